@@ -1,0 +1,4 @@
+add_library(protocol STATIC
+  endpoint.c fault.c fields.c framing.c message.c msgpack_guard.c record_codec.c region.c schema.c
+  validate.c)
+target_link_libraries(protocol PUBLIC project_settings PkgConfig::MSGPACK)

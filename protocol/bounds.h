@@ -1,0 +1,36 @@
+/* The limits that docs/limits.md states. */
+#ifndef PROTOCOL_BOUNDS_H
+#define PROTOCOL_BOUNDS_H
+
+#include "coulomb_types.h"
+
+enum {
+    MAX_ATOMS = COULOMB_MAX_ATOMS,
+    MAX_LISTED_PAIRS = COULOMB_MAX_LISTED_PAIRS,
+    MIN_ORDER = 3,
+    MAX_ORDER = 12,
+    MAX_GRID_EDGE = 4096,
+    MAX_GRID_POINTS = 1 << 28,
+    MAX_EWALD_MODES = 1 << 20,
+    MAX_EWALD_TERMS = 1 << 29, /* atoms times wave vectors */
+    MAX_CELLS_IN_CUTOFF = 12,  /* the cutoff over the cell's narrowest width */
+    MAX_CANDIDATES = 1 << 15,  /* atoms and images in the bins around one atom */
+    MAX_CLIENTS = 1024,
+    MAX_SYSTEMS_PER_CLIENT = 256,
+    MAX_HEADER_BYTES = 4096,
+    MAX_MESSAGE_BYTES = 1 << 30,
+};
+
+#define DEFAULT_TOLERANCE 1e-4
+#define MAX_TOLERANCE 0.5
+#define MIN_TOLERANCE 1e-11
+#define MIN_TOLERANCE_MIXED 1e-6
+#define MIN_TOLERANCE_FLOAT32 1e-7
+
+/* Lengths, charges and the Coulomb constant keep their squares and cubes in range within these. */
+#define MAX_MAGNITUDE 1e50
+#define MIN_MAGNITUDE 1e-50
+/* Cell lengths from the origin. Beyond it a double no longer places an atom inside the cell. */
+#define MAX_CELLS_AWAY 1e12
+
+#endif

@@ -1,0 +1,27 @@
+/* Deadlines and spinning, as both ends of a connection use them. */
+#ifndef PROTOCOL_CLOCK_H
+#define PROTOCOL_CLOCK_H
+
+#include <time.h>
+
+static inline double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* A timeout for poll(). Capped, so callers loop until the deadline has passed. */
+static inline int milliseconds_until(double deadline) {
+    const double left = deadline - clock_seconds();
+    return left <= 0 ? 0 : left > 1000 ? 1000000 : (int)(left * 1e3) + 1;
+}
+
+static inline void spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* How endpoints are spelt, and where the default ones are. */
+#ifndef PROTOCOL_ENDPOINT_H
+#define PROTOCOL_ENDPOINT_H
+
+#include "protocol/fault.h"
+
+#include <sys/un.h>
+
+enum { ENDPOINT_BYTES = 288, SOCKET_PATH_BYTES = 108 };
+
+#define MACHINE_ENDPOINT "unix:/run/coulombd/coulombd.sock"
+
+typedef enum endpoint_kind {
+    ENDPOINT_UNIX,
+    ENDPOINT_IPC,
+    ENDPOINT_TCP,
+    ENDPOINT_PRIVATE,
+} endpoint_kind;
+
+typedef struct endpoint {
+    endpoint_kind kind;
+    char text[ENDPOINT_BYTES];
+    char path[SOCKET_PATH_BYTES]; /* of a unix or ipc endpoint */
+} endpoint;
+
+coulomb_status endpoint_parse(const char *text, endpoint *out, fault *why);
+coulomb_status endpoint_of_user(endpoint *out, fault *why);
+struct sockaddr_un endpoint_address(const endpoint *place);
+
+#endif

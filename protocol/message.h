@@ -1,0 +1,91 @@
+/* The message set of docs/protocol.md: a msgpack header and raw arrays, one frame each. */
+#ifndef PROTOCOL_MESSAGE_H
+#define PROTOCOL_MESSAGE_H
+
+#include "protocol/bounds.h"
+#include "protocol/fault.h"
+
+#include <stdbool.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays cross the wire as they are");
+
+enum { PROTOCOL_VERSION = 1, MAX_FRAMES = 16 };
+
+typedef enum message_type {
+    MESSAGE_HELLO = 1,
+    MESSAGE_CREATE,
+    MESSAGE_STEP,
+    MESSAGE_DESTROY,
+    MESSAGE_STATUS,
+    MESSAGE_ERROR, /* the reply to any request that fails */
+} message_type;
+
+typedef enum array_name {
+    ARRAY_CELL,
+    ARRAY_POSITIONS,
+    ARRAY_CHARGES,
+    ARRAY_PAIRS,
+    ARRAY_COULOMB_SCALES,
+    ARRAY_FORCES,
+    ARRAY_POTENTIALS,
+    ARRAY_REPORT,
+    ARRAY_NAMES,
+} array_name;
+
+/* Borrowed bytes, possibly misaligned. data is NULL only if they are absent. */
+typedef struct span {
+    const void *data;
+    size_t size;
+} span;
+
+typedef struct frames {
+    size_t count;
+    span frame[MAX_FRAMES];
+} frames;
+
+/* The members of every message; a type uses those that its table in message.c lists. */
+typedef struct message {
+    int32_t type;
+    uint64_t id; /* the client's choice, echoed in the reply */
+
+    int32_t protocol, region; /* versions */
+    coulomb_server_info server;
+
+    uint64_t system;
+    uint64_t atoms;
+    int32_t array_type;
+    double coulomb_constant;
+    bool shared; /* steps will cross the shared region */
+    coulomb_options options;
+    coulomb_plan plan;
+
+    uint32_t flags;
+    bool potentials;
+    coulomb_result result;
+
+    fault error;
+    span array[ARRAY_NAMES];
+} message;
+
+/* Its frames point into its own header and at the message's arrays. */
+typedef struct encoded_message {
+    frames parts;
+    size_t header_size;
+    char header[MAX_HEADER_BYTES];
+} encoded_message;
+
+void request_encode(const message *request, encoded_message *out);
+void reply_encode(const message *reply, encoded_message *out);
+
+/* The arrays of *out borrow from the frames. On failure out->id is set if it could be read. */
+coulomb_status request_decode(const frames *parts, message *out, fault *why);
+coulomb_status reply_decode(const frames *parts, message *out, fault *why);
+
+const char *array_name_text(array_name name);
+
+/* An array that is present, even if it is empty. */
+static inline span span_of(const void *data, size_t size) {
+    return (span){size ? data : "", size};
+}
+
+#endif

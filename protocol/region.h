@@ -1,0 +1,76 @@
+/* The memory through which a system's steps pass. docs/protocol.md gives the handshakes.
+ * A local client maps it too and may write anywhere, so the daemon trusts nothing that it holds. */
+#ifndef PROTOCOL_REGION_H
+#define PROTOCOL_REGION_H
+
+#include "protocol/fault.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum { REGION_VERSION = 1, REGION_HEADER_BYTES = 4096 };
+
+/* Bits of region_header.flags beside COULOMB_STEP_*. */
+enum {
+    REGION_NEW_POSITIONS = 1 << 16,
+    REGION_NEW_CHARGES = 1 << 17,
+    REGION_POTENTIALS = 1 << 18,
+};
+
+/* Each writer has cache lines of its own. The public structs have room to grow in place. */
+typedef struct region_header {
+    alignas(128) _Atomic uint32_t submitted; /* the client's ticket: raising it starts a step */
+    uint32_t flags;
+    double cell[9];
+
+    alignas(128) _Atomic uint32_t client_asleep;
+    alignas(128) _Atomic uint32_t daemon_asleep;
+
+    alignas(128) _Atomic uint32_t succeeded; /* the ticket, from the device, on success only */
+    _Atomic uint32_t finished;               /* the ticket, from the daemon, on any outcome */
+    coulomb_status status;                   /* the client clears these two before each step */
+    uint32_t notes;
+
+    alignas(512) coulomb_result result;
+    alignas(512) coulomb_plan plan;
+    alignas(512) char error_text[FAULT_TEXT_BYTES];
+} region_header;
+
+_Static_assert(sizeof(region_header) <= REGION_HEADER_BYTES, "the arrays follow the header");
+
+/* A mapped region. Arrays start on, and are padded to, 256 bytes. */
+typedef struct region {
+    region_header *header;
+    void *positions, *charges, *forces, *potentials;
+    size_t column_bytes; /* one value for each atom */
+    size_t bytes;
+} region;
+
+static inline size_t array_element_bytes(int32_t array_type) {
+    return array_type == COULOMB_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
+size_t region_bytes(uint64_t atoms, int32_t array_type);
+
+/* Maps the file, or with fd -1 private zeroed memory. */
+coulomb_status region_map(int fd, uint64_t atoms, int32_t array_type, region *out, fault *why);
+void region_unmap(region *mapped);
+
+/* Copies in each input that is neither NULL nor already in place. */
+void region_store_inputs(const region *mapped, const void *cell, const void *positions,
+                         const void *charges);
+
+/* The client's side: starts a step. Returns whether the daemon is asleep and must be rung. */
+bool region_submit(region_header *header, uint32_t ticket, uint32_t flags);
+bool region_is_done(const region_header *header, uint32_t ticket);
+/* Sleeps until the step ends or the time has passed. May return early. */
+void region_sleep(region_header *header, uint32_t ticket, double seconds);
+/* The result or the failure of a step that is done, and that was submitted with these flags. */
+coulomb_status region_outcome(const region_header *header, uint32_t flags, coulomb_result *result,
+                              fault *why);
+
+/* The daemon's side: ends the step, with a failure unless that is NULL, and wakes the client. */
+void region_finish(region_header *header, uint32_t ticket, const fault *failure);
+
+#endif

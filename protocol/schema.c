@@ -1,0 +1,131 @@
+#include "protocol/schema.h"
+
+#include "protocol/bounds.h"
+
+const word status_words[] = {
+    {"ok", COULOMB_OK},
+    {"invalid", COULOMB_E_INVALID},
+    {"unsupported", COULOMB_E_UNSUPPORTED},
+    {"limit", COULOMB_E_LIMIT},
+    {"tolerance", COULOMB_E_TOLERANCE},
+    {"no-server", COULOMB_E_NO_SERVER},
+    {"disconnected", COULOMB_E_DISCONNECTED},
+    {"timeout", COULOMB_E_TIMEOUT},
+    {"protocol", COULOMB_E_PROTOCOL},
+    {"memory", COULOMB_E_MEMORY},
+    {"device", COULOMB_E_DEVICE},
+    {"state", COULOMB_E_STATE},
+    {"system", COULOMB_E_SYSTEM},
+    {0},
+};
+
+const word backend_words[] = {
+    {"auto", COULOMB_BACKEND_AUTO},
+    {"cuda", COULOMB_BACKEND_CUDA},
+    {"cpu", COULOMB_BACKEND_CPU},
+    {0},
+};
+
+const word array_type_words[] = {{"float64", COULOMB_FLOAT64}, {"float32", COULOMB_FLOAT32}, {0}};
+
+const word method_words[] = {
+    {"auto", COULOMB_METHOD_AUTO},
+    {"pme", COULOMB_METHOD_PME},
+    {"ewald", COULOMB_METHOD_EWALD},
+    {0},
+};
+
+const word precision_words[] = {
+    {"auto", COULOMB_PRECISION_AUTO},
+    {"mixed", COULOMB_PRECISION_MIXED},
+    {"double", COULOMB_PRECISION_DOUBLE},
+    {0},
+};
+
+static const word vdw_words[] = {{"none", COULOMB_VDW_NONE}, {0}};
+
+/* Single bits come first: the encoder takes the first words that fit. */
+static const word term_words[] = {
+    {"mesh", COULOMB_TERM_MESH},
+    {"self", COULOMB_TERM_SELF},
+    {"pairs", COULOMB_TERM_PAIRS},
+    {"listed", COULOMB_TERM_LISTED},
+    {"all", COULOMB_TERMS_ALL},
+    {"reciprocal", COULOMB_TERM_MESH},
+    {"real", COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED},
+    {"long-range", COULOMB_TERM_MESH | COULOMB_TERM_SELF},
+    {0},
+};
+
+const word step_flag_words[] = {
+    {"energy", COULOMB_STEP_ENERGY},
+    {"check", COULOMB_STEP_CHECK},
+    {0},
+};
+
+static const word note_words[] = {
+    {"rechosen", COULOMB_NOTE_RECHOSEN},
+    {"checked", COULOMB_NOTE_CHECKED},
+    {0},
+};
+
+const field option_fields[] = {
+    FIELD_OF(coulomb_options, tolerance, FIELD_REAL, .min = MIN_TOLERANCE, .max = MAX_TOLERANCE,
+             .help = "relative RMS force error (default 1e-4)"),
+    FIELD_OF(coulomb_options, precision, FIELD_CHOICE, .words = precision_words,
+             .help = "auto, mixed or double"),
+    FIELD_OF(coulomb_options, terms, FIELD_BITS, .words = term_words,
+             .help = "all, reciprocal, real, long-range, or any of mesh,self,pairs,listed"),
+    FIELD_OF(coulomb_options, method, FIELD_CHOICE, .words = method_words,
+             .help = "auto, pme, or ewald for the plain sum"),
+    FIELD_OF(coulomb_options, cutoff, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
+             .help = "radius of the real-space Coulomb pairs"),
+    FIELD_OF(coulomb_options, alpha, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
+             .help = "Ewald splitting parameter, an inverse length"),
+    FIELD_OF(coulomb_options, grid, FIELD_INT, .count = 3, .min = MIN_ORDER, .max = MAX_GRID_EDGE,
+             .help = "mesh points along the cell vectors, as NX,NY,NZ"),
+    FIELD_OF(coulomb_options, order, FIELD_INT, .min = MIN_ORDER, .max = MAX_ORDER,
+             .help = "interpolation order, 3 to 12"),
+    FIELD_OF(coulomb_options, vdw, FIELD_CHOICE, .words = vdw_words,
+             .help = "Lennard-Jones form: none"),
+    {0},
+};
+
+const field plan_fields[] = {
+    FIELD_OF(coulomb_plan, tolerance, FIELD_REAL),
+    FIELD_OF(coulomb_plan, measured_error, FIELD_REAL),
+    FIELD_OF(coulomb_plan, cutoff, FIELD_REAL),
+    FIELD_OF(coulomb_plan, alpha, FIELD_REAL),
+    FIELD_OF(coulomb_plan, max_stretch, FIELD_REAL),
+    FIELD_OF(coulomb_plan, min_stretch, FIELD_REAL),
+    FIELD_OF(coulomb_plan, grid, FIELD_INT, .count = 3),
+    FIELD_OF(coulomb_plan, order, FIELD_INT),
+    FIELD_OF(coulomb_plan, modes, FIELD_INT),
+    FIELD_OF(coulomb_plan, method, FIELD_CHOICE, .words = method_words),
+    FIELD_OF(coulomb_plan, precision, FIELD_CHOICE, .words = precision_words),
+    FIELD_OF(coulomb_plan, terms, FIELD_BITS, .words = term_words),
+    {0},
+};
+
+const field result_fields[] = {
+    FIELD_OF(coulomb_result, notes, FIELD_BITS, .words = note_words),
+    FIELD_OF(coulomb_result, energy, FIELD_REAL),
+    FIELD_OF(coulomb_result, virial, FIELD_REAL, .count = 9),
+    FIELD_OF(coulomb_result, energy_mesh, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_self, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_background, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_pairs, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_listed, FIELD_REAL),
+    {0},
+};
+
+const field server_info_fields[] = {
+    FIELD_OF(coulomb_server_info, version, FIELD_TEXT,
+             .count = sizeof(coulomb_server_info){0}.version),
+    FIELD_OF(coulomb_server_info, device, FIELD_TEXT,
+             .count = sizeof(coulomb_server_info){0}.device),
+    FIELD_OF(coulomb_server_info, max_atoms, FIELD_UINT64),
+    FIELD_OF(coulomb_server_info, max_message_bytes, FIELD_UINT64),
+    FIELD_OF(coulomb_server_info, backend, FIELD_CHOICE, .words = backend_words),
+    {0},
+};
