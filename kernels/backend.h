@@ -1,0 +1,53 @@
+/* The seam between the engine and a back end: a loadable module that exports one function table. */
+#ifndef KERNELS_BACKEND_H
+#define KERNELS_BACKEND_H
+
+#include "kernels/engine.h"
+#include "kernels/job.h"
+
+/* What a step's parts cost, in nanoseconds. Only the ratios matter. */
+typedef struct cost_model {
+    double candidate;     /* an atom in a neighbouring bin */
+    double pair;          /* one inside the cutoff, in addition */
+    double stencil_point; /* spread and gather */
+    double grid_point;    /* both transforms and the multiplication */
+    double mesh_overhead;
+    double ewald_term;     /* an atom and a wave vector */
+    double atoms_per_cube; /* in a cube as wide as a column of bins, at best */
+} cost_model;
+
+typedef struct instance instance;
+
+typedef struct backend {
+    char version[32]; /* a module serves only the daemon that it was built with */
+    bool has_mixed_precision;
+    cost_model cost;
+
+    coulomb_status (*open)(int device, void (*on_step_end)(void), engine_info *info, fault *why);
+    void (*close)(void);
+    void (*get_usage)(engine_usage *usage);
+    bool (*is_broken)(void);
+    coulomb_status (*pin)(void *memory, size_t bytes, fault *why);
+    void (*unpin)(void *memory);
+
+    /* The job outlives the instance. The first step has STEP_NEW_CHARGES. */
+    coulomb_status (*create)(const job *work, instance **out, fault *why);
+    void (*destroy)(instance *self);
+    uint64_t (*bytes)(const instance *self);
+
+    /* A status reports a failing device; what is wrong with the step goes to *problem. */
+    coulomb_status (*submit)(instance *self, const step_input *step, fault *why);
+    coulomb_status (*poll)(instance *self, bool *finished, step_problem *problem, fault *why);
+    coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
+                          fault *why); /* blocks */
+} backend;
+
+#define BACKEND_SYMBOL "coulombd_backend"
+
+/* Each module defines this. */
+extern __attribute__((visibility("default"))) const backend coulombd_backend;
+
+/* The table that engine_open loaded. */
+const backend *active_backend(void);
+
+#endif

@@ -1,0 +1,152 @@
+/* The mesh pipeline: spread, transform, multiply, transform back, gather.
+ * CUDA twins: cuda/spread.cu, cuda/solve.cu and cuda/finish.cu. */
+#include "kernels/cpu/instance.h"
+#include "kernels/math/mode.h"
+#include "protocol/bounds.h"
+
+#include <string.h>
+
+typedef struct stencil {
+    int node[3][MAX_ORDER];
+    double weight[3][MAX_ORDER], slope[3][MAX_ORDER];
+} stencil;
+
+/* The atom's first node along one axis, and its offset as the window takes it. */
+static int locate(const job *work, const double fractional[3], int axis, double *offset) {
+    double s = 0;
+    for (int c = 0; c < 3; c++)
+        s += fractional[c] * work->to_mesh[3 * c + axis];
+    const double place = (s - floor(s)) * work->grid[axis];
+    const int node = (int)place;
+    *offset = place - node - 0.5;
+    return node < work->grid[axis] ? node : 0;
+}
+
+static void make_stencil(const job *work, const double fractional[3], stencil *out) {
+    for (int axis = 0; axis < 3; axis++) {
+        double offset;
+        const int first = locate(work, fractional, axis, &offset), edge = work->grid[axis];
+        for (int j = 0; j < work->order; j++) {
+            out->node[axis][j] = first + j < edge ? first + j : first + j - edge;
+            window_at(work->window->value + j * (work->order + 1), work->order, offset,
+                      &out->weight[axis][j], &out->slope[axis][j]);
+        }
+    }
+}
+
+static double *row_of(const instance *self, const stencil *at, int i, int j) {
+    const int *grid = self->work->grid;
+    return self->grid + ((size_t)at->node[0][i] * grid[1] + at->node[1][j]) * grid[2];
+}
+
+/* Slabs are a stencil thick and even in number, so every other one can be spread at once. */
+int cpu_slab_count(const job *work) {
+    const int pairs = work->grid[0] / work->order / 2;
+    return pairs ? 2 * pairs : 1;
+}
+
+static int slab_of(const instance *self, int atom) {
+    double offset;
+    return locate(self->work, self->fractional[atom], 0, &offset) * self->slabs /
+           self->work->grid[0];
+}
+
+static void sort_into_slabs(instance *self) {
+    int *start = self->slab_start;
+    memset(start, 0, ((size_t)self->slabs + 2) * sizeof *start);
+    for (int i = 0; i < self->work->atoms; i++)
+        start[slab_of(self, i) + 2]++;
+    for (int slab = 2; slab <= self->slabs; slab++)
+        start[slab] += start[slab - 1];
+    for (int k = 0; k < self->work->atoms; k++)
+        self->slab_order[start[slab_of(self, self->order[k]) + 1]++] = self->order[k];
+}
+
+static void spread_atom(instance *self, int atom) {
+    const int order = self->work->order;
+    stencil at;
+    make_stencil(self->work, self->fractional[atom], &at);
+    for (int i = 0; i < order; i++)
+        for (int j = 0; j < order; j++) {
+            double *row = row_of(self, &at, i, j);
+            const double share = self->charge[atom] * at.weight[0][i] * at.weight[1][j];
+            for (int k = 0; k < order; k++)
+                row[at.node[2][k]] += share * at.weight[2][k];
+        }
+}
+
+static void spread(instance *self) {
+    sort_into_slabs(self);
+    memset(self->grid, 0, job_grid_points(self->work) * sizeof *self->grid);
+    for (int parity = 0; parity < 2; parity++) {
+#pragma omp parallel for schedule(dynamic) if (self->work->atoms > CPU_WORTH_THREADS)
+        for (int slab = parity; slab < self->slabs; slab += 2)
+            for (int k = self->slab_start[slab]; k < self->slab_start[slab + 1]; k++)
+                spread_atom(self, self->slab_order[k]);
+    }
+}
+
+static void solve_plane(instance *self, int x) {
+    const job *work = self->work;
+    const step_geometry *geometry = &self->step.geometry;
+    const curve filter = cpu_curve(work->filter);
+    const int depth = work->grid[2] / 2 + 1;
+    double sums[SUMS] = {0};
+    for (int y = 0; y < work->grid[1]; y++)
+        for (int z = 0; z < depth; z++) {
+            double *rho = self->spectrum[((size_t)x * work->grid[1] + y) * depth + z], k[3];
+            int mode[3];
+            mode_of_entry(work->grid, x, y, z, mode);
+            wave_vector(mode, geometry->reciprocal, k);
+            const double weight = work->deconvolution[0]->value[x] *
+                                  work->deconvolution[1]->value[y] *
+                                  work->deconvolution[2]->value[z];
+            const double copies = z == 0 || 2 * z == work->grid[2] ? 1 : 2;
+            const double factor = influence(&filter, k, geometry->inverse_volume, weight,
+                                            copies * (rho[0] * rho[0] + rho[1] * rho[1]),
+                                            self->step.flags & STEP_ENERGY, sums);
+            rho[0] *= factor;
+            rho[1] *= factor;
+        }
+    memcpy(self->partial[x], sums, sizeof sums);
+}
+
+static void gather_atom(instance *self, int atom) {
+    const job *work = self->work;
+    stencil at;
+    make_stencil(work, self->fractional[atom], &at);
+    double potential = 0, along[3] = {0}, gradient[3];
+    for (int i = 0; i < work->order; i++)
+        for (int j = 0; j < work->order; j++) {
+            const double *row = row_of(self, &at, i, j);
+            double value = 0, slope = 0;
+            for (int k = 0; k < work->order; k++) {
+                value += row[at.node[2][k]] * at.weight[2][k];
+                slope += row[at.node[2][k]] * at.slope[2][k];
+            }
+            potential += at.weight[0][i] * at.weight[1][j] * value;
+            along[0] += at.slope[0][i] * at.weight[1][j] * value;
+            along[1] += at.weight[0][i] * at.slope[1][j] * value;
+            along[2] += at.weight[0][i] * at.weight[1][j] * slope;
+        }
+    for (int axis = 0; axis < 3; axis++)
+        along[axis] *= work->grid[axis];
+    transform(along, self->step.geometry.reciprocal, gradient);
+    for (int c = 0; c < 3; c++)
+        self->field[atom][c] -= gradient[c];
+    self->field[atom][3] += potential;
+}
+
+void cpu_mesh(instance *self) {
+    const job *work = self->work;
+    spread(self);
+    fft_forward(self->fft, self->grid, self->spectrum);
+#pragma omp parallel for if (job_spectrum_points(work) > 4 * CPU_WORTH_THREADS)
+    for (int x = 0; x < work->grid[0]; x++)
+        solve_plane(self, x);
+    cpu_add_partials(self, work->grid[0], self->mesh_sums);
+    fft_backward(self->fft, self->spectrum, self->grid);
+#pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
+    for (int k = 0; k < work->atoms; k++)
+        gather_atom(self, self->order[k]);
+}

@@ -1,0 +1,64 @@
+/* The plain Ewald sum over wave vectors. CUDA twin: cuda/waves.cu. */
+#include "kernels/cpu/instance.h"
+#include "kernels/math/mode.h"
+
+#include <string.h>
+
+static void phase_of(const int mode[3], const double s[3], double *sine, double *cosine) {
+    const double turns = mode[0] * s[0] + mode[1] * s[1] + mode[2] * s[2];
+    sincos(2 * M_PI * (turns - rint(turns)), sine, cosine);
+}
+
+/* Leaves each mode's structure factor times the influence function, for k and -k together. */
+static void solve_modes(instance *self, int chunk) {
+    const job *work = self->work;
+    const curve filter = cpu_curve(work->filter);
+    double sums[SUMS] = {0};
+    for (int m = chunk * CPU_CHUNK; m < cpu_chunk_end(chunk, work->modes); m++) {
+        double re = 0, im = 0, k[3];
+        for (int i = 0; i < work->atoms; i++) {
+            double sine, cosine;
+            phase_of(work->mode[m], self->fractional[i], &sine, &cosine);
+            re += self->charge[i] * cosine;
+            im += self->charge[i] * sine;
+        }
+        wave_vector(work->mode[m], self->step.geometry.reciprocal, k);
+        const double factor = influence(&filter, k, self->step.geometry.inverse_volume, 2,
+                                        re * re + im * im, self->step.flags & STEP_ENERGY, sums);
+        self->spectrum[m][0] = factor * re;
+        self->spectrum[m][1] = factor * im;
+    }
+    memcpy(self->partial[chunk], sums, sizeof sums);
+}
+
+static void add_modes_at(instance *self, int atom) {
+    const job *work = self->work;
+    double potential = 0, along[3] = {0}, field[3];
+    for (int m = 0; m < work->modes; m++) {
+        const double *wave = self->spectrum[m];
+        double sine, cosine;
+        phase_of(work->mode[m], self->fractional[atom], &sine, &cosine);
+        potential += wave[0] * cosine + wave[1] * sine;
+        for (int axis = 0; axis < 3; axis++)
+            along[axis] += work->mode[m][axis] * (wave[0] * sine - wave[1] * cosine);
+    }
+    transform(along, self->step.geometry.reciprocal, field);
+    for (int c = 0; c < 3; c++)
+        self->field[atom][c] += 2 * M_PI * field[c];
+    self->field[atom][3] += potential;
+}
+
+void cpu_waves(instance *self) {
+    const job *work = self->work;
+    const int chunks = cpu_chunks(work->modes);
+#pragma omp parallel if ((double)work->atoms * work->modes > 4 * CPU_WORTH_THREADS)
+    {
+#pragma omp for
+        for (int chunk = 0; chunk < chunks; chunk++)
+            solve_modes(self, chunk);
+#pragma omp for
+        for (int atom = 0; atom < work->atoms; atom++)
+            add_modes_at(self, atom);
+    }
+    cpu_add_partials(self, chunks, self->mesh_sums);
+}

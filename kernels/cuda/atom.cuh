@@ -1,0 +1,98 @@
+/* Atoms on the device. A fractional coordinate is a fixed-point number that wraps round with the
+ * cell, so its precision is the same everywhere and a difference is exact. */
+#pragma once
+
+#include "kernels/cuda/device_job.h"
+#include "protocol/bounds.h"
+
+#include <type_traits>
+
+template <typename real>
+constexpr bool is_float = std::is_same_v<real, float>;
+
+template <typename real>
+using turn = std::conditional_t<is_float<real>, unsigned, unsigned long long>;
+
+template <typename real>
+using signed_turn = std::make_signed_t<turn<real>>;
+
+template <typename real>
+constexpr double turn_unit = is_float<real> ? 0x1p-32 : 0x1p-64;
+
+template <typename real>
+struct alignas(16) device_atom {
+    turn<real> s[3];
+    real charge;
+};
+
+/* A field in entries 0 to 2, and the potential. */
+template <typename real>
+struct alignas(16) device_field {
+    real entry[4];
+};
+
+template <typename real>
+struct alignas(2 * sizeof(real)) device_complex {
+    real re, im;
+};
+
+template <typename real>
+SHARED device_atom<real> *atoms_of(const device_job &job) {
+    return static_cast<device_atom<real> *>(job.atom);
+}
+
+/* Which of that many equal parts of the cell the coordinate lies in. */
+SHARED int part_of(unsigned s, int parts) {
+    return (int)__umulhi(s, parts);
+}
+
+SHARED int part_of(unsigned long long s, int parts) {
+    return (int)__umul64hi(s, parts);
+}
+
+/* The atom's first mesh node along an axis, and its offset as the window takes it. */
+template <typename real>
+SHARED int locate(const device_job &job, const device_atom<real> &atom, int axis, real *offset) {
+    turn<real> s = 0;
+    for (int c = 0; c < 3; c++)
+        s += atom.s[c] * (turn<real>)(signed_turn<real>)job.to_mesh[3 * c + axis];
+    constexpr turn<real> half = (turn<real>)1 << (8 * sizeof(real) - 1);
+    *offset = (real)(signed_turn<real>)(s * job.grid[axis] - half) * (real)turn_unit<real>;
+    return part_of(s, job.grid[axis]);
+}
+
+template <typename real>
+SHARED void convert_matrix(const double from[9], real to[9]) {
+    for (int i = 0; i < 9; i++)
+        to[i] = (real)from[i];
+}
+
+SHARED void report(const device_job &job, step_problem problem) {
+    atomicMin(&job.state->problem, problem);
+}
+
+inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
+    const size_t blocks = (items + per_block - 1) / per_block;
+    return (int)(blocks < most ? blocks : most);
+}
+
+/* Calls launch with a value of the job's floating-point type. */
+template <typename launcher>
+cudaError_t with_precision(const device_job &job, launcher launch) {
+    if (job.is_double)
+        launch(0.0);
+    else
+        launch(0.0F);
+    return cudaGetLastError();
+}
+
+/* Calls launch with the order as a compile-time constant, or with 0 if it is none of ours. */
+template <int ORDER = MAX_ORDER, typename launcher>
+void with_order(int order, launcher launch) {
+    if constexpr (ORDER < MIN_ORDER)
+        launch(std::integral_constant<int, 0>{});
+    else if (order == ORDER)
+        launch(std::integral_constant<int, ORDER>{});
+    else
+        with_order<ORDER - 1>(order, launch);
+}

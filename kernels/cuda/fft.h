@@ -1,0 +1,26 @@
+/* Cached cuFFT plans. A plan is only ever captured into graphs, each with its own arrays and work
+ * area, so any number of systems can share it. */
+#ifndef KERNELS_CUDA_FFT_H
+#define KERNELS_CUDA_FFT_H
+
+#include "kernels/cuda/device_job.h"
+#include "kernels/job.h"
+
+typedef struct fft_plans fft_plans;
+typedef enum fft_direction { FFT_FORWARD, FFT_BACKWARD } fft_direction;
+
+coulomb_status fft_acquire(const job *work, fft_plans **out, fault *why);
+
+/* Accepts NULL. The graphs that captured the plans must be gone. */
+void fft_release(fft_plans *plans);
+
+size_t fft_work_bytes(const fft_plans *plans);
+
+/* Between the job's real_grid and spectrum. Neither direction normalises. */
+coulomb_status fft_capture(fft_plans *plans, fft_direction direction, const device_job *on_device,
+                           void *work_area, cudaStream_t stream, fault *why);
+
+cache_counts fft_count(void);
+void fft_clear(void);
+
+#endif

@@ -1,0 +1,73 @@
+#include "kernels/cuda/runtime.h"
+
+#include "kernels/cuda/device_job.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Freed buffers up to this much stay in the pool, so that planning need not ask the driver. */
+static const uint64_t pool_keeps_bytes = 256 << 20;
+
+static int device_in_use;
+static uint64_t memory_bytes;
+static atomic_bool broken;
+
+/* After these, CUDA serves only a new process. */
+static bool is_fatal(cudaError_t error) {
+    static const int fatal[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                                716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        if ((int)error == fatal[i])
+            return true;
+    return false;
+}
+
+coulomb_status cuda_status(cudaError_t error, const char *call, fault *why) {
+    if (error == cudaSuccess)
+        return COULOMB_OK;
+    cudaGetLastError(); /* or the next launch would report it again */
+    if (is_fatal(error))
+        broken = true;
+    if (error == cudaErrorMemoryAllocation)
+        return FAIL(why, COULOMB_E_MEMORY, "out of GPU or pinned memory");
+    return FAIL(why, COULOMB_E_DEVICE, "%s (%.*s)", cudaGetErrorString(error),
+                (int)strcspn(call, "("), call);
+}
+
+coulomb_status runtime_open(int device, engine_info *info, fault *why) {
+    int devices = 0;
+    fault absent;
+    if (cuda_status(cudaGetDeviceCount(&devices), "cudaGetDeviceCount", &absent) != COULOMB_OK)
+        return FAIL(why, COULOMB_E_DEVICE, "no usable CUDA device: %.300s", absent.text);
+    if (device >= devices)
+        return FAIL(why, COULOMB_E_DEVICE, "there is no CUDA device %d; this machine has %d",
+                    device, devices);
+    device_in_use = device;
+    TRY_CUDA(cudaSetDevice(device));
+    TRY_CUDA(check_kernels_fit_device());
+
+    struct cudaDeviceProp properties;
+    cudaMemPool_t pool;
+    uint64_t kept = pool_keeps_bytes;
+    TRY_CUDA(cudaGetDeviceProperties(&properties, device));
+    TRY_CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
+    TRY_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+    memory_bytes = properties.totalGlobalMem;
+    snprintf(info->device, sizeof info->device, "%.120s", properties.name);
+    info->needs_polling = true;
+    return COULOMB_OK;
+}
+
+void runtime_enter(void) {
+    static _Thread_local bool entered;
+    if (!entered)
+        entered = cudaSetDevice(device_in_use) == cudaSuccess;
+}
+
+bool runtime_is_broken(void) {
+    return broken;
+}
+
+uint64_t runtime_memory_bytes(void) {
+    return memory_bytes;
+}

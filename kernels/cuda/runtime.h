@@ -1,0 +1,20 @@
+/* The device in use, and CUDA's errors as faults. */
+#ifndef KERNELS_CUDA_RUNTIME_H
+#define KERNELS_CUDA_RUNTIME_H
+
+#include "kernels/engine.h"
+
+#include <cuda_runtime_api.h>
+
+coulomb_status cuda_status(cudaError_t error, const char *call, fault *why);
+#define TRY_CUDA(call) TRY(cuda_status(call, #call, why))
+
+coulomb_status runtime_open(int device, engine_info *info, fault *why);
+
+/* CUDA keeps the current device for each thread, so every entry to the module calls this. */
+void runtime_enter(void);
+
+bool runtime_is_broken(void);
+uint64_t runtime_memory_bytes(void);
+
+#endif

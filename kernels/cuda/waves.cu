@@ -1,0 +1,87 @@
+/* The plain Ewald sum: a warp for each wave vector, then a warp for each atom.
+ * CPU twin: cpu/waves.c. */
+#include "kernels/cuda/atom.cuh"
+#include "kernels/cuda/sums.cuh"
+#include "kernels/math/mode.h"
+
+namespace {
+
+constexpr int WARPS = BLOCK / WARP;
+
+/* The fixed-point product wraps round exactly, so a high wave number loses no precision. */
+template <typename real>
+SHARED void phase_of(const int *mode, const device_atom<real> &atom, real *sine, real *cosine) {
+    turn<real> turns = 0;
+    for (int axis = 0; axis < 3; axis++)
+        turns += atom.s[axis] * (turn<real>)(signed_turn<real>)mode[axis];
+    sincospi((real)(signed_turn<real>)turns * (real)(2 * turn_unit<real>), sine, cosine);
+}
+
+/* Leaves each mode's structure factor times the influence function, for k and -k together. */
+template <typename real>
+__global__ void __launch_bounds__(BLOCK) solve_modes(const __grid_constant__ device_job job) {
+    const step_input &step = job.state->step;
+    const bool wants_energy = step.flags & STEP_ENERGY;
+    const int lane = threadIdx.x % WARP;
+    real reciprocal[9], sums[SUMS] = {};
+    convert_matrix(step.geometry.reciprocal, reciprocal);
+    for (int m = blockIdx.x * WARPS + threadIdx.x / WARP; m < job.modes; m += gridDim.x * WARPS) {
+        const int *mode = job.mode + 3 * m;
+        real re = 0, im = 0, k[3];
+        for (int i = lane; i < job.atoms; i += WARP) {
+            const device_atom<real> atom = atoms_of<real>(job)[i];
+            real sine, cosine;
+            phase_of(mode, atom, &sine, &cosine);
+            re += atom.charge * cosine;
+            im += atom.charge * sine;
+        }
+        re = sum_over_lanes(re);
+        im = sum_over_lanes(im);
+        if (lane != 0)
+            continue;
+        wave_vector(mode, reciprocal, k);
+        const real factor = influence(&job.filter, k, (real)step.geometry.inverse_volume, (real)2,
+                                      re * re + im * im, wants_energy, sums);
+        static_cast<device_complex<real> *>(job.spectrum)[m] = {factor * re, factor * im};
+    }
+    if (wants_energy)
+        write_sum_row(sums, job.mesh_rows);
+}
+
+template <typename real>
+__global__ void __launch_bounds__(BLOCK) sum_modes(const __grid_constant__ device_job job) {
+    const int index = blockIdx.x * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    if (index >= job.atoms)
+        return;
+    const device_atom<real> atom = atoms_of<real>(job)[index];
+    real potential = 0, along[3] = {}, reciprocal[9];
+    for (int m = lane; m < job.modes; m += WARP) {
+        const device_complex<real> wave = static_cast<device_complex<real> *>(job.spectrum)[m];
+        real sine, cosine;
+        phase_of(job.mode + 3 * m, atom, &sine, &cosine);
+        potential += wave.re * cosine + wave.im * sine;
+        for (int axis = 0; axis < 3; axis++)
+            along[axis] += job.mode[3 * m + axis] * (wave.re * sine - wave.im * cosine);
+    }
+    device_field<real> field;
+    for (int axis = 0; axis < 3; axis++)
+        along[axis] = (real)(2 * M_PI) * sum_over_lanes(along[axis]);
+    convert_matrix(job.state->step.geometry.reciprocal, reciprocal);
+    transform(along, reciprocal, field.entry);
+    field.entry[3] = sum_over_lanes(potential);
+    if (lane == 0)
+        static_cast<device_field<real> *>(job.wave_field)[index] = field;
+}
+
+} // namespace
+
+int waves_row_count(const device_job *job) {
+    return blocks_for(job->modes, WARPS, MAX_SUM_ROWS);
+}
+
+cudaError_t launch_waves(const device_job *job, cudaStream_t stream) {
+    return with_precision(*job, [&](auto zero) {
+        solve_modes<decltype(zero)><<<job->mesh_row_count, BLOCK, 0, stream>>>(*job);
+        sum_modes<decltype(zero)><<<blocks_for(job->atoms, WARPS), BLOCK, 0, stream>>>(*job);
+    });
+}

@@ -1,0 +1,73 @@
+/* Loads the back end and passes on the calls that concern no system. */
+#include "kernels/backend.h"
+#include "kernels/plan/error_model.h"
+#include "kernels/plan/tables.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static const backend *active;
+
+const backend *active_backend(void) {
+    return active;
+}
+
+/* Modules stay loaded: OpenMP and CUDA keep threads that would outlive their code. */
+static coulomb_status load(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
+                           engine_info *info, fault *why) {
+    const char *name = kind == COULOMB_BACKEND_CUDA ? "cuda" : "cpu";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.so", folder, name);
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const backend *found = module ? dlsym(module, BACKEND_SYMBOL) : NULL;
+    if (!found)
+        return FAIL(why, COULOMB_E_DEVICE, "the %s back end cannot be loaded: %s", name, dlerror());
+    if (strcmp(found->version, COULOMB_VERSION) != 0)
+        return FAIL(why, COULOMB_E_DEVICE, "%s is of version %s, not %s", path, found->version,
+                    COULOMB_VERSION);
+    TRY(found->open(device, on_step_end, info, why));
+    info->backend = kind;
+    active = found;
+    return COULOMB_OK;
+}
+
+coulomb_status engine_open(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
+                           engine_info *info, fault *why) {
+    *info = (engine_info){0};
+    error_model_prepare();
+    if (kind != COULOMB_BACKEND_AUTO)
+        return load(folder, kind, device, on_step_end, info, why);
+    if (load(folder, COULOMB_BACKEND_CUDA, device, on_step_end, info, &info->skipped) == COULOMB_OK)
+        return COULOMB_OK;
+    if (device != 0) { /* whoever names a GPU does not want the CPU in its place */
+        *why = info->skipped;
+        return why->status;
+    }
+    return load(folder, COULOMB_BACKEND_CPU, device, on_step_end, info, why);
+}
+
+void engine_close(void) {
+    active->close();
+    tables_clear();
+    active = NULL;
+}
+
+engine_usage engine_get_usage(void) {
+    engine_usage usage = {.tables = tables_count()};
+    active->get_usage(&usage);
+    return usage;
+}
+
+bool engine_is_broken(void) {
+    return active->is_broken();
+}
+
+coulomb_status engine_pin(void *memory, size_t bytes, fault *why) {
+    return active->pin(memory, bytes, why);
+}
+
+void engine_unpin(void *memory) {
+    active->unpin(memory);
+}

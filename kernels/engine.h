@@ -1,0 +1,84 @@
+/* The physics, behind one header. A process has one engine.
+ *
+ * engine_submit and engine_poll never block, allocate or plan. The other calls on a system may take
+ * long, and may run on any thread while that system has no step in flight. */
+#ifndef KERNELS_ENGINE_H
+#define KERNELS_ENGINE_H
+
+#include "kernels/step.h"
+#include "protocol/fault.h"
+
+#include <stdatomic.h>
+
+typedef struct engine_info {
+    int32_t backend;
+    char device[128];
+    bool needs_polling; /* if not, the callback announces each finished step */
+    fault skipped;      /* why "auto" passed over CUDA, if it did */
+} engine_info;
+
+typedef struct cache_counts {
+    uint64_t entries, hits, misses;
+} cache_counts;
+
+typedef struct engine_usage {
+    uint64_t working_bytes;  /* systems' buffers, in the back end's memory */
+    uint64_t capacity_bytes; /* the most that they may take */
+    cache_counts fft_plans, tables;
+} engine_usage;
+
+/* Loads a back end from the folder of modules. */
+coulomb_status engine_open(const char *folder, int32_t backend, int device,
+                           void (*on_step_end)(void), engine_info *info, fault *why);
+void engine_close(void);
+engine_usage engine_get_usage(void);
+
+/* Whether the device has failed for good, so that only a new process can use it. */
+bool engine_is_broken(void);
+
+/* All memory in a job_io must be pinned. */
+coulomb_status engine_pin(void *memory, size_t bytes, fault *why);
+void engine_unpin(void *memory);
+
+typedef struct engine_system engine_system;
+
+typedef struct system_request {
+    int atoms;
+    double coulomb_constant;
+    double cell[9];
+    coulomb_options options; /* already validated */
+    size_t pair_count;
+    const int32_t *pairs;
+    const double *coulomb_scales; /* may be NULL */
+    job_io io;                    /* holds the first positions and charges */
+    const atomic_bool *cancelled; /* once set, planning gives up early */
+} system_request;
+
+/* Keeps io and cancelled, and no other pointer. */
+coulomb_status engine_create(const system_request *request, engine_system **out, fault *why);
+void engine_destroy(engine_system *system);
+coulomb_plan engine_get_plan(const engine_system *system);
+uint64_t engine_system_bytes(const engine_system *system);
+
+typedef struct step_request {
+    double cell[9];
+    uint32_t flags; /* STEP_* bits */
+    uint32_t ticket;
+    bool check; /* measure the error first */
+} step_request;
+
+typedef enum step_state {
+    STEP_RUNNING,
+    STEP_DONE,
+    STEP_FAILED,
+    STEP_NEEDS_PLAN, /* call engine_replan, then submit the step again without check */
+} step_state;
+
+step_state engine_submit(engine_system *system, const step_request *step, fault *why);
+step_state engine_poll(engine_system *system, fault *why);
+
+/* Adds COULOMB_NOTE_* bits to *notes. On failure the old plan stays. */
+coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
+                             fault *why);
+
+#endif

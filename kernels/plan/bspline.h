@@ -1,0 +1,11 @@
+/* The window of smooth PME (Essmann et al. 1995): cardinal B-splines with knots on the mesh. */
+#ifndef KERNELS_PLAN_BSPLINE_H
+#define KERNELS_PLAN_BSPLINE_H
+
+/* Writes the table that window_at() reads. */
+void bspline_window(int order, double *coefficients);
+
+/* Writes |b(m)|^2 for each wave number of an axis with that many points. */
+void bspline_deconvolution(int order, int points, double *factor);
+
+#endif

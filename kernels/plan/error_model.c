@@ -1,0 +1,71 @@
+#include "kernels/plan/error_model.h"
+
+#include "protocol/bounds.h"
+
+#include <math.h>
+
+enum { SAMPLES = 48, QUADRATURE_POINTS = 120 };
+static const double least_spacing = 0.02, most_spacing = 4; /* in units of 1/alpha */
+
+/* A charge's force on itself acts like this density of neighbours, in units of alpha^3. */
+static const double self_density = 0.05;
+
+/* The logarithm of one axis' squared error, for each order, against that of the spacing. */
+static double log_variance[MAX_ORDER + 1][SAMPLES];
+
+/* Aliasing along one axis, with the other two integrated out. That leaves exponential integrals,
+ * which are approximated as E_n(z) = exp(-z) / (z + n). */
+static double axis_variance(int order, double spacing) {
+    const double step = 12.0 / QUADRATURE_POINTS, period = 2 * M_PI / spacing;
+    double sum = 0;
+    for (int i = 0; i < QUADRATURE_POINTS; i++) {
+        const double k = (i + 0.5) * step, z = k * k / 2;
+        const double e1 = exp(-z) / (z + 1), e2 = exp(-z) / (z + 2);
+        double aliased = 0, bias = 0;
+        for (int m = -1; m <= 1; m += 2) {
+            const double alias = k + m * period, ratio = pow(k / alias, order);
+            aliased += ratio * ratio * (2 * e1 + (alias * alias - k * k) * e2 / (k * k));
+            bias += 2 * ratio;
+        }
+        sum += 2 * k < period ? fmin(aliased + bias * bias * e1, e1) : e1;
+    }
+    return 4 * sum * step;
+}
+
+static double sample_step(void) {
+    return log(most_spacing / least_spacing) / (SAMPLES - 1);
+}
+
+void error_model_prepare(void) {
+    for (int order = MIN_ORDER; order <= MAX_ORDER; order++)
+        for (int i = 0; i < SAMPLES; i++)
+            log_variance[order][i] =
+                log(axis_variance(order, least_spacing * exp(i * sample_step())));
+}
+
+static double tabulated_variance(int order, double spacing) {
+    const double place = log(spacing / least_spacing) / sample_step();
+    const int i = (int)fmin(fmax(place, 0), SAMPLES - 2);
+    const double *sample = log_variance[order];
+    return exp(sample[i] + (place - i) * (sample[i + 1] - sample[i]));
+}
+
+/* Kolafa and Perram's estimate. */
+double model_real_error(const parameters *values, double density) {
+    const double reach = values->alpha * values->cutoff;
+    return 2 * sqrt(density / values->cutoff) * exp(-reach * reach);
+}
+
+double model_reciprocal_error(const parameters *values, const double length[3], double density) {
+    const double alpha = values->alpha;
+    double variance = 0;
+    if (values->order) {
+        for (int axis = 0; axis < 3; axis++)
+            variance +=
+                tabulated_variance(values->order, alpha * length[axis] / values->grid[axis]);
+    } else {
+        const double reach = values->wave_cutoff / alpha;
+        variance = 8 * exp(-reach * reach / 2) / reach;
+    }
+    return sqrt((density + self_density * alpha * alpha * alpha) * alpha * variance);
+}

@@ -1,0 +1,16 @@
+/* RMS force errors that unit charges at random places would see. They only guide the search:
+ * measurement on the caller's configuration decides. */
+#ifndef KERNELS_PLAN_ERROR_MODEL_H
+#define KERNELS_PLAN_ERROR_MODEL_H
+
+#include "kernels/plan/parameters.h"
+
+/* Call once, before the others. */
+void error_model_prepare(void);
+
+double model_real_error(const parameters *values, double density);
+
+/* length holds the cell vectors along which the grid lies. */
+double model_reciprocal_error(const parameters *values, const double length[3], double density);
+
+#endif

@@ -1,0 +1,34 @@
+#include "kernels/plan/problem.h"
+
+#include "protocol/bounds.h"
+
+coulomb_status problem_explain(step_problem problem, fault *why) {
+    const int atom = PROBLEM_ATOM(problem);
+    switch (PROBLEM_KIND(problem)) {
+    case PROBLEM_POSITION:
+        return FAIL(
+            why, COULOMB_E_INVALID,
+            "the position of atom %d is not finite (NaN or infinite), or over %g cells away", atom,
+            MAX_CELLS_AWAY);
+    case PROBLEM_CHARGE:
+        return FAIL(why, COULOMB_E_INVALID,
+                    "the charge of atom %d is not finite (NaN or infinite), or over %g in size",
+                    atom, MAX_MAGNITUDE);
+    case PROBLEM_CHARGES_DRIFTED:
+        return FAIL(why, COULOMB_E_STATE, "the charges changed while their step was in flight");
+    case PROBLEM_CROWDED:
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "the neighbours of atom %d are past the limit of %d: the atoms form a clump, "
+                    "or the cutoff is too long",
+                    atom, MAX_CANDIDATES);
+    case PROBLEM_OVERLAP:
+        return FAIL(why, COULOMB_E_INVALID,
+                    "atoms %d and %d are charged and coincide, but are not an excluded pair", atom,
+                    PROBLEM_OTHER(problem));
+    case PROBLEM_OVERFLOW:
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "the force or potential of atom %d overflows the arrays' number type", atom);
+    default:
+        return COULOMB_OK;
+    }
+}

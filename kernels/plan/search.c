@@ -1,0 +1,217 @@
+#include "kernels/plan/search.h"
+
+#include "kernels/backend.h"
+#include "kernels/plan/error_model.h"
+#include "kernels/plan/layout.h"
+#include "protocol/bounds.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The real-space error falls so steeply with the cutoff that the mesh is given more of the target.
+ */
+static const double reciprocal_share = 0.85;
+/* What the mesh aims for when a fixed split has used up the target, by the model at least. */
+static const double least_share = 0.3;
+static const double refinement = 1.04;
+
+typedef struct searcher {
+    const snapshot *planned;
+    const coulomb_options *fixed;
+    double target;
+    layout cut;
+    double length[3], longest_cutoff;
+    bool found, found_good;
+    candidate best;
+} searcher;
+
+static double real_error(const searcher *s, const parameters *values) {
+    return model_real_error(values, s->planned->local_density);
+}
+
+static double reciprocal_error(const searcher *s, const parameters *values) {
+    return model_reciprocal_error(values, s->length, s->planned->local_density);
+}
+
+static double total_error(const searcher *s, const parameters *values) {
+    return hypot(real_error(s, values), reciprocal_error(s, values));
+}
+
+/* Raises alpha as far as the reciprocal error allows. */
+static void fit_alpha_to_mesh(const searcher *s, parameters *values, double spacing) {
+    double low = 1e-3 / spacing, high = 2 / spacing;
+    for (int i = 0; i < 14; i++) {
+        values->alpha = sqrt(low * high);
+        *(reciprocal_error(s, values) > reciprocal_share * s->target ? &high : &low) =
+            values->alpha;
+    }
+    values->alpha = low;
+}
+
+/* Finds the least total error by ternary search. */
+static void fit_alpha_to_cutoff(const searcher *s, parameters *values) {
+    double low = 1 / values->cutoff, high = 6.3 / values->cutoff;
+    for (int i = 0; i < 18; i++) {
+        const double third = (high - low) / 3;
+        values->alpha = low + third;
+        const double left = total_error(s, values);
+        values->alpha = high - third;
+        if (left < total_error(s, values))
+            high -= third;
+        else
+            low += third;
+    }
+    values->alpha = (low + high) / 2;
+}
+
+static double remaining_target(const searcher *s, double spent) {
+    return sqrt(fmax(s->target * s->target - spent * spent, pow(least_share * s->target, 2)));
+}
+
+static void fit_cutoff(const searcher *s, parameters *values) {
+    const double allowed = 0.99 * remaining_target(s, reciprocal_error(s, values));
+    values->cutoff = 3 / values->alpha;
+    for (int i = 0; i < 5; i++) {
+        const double at_zero = 2 * sqrt(s->planned->local_density / values->cutoff);
+        values->cutoff = sqrt(fmax(log(at_zero / allowed), 2)) / values->alpha;
+    }
+}
+
+/* Chooses alpha and the cutoff for this mesh. Returns whether they meet the target. */
+static bool fit_split(const searcher *s, parameters *values, double spacing) {
+    values->alpha = s->fixed->alpha;
+    values->cutoff = s->fixed->cutoff;
+    bool cutoff_is_bound = s->fixed->cutoff != 0;
+    if (!cutoff_is_bound) {
+        if (s->fixed->alpha == 0)
+            fit_alpha_to_mesh(s, values, spacing);
+        fit_cutoff(s, values);
+        cutoff_is_bound = values->cutoff > s->longest_cutoff;
+        values->cutoff = fmin(values->cutoff, s->longest_cutoff);
+    }
+    if (cutoff_is_bound && s->fixed->alpha != 0)
+        return reciprocal_error(s, values) <= remaining_target(s, real_error(s, values));
+    if (cutoff_is_bound)
+        fit_alpha_to_cutoff(s, values);
+    return total_error(s, values) <= s->target;
+}
+
+static double real_cost(const searcher *s, double cutoff) {
+    const cost_model *cost = &active_backend()->cost;
+    return s->planned->atoms * (cost->candidate * layout_candidates(&s->cut, s->planned, cutoff) +
+                                cost->pair * layout_neighbours(s->planned, cutoff));
+}
+
+/* Returns false once no finer mesh can win. */
+static bool consider(searcher *s, parameters values, double spacing, double reciprocal_cost) {
+    if (s->found_good && reciprocal_cost > s->best.cost)
+        return false;
+    const bool is_good = fit_split(s, &values, spacing);
+    const candidate next = {values, total_error(s, &values),
+                            reciprocal_cost + real_cost(s, values.cutoff)};
+    /* A grid of the caller's is worth measuring even if the model has no hope for it. */
+    const bool is_better = is_good ? !s->found_good || next.cost < s->best.cost
+                                   : values.grid_is_callers && !s->found_good &&
+                                         (!s->found || next.error < s->best.error);
+    if (is_better) {
+        s->best = next;
+        s->found = true;
+        s->found_good = is_good;
+    }
+    return true;
+}
+
+/* Even, and with no prime factor above 7: both FFT libraries have direct code for these. */
+static int fast_size(double least) {
+    for (int size = 2 * (int)ceil(least / 2);; size += 2) {
+        int rest = size;
+        for (int factor = 2; factor <= 7; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1)
+            return size;
+    }
+}
+
+static bool consider_mesh(searcher *s, const parameters *values) {
+    const cost_model *cost = &active_backend()->cost;
+    const double points = (double)values->grid[0] * values->grid[1] * values->grid[2];
+    double spacing = 0;
+    for (int axis = 0; axis < 3; axis++)
+        spacing = fmax(spacing, s->length[axis] / values->grid[axis]);
+    return points <= MAX_GRID_POINTS &&
+           consider(s, *values, spacing,
+                    cost->mesh_overhead + cost->grid_point * points +
+                        cost->stencil_point * s->planned->atoms * pow(values->order, 3));
+}
+
+static void search_order(searcher *s, int order) {
+    const int32_t *given = s->fixed->grid;
+    parameters values = {.method = COULOMB_METHOD_PME,
+                         .precision = s->fixed->precision,
+                         .grid = {given[0], given[1], given[2]},
+                         .order = order,
+                         .grid_is_callers = given[0] != 0};
+    if (values.grid_is_callers) {
+        if (order <= given[0] && order <= given[1] && order <= given[2])
+            consider_mesh(s, &values);
+        return;
+    }
+    const double longest = fmax(s->length[0], fmax(s->length[1], s->length[2]));
+    for (int step = 0; order * pow(refinement, step) <= MAX_GRID_EDGE; step++) {
+        int grid[3];
+        for (int axis = 0; axis < 3; axis++)
+            grid[axis] =
+                fast_size(order * fmax(pow(refinement, step) * s->length[axis] / longest, 1));
+        if (memcmp(grid, values.grid, sizeof grid) == 0)
+            continue;
+        memcpy(values.grid, grid, sizeof grid);
+        if (!consider_mesh(s, &values))
+            return;
+    }
+}
+
+static void search_plain_sum(searcher *s) {
+    parameters values = {.method = COULOMB_METHOD_EWALD, .precision = s->fixed->precision};
+    const double longest = fmax(s->length[0], fmax(s->length[1], s->length[2]));
+    for (int step = 0;; step++) {
+        /* Starts clear of the cell's own wave numbers, where rounding would decide. */
+        values.wave_cutoff = 2.1 * pow(refinement, step) * 2 * M_PI / longest;
+        double modes = 0.3; /* half of a sphere in its cube, and a little for rounding */
+        for (int axis = 0; axis < 3; axis++)
+            modes *= 1 + values.wave_cutoff * s->length[axis] / M_PI;
+        const double terms = modes * s->planned->atoms;
+        if (2 * modes > MAX_EWALD_MODES || 2 * terms > MAX_EWALD_TERMS ||
+            !consider(s, values, M_PI / values.wave_cutoff,
+                      active_backend()->cost.ewald_term * (terms + 8 * modes)))
+            return;
+    }
+}
+
+bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best) {
+    searcher s = {
+        .planned = planned, .fixed = fixed, .target = target, .cut = layout_choose(planned)};
+    s.longest_cutoff = layout_longest_cutoff(&s.cut, planned);
+    cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.length);
+    for (int order = MAX_ORDER; order >= MIN_ORDER; order--)
+        if (fixed->method != COULOMB_METHOD_EWALD && (!fixed->order || order == fixed->order))
+            search_order(&s, order);
+    if (fixed->method != COULOMB_METHOD_PME)
+        search_plain_sum(&s);
+    *best = s.best;
+    return s.found;
+}
+
+double search_error_growth(const snapshot *planned, const parameters *values, double stretch) {
+    double length[3];
+    cell_lengths(values->grid_is_callers ? planned->cell : planned->reduced_cell, length);
+    const double before = model_reciprocal_error(values, length, planned->local_density);
+    parameters stretched = *values;
+    stretched.wave_cutoff /= stretch;
+    for (int axis = 0; axis < 3; axis++)
+        length[axis] *= stretch;
+    const double after =
+        model_reciprocal_error(&stretched, length, planned->local_density / pow(stretch, 3));
+    return stretch * stretch *
+           (before > 0 ? fmax(after / before, 1) : 1); /* forces fall as 1/L^2 */
+}

@@ -1,0 +1,211 @@
+#include "kernels/plan/trial.h"
+
+#include "kernels/plan/search.h"
+#include "kernels/plan/setup.h"
+#include "protocol/region.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The tight sum's error, by the model, over the tolerated one. */
+static const double reference_share = 1.0 / 30;
+/* With fewer atoms, or with forces this near their floor, symmetry may be cancelling errors. */
+static const int few_atoms = 1000;
+static const double crystal_force_ratio = 4;
+
+enum { AS_GIVEN, JITTERED, CONFIGURATIONS };
+enum { FORCES, POTENTIALS, ENERGY, VIRIAL, QUANTITIES };
+
+/* In the caller's units. */
+typedef struct answer {
+    double *forces, *potentials;
+    coulomb_result totals;
+} answer;
+
+struct trial_bench {
+    const subject *fixed;
+    const snapshot *planned;
+    region scratch;
+    bool is_pinned;
+    int configurations;
+    answer tight[CONFIGURATIONS];
+    double scale[QUANTITIES]; /* what errors are relative to */
+};
+
+double force_floor(double density) {
+    return 0.1 * pow(density, 2.0 / 3);
+}
+
+static double force_unit(const trial_bench *bench) {
+    return bench->fixed->coulomb_constant * pow(bench->planned->rms_charge, 2);
+}
+
+double trial_force_scale(const trial_bench *bench) {
+    return bench->scale[FORCES] / force_unit(bench);
+}
+
+/* |a - b| / unit, or |a| / unit if b is NULL. Dividing first keeps the squares in range. */
+static double distance(const double *a, const double *b, size_t count, double unit) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double gap = (a[i] - (b ? b[i] : 0)) / unit;
+        sum += gap * gap;
+    }
+    return sqrt(sum);
+}
+
+static void relative_sizes(const trial_bench *bench, const answer *a, const answer *b,
+                           double size[QUANTITIES]) {
+    const size_t atoms = (size_t)bench->planned->atoms;
+    const double *scale = bench->scale, root = sqrt((double)atoms);
+    size[FORCES] = distance(a->forces, b ? b->forces : NULL, 3 * atoms, scale[FORCES]) / root;
+    size[POTENTIALS] =
+        distance(a->potentials, b ? b->potentials : NULL, atoms, scale[POTENTIALS]) / root;
+    size[ENERGY] = distance(&a->totals.energy, b ? &b->totals.energy : NULL, 1, scale[ENERGY]);
+    size[VIRIAL] = distance(a->totals.virial, b ? b->totals.virial : NULL, 9, scale[VIRIAL]);
+}
+
+/* Each quantity's own size, or a floor where it happens to vanish. */
+static void set_scales(trial_bench *bench) {
+    const snapshot *planned = bench->planned;
+    double *scale = bench->scale, size[QUANTITIES];
+    scale[FORCES] = force_unit(bench) * force_floor(planned->mean_density);
+    scale[POTENTIALS] =
+        0.1 * bench->fixed->coulomb_constant * planned->rms_charge * cbrt(planned->mean_density);
+    scale[ENERGY] = scale[VIRIAL] = scale[POTENTIALS] * planned->rms_charge * planned->atoms;
+    relative_sizes(bench, &bench->tight[AS_GIVEN], NULL, size);
+    size[VIRIAL] = fmax(size[VIRIAL], size[ENERGY]);
+    for (int q = 0; q < QUANTITIES; q++)
+        scale[q] *= fmax(size[q], 1);
+}
+
+static coulomb_status start(trial_bench *bench, const parameters *values, setup **out, fault *why) {
+    if (bench->fixed->cancelled && *bench->fixed->cancelled)
+        return FAIL(why, COULOMB_E_DISCONNECTED, "planning was cancelled");
+    const region *scratch = &bench->scratch;
+    const setup_request request = {
+        .fixed = bench->fixed,
+        .planned = bench->planned,
+        .values = *values,
+        .terms = EVERY_TERM,
+        .charge_margin = INFINITY,
+        .io = {COULOMB_FLOAT64, scratch->positions, scratch->charges, scratch->forces,
+               scratch->potentials, &scratch->header->result,
+               (uint32_t *)&scratch->header->succeeded},
+    };
+    return setup_create(&request, out, why);
+}
+
+/* The answer lasts until the next call. */
+static coulomb_status evaluate(trial_bench *bench, setup *made, int configuration, answer *out,
+                               fault *why) {
+    const region *scratch = &bench->scratch;
+    if (configuration == JITTERED)
+        snapshot_jitter(bench->planned, scratch->positions);
+    else
+        memcpy(scratch->positions, bench->planned->positions, 3 * scratch->column_bytes);
+    TRY(setup_run(made, bench->planned->cell, STEP_ENERGY | STEP_POTENTIALS | STEP_NEW_CHARGES, 0,
+                  why));
+    *out = (answer){scratch->forces, scratch->potentials, scratch->header->result};
+    return COULOMB_OK;
+}
+
+static coulomb_status keep_tight(trial_bench *bench, setup *made, int configuration, fault *why) {
+    const size_t column = bench->scratch.column_bytes;
+    answer *kept = &bench->tight[configuration], got;
+    TRY(evaluate(bench, made, configuration, &got, why));
+    if (!kept->forces && !(kept->forces = malloc(4 * column)))
+        return FAIL_MEMORY(why);
+    kept->potentials = kept->forces + 3 * (size_t)bench->planned->atoms;
+    kept->totals = got.totals;
+    memcpy(kept->forces, got.forces, 3 * column);
+    memcpy(kept->potentials, got.potentials, column);
+    bench->configurations = configuration + 1;
+    return COULOMB_OK;
+}
+
+static coulomb_status compute_tight(trial_bench *bench, double force_scale, fault *why) {
+    const snapshot *planned = bench->planned;
+    const double tolerance = fmin(bench->fixed->options.tolerance, 1e-3);
+    const coulomb_options unbound = {.precision = COULOMB_PRECISION_DOUBLE};
+    candidate tight;
+    if (!search(planned, &unbound, reference_share * tolerance * force_scale, &tight))
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "no parameters reach tolerance %g within the limits on grid, neighbours and "
+                    "images: the atoms form a clump, or the cell is too thin or too empty",
+                    tolerance);
+    setup *made = NULL;
+    TRY(start(bench, &tight.values, &made, why));
+    coulomb_status status = keep_tight(bench, made, AS_GIVEN, why);
+    if (status == COULOMB_OK) {
+        set_scales(bench);
+        if (planned->atoms < few_atoms ||
+            trial_force_scale(bench) < crystal_force_ratio * force_floor(planned->local_density))
+            status = keep_tight(bench, made, JITTERED, why);
+    }
+    setup_destroy(made);
+    return status;
+}
+
+coulomb_status trial_open(const subject *fixed, const snapshot *planned, trial_bench **out,
+                          fault *why) {
+    trial_bench *bench = *out = calloc(1, sizeof *bench);
+    if (!bench)
+        return FAIL_MEMORY(why);
+    bench->fixed = fixed;
+    bench->planned = planned;
+    TRY(region_map(-1, (uint64_t)planned->atoms, COULOMB_FLOAT64, &bench->scratch, why));
+    TRY(engine_pin(bench->scratch.header, bench->scratch.bytes, why));
+    bench->is_pinned = true;
+    memcpy(bench->scratch.charges, planned->charges, bench->scratch.column_bytes);
+
+    const double assumed = force_floor(planned->local_density);
+    TRY(compute_tight(bench, assumed, why));
+    return trial_force_scale(bench) < assumed / 2
+               ? compute_tight(bench, trial_force_scale(bench), why)
+               : COULOMB_OK;
+}
+
+void trial_close(trial_bench *bench) {
+    if (!bench)
+        return;
+    if (bench->is_pinned)
+        engine_unpin(bench->scratch.header);
+    region_unmap(&bench->scratch);
+    for (int c = 0; c < CONFIGURATIONS; c++)
+        free(bench->tight[c].forces);
+    free(bench);
+}
+
+/* The other quantities may err by a multiple of the tolerance, which stops growing at 1e-3. */
+static double allowed_error(int quantity, double tolerance) {
+    static const double multiple[QUANTITIES] = {1, 5, 3, 30};
+    return fmax(multiple[quantity] * fmin(tolerance, 1e-3), tolerance);
+}
+
+static coulomb_status compare(trial_bench *bench, setup *made, verdict *out, fault *why) {
+    *out = (verdict){0};
+    for (int c = 0; c < bench->configurations; c++) {
+        answer got;
+        double error[QUANTITIES];
+        TRY(evaluate(bench, made, c, &got, why));
+        relative_sizes(bench, &got, &bench->tight[c], error);
+        if (c == AS_GIVEN)
+            out->force_error = error[FORCES];
+        for (int q = 0; q < QUANTITIES; q++) {
+            const double excess = error[q] / allowed_error(q, bench->fixed->options.tolerance);
+            out->excess = isnan(excess) ? INFINITY : fmax(out->excess, excess);
+        }
+    }
+    return COULOMB_OK;
+}
+
+coulomb_status trial_measure(trial_bench *bench, const parameters *values, verdict *out,
+                             fault *why) {
+    setup *made = NULL;
+    TRY(start(bench, values, &made, why));
+    const coulomb_status status = compare(bench, made, out, why);
+    setup_destroy(made);
+    return status;
+}

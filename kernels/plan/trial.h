@@ -1,0 +1,31 @@
+/* Measures parameters against a far tighter sum, on the caller's configuration and all its terms.
+ */
+#ifndef KERNELS_PLAN_TRIAL_H
+#define KERNELS_PLAN_TRIAL_H
+
+#include "kernels/plan/parameters.h"
+#include "kernels/plan/snapshot.h"
+#include "kernels/plan/subject.h"
+
+typedef struct trial_bench trial_bench;
+
+typedef struct verdict {
+    double force_error; /* relative, on the configuration as it is */
+    double excess;      /* the worst error of any quantity over what the tolerance allows it */
+} verdict;
+
+/* Computes the tight sum. Expects some charge. Call trial_close whatever the outcome. */
+coulomb_status trial_open(const subject *fixed, const snapshot *planned, trial_bench **out,
+                          fault *why);
+void trial_close(trial_bench *bench);
+
+/* The RMS force that the tolerance is relative to, for unit charges. */
+double trial_force_scale(const trial_bench *bench);
+
+coulomb_status trial_measure(trial_bench *bench, const parameters *values, verdict *out,
+                             fault *why);
+
+/* The least RMS force that unit charges at this density are credited with. */
+double force_floor(double density);
+
+#endif

@@ -1,0 +1,208 @@
+#include "kernels/plan/tune.h"
+
+#include "kernels/backend.h"
+#include "kernels/plan/search.h"
+#include "kernels/plan/trial.h"
+#include "protocol/bounds.h"
+
+#include <math.h>
+
+enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
+
+/* Rounding in mixed precision costs about 1e-6. */
+static const double least_mixed_tolerance = 1e-5;
+/* However well a measurement turns out, the model's error may exceed the aim only by this factor.
+ * Water beats the model about threefold; more than that is luck or symmetry. */
+static const double most_optimism = 5;
+
+static const double promised_min_stretch = 0.95, promised_charge_margin = 0.2;
+/* Without a promise, only the bins and the reduced basis go out of date. */
+static const double unpromised_stretch = 1.25;
+
+typedef struct attempt {
+    candidate tried;
+    verdict result;
+} attempt;
+
+/* The share of the tolerance to aim for. The rest covers later configurations, and those of few
+ * atoms scatter more. */
+static double aim_for(int atoms) {
+    return 0.8 / (1 + 4 / sqrt(fmax(atoms, 1)));
+}
+
+static int32_t first_precision(const coulomb_options *options) {
+    if (!active_backend()->has_mixed_precision)
+        return COULOMB_PRECISION_DOUBLE;
+    if (options->precision != COULOMB_PRECISION_AUTO)
+        return options->precision;
+    return options->tolerance >= least_mixed_tolerance ? COULOMB_PRECISION_MIXED
+                                                       : COULOMB_PRECISION_DOUBLE;
+}
+
+static bool same_values(const parameters *a, const parameters *b) {
+    return a->alpha == b->alpha && a->cutoff == b->cutoff && a->order == b->order &&
+           a->grid[0] == b->grid[0] && a->grid[1] == b->grid[1] && a->grid[2] == b->grid[2] &&
+           a->wave_cutoff == b->wave_cutoff;
+}
+
+static bool is_preferable(const attempt *next, const attempt *best, double aim) {
+    if (next->result.excess <= aim && best->result.excess <= aim)
+        return next->tried.cost < best->tried.cost;
+    return next->result.excess < best->result.excess;
+}
+
+/* Moves the model's target by what each measurement shows. Updates *best if it finds better. */
+static coulomb_status converge(trial_bench *bench, const snapshot *planned,
+                               const coulomb_options *options, attempt *best, fault *why) {
+    const double aim = aim_for(planned->atoms);
+    double target = aim * options->tolerance * trial_force_scale(bench);
+    const double loosest = most_optimism * target;
+    attempt last = {.result.excess = INFINITY};
+    for (int round = 0, stalls = 0; round < MOST_ROUNDS && stalls < 3; round++) {
+        attempt next = last;
+        if (!search(planned, options, target, &next.tried))
+            break;
+        if (!same_values(&next.tried.values, &last.tried.values))
+            TRY(trial_measure(bench, &next.tried.values, &next.result, why));
+        if (is_preferable(&next, best, aim))
+            *best = next;
+
+        const double excess = next.result.excess;
+        if (best->result.excess <= aim &&
+            (round + 1 >= ROUNDS_TO_SAVE_TIME || (excess <= aim && excess > 0.7 * aim)))
+            break;
+        /* Rounding, or something that the caller fixed, may set a floor. */
+        stalls = excess > aim && excess > 0.9 * last.result.excess ? stalls + 1 : 0;
+        const double correction = fmax(0.9 * aim / excess, 0.01);
+        target = fmin(fmin(target, next.tried.error) * correction, loosest);
+        last = next;
+    }
+    return COULOMB_OK;
+}
+
+static coulomb_status converge_in_any_precision(trial_bench *bench, const snapshot *planned,
+                                                coulomb_options options, attempt *best,
+                                                fault *why) {
+    const bool may_choose = options.precision == COULOMB_PRECISION_AUTO;
+    options.precision = first_precision(&options);
+    TRY(converge(bench, planned, &options, best, why));
+    if (best->result.excess <= aim_for(planned->atoms) || !may_choose ||
+        options.precision == COULOMB_PRECISION_DOUBLE)
+        return COULOMB_OK;
+    options.precision = COULOMB_PRECISION_DOUBLE;
+    return converge(bench, planned, &options, best, why);
+}
+
+static coulomb_status refuse(const coulomb_options *options, const attempt *best, fault *why) {
+    if (isfinite(best->result.excess))
+        return FAIL(why, COULOMB_E_TOLERANCE,
+                    "tolerance %g is unreachable with the options given: the best parameters "
+                    "found keep %.2g",
+                    options->tolerance, options->tolerance * best->result.excess);
+    if (options->method == COULOMB_METHOD_EWALD)
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "method 'ewald' cannot reach tolerance %g here within its limits of %d wave "
+                    "vectors and %d for atoms times wave vectors; use 'pme'",
+                    options->tolerance, MAX_EWALD_MODES, MAX_EWALD_TERMS);
+    return FAIL(why, COULOMB_E_TOLERANCE,
+                "tolerance %g is unreachable with the options given, within the limits on grid "
+                "and neighbours",
+                options->tolerance);
+}
+
+/* The most that the cell may grow before the model expects the tolerance to be used up. */
+static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
+    double growth = 0.05;
+    while (growth > 0.001 &&
+           chosen->result.excess * search_error_growth(planned, &chosen->tried.values, 1 + growth) >
+               0.95)
+        growth *= 0.8;
+    return 1 + growth;
+}
+
+static coulomb_status choose_by_measurement(trial_bench *bench, const subject *fixed,
+                                            const snapshot *planned, choice *out, fault *why) {
+    coulomb_options options = fixed->options;
+    attempt best = {.result.excess = INFINITY};
+    TRY(converge_in_any_precision(bench, planned, options, &best, why));
+    /* Where the caller has fixed the split and sums the pairs, their truncation is its own. */
+    if (best.result.excess > 1 && !(options.terms & COULOMB_TERM_PAIRS) && options.alpha != 0 &&
+        options.cutoff != 0) {
+        options.cutoff = 0;
+        TRY(converge_in_any_precision(bench, planned, options, &best, why));
+    }
+    if (best.result.excess > 1)
+        return refuse(&options, &best, why);
+    out->values = best.tried.values;
+    out->measured_error = best.result.force_error;
+    out->max_stretch = max_stretch_of(planned, &best);
+    if (fixed->options.cutoff != 0)
+        out->values.cutoff = fixed->options.cutoff;
+    return COULOMB_OK;
+}
+
+/* For when there is nothing to measure, or nothing but the cutoff to choose. */
+static coulomb_status choose_by_model(const subject *fixed, const snapshot *planned, choice *out,
+                                      fault *why) {
+    coulomb_options options = fixed->options;
+    options.precision = first_precision(&options);
+    attempt best = {.result.excess = INFINITY};
+    if (!search(planned, &options, options.tolerance * force_floor(planned->local_density),
+                &best.tried))
+        return refuse(&options, &best, why);
+    out->values = best.tried.values;
+    return COULOMB_OK;
+}
+
+static coulomb_status measure_once(const subject *fixed, const snapshot *now,
+                                   const parameters *values, verdict *out, fault *why) {
+    *out = (verdict){0};
+    if (now->largest_charge == 0)
+        return COULOMB_OK;
+    trial_bench *bench = NULL;
+    coulomb_status status = trial_open(fixed, now, &bench, why);
+    if (status == COULOMB_OK)
+        status = trial_measure(bench, values, out, why);
+    trial_close(bench);
+    /* Without a promise the figure is a courtesy, and the system runs without it. */
+    if (!fixed->is_promised && (status == COULOMB_E_LIMIT || status == COULOMB_E_MEMORY)) {
+        out->force_error = NAN;
+        return COULOMB_OK;
+    }
+    return status;
+}
+
+coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why) {
+    *out = (choice){
+        .min_stretch = fixed->is_promised ? promised_min_stretch : 1 / unpromised_stretch,
+        .max_stretch = unpromised_stretch,
+        .charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY,
+    };
+    if (fixed->is_promised && planned->largest_charge > 0) {
+        trial_bench *bench = NULL;
+        coulomb_status status = trial_open(fixed, planned, &bench, why);
+        if (status == COULOMB_OK)
+            status = choose_by_measurement(bench, fixed, planned, out, why);
+        trial_close(bench);
+        return status;
+    }
+    verdict result;
+    TRY(choose_by_model(fixed, planned, out, why));
+    TRY(measure_once(fixed, planned, &out->values, &result, why));
+    out->measured_error = result.force_error;
+    return COULOMB_OK;
+}
+
+coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
+                       choice *chosen, bool *still_holds, fault *why) {
+    /* A grid means something only along the vectors that it was chosen for. */
+    snapshot in_basis = *now;
+    in_basis.reduction = *basis;
+    cell_multiply(basis->entry, now->cell, in_basis.reduced_cell);
+    verdict result;
+    const coulomb_status status = measure_once(fixed, &in_basis, &chosen->values, &result, why);
+    *still_holds = status == COULOMB_OK && (!fixed->is_promised || result.excess <= 0.95);
+    if (*still_holds)
+        chosen->measured_error = result.force_error;
+    return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
+}

@@ -1,0 +1,22 @@
+/* Keeps the tolerance's promise: the model proposes, and measurement decides. */
+#ifndef KERNELS_PLAN_TUNE_H
+#define KERNELS_PLAN_TUNE_H
+
+#include "kernels/plan/parameters.h"
+#include "kernels/plan/snapshot.h"
+#include "kernels/plan/subject.h"
+
+typedef struct choice {
+    parameters values;
+    double measured_error;
+    /* The margins within which the choice holds. */
+    double min_stretch, max_stretch, charge_margin;
+} choice;
+
+coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why);
+
+/* Measures a choice, made in that basis, on a later configuration. Notes the error if it holds. */
+coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
+                       choice *chosen, bool *still_holds, fault *why);
+
+#endif

@@ -1,0 +1,62 @@
+/* The plain data that a step hands to a back end, and what can go wrong in it. Valid in CUDA. */
+#ifndef KERNELS_STEP_H
+#define KERNELS_STEP_H
+
+#include "coulomb_types.h"
+
+#include <stdbool.h>
+
+/* Rows are vectors, and lengths are in the split's units. */
+typedef struct step_geometry {
+    double cell[9];       /* the basis of the fractional coordinates and the bins */
+    double reciprocal[9]; /* dual to the mesh's basis, without 2 pi */
+    double inverse_volume;
+    double reach[3];                            /* the cutoff in cell widths */
+    double compact_cell[9], compact_inverse[9]; /* this step's cell, fully reduced */
+    double nearest_r2;                          /* within it, an image is surely the nearest */
+} step_geometry;
+
+enum { STEP_ENERGY = 1, STEP_POTENTIALS = 2, STEP_NEW_CHARGES = 4 };
+
+typedef struct step_input {
+    double to_fractional[9]; /* from the caller's coordinates */
+    uint32_t flags;          /* STEP_* bits */
+    uint32_t ticket;
+    step_geometry geometry;
+} step_input;
+
+/* Fixed for as long as a plan lasts. The units lead from the split's back to the caller's. */
+typedef struct job_constants {
+    double self;       /* S(0); zero without COULOMB_TERM_SELF */
+    double background; /* the integral of 1/r - S over space; likewise */
+    double charge_unit, energy_unit, force_unit, potential_unit;
+    double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
+} job_constants;
+
+/* Host memory that a step reads once and writes once. Arrays are padded to 256 bytes. */
+typedef struct job_io {
+    int32_t array_type;
+    const void *positions, *charges;
+    void *forces, *potentials;
+    coulomb_result *result;
+    uint32_t *succeeded; /* takes the ticket after all else, on success only */
+} job_io;
+
+/* A problem is a kind and up to two atoms in one word, so that the least is the one to report. */
+typedef unsigned long long step_problem;
+enum {
+    PROBLEM_POSITION,
+    PROBLEM_CHARGE,
+    PROBLEM_CHARGES_DRIFTED,
+    PROBLEM_CROWDED,
+    PROBLEM_OVERLAP,
+    PROBLEM_OVERFLOW,
+};
+#define NO_PROBLEM (~0ULL)
+#define PROBLEM(kind, atom, other)                                                                 \
+    ((step_problem)(kind) << 56 | (step_problem)(atom) << 28 | (step_problem)(other))
+#define PROBLEM_KIND(problem) ((int)((problem) >> 56))
+#define PROBLEM_ATOM(problem) ((int)((problem) >> 28 & 0xfffffff))
+#define PROBLEM_OTHER(problem) ((int)((problem)&0xfffffff))
+
+#endif

@@ -1,0 +1,202 @@
+/* A resident system: its current plan, its steps, and when to plan again. */
+#include "kernels/backend.h"
+#include "kernels/plan/problem.h"
+#include "kernels/plan/setup.h"
+#include "kernels/plan/tune.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct engine_system {
+    subject fixed;
+    job_io io;
+    choice chosen;
+    setup *current; /* NULL without atoms */
+
+    step_input input; /* its geometry belongs to cell */
+    double cell[9];
+    bool has_geometry;
+    bool charges_pending; /* the back end has not yet accepted the latest ones */
+    bool left_margin;
+};
+
+/* A first step loads the kernels, sorts the atoms and meets any limit that the plan runs into. */
+static coulomb_status adopt(engine_system *system, const snapshot *now, const choice *chosen,
+                            uint32_t spent_ticket, fault *why) {
+    setup *fresh = NULL;
+    const setup_request request = {
+        .fixed = &system->fixed,
+        .planned = now,
+        .values = chosen->values,
+        .terms = system->fixed.options.terms,
+        .charge_margin = chosen->charge_margin,
+        .io = system->io,
+    };
+    TRY(setup_create(&request, &fresh, why));
+    const coulomb_status status = setup_run(fresh, now->cell, STEP_NEW_CHARGES, spent_ticket, why);
+    if (status != COULOMB_OK) {
+        setup_destroy(fresh);
+        return status;
+    }
+    setup_destroy(system->current);
+    system->current = fresh;
+    system->chosen = *chosen;
+    system->has_geometry = false;
+    return COULOMB_OK;
+}
+
+static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint32_t spent_ticket,
+                                fault *why) {
+    choice chosen;
+    TRY(tune(&system->fixed, now, &chosen, why));
+    if (system->fixed.atoms == 0) {
+        system->chosen = chosen;
+        return COULOMB_OK;
+    }
+    return adopt(system, now, &chosen, spent_ticket, why);
+}
+
+/* Whoever computes the other terms has been told the split, so it must not move. */
+static void freeze_split(engine_system *system) {
+    coulomb_options *options = &system->fixed.options;
+    if (options->terms == EVERY_TERM)
+        return;
+    options->alpha = system->chosen.values.alpha;
+    if (!(options->terms & COULOMB_TERM_PAIRS))
+        options->cutoff = system->chosen.values.cutoff;
+}
+
+coulomb_status engine_create(const system_request *request, engine_system **out, fault *why) {
+    engine_system *system = calloc(1, sizeof *system);
+    if (!system)
+        return FAIL_MEMORY(why);
+    system->io = request->io;
+    snapshot first = {0};
+    coulomb_status status = subject_init(&system->fixed, request, why);
+    if (status == COULOMB_OK)
+        status = snapshot_take(request->atoms, request->cell, &system->io, &first, why);
+    if (status == COULOMB_OK)
+        status = plan_anew(system, &first, 0, why);
+    snapshot_free(&first);
+    if (status != COULOMB_OK) {
+        engine_destroy(system);
+        return status;
+    }
+    freeze_split(system);
+    *out = system;
+    return COULOMB_OK;
+}
+
+void engine_destroy(engine_system *system) {
+    if (!system)
+        return;
+    setup_destroy(system->current);
+    subject_free(&system->fixed);
+    free(system);
+}
+
+coulomb_plan engine_get_plan(const engine_system *system) {
+    const choice *chosen = &system->chosen;
+    const parameters *values = &chosen->values;
+    return (coulomb_plan){
+        .size = sizeof(coulomb_plan),
+        .tolerance = system->fixed.is_promised ? system->fixed.options.tolerance : 0,
+        .measured_error = chosen->measured_error,
+        .cutoff = values->cutoff,
+        .alpha = values->alpha,
+        .max_stretch = chosen->max_stretch,
+        .min_stretch = chosen->min_stretch,
+        .grid = {values->grid[0], values->grid[1], values->grid[2]},
+        .order = values->order,
+        .modes = system->current ? system->current->work.modes : 0,
+        .method = values->method,
+        .precision = values->precision,
+        .terms = system->fixed.options.terms,
+    };
+}
+
+uint64_t engine_system_bytes(const engine_system *system) {
+    return system->current ? active_backend()->bytes(system->current->running) : 0;
+}
+
+static bool same_cell(const double a[9], const double b[9]) {
+    for (int i = 0; i < 9; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
+static step_state follow_cell(engine_system *system, const double cell[9], fault *why) {
+    if (system->has_geometry && same_cell(cell, system->cell))
+        return STEP_RUNNING;
+    system->has_geometry = false;
+    if (cell_check(cell, why) != COULOMB_OK)
+        return STEP_FAILED;
+    if (!cell_is_within(system->current->planned_cell, cell, system->chosen.min_stretch,
+                        system->chosen.max_stretch)) {
+        system->left_margin = true;
+        return STEP_NEEDS_PLAN;
+    }
+    if (setup_geometry(system->current, cell, &system->input, why) != COULOMB_OK)
+        return STEP_FAILED;
+    memcpy(system->cell, cell, sizeof system->cell);
+    system->has_geometry = true;
+    return STEP_RUNNING;
+}
+
+step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
+    system->charges_pending |= (step->flags & STEP_NEW_CHARGES) != 0;
+    system->left_margin = false;
+    if (!system->current)
+        return cell_check(step->cell, why) == COULOMB_OK ? STEP_DONE : STEP_FAILED;
+    const step_state state = follow_cell(system, step->cell, why);
+    if (state != STEP_RUNNING)
+        return state;
+    if (step->check)
+        return STEP_NEEDS_PLAN;
+    system->input.flags = step->flags | (system->charges_pending ? STEP_NEW_CHARGES : 0);
+    system->input.ticket = step->ticket;
+    return active_backend()->submit(system->current->running, &system->input, why) == COULOMB_OK
+               ? STEP_RUNNING
+               : STEP_FAILED;
+}
+
+step_state engine_poll(engine_system *system, fault *why) {
+    bool finished = false;
+    step_problem problem = NO_PROBLEM;
+    if (active_backend()->poll(system->current->running, &finished, &problem, why) != COULOMB_OK)
+        return STEP_FAILED;
+    if (!finished)
+        return STEP_RUNNING;
+    if (problem == NO_PROBLEM) {
+        system->charges_pending = false;
+        return STEP_DONE;
+    }
+    problem_explain(problem, why);
+    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED;
+    return system->left_margin ? STEP_NEEDS_PLAN : STEP_FAILED;
+}
+
+static coulomb_status replan(engine_system *system, const snapshot *now, const step_request *step,
+                             uint32_t *notes, fault *why) {
+    bool still_holds = false;
+    if (!system->left_margin)
+        TRY(recheck(&system->fixed, now, &system->current->basis, &system->chosen, &still_holds,
+                    why));
+    if (!still_holds) {
+        TRY(plan_anew(system, now, step->ticket - 1, why));
+        *notes |= COULOMB_NOTE_RECHOSEN;
+    }
+    *notes |= COULOMB_NOTE_CHECKED;
+    return COULOMB_OK;
+}
+
+coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
+                             fault *why) {
+    snapshot now = {0};
+    coulomb_status status = snapshot_take(system->fixed.atoms, step->cell, &system->io, &now, why);
+    if (status == COULOMB_OK)
+        status = replan(system, &now, step, notes, why);
+    snapshot_free(&now);
+    return status;
+}
