@@ -1,0 +1,225 @@
+#include "server/carrier_local.h"
+
+#include "protocol/framing.h"
+#include "server/daemon.h"
+#include "server/events.h"
+#include "server/log.h"
+#include "server/requests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A client with more than this waiting for it has stopped reading. */
+enum { MOST_UNSENT_REPLIES = 2 * MAX_SYSTEMS_PER_CLIENT };
+static const size_t most_unsent_bytes = 2 * (size_t)MAX_MESSAGE_BYTES;
+
+/* Then the other clients get their turn. */
+enum { READS_PER_ROUND = 64 };
+
+typedef struct outgoing {
+    struct outgoing *next;
+    size_t size, sent;
+    int fd; /* goes with the first byte, or is -1 */
+    char bytes[];
+} outgoing;
+
+typedef struct local_client {
+    client base;
+    watcher socket;
+    frame_reader reader;
+    outgoing *first, *last;
+    int unsent_replies;
+    size_t unsent_bytes;
+    bool is_watching_output;
+} local_client;
+
+static watcher listeners[MAX_LISTENERS];
+static int listener_count;
+
+static outgoing *serialise(const frames *parts) {
+    frame_prefix prefix;
+    const size_t prefix_size = frame_prefix_of(parts, &prefix);
+    size_t size = prefix_size;
+    for (size_t i = 0; i < parts->count; i++)
+        size += parts->frame[i].size;
+    outgoing *made = malloc(sizeof *made + size);
+    if (!made)
+        return NULL;
+    *made = (outgoing){.size = size, .fd = -1};
+    char *next = mempcpy(made->bytes, &prefix, prefix_size);
+    for (size_t i = 0; i < parts->count; i++)
+        next = mempcpy(next, parts->frame[i].data, parts->frame[i].size);
+    return made;
+}
+
+static ssize_t send_some(int socket, outgoing *reply) {
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct iovec rest = {reply->bytes + reply->sent, reply->size - reply->sent};
+    struct msghdr header = {.msg_iov = &rest, .msg_iovlen = 1};
+    if (reply->fd >= 0 && reply->sent == 0) {
+        header.msg_control = control;
+        header.msg_controllen = sizeof control;
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+        *rights = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &reply->fd, sizeof(int));
+    }
+    return sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void discard_first(local_client *self) {
+    outgoing *done = self->first;
+    self->first = done->next;
+    self->unsent_replies--;
+    self->unsent_bytes -= done->size;
+    if (done->fd >= 0)
+        close(done->fd);
+    free(done);
+}
+
+static bool flush(local_client *self) {
+    while (self->first) {
+        const ssize_t sent = send_some(self->socket.fd, self->first);
+        if (sent < 0 && errno != EAGAIN)
+            return false;
+        if (sent < 0)
+            break;
+        self->first->sent += (size_t)sent;
+        if (self->first->sent == self->first->size)
+            discard_first(self);
+    }
+    if (self->is_watching_output == (self->first != NULL))
+        return true;
+    self->is_watching_output = self->first != NULL;
+    fault why;
+    return events_watch(&self->socket, EPOLLIN | (self->first ? EPOLLOUT : 0), &why) == COULOMB_OK;
+}
+
+static bool local_send(client *to, const frames *parts, int fd) {
+    local_client *self = (local_client *)to;
+    if (self->unsent_replies >= MOST_UNSENT_REPLIES || self->unsent_bytes >= most_unsent_bytes)
+        return false;
+    outgoing *reply = serialise(parts);
+    if (!reply)
+        return false;
+    *(self->first ? &self->last->next : &self->first) = reply;
+    self->last = reply;
+    self->unsent_replies++;
+    self->unsent_bytes += reply->size;
+    if (fd >= 0)
+        reply->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return (fd < 0 || reply->fd >= 0) && flush(self);
+}
+
+static void local_destroy(client *gone) {
+    local_client *self = (local_client *)gone;
+    while (self->first)
+        discard_first(self);
+    frame_reader_reset(&self->reader);
+    events_forget(&self->socket);
+    close(self->socket.fd);
+    free(self);
+}
+
+static const carrier local_carrier = {"local", true, local_send, local_destroy};
+
+/* Returns whether to read on. */
+static bool read_some(local_client *self) {
+    size_t room = 0;
+    void *space = frame_reader_space(&self->reader, &room);
+    const ssize_t got = recv(self->socket.fd, space, room, MSG_DONTWAIT);
+    if (got < 0 && errno == EAGAIN)
+        return false;
+
+    frames parts;
+    fault why;
+    bool complete = false;
+    coulomb_status status = COULOMB_OK;
+    if (got > 0)
+        status = frame_reader_advance(&self->reader, (size_t)got, &parts, &complete, &why);
+    else if (self->reader.prefix_read > 0)
+        status = FAIL(&why, COULOMB_E_PROTOCOL, "the message is truncated");
+    if (status != COULOMB_OK)
+        client_refuse(&self->base, 0, &why);
+    if (status != COULOMB_OK || got <= 0)
+        self->base.is_gone = true;
+
+    if (complete && parts.count == 0)
+        inbox_ring(&the_daemon.dispatcher);
+    else if (complete)
+        requests_handle(&self->base, &parts);
+    if (complete)
+        frame_reader_reset(&self->reader);
+    return true;
+}
+
+static void on_client_ready(watcher *socket) {
+    local_client *self = OWNER_OF(socket, local_client, socket);
+    self->base.is_gone |= !flush(self);
+    for (int i = 0; i < READS_PER_ROUND && !self->base.is_gone; i++)
+        if (!read_some(self))
+            break;
+}
+
+coulomb_status local_adopt(int fd, fault *why) {
+    local_client *self = calloc(1, sizeof *self);
+    if (!self) {
+        close(fd);
+        return FAIL_MEMORY(why);
+    }
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    const bool is_known = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    self->base = (client){.via = &local_carrier,
+                          .pid = is_known ? peer.pid : -1,
+                          .uid = is_known ? (long)peer.uid : -1};
+    self->socket = (watcher){fd, on_client_ready};
+    const coulomb_status status = events_watch(&self->socket, EPOLLIN, why);
+    if (status == COULOMB_OK)
+        client_admit(&self->base);
+    else
+        local_destroy(&self->base);
+    return status;
+}
+
+static void on_listener_ready(watcher *listener) {
+    fault why;
+    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        if (local_adopt(fd, &why) != COULOMB_OK)
+            log_line(LOG_WARNING, "turned a client away: %s", why.text);
+    if (errno != EAGAIN)
+        log_line(LOG_WARNING, "cannot accept a client: %s", strerror(errno));
+}
+
+coulomb_status local_listen(const endpoint *place, fault *why) {
+    const struct sockaddr_un address = endpoint_address(place);
+    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0)
+        listeners[listener_count++] = (watcher){fd, on_listener_ready};
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(fd, SOMAXCONN) != 0)
+        return FAIL(why, COULOMB_E_SYSTEM, "cannot listen at %s: %s", place->text, strerror(errno));
+    /* By edges, so that running out of descriptors does not spin the loop. */
+    return events_watch(&listeners[listener_count - 1], EPOLLIN | EPOLLET, why);
+}
+
+void local_stop_listening(void) {
+    while (listener_count > 0)
+        close(listeners[--listener_count].fd);
+}
+
+void local_turn_away(int fd, const fault *reason) {
+    encoded_message encoded;
+    reply_encode(&(message){.type = MESSAGE_ERROR, .error = *reason}, &encoded);
+    outgoing *reply = serialise(&encoded.parts);
+    if (reply)
+        send_some(fd, reply);
+    free(reply);
+    shutdown(fd, SHUT_WR);
+    for (char ignored[256]; recv(fd, ignored, sizeof ignored, 0) > 0;) {
+    }
+}

@@ -1,0 +1,50 @@
+#include "server/inbox.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+coulomb_status inbox_open(inbox *box, fault *why) {
+    *box = (inbox){.lock = PTHREAD_MUTEX_INITIALIZER};
+    box->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return box->bell >= 0 ? COULOMB_OK
+                          : FAIL(why, COULOMB_E_SYSTEM, "eventfd: %s", strerror(errno));
+}
+
+void inbox_post(inbox *box, note *carrier, note_kind kind, struct resident *system) {
+    *carrier = (note){.kind = kind, .system = system};
+    pthread_mutex_lock(&box->lock);
+    if (box->first)
+        box->last->next = carrier;
+    else
+        box->first = carrier;
+    box->last = carrier;
+    pthread_mutex_unlock(&box->lock);
+    inbox_ring(box);
+}
+
+void inbox_ring(const inbox *box) {
+    eventfd_write(box->bell, 1);
+}
+
+note *inbox_take(inbox *box) {
+    if (!box->first)
+        return NULL;
+    pthread_mutex_lock(&box->lock);
+    note *taken = box->first;
+    if (taken)
+        box->first = taken->next;
+    pthread_mutex_unlock(&box->lock);
+    return taken;
+}
+
+void inbox_silence(const inbox *box) {
+    eventfd_t rings;
+    eventfd_read(box->bell, &rings);
+}
+
+void inbox_sleep(const inbox *box) {
+    poll(&(struct pollfd){.fd = box->bell, .events = POLLIN}, 1, -1);
+    inbox_silence(box);
+}

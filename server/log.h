@@ -1,0 +1,12 @@
+/* One line to standard error for each event. Never called on a step's path. */
+#ifndef SERVER_LOG_H
+#define SERVER_LOG_H
+
+#include <syslog.h>
+
+/* Drops what is less urgent than this LOG_* level. */
+void log_up_to(int level);
+
+void log_line(int level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,8 @@
+#ifndef SERVER_REPORT_H
+#define SERVER_REPORT_H
+
+/* The daemon's state as docs/protocol.md describes it. The caller frees it; NULL if out of memory.
+ * Front thread only. */
+char *report_as_json(void);
+
+#endif

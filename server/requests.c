@@ -1,0 +1,168 @@
+#include "server/requests.h"
+
+#include "protocol/validate.h"
+#include "server/daemon.h"
+#include "server/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static coulomb_status answer_hello(client *from, const message *request, fault *why) {
+    if (request->protocol < 1)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "the hello offers protocol version %d; this daemon speaks %d",
+                    request->protocol, PROTOCOL_VERSION);
+    message reply = {
+        .type = MESSAGE_HELLO,
+        .id = request->id,
+        .protocol = PROTOCOL_VERSION,
+        .region = from->via->can_share && request->region >= 1 ? REGION_VERSION : 0,
+        .server = {.version = COULOMB_VERSION,
+                   .max_atoms = (uint64_t)the_daemon.settings.max_atoms,
+                   .max_message_bytes = MAX_MESSAGE_BYTES,
+                   .backend = the_daemon.engine.backend},
+    };
+    memcpy(reply.server.device, the_daemon.engine.device, sizeof reply.server.device);
+    from->has_greeted = true;
+    client_reply(from, &reply, -1);
+    return COULOMB_OK;
+}
+
+static coulomb_status begin_create(client *from, const message *request, fault *why) {
+    TRY(validate_create(request, (uint64_t)the_daemon.settings.max_atoms, why));
+    if (request->shared && !from->via->can_share)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "'shared' needs a unix: endpoint");
+    if (from->system_count >= MAX_SYSTEMS_PER_CLIENT)
+        return FAIL(why, COULOMB_E_LIMIT, "the connection is at its limit of %d systems",
+                    MAX_SYSTEMS_PER_CLIENT);
+    resident *system = NULL;
+    TRY(resident_create(request, &system, why));
+    client_add_system(from, system);
+    return COULOMB_OK;
+}
+
+static void end_create(resident *system) {
+    if (system->owner && system->failure.status != COULOMB_OK) {
+        client_refuse(system->owner, system->request_id, &system->failure);
+        client_drop_system(system);
+    }
+    if (!system->owner) {
+        clients_bury_system(system);
+        return;
+    }
+    system->is_ready = true;
+    inbox_post(&the_daemon.dispatcher, &system->watch_note, NOTE_WATCH, system);
+    const message reply = {.type = MESSAGE_CREATE,
+                           .id = system->request_id,
+                           .system = system->token,
+                           .plan = resident_summary(system).plan};
+    client_reply(system->owner, &reply, system->region_fd);
+    if (system->region_fd >= 0)
+        close(system->region_fd);
+    system->region_fd = -1;
+}
+
+static coulomb_status find_system(const client *from, uint64_t token, resident **out, fault *why) {
+    for (resident *system = from->systems; system; system = system->next_of_owner)
+        if (system->is_ready && system->token == token) {
+            *out = system;
+            return COULOMB_OK;
+        }
+    return FAIL(why, COULOMB_E_INVALID, "this connection has no such system");
+}
+
+/* Does in the region what a local client does for itself. */
+static coulomb_status begin_step(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    TRY(find_system(from, request->system, &system, why));
+    if (system->is_shared)
+        return FAIL(why, COULOMB_E_STATE, "a shared system takes its steps through its region");
+    if (system->owes_step_reply)
+        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
+    TRY(validate_array_sizes(request, (uint64_t)system->atoms, system->array_type, why));
+
+    resident_store_inputs(system, request);
+    const uint32_t flags = request->flags | (request->potentials ? REGION_POTENTIALS : 0) |
+                           (request->array[ARRAY_POSITIONS].data ? REGION_NEW_POSITIONS : 0) |
+                           (request->array[ARRAY_CHARGES].data ? REGION_NEW_CHARGES : 0);
+    system->owes_step_reply = true;
+    system->request_id = request->id;
+    if (region_submit(system->memory.header, ++system->relayed_ticket, flags))
+        inbox_ring(&the_daemon.dispatcher);
+    return COULOMB_OK;
+}
+
+static void end_step(resident *system) {
+    const region *memory = &system->memory;
+    system->owes_step_reply = false;
+    if (!system->owner)
+        return;
+    message reply = {.type = MESSAGE_STEP, .id = system->request_id, .plan = memory->header->plan};
+    fault why;
+    if (region_outcome(memory->header, memory->header->flags, &reply.result, &why) != COULOMB_OK) {
+        client_refuse(system->owner, system->request_id, &why);
+        return;
+    }
+    reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * memory->column_bytes);
+    if (memory->header->flags & REGION_POTENTIALS)
+        reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, memory->column_bytes);
+    client_reply(system->owner, &reply, -1);
+}
+
+static coulomb_status answer_destroy(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    TRY(find_system(from, request->system, &system, why));
+    client_drop_system(system);
+    client_reply(from, &(message){.type = MESSAGE_DESTROY, .id = request->id}, -1);
+    return COULOMB_OK;
+}
+
+static coulomb_status answer_status(client *from, const message *request, fault *why) {
+    char *json = report_as_json();
+    if (!json)
+        return FAIL_MEMORY(why);
+    message reply = {.type = MESSAGE_STATUS, .id = request->id};
+    reply.array[ARRAY_REPORT] = span_of(json, strlen(json));
+    client_reply(from, &reply, -1);
+    free(json);
+    return COULOMB_OK;
+}
+
+static coulomb_status answer(client *from, const message *request, fault *why) {
+    if (request->type != MESSAGE_HELLO && !from->has_greeted)
+        return FAIL(why, COULOMB_E_STATE, "a connection starts with a hello");
+    switch (request->type) {
+    case MESSAGE_HELLO:
+        return answer_hello(from, request, why);
+    case MESSAGE_CREATE:
+        return begin_create(from, request, why);
+    case MESSAGE_STEP:
+        return begin_step(from, request, why);
+    case MESSAGE_DESTROY:
+        return answer_destroy(from, request, why);
+    case MESSAGE_STATUS:
+        return answer_status(from, request, why);
+    default:
+        return FAIL(why, COULOMB_E_PROTOCOL, "only the daemon sends the type 'error'");
+    }
+}
+
+void requests_handle(client *from, const frames *parts) {
+    message request;
+    fault why;
+    if (request_decode(parts, &request, &why) != COULOMB_OK ||
+        answer(from, &request, &why) != COULOMB_OK)
+        client_refuse(from, request.id, &why);
+}
+
+void requests_read_notes(void) {
+    inbox_silence(&the_daemon.front);
+    for (const note *mail; (mail = inbox_take(&the_daemon.front));)
+        if (mail->kind == NOTE_CREATED)
+            end_create(mail->system);
+        else if (mail->kind == NOTE_STEPPED)
+            end_step(mail->system);
+        else
+            clients_bury_system(mail->system);
+}

@@ -1,0 +1,132 @@
+#include "server/resident.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Sealed, or the client could shrink it and fault the daemon. */
+static coulomb_status make_shared_file(size_t bytes, int *fd, fault *why) {
+    *fd = memfd_create("coulombd-region", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (*fd < 0 || ftruncate(*fd, (off_t)bytes) != 0 ||
+        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+        return FAIL(why, COULOMB_E_SYSTEM, "cannot make a shared region: %s", strerror(errno));
+    return COULOMB_OK;
+}
+
+/* Also aligns it. NULL if it is empty. */
+static void *copy_of(span array, bool *all_well) {
+    void *copy = array.size ? malloc(array.size) : NULL;
+    *all_well &= copy || !array.size;
+    return copy ? memcpy(copy, array.data, array.size) : NULL;
+}
+
+static void drop_request_arrays(resident *system) {
+    free((void *)system->request.pairs);
+    free((void *)system->request.coulomb_scales);
+    system->request.pairs = NULL;
+    system->request.coulomb_scales = NULL;
+}
+
+void resident_store_inputs(resident *system, const message *request) {
+    region_store_inputs(&system->memory, request->array[ARRAY_CELL].data,
+                        request->array[ARRAY_POSITIONS].data, request->array[ARRAY_CHARGES].data);
+}
+
+static coulomb_status fill(resident *system, const message *request, fault *why) {
+    if (getrandom(&system->token, sizeof system->token, 0) != sizeof system->token)
+        return FAIL(why, COULOMB_E_SYSTEM, "getrandom: %s", strerror(errno));
+    system->token = system->token >> 1 | 1; /* fits a signed integer, and is never the default */
+    if (system->is_shared)
+        TRY(make_shared_file(region_bytes(request->atoms, request->array_type), &system->region_fd,
+                             why));
+    TRY(region_map(system->region_fd, request->atoms, request->array_type, &system->memory, why));
+    resident_store_inputs(system, request);
+
+    const region *memory = &system->memory;
+    bool copied = true;
+    system->request = (system_request){
+        .atoms = system->atoms,
+        .coulomb_constant = request->coulomb_constant,
+        .options = request->options,
+        .pair_count = request->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
+        .pairs = copy_of(request->array[ARRAY_PAIRS], &copied),
+        .coulomb_scales = copy_of(request->array[ARRAY_COULOMB_SCALES], &copied),
+        .io = {system->array_type, memory->positions, memory->charges, memory->forces,
+               memory->potentials, &memory->header->result, (uint32_t *)&memory->header->succeeded},
+        .cancelled = &system->is_cancelled,
+    };
+    memcpy(system->request.cell, memory->header->cell, sizeof system->request.cell);
+    return copied ? COULOMB_OK : FAIL_MEMORY(why);
+}
+
+coulomb_status resident_create(const message *request, resident **out, fault *why) {
+    static uint64_t created;
+    resident *system = malloc(sizeof *system);
+    if (!system)
+        return FAIL_MEMORY(why);
+    *system = (resident){
+        .number = ++created,
+        .atoms = (int)request->atoms,
+        .array_type = request->array_type,
+        .is_shared = request->shared,
+        .summary_lock = PTHREAD_MUTEX_INITIALIZER,
+        .request_id = request->id,
+        .region_fd = -1,
+    };
+    const coulomb_status status = fill(system, request, why);
+    if (status == COULOMB_OK)
+        *out = system;
+    else
+        resident_destroy(system);
+    return status;
+}
+
+static void publish_plan(resident *system) {
+    const summary now = {engine_get_plan(system->engine), engine_system_bytes(system->engine)};
+    system->memory.header->plan = now.plan;
+    pthread_mutex_lock(&system->summary_lock);
+    system->latest = now;
+    pthread_mutex_unlock(&system->summary_lock);
+}
+
+summary resident_summary(resident *system) {
+    pthread_mutex_lock(&system->summary_lock);
+    const summary now = system->latest;
+    pthread_mutex_unlock(&system->summary_lock);
+    return now;
+}
+
+void resident_plan(resident *system) {
+    fault *why = &system->failure;
+    system->is_pinned = engine_pin(system->memory.header, system->memory.bytes, why) == COULOMB_OK;
+    if (system->is_pinned && engine_create(&system->request, &system->engine, why) == COULOMB_OK) {
+        why->status = COULOMB_OK;
+        publish_plan(system);
+    }
+    drop_request_arrays(system);
+}
+
+void resident_replan(resident *system) {
+    uint32_t notes = 0;
+    if (engine_replan(system->engine, &system->step, &notes, &system->failure) != COULOMB_OK)
+        return;
+    system->failure.status = COULOMB_OK;
+    system->notes |= notes;
+    system->replans += (notes & COULOMB_NOTE_RECHOSEN) != 0;
+    publish_plan(system);
+}
+
+void resident_destroy(resident *system) {
+    engine_destroy(system->engine);
+    if (system->is_pinned)
+        engine_unpin(system->memory.header);
+    region_unmap(&system->memory);
+    if (system->region_fd >= 0)
+        close(system->region_fd);
+    drop_request_arrays(system);
+    free(system);
+}
