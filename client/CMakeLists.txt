@@ -1,0 +1,33 @@
+add_library(coulomb SHARED
+  lib/api.c lib/connection.c lib/exchange.c lib/link_local.c lib/link_zeromq.c lib/options.c
+  lib/private_daemon.c lib/step.c lib/system.c)
+target_include_directories(coulomb PUBLIC include ../protocol/include)
+target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
+target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
+target_link_options(coulomb PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcoulomb.map)
+set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# What the command shares with the benchmark.
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+add_library(command_parts STATIC
+  cli/flags.c cli/report.c cli/text_file.c cli/xyz_header.c cli/xyz_read.c cli/xyz_write.c)
+target_link_libraries(command_parts PUBLIC
+  coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
+
+add_executable(command
+  cli/eval.c cli/main.c cli/output_file.c cli/pair_list.c cli/status.c cli/summary.c)
+target_link_libraries(command PRIVATE command_parts)
+set_target_properties(command PROPERTIES OUTPUT_NAME coulomb)
+
+add_executable(rock_salt examples/rock_salt.c)
+target_link_libraries(rock_salt PRIVATE coulomb project_settings)
+set_target_properties(rock_salt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+foreach(box water500.xyz water1000.xyz)
+  configure_file(examples/${box} ${PROJECT_BINARY_DIR}/${COULOMB_DATA_DIR}/${box} COPYONLY)
+  install(FILES examples/${box} DESTINATION ${COULOMB_DATA_DIR})
+endforeach()
+install(TARGETS coulomb DESTINATION lib)
+install(TARGETS command DESTINATION bin)
+install(FILES include/coulomb.h ../protocol/include/coulomb_types.h DESTINATION include)

@@ -1,0 +1,197 @@
+/* `coulomb eval`: takes each frame of a file through a daemon. */
+#include "client/cli/commands.h"
+#include "client/cli/flags.h"
+#include "client/cli/output_file.h"
+#include "client/cli/pair_list.h"
+#include "client/cli/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+typedef struct evaluation {
+    const char *output_path, *pairs_path, *charge_name, *check_once;
+    coulomb_options options;
+    command_line line;
+
+    text_file input;
+    pair_file pairs;
+    FILE *output;
+    coulomb_connection *connection;
+    coulomb_system *system;
+    xyz_frame frames[2]; /* the current one, and by turns the one before and the one after */
+    bool has_named_charges;
+    run_facts facts;
+} evaluation;
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static bool read_frame(evaluation *run, xyz_frame *frame) {
+    if (!xyz_read(&run->input, run->charge_name, frame))
+        return false;
+    if (frame->rival_charge_column >= 0 && !run->has_named_charges)
+        say("using the column '%s', not '%s'; --charge-column chooses",
+            frame->header.column[frame->charge_column].name,
+            frame->header.column[frame->rival_charge_column].name);
+    run->has_named_charges |= frame->rival_charge_column >= 0;
+    return true;
+}
+
+static bool is_same_system(const xyz_frame *a, const xyz_frame *b) {
+    if (a->atoms != b->atoms || (a->molecule_column < 0) != (b->molecule_column < 0))
+        return false;
+    for (size_t i = 0; i < a->atoms && a->molecule_column >= 0; i++)
+        if (a->molecules[i] != b->molecules[i])
+            return false;
+    return true;
+}
+
+static bool frame_succeeded(const evaluation *run, coulomb_status status) {
+    return status == COULOMB_OK ||
+           COMPLAIN("%s, frame %ld: %s", run->input.path, run->facts.frames, coulomb_last_error());
+}
+
+static bool create_system(evaluation *run, const xyz_frame *frame) {
+    pair_list listed;
+    bool is_created = pair_list_make(&run->pairs, frame, &listed);
+    const coulomb_description description = {
+        .size = sizeof description,
+        .atoms = frame->atoms,
+        .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
+        .cell = frame->header.cell,
+        .positions = frame->positions,
+        .charges = frame->charges,
+        .pair_count = listed.count,
+        .pairs = listed.atoms,
+        .coulomb_scales = listed.scales,
+    };
+    const double started = seconds_now();
+    if (is_created)
+        is_created = frame_succeeded(
+            run, coulomb_create(run->connection, &description, &run->options, &run->system));
+    run->facts.planning_seconds += seconds_now() - started;
+    pair_list_free(&listed);
+    return is_created;
+}
+
+static void present(evaluation *run, const xyz_frame *frame, const xyz_results *results,
+                    bool is_one_of_many) {
+    if (run->output)
+        xyz_write(run->output, frame, results);
+    else if (is_one_of_many)
+        summary_print_row(run->facts.frames, frame, results, &run->facts.plan);
+    else
+        summary_print_frame(frame, results);
+}
+
+static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_of_many) {
+    run_facts *facts = &run->facts;
+    const bool is_new = !run->system;
+    coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
+    facts->frames++;
+    if ((is_new && !create_system(run, frame)) ||
+        !succeeded(coulomb_get_buffers(run->system, &buffers)))
+        return false;
+    /* The frames of a file may have nothing to do with each other. */
+    const coulomb_step step = {
+        .size = sizeof step,
+        .cell = frame->header.cell,
+        .positions = frame->positions,
+        .charges = frame->charges,
+        .forces = buffers.forces,
+        .potentials = buffers.potentials,
+        .flags = COULOMB_STEP_ENERGY | (is_new || run->check_once ? 0 : COULOMB_STEP_CHECK),
+    };
+    coulomb_result totals = COULOMB_INIT(coulomb_result);
+    const double started = seconds_now();
+    if (!frame_succeeded(run, coulomb_evaluate(run->system, &step, &totals)) ||
+        !succeeded(coulomb_get_plan(run->system, &facts->plan)))
+        return false;
+    facts->step_seconds += seconds_now() - started;
+    facts->worst_error = fmax(facts->worst_error, facts->plan.measured_error);
+
+    const xyz_results results = {&totals, run->options.terms ? &facts->plan : NULL, buffers.forces,
+                                 buffers.potentials};
+    present(run, frame, &results, is_one_of_many);
+    return !run->output || !ferror(run->output);
+}
+
+/* Reads one frame ahead, to know whether there are many. */
+static bool evaluate_frames(evaluation *run) {
+    for (int turn = 0;; turn = !turn) {
+        const xyz_frame *frame = &run->frames[turn];
+        const double share = text_share_read(&run->input);
+        const bool has_next = read_frame(run, &run->frames[!turn]);
+        const bool is_one_of_many = has_next || run->facts.frames > 0;
+        if (run->input.has_failed || !evaluate_frame(run, frame, is_one_of_many))
+            return false;
+        if (is_one_of_many)
+            progress_show(share, run->facts.frames);
+        if (!has_next)
+            return true;
+        if (!is_same_system(frame, &run->frames[!turn])) {
+            coulomb_destroy(run->system);
+            run->system = NULL;
+        }
+    }
+}
+
+/* What is quick to refuse comes before the daemon, which may have to start. */
+static bool prepare(evaluation *run) {
+    if (!text_open(run->line.operands[0], &run->input))
+        return false;
+    if (!read_frame(run, &run->frames[0])) {
+        if (!run->input.has_failed)
+            say("%s is empty: it holds no frame", run->input.path);
+        return false;
+    }
+    if (run->pairs_path && !pair_file_read(run->pairs_path, &run->pairs))
+        return false;
+    if (run->output_path && !(run->output = output_open(run->output_path)))
+        return false;
+    return connect_as_told(&run->line, true, &run->connection);
+}
+
+int command_eval(int argc, char **argv) {
+    evaluation run = {.options = COULOMB_INIT(coulomb_options),
+                      .facts = {.worst_error = NAN, .plan = COULOMB_INIT(coulomb_plan)}};
+    const flag own[] = {
+        {"output", 'o', "FILE", "write the frames with their results; - is standard output",
+         &run.output_path},
+        {"pairs", 0, "FILE", "listed pairs: lines of 'i j coulomb_scale lj_scale'",
+         &run.pairs_path},
+        {"charge-column", 0, "NAME", "the column that holds the charges", &run.charge_name},
+        {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
+         &run.check_once},
+        {0},
+    };
+    run.line = (command_line){
+        .usage = "usage: coulomb eval SYSTEM.xyz [OPTION]...\n"
+                 "Evaluates each frame of an extended XYZ file, in angstrom, e and eV.",
+        .own = own,
+        .options = &run.options,
+        .wanted_operands = 1,
+    };
+    flags_parse(argc, argv, &run.line);
+
+    bool is_done = prepare(&run) && evaluate_frames(&run);
+    progress_erase();
+    if (run.output)
+        is_done = output_close(run.output, is_done);
+    if (is_done && run.output)
+        summary_say_written(&run.facts, run.connection, run.output_path);
+    else if (is_done)
+        summary_print_run(&run.facts, run.connection);
+
+    coulomb_disconnect(run.connection);
+    pair_file_free(&run.pairs);
+    xyz_free(&run.frames[0]);
+    xyz_free(&run.frames[1]);
+    text_close(&run.input);
+    return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,118 @@
+#include "client/cli/flags.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FLAGS = 64, FIRST_CODE = 256 };
+
+static const char *server, *backend, *timeout, *help;
+
+static const flag common_flags[] = {
+    {"server", 0, "ENDPOINT", "unix:PATH, ipc://PATH, tcp://HOST:PORT or private", &server},
+    {"backend", 0, "NAME", "auto, cuda or cpu; without --server, in a private daemon", &backend},
+    {"timeout", 0, "SECONDS", "the longest wait for the daemon (default 600)", &timeout},
+    {"help", 'h', NULL, "show this text", &help},
+    {0},
+};
+
+static int gather(const command_line *line, flag all[MOST_FLAGS]) {
+    int count = 0;
+    for (const flag *each = line->own; each->name; each++)
+        all[count++] = *each;
+    for (uint32_t i = 0; line->options && coulomb_option_name(i); i++)
+        all[count++] = (flag){coulomb_option_name(i), 0, "VALUE", coulomb_option_help(i), NULL};
+    for (const flag *each = common_flags; each->name; each++)
+        all[count++] = *each;
+    return count;
+}
+
+static void print_help(const command_line *line, const flag *all, int count) {
+    printf("%s\n\n", line->usage);
+    for (const flag *each = all; each < all + count; each++) {
+        const int used =
+            printf("  %s%c%s--%s %s", each->letter ? "-" : " ", each->letter ? each->letter : ' ',
+                   each->letter ? ", " : "  ", each->name, each->argument ? each->argument : "");
+        printf("%*s%s\n", used < 29 ? 29 - used : 1, "", each->help);
+    }
+}
+
+double flag_number(const char *name, const char *value) {
+    char *end = NULL;
+    const double number = strtod(value, &end);
+    if (*end == '\0' && number > 0 && isfinite(number))
+        return number;
+    say("--%s takes a positive number, not '%s'", name, value);
+    exit(EXIT_USAGE);
+}
+
+static bool choose_connection(coulomb_connect_options *out) {
+    *out = (coulomb_connect_options)COULOMB_INIT(coulomb_connect_options);
+    out->endpoint = server ? server : backend ? "private" : NULL;
+    out->timeout = timeout ? flag_number("timeout", timeout) : 0;
+    for (; backend && coulomb_value_name("backend", out->backend); out->backend++)
+        if (strcmp(backend, coulomb_value_name("backend", out->backend)) == 0)
+            return true;
+    return !backend ||
+           COMPLAIN("backend '%s' is not supported; the choices are: auto, cuda, cpu", backend);
+}
+
+/* Leaves each flag's last value in given. */
+static bool scan(int argc, char **argv, const flag *all, int count, const char **given) {
+    struct option table[MOST_FLAGS + 1] = {{0}};
+    char letters[2 * MOST_FLAGS + 2] = ":", *next_letter = letters + 1;
+    for (int i = 0; i < count; i++) {
+        table[i] = (struct option){all[i].name, all[i].argument ? required_argument : no_argument,
+                                   NULL, all[i].letter ? all[i].letter : FIRST_CODE + i};
+        if (all[i].letter)
+            *next_letter++ = all[i].letter;
+        if (all[i].letter && all[i].argument)
+            *next_letter++ = ':';
+    }
+    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
+            return COMPLAIN("the option '-%c' is not supported; see --help", optopt);
+        if (code == '?' || code == ':')
+            return COMPLAIN("the option '%s' %s; see --help", argv[optind - 1],
+                            code == ':' ? "needs a value" : "is not supported");
+        for (int i = 0; i < count; i++)
+            if (table[i].val == code)
+                given[i] = optarg ? optarg : "";
+    }
+    return true;
+}
+
+void flags_parse(int argc, char **argv, command_line *line) {
+    flag all[MOST_FLAGS];
+    const char *given[MOST_FLAGS] = {NULL};
+    const int count = gather(line, all);
+    bool is_valid = scan(argc, argv, all, count, given);
+    for (int i = 0; i < count && is_valid; i++)
+        if (given[i] && all[i].value)
+            *all[i].value = given[i];
+        else if (given[i])
+            is_valid = succeeded(coulomb_set_option(line->options, all[i].name, given[i]));
+    if (is_valid && help) {
+        print_help(line, all, count);
+        exit(EXIT_SUCCESS);
+    }
+    line->operands = argv + optind;
+    if (is_valid && argc - optind < line->wanted_operands)
+        is_valid = COMPLAIN("no input file is given; see --help");
+    if (is_valid && argc - optind > line->wanted_operands)
+        is_valid = COMPLAIN("unexpected argument '%s'; see --help", argv[argc - 1]);
+    if (!is_valid || !choose_connection(&line->connect))
+        exit(EXIT_USAGE);
+}
+
+bool connect_as_told(const command_line *line, bool may_start, coulomb_connection **out) {
+    coulomb_connect_options options = line->connect;
+    options.flags = may_start ? COULOMB_CONNECT_OR_START : 0;
+    if (!succeeded(coulomb_connect(&options, out)))
+        return false;
+    if (!options.endpoint && strcmp(coulomb_endpoint(*out), "private") == 0)
+        say("no daemon is running, so this uses a private one");
+    return true;
+}

@@ -1,0 +1,116 @@
+#include "client/cli/pair_list.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct member {
+    double molecule;
+    int32_t atom;
+} member;
+
+static int by_atoms(const void *first, const void *second) {
+    const file_pair *a = first, *b = second;
+    return a->lower != b->lower ? a->lower - b->lower : a->higher - b->higher;
+}
+
+static int by_molecule(const void *first, const void *second) {
+    const member *a = first, *b = second;
+    return a->molecule != b->molecule ? (a->molecule < b->molecule ? -1 : 1) : a->atom - b->atom;
+}
+
+static bool read_pair(text_file *file, char *line, file_pair *out) {
+    static const char form[] = "i j coulomb_scale lj_scale";
+    double value[4];
+    for (int k = 0; k < 4; k++) {
+        char *word = next_word(&line);
+        if (!word || *word == '#')
+            return TEXT_FAIL(file, "the line is truncated: expected '%s'", form);
+        if (!parse_number(word, &value[k]))
+            return TEXT_FAIL(file, "'%.40s' is not a finite number; expected '%s'", word, form);
+        if (k < 2 && (value[k] < 0 || value[k] >= COULOMB_MAX_ATOMS || value[k] != rint(value[k])))
+            return TEXT_FAIL(file, "the atom index %.40s is out of range or not whole", word);
+    }
+    const char *extra = next_word(&line);
+    if (extra && *extra != '#')
+        return TEXT_FAIL(file, "too many columns: expected '%s'", form);
+    *out = (file_pair){(int32_t)fmin(value[0], value[1]), (int32_t)fmax(value[0], value[1]),
+                       value[2], file->line_number};
+    return value[0] != value[1] || TEXT_FAIL(file, "atom %d is paired with itself", out->lower);
+}
+
+bool pair_file_read(const char *path, pair_file *out) {
+    *out = (pair_file){.path = path};
+    text_file file;
+    if (!text_open(path, &file))
+        return false;
+    size_t room = 0;
+    for (char *line; (line = text_next_content(&file));) {
+        if (out->count == room)
+            out->pair = resize(out->pair, room = 2 * room + 64, sizeof *out->pair);
+        if (out->count == COULOMB_MAX_LISTED_PAIRS)
+            text_note_failure(&file, "past the limit of %d listed pairs", COULOMB_MAX_LISTED_PAIRS);
+        else if (read_pair(&file, line, &out->pair[out->count]))
+            out->count++;
+    }
+    const bool is_read = !file.has_failed;
+    text_close(&file);
+    if (is_read && out->count)
+        qsort(out->pair, out->count, sizeof *out->pair, by_atoms);
+    return is_read;
+}
+
+static void append(pair_list *list, const file_pair *pair) {
+    list->atoms[2 * list->count] = pair->lower;
+    list->atoms[2 * list->count + 1] = pair->higher;
+    list->scales[list->count++] = pair->scale;
+}
+
+static bool fill(const pair_file *file, const member *members, size_t atoms, pair_list *out) {
+    size_t within = 0;
+    for (size_t k = 0, first = 0; k < atoms; k++) {
+        first = members[k].molecule == members[first].molecule ? first : k;
+        within += k - first;
+    }
+    if (within > COULOMB_MAX_LISTED_PAIRS)
+        return COMPLAIN("the column 'molecule' excludes %zu pairs, past the limit of %d listed "
+                        "pairs; give each atom of a large molecule a number of its own, and list "
+                        "its exclusions with --pairs",
+                        within, COULOMB_MAX_LISTED_PAIRS);
+    out->atoms = resize(NULL, 2 * (file->count + within), sizeof *out->atoms);
+    out->scales = resize(NULL, file->count + within, sizeof *out->scales);
+    for (size_t p = 0; p < file->count; p++)
+        append(out, &file->pair[p]);
+    for (size_t a = 0; a < atoms; a++)
+        for (size_t b = a + 1; b < atoms && members[b].molecule == members[a].molecule; b++) {
+            const file_pair pair = {.lower = members[a].atom, .higher = members[b].atom};
+            if (!file->count || !bsearch(&pair, file->pair, file->count, sizeof pair, by_atoms))
+                append(out, &pair);
+        }
+    return true;
+}
+
+bool pair_list_make(const pair_file *file, const xyz_frame *frame, pair_list *out) {
+    *out = (pair_list){0};
+    for (size_t p = 0; p < file->count; p++)
+        if ((size_t)file->pair[p].higher >= frame->atoms)
+            return COMPLAIN(
+                "%s:%ld: the atom index %d is out of range for %zu atoms counted from 0",
+                file->path, file->pair[p].line, file->pair[p].higher, frame->atoms);
+    const size_t atoms = frame->molecule_column >= 0 ? frame->atoms : 0;
+    member *members = resize(NULL, atoms, sizeof *members);
+    for (size_t i = 0; i < atoms; i++)
+        members[i] = (member){frame->molecules[i], (int32_t)i};
+    qsort(members, atoms, sizeof *members, by_molecule);
+    const bool is_made = fill(file, members, atoms, out);
+    free(members);
+    return is_made;
+}
+
+void pair_file_free(pair_file *file) {
+    free(file->pair);
+}
+
+void pair_list_free(pair_list *list) {
+    free(list->atoms);
+    free(list->scales);
+}

@@ -1,0 +1,35 @@
+/* Listed pairs, from a pair file and from a frame's molecule column. */
+#ifndef CLI_PAIR_LIST_H
+#define CLI_PAIR_LIST_H
+
+#include "client/cli/xyz.h"
+
+typedef struct file_pair {
+    int32_t lower, higher;
+    double scale;
+    long line;
+} file_pair;
+
+/* In ascending order. Zeroed, it is the list of no file. */
+typedef struct pair_file {
+    const char *path;
+    file_pair *pair;
+    size_t count;
+} pair_file;
+
+typedef struct pair_list {
+    int32_t *atoms;
+    double *scales;
+    size_t count;
+} pair_list;
+
+/* These say why they fail. Free their results whatever the outcome. */
+bool pair_file_read(const char *path, pair_file *out);
+
+/* The file's pairs, and with scale 0 every other pair within a molecule. */
+bool pair_list_make(const pair_file *file, const xyz_frame *frame, pair_list *out);
+
+void pair_file_free(pair_file *file);
+void pair_list_free(pair_list *list);
+
+#endif

@@ -1,0 +1,85 @@
+#include "client/cli/summary.h"
+
+#include <math.h>
+
+static const double bar_per_ev_per_cubic_angstrom = 1.602176634e6;
+
+static double rms_force(const xyz_frame *frame, const xyz_results *results) {
+    double squares = 0;
+    for (size_t k = 0; k < 3 * frame->atoms; k++)
+        squares += results->forces[k] * results->forces[k];
+    return frame->atoms ? sqrt(squares / (double)frame->atoms) : 0;
+}
+
+static double pressure(const xyz_frame *frame, const xyz_results *results) {
+    const double *c = frame->header.cell, *virial = results->totals->virial;
+    const double volume = c[0] * (c[4] * c[8] - c[5] * c[7]) - c[1] * (c[3] * c[8] - c[5] * c[6]) +
+                          c[2] * (c[3] * c[7] - c[4] * c[6]);
+    return (virial[0] + virial[4] + virial[8]) / (3 * fabs(volume)) * bar_per_ev_per_cubic_angstrom;
+}
+
+void summary_print_frame(const xyz_frame *frame, const xyz_results *results) {
+    const coulomb_result *totals = results->totals;
+    double net_charge = 0;
+    for (size_t i = 0; i < frame->atoms; i++)
+        net_charge += frame->charges[i];
+    printf("system           %zu atoms, net charge %.6g e\n", frame->atoms,
+           round(net_charge * 1e9) / 1e9 + 0.0);
+    printf("energy           %#17.12g eV\n", totals->energy);
+    printf("  reciprocal     %#17.12g\n", totals->energy_mesh);
+    printf("  real pairs     %#17.12g\n", totals->energy_pairs);
+    printf("  listed pairs   %#17.12g\n", totals->energy_listed);
+    printf("  self           %#17.12g\n", totals->energy_self);
+    printf("  background     %#17.12g\n", totals->energy_background);
+    printf("RMS force        %.6g eV/Å\n", rms_force(frame, results));
+    printf("virial pressure  %.6g bar\n", pressure(frame, results));
+}
+
+void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,
+                       const coulomb_plan *plan) {
+    progress_erase();
+    if (number == 1)
+        printf("%6s %9s %19s %17s %15s %9s\n", "frame", "atoms", "energy (eV)", "RMS force (eV/Å)",
+               "pressure (bar)", "error");
+    printf("%6ld %9zu %#19.12g %16.6g %15.6g %9.1e\n", number, frame->atoms,
+           results->totals->energy, rms_force(frame, results), pressure(frame, results),
+           plan->measured_error);
+}
+
+static coulomb_server_info server_of(const coulomb_connection *connection) {
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    coulomb_get_server_info(connection, &server);
+    return server;
+}
+
+void summary_print_run(const run_facts *facts, const coulomb_connection *connection) {
+    const coulomb_plan *plan = &facts->plan;
+    const coulomb_server_info server = server_of(connection);
+    printf("method           %s, ", coulomb_value_name("method", plan->method));
+    if (plan->order)
+        printf("order %d, grid %dx%dx%d", plan->order, plan->grid[0], plan->grid[1], plan->grid[2]);
+    else
+        printf("%d wave vectors", plan->modes);
+    printf(", cutoff %.6g Å, alpha %.6g/Å, %s precision\n", plan->cutoff, plan->alpha,
+           coulomb_value_name("precision", plan->precision));
+    if (isnan(facts->worst_error))
+        printf("measured error   none: a tighter sum is past the limits");
+    else
+        printf("measured error   %.2e of the RMS force", facts->worst_error);
+    if (plan->tolerance > 0)
+        printf(" (tolerance %g)\n", plan->tolerance);
+    else
+        printf(" (no tolerance: alpha, grid and order were given)\n");
+    printf("back end         %s (%s) at %s\n", coulomb_value_name("backend", server.backend),
+           server.device, coulomb_endpoint(connection));
+    printf("time             %.3f ms a frame, after %.1f ms to choose and check parameters\n",
+           1e3 * facts->step_seconds / (double)facts->frames, 1e3 * facts->planning_seconds);
+}
+
+void summary_say_written(const run_facts *facts, const coulomb_connection *connection,
+                         const char *path) {
+    const coulomb_server_info server = server_of(connection);
+    say("wrote %ld frame%s to %s; measured error %.1e; back end %s (%s)", facts->frames,
+        facts->frames == 1 ? "" : "s", path, facts->worst_error,
+        coulomb_value_name("backend", server.backend), server.device);
+}

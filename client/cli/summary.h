@@ -1,0 +1,27 @@
+/* What `coulomb eval` prints for a reader. */
+#ifndef CLI_SUMMARY_H
+#define CLI_SUMMARY_H
+
+#include "client/cli/xyz.h"
+
+/* Over all frames so far. */
+typedef struct run_facts {
+    long frames;
+    double planning_seconds, step_seconds;
+    double worst_error;
+    coulomb_plan plan; /* the latest */
+} run_facts;
+
+void summary_print_frame(const xyz_frame *frame, const xyz_results *results);
+
+/* For one of many frames: a row of a table, under its heading if it is the first. */
+void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,
+                       const coulomb_plan *plan);
+
+void summary_print_run(const run_facts *facts, const coulomb_connection *connection);
+
+/* One line on standard error, for when the results went to a file. */
+void summary_say_written(const run_facts *facts, const coulomb_connection *connection,
+                         const char *path);
+
+#endif

@@ -1,0 +1,38 @@
+/* Extended XYZ, in angstrom, e and eV. docs/command.md lists the spellings that are read. */
+#ifndef CLI_XYZ_H
+#define CLI_XYZ_H
+
+#include "client/cli/xyz_header.h"
+
+#include <stdio.h>
+
+#define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
+
+typedef struct xyz_frame {
+    size_t atoms, room;
+    xyz_header header;
+    int position_column, charge_column, molecule_column; /* -1 if there is none */
+    int rival_charge_column;                             /* another that could have been meant */
+    double *positions, *charges, *molecules;
+
+    /* Each atom's words as read, a line each, less the columns that an output replaces. */
+    char *rows;
+    size_t rows_size, rows_room;
+} xyz_frame;
+
+/* Reads into a zeroed frame or one that has been read before. charge_name may be NULL. Returns
+ * false at the end of the file, or with its has_failed set. */
+bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out);
+void xyz_free(xyz_frame *frame);
+
+bool xyz_column_is_replaced(const xyz_column *column);
+
+typedef struct xyz_results {
+    const coulomb_result *totals;
+    const coulomb_plan *split; /* NULL unless the reader needs it to add the other terms */
+    const double *forces, *potentials;
+} xyz_results;
+
+void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results);
+
+#endif

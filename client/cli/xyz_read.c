@@ -1,0 +1,160 @@
+#include "client/cli/xyz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const charge_names[] = {
+    "charge", "initial_charges", "charges", "partial_charges", "q", NULL};
+
+bool xyz_column_is_replaced(const xyz_column *column) {
+    return strcasecmp(column->name, "forces") == 0 || strcasecmp(column->name, "potential") == 0;
+}
+
+static bool read_count(text_file *file, char *line, size_t *atoms) {
+    char *word = next_word(&line);
+    const char *more = next_word(&line);
+    double count = 0;
+    if (!word || !parse_number(word, &count) || count < 0 || (more && *more != '#'))
+        return TEXT_FAIL(file, "expected a frame's number of atoms, found '%.40s%s'",
+                         word ? word : "", more ? " ..." : "");
+    if (count > COULOMB_MAX_ATOMS)
+        return TEXT_FAIL(file, "%.40s atoms are past the limit of %d", word, COULOMB_MAX_ATOMS);
+    *atoms = (size_t)count;
+    return (double)*atoms == count ||
+           TEXT_FAIL(file, "the number of atoms, %.40s, is not whole", word);
+}
+
+static bool check_width(text_file *file, const xyz_header *header, int column, int width) {
+    return column < 0 || header->column[column].width == width ||
+           TEXT_FAIL(file, "the column '%.40s' must be %d wide, not %d",
+                     header->column[column].name, width, header->column[column].width);
+}
+
+static bool choose_columns(text_file *file, const char *charge_name, xyz_frame *out) {
+    const xyz_header *header = &out->header;
+    out->position_column = xyz_find_column(header, "pos");
+    if (out->position_column < 0)
+        out->position_column = xyz_find_column(header, "positions");
+    out->molecule_column = xyz_find_column(header, "molecule");
+    out->charge_column = charge_name ? xyz_find_column(header, charge_name) : -1;
+    out->rival_charge_column = -1;
+    for (const char *const *name = charge_names; *name && !charge_name; name++)
+        if (out->rival_charge_column < 0)
+            *(out->charge_column < 0 ? &out->charge_column : &out->rival_charge_column) =
+                xyz_find_column(header, *name);
+    if (out->atoms == 0)
+        return true;
+
+    if (header->columns == 0)
+        return TEXT_FAIL(file, "no charge column: this line needs, for example, "
+                               "Properties=species:S:1:pos:R:3:charge:R:1");
+    if (out->position_column < 0)
+        return TEXT_FAIL(file, "Properties has no column 'pos'");
+    if (out->charge_column < 0 && charge_name)
+        return TEXT_FAIL(file, "Properties has no charge column '%.40s'", charge_name);
+    if (out->charge_column < 0)
+        return TEXT_FAIL(file, "Properties has no charge column: charge, initial_charges, charges, "
+                               "partial_charges or q; --charge-column names another");
+    return check_width(file, header, out->position_column, 3) &&
+           check_width(file, header, out->charge_column, 1) &&
+           check_width(file, header, out->molecule_column, 1);
+}
+
+static bool check_boundary(text_file *file, xyz_frame *out) {
+    xyz_header *header = &out->header;
+    const bool *periodic = header->is_periodic;
+    if (out->atoms == 0 && !header->has_cell) {
+        header->cell[0] = header->cell[4] = header->cell[8] = 1;
+        return true;
+    }
+    if (!header->has_cell)
+        return TEXT_FAIL(file, "the frame has no cell (Lattice), and open boundaries are not "
+                               "supported");
+    return (periodic[0] && periodic[1] && periodic[2]) ||
+           TEXT_FAIL(file, "pbc=\"%c %c %c\": slab and open boundaries are not supported",
+                     "FT"[periodic[0]], "FT"[periodic[1]], "FT"[periodic[2]]);
+}
+
+static void keep_text(xyz_frame *out, const char *text, char ending) {
+    const size_t length = strlen(text);
+    if (out->rows_size + length + 1 > out->rows_room) {
+        out->rows_room = 2 * (out->rows_size + length + 1);
+        out->rows = resize(out->rows, out->rows_room, 1);
+    }
+    *(char *)mempcpy(out->rows + out->rows_size, text, length) = ending;
+    out->rows_size += length + 1;
+}
+
+static double *target_of(const xyz_frame *frame, int column, size_t atom) {
+    return column == frame->position_column   ? frame->positions + 3 * atom
+           : column == frame->charge_column   ? frame->charges + atom
+           : column == frame->molecule_column ? frame->molecules + atom
+                                              : NULL;
+}
+
+static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) {
+    for (int c = 0; c < out->header.columns; c++) {
+        const xyz_column *column = &out->header.column[c];
+        double *target = target_of(out, c, atom), unused;
+        for (int k = 0; k < column->width; k++) {
+            char *word = next_word(&line);
+            if (!word)
+                return TEXT_FAIL(file, "the line of atom %zu is truncated at the column '%.40s'",
+                                 atom, column->name);
+            if (target && !parse_number(word, target + k))
+                return TEXT_FAIL(file, "the %s of atom %zu, '%.40s', is not a finite number%s",
+                                 c == out->position_column ? "position" : column->name, atom, word,
+                                 strchr(word, ',') ? "; write decimals with a point" : "");
+            if (!target && column->type == 'R')
+                parse_number(word, &unused); /* for its exponent */
+            if (!xyz_column_is_replaced(column))
+                keep_text(out, word, ' ');
+        }
+    }
+    keep_text(out, "", '\n');
+    const char *extra = next_word(&line);
+    return !extra || *extra == '#' ||
+           TEXT_FAIL(file, "the line of atom %zu has more columns than Properties names", atom);
+}
+
+/* Grows with the lines that are really there, not with what the count claims. */
+static void make_room(xyz_frame *out, size_t atom) {
+    if (atom < out->room)
+        return;
+    out->room = 2 * atom + 64;
+    out->positions = resize(out->positions, 3 * out->room, sizeof(double));
+    out->charges = resize(out->charges, out->room, sizeof(double));
+    out->molecules = resize(out->molecules, out->room, sizeof(double));
+}
+
+bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out) {
+    char *line = text_next_content(file);
+    if (!line || !read_count(file, line, &out->atoms))
+        return false;
+    line = text_next_line(file);
+    if (!line && (out->atoms || file->has_failed))
+        return TEXT_FAIL(file, "the file is truncated: it ends before the frame's second line");
+    if (!xyz_header_parse(file, line ? line : "", &out->header) ||
+        !choose_columns(file, charge_name, out) || !check_boundary(file, out))
+        return false;
+    out->rows_size = 0;
+    make_room(out, 0);
+    for (size_t atom = 0; atom < out->atoms; atom++) {
+        make_room(out, atom);
+        line = text_next_content(file);
+        if (!line)
+            return TEXT_FAIL(file, "the file is truncated: it ends after %zu of %zu atoms", atom,
+                             out->atoms);
+        if (!read_atom(file, line, atom, out))
+            return false;
+    }
+    return true;
+}
+
+void xyz_free(xyz_frame *frame) {
+    xyz_header_free(&frame->header);
+    free(frame->positions);
+    free(frame->charges);
+    free(frame->molecules);
+    free(frame->rows);
+}

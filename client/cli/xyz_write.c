@@ -1,0 +1,53 @@
+/* Writes a frame as it was read, with the results added, in the spelling that ASE reads. */
+#include "client/cli/xyz.h"
+
+#include <string.h>
+
+static void write_matrix(FILE *out, const char *key, const double matrix[9]) {
+    for (int i = 0; i < 9; i++)
+        fprintf(out, "%s%s%.17g", i ? "" : key, i ? " " : "=\"", matrix[i]);
+    fputs("\" ", out);
+}
+
+static void write_columns(FILE *out, const xyz_frame *frame, bool adds_species) {
+    const xyz_header *header = &frame->header;
+    fprintf(out, "Properties=%s", adds_species ? "species:S:1:" : "");
+    if (header->columns == 0)
+        fputs("pos:R:3:charge:R:1:", out);
+    for (int c = 0; c < header->columns; c++) {
+        const xyz_column *column = &header->column[c];
+        if (c == frame->position_column)
+            fputs("pos:R:3:", out);
+        else if (c == xyz_find_column(header, "species"))
+            fprintf(out, "species:S:%d:", column->width);
+        else if (!xyz_column_is_replaced(column))
+            fprintf(out, "%s:%c:%d:", column->name, c == frame->charge_column ? 'R' : column->type,
+                    column->width);
+    }
+    fputs("forces:R:3:potential:R:1", out);
+}
+
+void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
+    const xyz_header *header = &frame->header;
+    const bool adds_species =
+        xyz_find_column(header, "species") < 0 && xyz_find_column(header, "Z") < 0;
+    fprintf(out, "%zu\n", frame->atoms);
+    if (header->has_cell)
+        write_matrix(out, "Lattice", header->cell);
+    write_columns(out, frame, adds_species);
+    fprintf(out, " energy=%#.17g ", results->totals->energy);
+    write_matrix(out, "virial", results->totals->virial);
+    if (results->split)
+        fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
+                results->split->cutoff);
+    fprintf(out, "pbc=\"%s\"%s\n", header->has_cell ? "T T T" : "F F F", header->other_items);
+
+    const char *row = frame->rows;
+    for (size_t i = 0; i < frame->atoms; i++) {
+        const char *end = rawmemchr(row, '\n');
+        const double *force = results->forces + 3 * i;
+        fprintf(out, "%s%.*s%.17g %.17g %.17g %.17g\n", adds_species ? "X " : "", (int)(end - row),
+                row, force[0], force[1], force[2], results->potentials[i]);
+        row = end + 1;
+    }
+}

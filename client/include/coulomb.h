@@ -1,0 +1,141 @@
+/* Periodic electrostatics, computed by a coulombd server.
+ *
+ * A connection holds systems. Use a connection and its systems from one thread at a time, and
+ * only in the process that opened it. The library never prints, exits or aborts: a call that fails
+ * returns a status, and coulomb_last_error() names the cause. */
+#ifndef COULOMB_H
+#define COULOMB_H
+
+#include "coulomb_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define COULOMB_API_VERSION 1
+#define COULOMB_EXPORT __attribute__((visibility("default")))
+
+typedef struct coulomb_connection coulomb_connection;
+typedef struct coulomb_system coulomb_system;
+
+/* The library's release, such as "0.1.0". */
+COULOMB_EXPORT const char *coulomb_version(void);
+
+/* Why the calling thread's latest failed call failed. Valid until its next failure. */
+COULOMB_EXPORT const char *coulomb_last_error(void);
+
+/* A status as one word, such as "timeout". */
+COULOMB_EXPORT const char *coulomb_status_name(coulomb_status status);
+
+/* ---- Connections ---- */
+
+enum {
+    /* If no endpoint is named and no daemon is running, start a private one. */
+    COULOMB_CONNECT_OR_START = 1,
+};
+
+typedef struct coulomb_connect_options {
+    uint64_t size;
+    /* "unix:PATH", "ipc://PATH", "tcp://HOST:PORT", or "private" for a child daemon that ends with
+     * the connection. NULL tries $COULOMB_SERVER, then the user's socket, then the machine's. */
+    const char *endpoint;
+    double timeout;  /* seconds that a call may take; default 600 */
+    int32_t backend; /* COULOMB_BACKEND_*: a daemon on any other is refused */
+    uint32_t flags;  /* COULOMB_CONNECT_* bits */
+} coulomb_connect_options;
+
+/* options may be NULL. A running daemon has 5 seconds to answer, or the timeout if that is less.
+ * On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_connect(const coulomb_connect_options *options,
+                                              coulomb_connection **out);
+
+/* Also destroys the connection's remaining systems. Accepts NULL. */
+COULOMB_EXPORT void coulomb_disconnect(coulomb_connection *connection);
+
+/* Sets the seconds that each later call may take. */
+COULOMB_EXPORT coulomb_status coulomb_set_timeout(coulomb_connection *connection, double seconds);
+
+/* The endpoint in use. Valid as long as the connection. */
+COULOMB_EXPORT const char *coulomb_endpoint(const coulomb_connection *connection);
+
+COULOMB_EXPORT coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
+                                                      coulomb_server_info *info);
+
+/* The daemon's device, clients, systems, memory and caches as a JSON object.
+ * *json is valid until the next call on this connection. */
+COULOMB_EXPORT coulomb_status coulomb_get_report(coulomb_connection *connection, const char **json);
+
+/* ---- Options by name, for command lines and input scripts ---- */
+
+/* Sets one option from text, such as "grid" to "32,32,48". On failure options is unchanged. */
+COULOMB_EXPORT coulomb_status coulomb_set_option(coulomb_options *options, const char *name,
+                                                 const char *value);
+
+/* The name, and a line of help, of the option numbered index from 0. NULL past the last. */
+COULOMB_EXPORT const char *coulomb_option_name(uint32_t index);
+COULOMB_EXPORT const char *coulomb_option_help(uint32_t index);
+
+/* The word for a value of "method", "precision", "vdw" or "backend". NULL if there is none. */
+COULOMB_EXPORT const char *coulomb_value_name(const char *name, int32_t value);
+
+/* ---- Systems ---- */
+
+/* Chooses parameters for the description, checks them on its configuration, and makes the system
+ * resident. Keeps no pointer; options may be NULL. An unreachable tolerance is refused, never
+ * loosened. On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_create(coulomb_connection *connection,
+                                             const coulomb_description *description,
+                                             const coulomb_options *options, coulomb_system **out);
+
+/* Abandons a step in flight. Accepts NULL. */
+COULOMB_EXPORT void coulomb_destroy(coulomb_system *system);
+
+COULOMB_EXPORT coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan);
+
+/* A system's own arrays, of its array_type. On a local connection the daemon reads and writes them
+ * directly, so a step that points at them copies nothing. They start with the description's values
+ * and last as long as the system. Leave them alone while a step is in flight. */
+typedef struct coulomb_buffers {
+    uint64_t size;
+    void *positions;
+    void *charges;
+    void *forces;
+    void *potentials;
+} coulomb_buffers;
+
+COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers);
+
+/* ---- Steps ---- */
+
+/* An input left NULL repeats what was last submitted; an output left NULL is not returned.
+ * Each array is the caller's own or the matching one of coulomb_buffers. */
+typedef struct coulomb_step {
+    uint64_t size;
+    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the system */
+    const double *cell;
+    const void *positions;
+    const void *charges;
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    uint32_t flags;   /* COULOMB_STEP_* bits */
+    uint32_t reserved;
+} coulomb_step;
+
+/* Starts a step. A system has one in flight at most. The caller's own inputs are free again on
+ * return; its outputs must stay valid until coulomb_wait has ended the step. */
+COULOMB_EXPORT coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step);
+
+/* Blocks until the step's outputs, and *result unless it is NULL, are written. After a failure the
+ * caller's own arrays are untouched and the system takes further steps. After COULOMB_E_TIMEOUT
+ * the step is still in flight: wait again, or destroy the system. */
+COULOMB_EXPORT coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result);
+
+/* coulomb_submit, then coulomb_wait. */
+COULOMB_EXPORT coulomb_status coulomb_evaluate(coulomb_system *system, const coulomb_step *step,
+                                               coulomb_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

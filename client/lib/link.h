@@ -1,0 +1,29 @@
+/* A carrier, from the client's end. */
+#ifndef CLIENT_LINK_H
+#define CLIENT_LINK_H
+
+#include "protocol/endpoint.h"
+#include "protocol/message.h"
+
+typedef struct link_end link_end;
+
+/* Calls fail with COULOMB_E_TIMEOUT once clock_seconds() has passed the deadline. After any other
+ * failure the link is of no more use. */
+struct link_end {
+    coulomb_status (*send)(link_end *self, const frames *parts, double deadline, fault *why);
+    /* The frames last until the next call. *fd is a descriptor that came with them, or -1. */
+    coulomb_status (*receive)(link_end *self, frames *parts, int *fd, double deadline, fault *why);
+    /* In a forked child, leaves alone all that the parent is still using. */
+    void (*close)(link_end *self, bool is_forked);
+    bool can_share;
+};
+
+/* With must_be_own, refuses a socket that another user is serving. */
+coulomb_status link_open_local(const endpoint *place, bool must_be_own, link_end **out, fault *why);
+coulomb_status link_open_private(int32_t backend, link_end **out, fault *why);
+coulomb_status link_open_zeromq(const endpoint *place, link_end **out, fault *why);
+
+#define FAIL_TIMEOUT(why) FAIL(why, COULOMB_E_TIMEOUT, "the daemon did not answer in time")
+#define FAIL_GONE(why) FAIL(why, COULOMB_E_DISCONNECTED, "the connection to the daemon was lost")
+
+#endif

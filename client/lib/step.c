@@ -1,0 +1,151 @@
+/* Submits steps and waits for them. */
+#include "client/lib/handles.h"
+#include "protocol/clock.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <string.h>
+
+/* Being woken costs tens of microseconds, which a GPU's step would notice and a CPU's would not.
+ * Past the first stretch the spin yields, in case the daemon or another client needs this core. */
+static const double hot_spin_seconds = 100e-6, spin_seconds = 3e-3;
+
+/* How often a sleeping client looks whether the daemon is still there. */
+static const double nap_seconds = 0.05;
+
+static coulomb_status check_step(const coulomb_system *system, const coulomb_step *step,
+                                 fault *why) {
+    if (system->is_in_flight)
+        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
+    if (step->atoms && step->atoms != system->atoms)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "the arrays have the wrong length: %" PRIu64
+                    " atoms, not the system's %" PRIu64,
+                    step->atoms, system->atoms);
+    if (step->reserved || (step->flags & ~(uint32_t)(COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK)))
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
+                    step->flags | step->reserved);
+    return COULOMB_OK;
+}
+
+static coulomb_status send_step(coulomb_system *system, const coulomb_step *step, fault *why) {
+    const region *memory = &system->memory;
+    message request = {.type = MESSAGE_STEP,
+                       .system = system->token,
+                       .flags = step->flags,
+                       .potentials = step->potentials != NULL};
+    if (step->cell)
+        request.array[ARRAY_CELL] = span_of(memory->header->cell, sizeof memory->header->cell);
+    if (step->positions)
+        request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * memory->column_bytes);
+    if (step->charges)
+        request.array[ARRAY_CHARGES] = span_of(memory->charges, memory->column_bytes);
+    TRY(connection_send(system->connection, &request, connection_deadline(system->connection),
+                        why));
+    system->request_id = request.id;
+    return COULOMB_OK;
+}
+
+coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) {
+    REQUIRE(system);
+    REQUIRE(step);
+    fault *why = last_fault();
+    coulomb_connection *connection = system->connection;
+    coulomb_step given;
+    TRY(struct_import(step, &given, sizeof given, "coulomb_step", why));
+    TRY(connection_check(connection, why));
+    TRY(check_step(system, &given, why));
+
+    region_store_inputs(&system->memory, given.cell, given.positions, given.charges);
+    if (!connection->shares_regions)
+        TRY(send_step(system, &given, why));
+    const uint32_t flags = given.flags | (given.positions ? REGION_NEW_POSITIONS : 0) |
+                           (given.charges ? REGION_NEW_CHARGES : 0) |
+                           (given.potentials ? REGION_POTENTIALS : 0);
+    system->step = given;
+    system->is_in_flight = true;
+    /* The step has begun; should the doorbell fail, waiting will find out why. */
+    fault ignored;
+    if (region_submit(system->memory.header, ++system->ticket, flags))
+        connection_send(connection, NULL, connection_deadline(connection), &ignored);
+    return COULOMB_OK;
+}
+
+static bool is_done(const coulomb_system *system) {
+    return region_is_done(system->memory.header, system->ticket);
+}
+
+static void spin(const coulomb_system *system, double started) {
+    for (double waited = 0; !is_done(system) && waited < spin_seconds;
+         waited = clock_seconds() - started)
+        if (waited < hot_spin_seconds)
+            spin_pause();
+        else
+            sched_yield();
+}
+
+static coulomb_status await_shared(coulomb_system *system, fault *why) {
+    coulomb_connection *connection = system->connection;
+    const double started = clock_seconds(), deadline = started + connection->timeout;
+    if (connection->server.backend == COULOMB_BACKEND_CUDA)
+        spin(system, started);
+    while (!is_done(system)) {
+        const double left = deadline - clock_seconds();
+        if (left <= 0)
+            return FAIL_TIMEOUT(why);
+        region_sleep(system->memory.header, system->ticket,
+                     left < nap_seconds ? left : nap_seconds);
+        fault ignored;
+        if (!is_done(system))
+            connection_pump(connection, 0, &ignored);
+        if (!is_done(system))
+            TRY(connection_check(connection, why));
+    }
+    return COULOMB_OK;
+}
+
+static coulomb_status await_step(coulomb_system *system, fault *why) {
+    coulomb_connection *connection = system->connection;
+    if (is_done(system))
+        return COULOMB_OK;
+    TRY(connection_check(connection, why));
+    if (connection->shares_regions)
+        return await_shared(system, why);
+    const double deadline = connection_deadline(connection);
+    while (!is_done(system))
+        TRY(connection_pump(connection, deadline, why));
+    return COULOMB_OK;
+}
+
+coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
+    REQUIRE(system);
+    fault *why = last_fault();
+    if (!system->is_in_flight)
+        return FAIL(why, COULOMB_E_STATE, "the system has no step in flight");
+    if (result)
+        TRY(struct_check_size(result, "coulomb_result", why));
+    const coulomb_status waited = await_step(system, why);
+    system->is_in_flight = waited == COULOMB_E_TIMEOUT;
+    TRY(waited);
+
+    const region *memory = &system->memory;
+    const coulomb_step *step = &system->step;
+    coulomb_result outcome;
+    TRY(region_outcome(memory->header, step->flags, &outcome, why));
+    if (outcome.notes)
+        system->plan = memory->header->plan;
+    if (step->forces && step->forces != memory->forces)
+        memcpy(step->forces, memory->forces, 3 * memory->column_bytes);
+    if (step->potentials && step->potentials != memory->potentials)
+        memcpy(step->potentials, memory->potentials, memory->column_bytes);
+    return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
+                  : COULOMB_OK;
+}
+
+coulomb_status coulomb_evaluate(coulomb_system *system, const coulomb_step *step,
+                                coulomb_result *result) {
+    if (result) /* before there is a step in flight to explain */
+        TRY(struct_check_size(result, "coulomb_result", last_fault()));
+    TRY(coulomb_submit(system, step));
+    return coulomb_wait(system, result);
+}

@@ -1,0 +1,132 @@
+/* Creates and destroys systems. */
+#include "client/lib/handles.h"
+#include "protocol/clock.h"
+#include "protocol/validate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Destroying cannot fail, so it does not wait long for a daemon that is stuck. */
+static const double destroy_timeout = 1;
+
+static span array_or_absent(const void *data, size_t size) {
+    return data ? span_of(data, size) : (span){0};
+}
+
+static coulomb_status make_request(const coulomb_connection *connection,
+                                   const coulomb_description *description,
+                                   const coulomb_options *options, message *out, fault *why) {
+    coulomb_description given;
+    TRY(struct_import(description, &given, sizeof given, "coulomb_description", why));
+    TRY(validate_counts(given.atoms, connection->server.max_atoms, given.pair_count, why));
+    if (given.reserved)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_description.reserved must be 0");
+    if (given.pair_count && !given.pairs)
+        return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
+    const size_t column = given.atoms * array_element_bytes(given.array_type);
+    *out = (message){
+        .type = MESSAGE_CREATE,
+        .atoms = given.atoms,
+        .array_type = given.array_type,
+        .coulomb_constant = given.coulomb_constant,
+        .shared = connection->shares_regions,
+        .array = {[ARRAY_CELL] = array_or_absent(given.cell, 9 * sizeof(double)),
+                  [ARRAY_POSITIONS] = array_or_absent(given.positions, 3 * column),
+                  [ARRAY_CHARGES] = array_or_absent(given.charges, column),
+                  [ARRAY_PAIRS] =
+                      array_or_absent(given.pairs, 2 * given.pair_count * sizeof(int32_t)),
+                  [ARRAY_COULOMB_SCALES] =
+                      array_or_absent(given.coulomb_scales, given.pair_count * sizeof(double))},
+    };
+    TRY(struct_import(options, &out->options, sizeof out->options, "coulomb_options", why));
+    return validate_create(out, connection->server.max_atoms, why);
+}
+
+static coulomb_status map_memory(coulomb_system *self, const message *request, int fd, fault *why) {
+    if (request->shared && fd < 0)
+        return FAIL(why, COULOMB_E_SYSTEM, "the shared region did not arrive; out of descriptors?");
+    TRY(region_map(request->shared ? fd : -1, self->atoms, self->array_type, &self->memory, why));
+    if (!request->shared)
+        region_store_inputs(&self->memory, request->array[ARRAY_CELL].data,
+                            request->array[ARRAY_POSITIONS].data,
+                            request->array[ARRAY_CHARGES].data);
+    return COULOMB_OK;
+}
+
+static coulomb_status create(coulomb_system *self, message *request, fault *why) {
+    message reply;
+    int fd = -1;
+    TRY(connection_call(self->connection, request, &reply, &fd,
+                        connection_deadline(self->connection), why));
+    self->token = reply.system;
+    self->plan = reply.plan;
+    const coulomb_status status = map_memory(self, request, fd, why);
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+coulomb_status coulomb_create(coulomb_connection *connection,
+                              const coulomb_description *description,
+                              const coulomb_options *options, coulomb_system **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(connection);
+    REQUIRE(description);
+    fault *why = last_fault();
+    message request;
+    TRY(connection_check(connection, why));
+    TRY(make_request(connection, description, options, &request, why));
+
+    coulomb_system *self = malloc(sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(why);
+    *self = (coulomb_system){.connection = connection,
+                             .next = connection->systems,
+                             .atoms = request.atoms,
+                             .array_type = request.array_type};
+    connection->systems = self;
+    const coulomb_status status = create(self, &request, why);
+    if (status == COULOMB_OK)
+        *out = self;
+    else
+        coulomb_destroy(self);
+    return status;
+}
+
+void system_free(coulomb_system *system) {
+    coulomb_system **link = &system->connection->systems;
+    while (*link != system)
+        link = &(*link)->next;
+    *link = system->next;
+    region_unmap(&system->memory);
+    free(system);
+}
+
+void coulomb_destroy(coulomb_system *system) {
+    if (!system)
+        return;
+    coulomb_connection *connection = system->connection;
+    message reply, request = {.type = MESSAGE_DESTROY, .system = system->token};
+    fault ignored;
+    system_free(system);
+    if (request.system && connection_check(connection, &ignored) == COULOMB_OK)
+        connection_call(connection, &request, &reply, NULL, clock_seconds() + destroy_timeout,
+                        &ignored);
+}
+
+coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan) {
+    REQUIRE(system);
+    REQUIRE(plan);
+    return struct_export(&system->plan, sizeof system->plan, plan, "coulomb_plan", last_fault());
+}
+
+coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers) {
+    REQUIRE(system);
+    REQUIRE(buffers);
+    const region *memory = &system->memory;
+    const coulomb_buffers ours = {sizeof ours, memory->positions, memory->charges, memory->forces,
+                                  memory->potentials};
+    return struct_export(&ours, sizeof ours, buffers, "coulomb_buffers", last_fault());
+}

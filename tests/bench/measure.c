@@ -1,0 +1,166 @@
+#include "tests/bench/measure.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { WARM_UP_STEPS = 3, LEAST_STEPS = 10, MOST_STEPS = 20000 };
+enum {
+    EVERY_TERM = COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED
+};
+
+static const double breathing = 1e-3; /* of a changing cell's edges */
+
+typedef struct run {
+    coulomb_connection *connection;
+    const workload *load;
+    const variant *way;
+    coulomb_system *system;
+    coulomb_plan plan;
+    double cell[9];
+    void *positions, *forces;
+    double microseconds[MOST_STEPS], total;
+    long steps;
+} run;
+
+static double microseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
+}
+
+static double get(const void *array, int32_t array_type, size_t index) {
+    return array_type == COULOMB_FLOAT32 ? ((const float *)array)[index]
+                                         : ((const double *)array)[index];
+}
+
+/* Writing the positions stands for the caller's integrator, and is not timed. */
+static bool time_steps(run *self, double seconds) {
+    const variant *way = self->way;
+    const coulomb_step step = {.size = sizeof step,
+                               .cell = way->changes_cell ? self->cell : NULL,
+                               .positions = self->positions,
+                               .forces = self->forces,
+                               .flags = way->flags};
+    coulomb_result result = COULOMB_INIT(coulomb_result);
+    for (long n = 0;
+         self->steps < LEAST_STEPS || (self->steps < MOST_STEPS && self->total < 1e6 * seconds);
+         n++) {
+        const double stretch = 1 + (way->changes_cell ? breathing * sin(0.1 * (double)n) : 0);
+        workload_fill(self->load, n, stretch, way->array_type, self->cell, self->positions);
+        const double started = microseconds_now();
+        if (!succeeded(coulomb_submit(self->system, &step)) ||
+            !succeeded(coulomb_wait(self->system, &result)))
+            return false;
+        const double taken = microseconds_now() - started;
+        if (n >= WARM_UP_STEPS)
+            self->total += self->microseconds[self->steps++] = taken;
+    }
+    return succeeded(coulomb_get_plan(self->system, &self->plan));
+}
+
+/* The forces of another system on the last step's configuration. */
+static bool evaluate_beside(const run *self, const coulomb_options *options, double *forces) {
+    const size_t values = 3 * workload_atoms(self->load);
+    for (size_t k = 0; k < values; k++)
+        forces[k] = get(self->positions, self->way->array_type, k);
+    const coulomb_step step = {
+        .size = sizeof step, .cell = self->cell, .positions = forces, .forces = forces};
+    coulomb_system *system =
+        workload_create(self->connection, self->load, COULOMB_FLOAT64, options);
+    const bool is_done = system && succeeded(coulomb_evaluate(system, &step, NULL));
+    coulomb_destroy(system);
+    return is_done;
+}
+
+/* Against a sum 100 times tighter, once the terms that were left out are added at the same split.
+ */
+static bool measure_error(const run *self, double *error) {
+    const coulomb_plan *plan = &self->plan;
+    const size_t values = 3 * workload_atoms(self->load);
+    const double expected = isfinite(plan->measured_error) ? plan->measured_error : 1e-4;
+    const coulomb_options tight = {.size = sizeof tight,
+                                   .tolerance = fmax(fmin(expected, 1e-3) / 100, 1e-11),
+                                   .precision = COULOMB_PRECISION_DOUBLE};
+    const coulomb_options others = {.size = sizeof others,
+                                    .alpha = plan->alpha,
+                                    .cutoff = plan->cutoff,
+                                    .grid = {plan->grid[0], plan->grid[1], plan->grid[2]},
+                                    .order = plan->order,
+                                    .precision = COULOMB_PRECISION_DOUBLE,
+                                    .terms = EVERY_TERM & ~plan->terms};
+    double *exact = resize(NULL, 2 * values, sizeof *exact), *rest = exact + values;
+    const bool is_done = evaluate_beside(self, &tight, exact) &&
+                         (!others.terms || evaluate_beside(self, &others, rest));
+    double wrong = 0, whole = 0;
+    for (size_t k = 0; k < values && is_done; k++) {
+        const double force = get(self->forces, self->way->array_type, k);
+        wrong += pow(force + (others.terms ? rest[k] : 0) - exact[k], 2);
+        whole += pow(exact[k], 2);
+    }
+    *error = sqrt(wrong / whole);
+    free(exact);
+    return is_done;
+}
+
+static json_int_t working_bytes(coulomb_connection *connection) {
+    const char *text = NULL;
+    json_t *report =
+        coulomb_get_report(connection, &text) == COULOMB_OK ? json_loads(text, 0, NULL) : NULL;
+    const json_int_t bytes =
+        json_integer_value(json_object_get(json_object_get(report, "memory"), "working_bytes"));
+    json_decref(report);
+    return bytes;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static json_t *describe(run *self, double create_microseconds, double error) {
+    const coulomb_plan *plan = &self->plan;
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    coulomb_get_server_info(self->connection, &server);
+    qsort(self->microseconds, (size_t)self->steps, sizeof *self->microseconds, ascending);
+    return json_pack(
+        "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf ss sf sI ss ss ss}", "system",
+        self->load->name, "atoms", (json_int_t)workload_atoms(self->load), "variant",
+        self->way->name, "mean_us", self->total / (double)self->steps, "median_us",
+        self->microseconds[self->steps / 2], "max_us", self->microseconds[self->steps - 1], "steps",
+        (json_int_t)self->steps, "rel_rms_error", error, "tolerance", plan->tolerance, "terms",
+        plan->terms == EVERY_TERM          ? "all"
+        : plan->terms == COULOMB_TERM_MESH ? "reciprocal"
+                                           : "some",
+        "method", coulomb_value_name("method", plan->method), "order", plan->order, "grid",
+        plan->grid[0], plan->grid[1], plan->grid[2], "cutoff", plan->cutoff, "alpha", plan->alpha,
+        "precision", coulomb_value_name("precision", plan->precision), "create_ms",
+        create_microseconds / 1e3, "working_bytes", working_bytes(self->connection), "backend",
+        coulomb_value_name("backend", server.backend), "device", server.device, "endpoint",
+        coulomb_endpoint(self->connection));
+}
+
+json_t *measure(coulomb_connection *connection, const workload *load, const variant *way,
+                const coulomb_options *options, double seconds) {
+    run *self = resize(NULL, 1, sizeof *self);
+    *self =
+        (run){.connection = connection, .load = load, .way = way, .plan.size = sizeof self->plan};
+    const double started = microseconds_now();
+    self->system = workload_create(connection, load, way->array_type, options);
+    const double create_microseconds = microseconds_now() - started;
+
+    const size_t values = 3 * workload_atoms(load);
+    double *own = way->is_in_place ? NULL : resize(NULL, 2 * values, sizeof *own), error = 0;
+    coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
+    json_t *line = NULL;
+    if (self->system && succeeded(coulomb_get_buffers(self->system, &buffers))) {
+        self->positions = own ? own : buffers.positions;
+        self->forces = own ? own + values : buffers.forces;
+        if (time_steps(self, seconds) && measure_error(self, &error) &&
+            !(line = describe(self, create_microseconds, error)))
+            say("the results cannot be written as JSON");
+    }
+    coulomb_destroy(self->system);
+    free(own);
+    free(self);
+    return line;
+}
