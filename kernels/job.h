@@ -40,6 +40,7 @@ typedef struct job {
     /* PME. Fractional coordinates times to_mesh are those along the mesh's own basis. */
     int grid[3], order;
     int32_t to_mesh[9];
+    double atoms_per_mesh_cell; /* where the atoms are */
     const table *window;
     const table *deconvolution[3]; /* for each wave number along an axis */
 

@@ -3,6 +3,8 @@
 #include "kernels/cuda/instance.h"
 #include "kernels/cuda/runtime.h"
 
+#include <string.h>
+
 /* The atoms are sorted again once spreading them takes this much more work than it did. */
 static const double stale_work_ratio = 1.3;
 
@@ -42,9 +44,19 @@ static uint64_t cuda_bytes(const instance *self) {
     return self->bytes;
 }
 
+static void write_heads(instance *self, const step_input *step) {
+    step_head head = {.flags = step->flags};
+    memcpy(head.to_fractional, step->to_fractional, sizeof head.to_fractional);
+    if (memcmp((const char *)&head, (const char *)&self->mail->head[0], sizeof head) == 0)
+        return;
+    for (int block = 0; block < self->on_device.load_blocks; block++)
+        self->mail->head[block] = head;
+}
+
 static coulomb_status cuda_submit(instance *self, const step_input *step, fault *why) {
     runtime_enter();
     self->mail->step = *step;
+    write_heads(self, step);
     __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
     self->is_sorting = self->sorting_step && (self->needs_sort || !self->plain_step);
     self->idle_polls = 0;
@@ -87,7 +99,7 @@ const backend coulombd_backend = {
     .has_mixed_precision = true,
     .cost = {.candidate = 0.005,
              .pair = 0.002,
-             .stencil_point = 0.002,
+             .stencil_point = 0.004,
              .grid_point = 0.04,
              .mesh_overhead = 1.5e4,
              .ewald_term = 0.006,

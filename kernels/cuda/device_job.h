@@ -14,8 +14,20 @@ extern "C" {
 /* A kernel that adds up energies has at most this many blocks, each with a row of partial sums. */
 enum { MAX_SUM_ROWS = 1056 };
 
+/* Enough reads in flight to fill the bus. */
+enum { MAX_LOAD_BLOCKS = 96 };
+
+/* What every block of the first kernel needs. Each has a copy, since the host serves reads of one
+ * cache line one after another. */
+typedef struct step_head {
+    double to_fractional[9];
+    uint64_t flags;
+    char rest_of_line[48];
+} step_head;
+
 /* Pinned, and mapped by the daemon alone. */
 typedef struct mailbox {
+    step_head head[MAX_LOAD_BLOCKS];
     step_input step;
     char apart[128];
     unsigned long long spread_work;
@@ -43,6 +55,7 @@ typedef struct device_job {
     job_constants constants;
     job_io io; /* host memory, by its device addresses */
     mailbox *mail;
+    int load_blocks;
 
     device_state *state;
     void *atom; /* in the caller's order */
@@ -66,7 +79,8 @@ typedef struct device_job {
     int grid[3], order; /* order is 0 without a mesh */
     int32_t to_mesh[9];
     const void *window, *deconvolution[3];
-    long long *fixed_grid; /* zero between steps */
+    double mesh_headroom;
+    size_t grid_vectors; /* of 16 bytes, that cover real_grid */
     void *real_grid, *spectrum;
 
     int modes;
@@ -75,6 +89,7 @@ typedef struct device_job {
 } device_job;
 
 /* The blocks, and so the rows of sums, that a launcher will use. */
+int load_row_count(const device_job *job);
 int solve_row_count(const device_job *job);
 int waves_row_count(const device_job *job);
 int pairs_row_count(const device_job *job);

@@ -37,7 +37,7 @@ static size_t carve_arrays(instance *self) {
     out->state = carve(&from, 1, sizeof *out->state);
     out->atom = carve(&from, atoms, 4 * number);
     out->planned_charges = carve(&from, atoms, sizeof(double));
-    out->charge_rows = carve(&from, MAX_SUM_ROWS, row);
+    out->charge_rows = carve(&from, (size_t)out->load_blocks, row);
     out->mesh_rows = carve(&from, (size_t)out->mesh_row_count, row);
     out->pair_rows = carve(&from, (size_t)out->pair_row_count, row);
     if (job_uses_mesh(work) || (work->terms & COULOMB_TERM_PAIRS)) {
@@ -56,8 +56,8 @@ static size_t carve_arrays(instance *self) {
         out->pair_field = carve(&from, atoms, 4 * number);
     }
     if (job_uses_mesh(work)) {
-        out->fixed_grid = carve(&from, job_grid_points(work) + 1, sizeof *out->fixed_grid);
-        out->real_grid = carve(&from, job_grid_points(work) + 1, number);
+        out->grid_vectors = job_grid_points(work) * number / 16 + 1;
+        out->real_grid = carve(&from, out->grid_vectors, 16);
         out->spectrum = carve(&from, job_spectrum_points(work), 2 * number);
         self->fft_work_area = carve(&from, fft_work_bytes(self->fft), 1);
     }
@@ -82,11 +82,13 @@ static void describe(const job *work, device_job *out) {
         .filter = {NULL, work->filter->range, work->filter->pieces_per_unit},
         .cutoff = work->cutoff,
         .order = job_uses_mesh(work) ? work->order : 0,
+        .mesh_headroom = fmax(1, 0.5 + 1.5 * work->atoms_per_mesh_cell),
         .modes = work->modes,
     };
     memcpy(out->bins, work->bins, sizeof out->bins);
     memcpy(out->grid, work->grid, sizeof out->grid);
     memcpy(out->to_mesh, work->to_mesh, sizeof out->to_mesh);
+    out->load_blocks = load_row_count(out);
     if (job_uses_mesh(work))
         out->mesh_row_count = solve_row_count(out);
     if (job_uses_waves(work))

@@ -23,11 +23,11 @@ __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_
                      job.io.result);
     state.problem = NO_PROBLEM;
     state.spread_work = 0;
+    volatile mailbox *mail = job.mail;
+    mail->spread_work = spread_work;
     __threadfence_system();
     if (problem == NO_PROBLEM)
         *static_cast<volatile uint32_t *>(job.io.succeeded) = ticket;
-    volatile mailbox *mail = job.mail;
-    mail->spread_work = spread_work; /* a hint, so it may arrive late */
     mail->outcome = problem;
 }
 

@@ -6,19 +6,28 @@
 
 namespace {
 
+/* As many as an H100 runs at once, so that each thread converts the cell only once. */
+constexpr int MOST_BLOCKS = 528;
+static_assert(MOST_BLOCKS <= MAX_SUM_ROWS);
+
 template <typename real>
-__global__ void __launch_bounds__(BLOCK) solve_mesh(const __grid_constant__ device_job job) {
+__global__ void __launch_bounds__(BLOCK, is_float<real> ? 4 : 2)
+    solve_mesh(const __grid_constant__ device_job job) {
     const step_input &step = job.state->step;
     const bool wants_energy = step.flags & STEP_ENERGY;
     const real inverse_volume = (real)step.geometry.inverse_volume;
+    const real unit = 1 / (real)job.state->grid_scale; /* undoes the fixed point */
     real reciprocal[9], sums[SUMS] = {};
     convert_matrix(step.geometry.reciprocal, reciprocal);
 
     device_complex<real> *spectrum = static_cast<device_complex<real> *>(job.spectrum);
     const unsigned depth = job.grid[2] / 2 + 1, entries = job.grid[0] * job.grid[1] * depth;
-    for (unsigned entry = blockIdx.x * BLOCK + threadIdx.x; entry < entries;
-         entry += gridDim.x * BLOCK) {
-        const device_complex<real> rho = spectrum[entry];
+    const unsigned first = blockIdx.x * BLOCK + threadIdx.x, stride = gridDim.x * BLOCK;
+    device_complex<real> next = first < entries ? spectrum[first] : device_complex<real>{};
+    for (unsigned entry = first; entry < entries; entry += stride) {
+        const device_complex<real> rho = {unit * next.re, unit * next.im};
+        if (entry + stride < entries) /* in flight during this entry's arithmetic */
+            next = spectrum[entry + stride];
         const unsigned row = entry / depth, plane = row / job.grid[1];
         const int index[3] = {(int)plane, (int)(row - plane * job.grid[1]),
                               (int)(entry - row * depth)};
@@ -42,7 +51,7 @@ __global__ void __launch_bounds__(BLOCK) solve_mesh(const __grid_constant__ devi
 
 int solve_row_count(const device_job *job) {
     return blocks_for((size_t)job->grid[0] * job->grid[1] * (job->grid[2] / 2 + 1), BLOCK,
-                      MAX_SUM_ROWS);
+                      MOST_BLOCKS);
 }
 
 cudaError_t launch_solve(const device_job *job, cudaStream_t stream) {

@@ -2,17 +2,15 @@
  *
  * A block takes a run of the spatial sort, sums it in a shared-memory tile that it fits round those
  * atoms, and adds the tile to the mesh. As the sort goes stale the tiles grow, and an atom that no
- * longer fits goes to the mesh directly. Sums are fixed point, so neither the order of the threads
- * nor the age of the sort changes a bit. */
+ * longer fits goes to the mesh directly. Sums are of whole numbers (see spread.cuh), so neither the
+ * order of the threads nor the age of the sort changes a bit. Expects a zeroed mesh. */
 #include "kernels/cuda/spread.cuh"
 #include "kernels/cuda/sums.cuh"
 
-#include <cstdlib>
-
 namespace {
 
-/* Below this, short runs keep more multiprocessors busy; above it, long ones share more points. */
-constexpr int ATOMS_FOR_LONG_RUNS = 50000;
+/* Short runs keep more multiprocessors busy, and long ones share more points. Timed on an H100. */
+constexpr int ATOMS_FOR_MEDIUM_RUNS = 8000, ATOMS_FOR_LONG_RUNS = 80000;
 
 template <typename real>
 constexpr int TILE_POINTS = is_float<real> ? 7936 : 6016;
@@ -114,25 +112,24 @@ SHARED void for_each_share(const window_table<real, ORDER> &window, const real o
     }
 }
 
-template <typename fixed>
-SHARED void flush_tile(const device_job &job, const fixed *shared_tile, const tile_box &box,
-                       const int anchor[3]) {
+/* A thread keeps its place in the plane, so that the loop along x has little to work out. */
+template <typename real>
+SHARED void flush_tile(const device_job &job, const signed_turn<real> *shared_tile,
+                       const tile_box &box, const int anchor[3]) {
     int origin[3];
     for (int c = 0; c < 3; c++)
         origin[c] = anchor[c] + box.low[c] + (anchor[c] + box.low[c] < 0 ? job.grid[c] : 0);
-    /* Multiplying by these divides exactly, for numbers as small as a tile's. */
-    const unsigned by_z = 0xffffffffU / box.extent[2] + 1, by_y = 0xffffffffU / box.extent[1] + 1;
-    const int points = box.extent[0] * box.extent[1] * box.extent[2];
+    const int tile_plane = box.extent[1] * box.extent[2], mesh_plane = job.grid[1] * job.grid[2];
+    for (int place = threadIdx.y * blockDim.x + threadIdx.x; place < tile_plane; place += BLOCK) {
+        const int j = (unsigned)place / box.extent[2], k = place - j * box.extent[2];
+        /* On a small mesh a tile is up to twice as long as it. */
+        const int y = wrap_once(wrap_once(origin[1] + j, job.grid[1]), job.grid[1]);
+        const int z = wrap_once(wrap_once(origin[2] + k, job.grid[2]), job.grid[2]);
+        real *line = static_cast<real *>(job.real_grid) + y * job.grid[2] + z;
 #pragma unroll 4
-    for (int point = threadIdx.y * blockDim.x + threadIdx.x; point < points; point += BLOCK) {
-        const fixed sum = shared_tile[point];
-        const int row = (int)__umulhi(point, by_z), plane = (int)__umulhi(row, by_y);
-        int node[3] = {plane, row - plane * box.extent[1], point - row * box.extent[2]};
-        for (int c = 0; c < 3; c++) /* on a small mesh a tile is up to twice as long as it */
-            node[c] = wrap_once(wrap_once(origin[c] + node[c], job.grid[c]), job.grid[c]);
-        if (sum != 0)
-            add_fixed(job.fixed_grid + (node[0] * job.grid[1] + node[1]) * job.grid[2] + node[2],
-                      (long long)sum);
+        for (int i = 0, x = origin[0]; i < box.extent[0]; i++, x = wrap_once(x + 1, job.grid[0]))
+            if (const auto sum = shared_tile[i * tile_plane + place])
+                atomicAdd(line + x * mesh_plane, (real)sum);
     }
 }
 
@@ -142,7 +139,7 @@ __global__ void __launch_bounds__(BLOCK)
     spread_tiles(const __grid_constant__ device_job job,
                  const __grid_constant__ window_table<real, ORDER> window) {
     using fixed = signed_turn<real>;
-    __shared__ fixed shared_tile[TILE_POINTS<real>];
+    __shared__ __align__(16) fixed shared_tile[TILE_POINTS<real>];
     const int first = blockIdx.x * blockDim.x, last = min(first + (int)blockDim.x, job.atoms) - 1;
     const int slot = first + threadIdx.x;
     const device_atom<real> atom = atoms_of<real>(job)[job.order_of_atoms[min(slot, last)]];
@@ -161,8 +158,9 @@ __global__ void __launch_bounds__(BLOCK)
     }
     const tile_box box = fit_box<ORDER, TILE_POINTS<real>>(apart);
     const int points = box.extent[0] * box.extent[1] * box.extent[2];
-    for (int point = threadIdx.y * blockDim.x + threadIdx.x; point < points; point += BLOCK)
-        shared_tile[point] = 0;
+    for (int v = threadIdx.y * blockDim.x + threadIdx.x; v * 16 < points * sizeof(fixed);
+         v += BLOCK)
+        reinterpret_cast<uint4 *>(shared_tile)[v] = {};
     bool fits = true;
     int corner = 0;
     for (int c = 0; c < 3; c++) {
@@ -179,29 +177,16 @@ __global__ void __launch_bounds__(BLOCK)
         for_each_share(window, offset, charge, [&](int i, int j, int k, fixed share) {
             const int row = wrap_once(node[0] + i, job.grid[0]) * job.grid[1] +
                             wrap_once(node[1] + j, job.grid[1]);
-            add_fixed(job.fixed_grid + row * job.grid[2] + wrap_once(node[2] + k, job.grid[2]),
-                      (long long)share);
+            atomicAdd(static_cast<real *>(job.real_grid) + row * job.grid[2] +
+                          wrap_once(node[2] + k, job.grid[2]),
+                      (real)share);
         });
     __syncthreads();
 
-    flush_tile(job, shared_tile, box, anchor);
+    flush_tile<real>(job, shared_tile, box, anchor);
     /* A stray's atomics are scattered, so each costs about as much as a few points of a tile. */
     if (threadIdx.x == 0 && threadIdx.y == 0)
         atomicAdd(&job.state->spread_work, points + 4ULL * strays * ORDER * ORDER * ORDER);
-}
-
-/* Hands the mesh to the transform and clears it for the next step, two points at a time. */
-template <typename real>
-__global__ void unfix_grid(const __grid_constant__ device_job job, int pairs) {
-    const int pair = blockIdx.x * BLOCK + threadIdx.x;
-    if (pair >= pairs)
-        return;
-    longlong2 *sums = reinterpret_cast<longlong2 *>(job.fixed_grid) + pair;
-    const longlong2 sum = *sums;
-    const real unit = 1 / (real)job.state->grid_scale;
-    *sums = {0, 0};
-    static_cast<device_complex<real> *>(job.real_grid)[pair] = {(real)sum.x * unit,
-                                                                (real)sum.y * unit};
 }
 
 template <typename real, int ORDER>
@@ -210,22 +195,20 @@ void launch_tiles(const device_job &job, const double *host_window, cudaStream_t
     for (int j = 0; j < ORDER; j++)
         for (int p = 0; p <= ORDER; p++)
             window.row[j][p] = (real)host_window[j * (ORDER + 1) + p];
-    int run = job.atoms >= ATOMS_FOR_LONG_RUNS && is_float<real> ? MOST_TILE_ATOMS : 2 * WARP;
-    if (getenv("TUNE_RUN"))
-        run = atoi(getenv("TUNE_RUN"));
+    const int run = job.atoms < ATOMS_FOR_MEDIUM_RUNS                    ? WARP
+                    : job.atoms < ATOMS_FOR_LONG_RUNS || !is_float<real> ? 2 * WARP
+                                                                         : MOST_TILE_ATOMS;
     spread_tiles<<<blocks_for(job.atoms, run), dim3(run, BLOCK / run), 0, stream>>>(job, window);
 }
 
 } // namespace
 
 cudaError_t launch_spread(const device_job *job, const double *host_window, cudaStream_t stream) {
-    const int pairs = (job->grid[0] * job->grid[1] * job->grid[2] + 1) / 2;
     return with_precision(*job, [&](auto zero) {
         using real = decltype(zero);
         with_order(job->order, [&](auto order) {
             if constexpr (order() > 0)
                 launch_tiles<real, order()>(*job, host_window, stream);
         });
-        unfix_grid<real><<<blocks_for(pairs, BLOCK), BLOCK, 0, stream>>>(*job, pairs);
     });
 }

@@ -6,14 +6,13 @@
 #include "kernels/step.h"
 
 typedef struct charge_sums {
-    double net, squares, magnitudes, largest;
+    double net, squares, largest;
     double overlap; /* with the planned charges, scaled to unit norm */
 } charge_sums;
 
 SHARED void charge_sums_add(charge_sums *sums, double charge, double planned) {
     sums->net += charge;
     sums->squares += charge * charge;
-    sums->magnitudes += fabs(charge);
     sums->largest = fmax(sums->largest, fabs(charge));
     sums->overlap += charge * planned;
 }

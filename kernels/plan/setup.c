@@ -102,6 +102,10 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     const layout cut = layout_choose(planned);
     memcpy(work->bins, cut.bins, sizeof work->bins);
     memcpy(work->grid, values->grid, sizeof work->grid);
+    if (values->order)
+        work->atoms_per_mesh_cell = fmin(planned->local_density * cell_volume(planned->cell) /
+                                             (double)job_grid_points(work),
+                                         planned->atoms);
     for (int i = 0; i < 9; i++)
         work->to_mesh[i] =
             values->grid_is_callers ? (int32_t)(int64_t)made->basis.entry[i] : i % 4 == 0;

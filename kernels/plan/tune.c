@@ -51,6 +51,11 @@ static bool is_preferable(const attempt *next, const attempt *best, double aim) 
     return next->result.excess < best->result.excess;
 }
 
+/* Targets come in steps of 4%, so that the last bits of a measurement do not show in the choice. */
+static double on_ladder(double target) {
+    return exp2(floor(16 * log2(target)) / 16);
+}
+
 /* Moves the model's target by what each measurement shows. Updates *best if it finds better. */
 static coulomb_status converge(trial_bench *bench, const snapshot *planned,
                                const coulomb_options *options, attempt *best, fault *why) {
@@ -60,7 +65,7 @@ static coulomb_status converge(trial_bench *bench, const snapshot *planned,
     attempt last = {.result.excess = INFINITY};
     for (int round = 0, stalls = 0; round < MOST_ROUNDS && stalls < 3; round++) {
         attempt next = last;
-        if (!search(planned, options, target, &next.tried))
+        if (!search(planned, options, on_ladder(target), &next.tried))
             break;
         if (!same_values(&next.tried.values, &last.tried.values))
             TRY(trial_measure(bench, &next.tried.values, &next.result, why));
