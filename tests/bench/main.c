@@ -23,10 +23,11 @@ static const preset presets[] = {
 };
 
 static const variant variants[] = {
-    {"in-place", COULOMB_FLOAT32, true, false, 0},
-    {"own-double", COULOMB_FLOAT64, false, false, 0},
-    {"energy-virial", COULOMB_FLOAT32, true, false, COULOMB_STEP_ENERGY},
-    {"changing-cell", COULOMB_FLOAT32, true, true, 0},
+    {"in-place", COULOMB_FLOAT32, .is_in_place = true},
+    {"streamed", COULOMB_FLOAT32, .is_in_place = true, .is_streamed = true},
+    {"own-double", COULOMB_FLOAT64, .is_in_place = false},
+    {"energy-virial", COULOMB_FLOAT32, .is_in_place = true, .flags = COULOMB_STEP_ENERGY},
+    {"changing-cell", COULOMB_FLOAT32, .is_in_place = true, .changes_cell = true},
 };
 
 enum { PRESETS = sizeof presets / sizeof *presets, VARIANTS = sizeof variants / sizeof *variants };
@@ -106,10 +107,10 @@ static bool run_preset(benchmark *self, const preset *size) {
 int main(int argc, char **argv) {
     benchmark self = {.options = {.size = sizeof self.options, .tolerance = 5e-4}};
     const char *systems = "w3k,w24k", *seconds = "1";
-    const char *ways = "in-place,own-double,energy-virial,changing-cell";
+    const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
         {"systems", 0, "LIST", "of w3k,w24k,w96k,w240k,w1m (default w3k,w24k)", &systems},
-        {"variants", 0, "LIST", "of in-place,own-double,energy-virial,changing-cell (default all)",
+        {"variants", 0, "LIST", "of in-place,streamed,own-double,energy-virial,changing-cell",
          &ways},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
         {"seconds", 0, "S", "of timed steps for each line (default 1)", &seconds},

@@ -2,7 +2,11 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum { WARM_UP_STEPS = 3, LEAST_STEPS = 10, MOST_STEPS = 20000 };
 enum {
@@ -19,6 +23,7 @@ typedef struct run {
     coulomb_plan plan;
     double cell[9];
     void *positions, *forces;
+    float *staged; /* for streaming */
     double microseconds[MOST_STEPS], total;
     long steps;
 } run;
@@ -34,6 +39,17 @@ static double get(const void *array, int32_t array_type, size_t index) {
                                          : ((const double *)array)[index];
 }
 
+/* A GPU reads lines that one core has just written far more slowly than it reads memory. */
+static void stream(float *aligned_target, const float *source, size_t count) {
+    size_t done = 0;
+#ifdef __SSE2__
+    for (; done + 4 <= count; done += 4)
+        _mm_stream_ps(aligned_target + done, _mm_loadu_ps(source + done));
+    _mm_sfence();
+#endif
+    memcpy(aligned_target + done, source + done, (count - done) * sizeof *source);
+}
+
 /* Writing the positions stands for the caller's integrator, and is not timed. */
 static bool time_steps(run *self, double seconds) {
     const variant *way = self->way;
@@ -47,7 +63,10 @@ static bool time_steps(run *self, double seconds) {
          self->steps < LEAST_STEPS || (self->steps < MOST_STEPS && self->total < 1e6 * seconds);
          n++) {
         const double stretch = 1 + (way->changes_cell ? breathing * sin(0.1 * (double)n) : 0);
-        workload_fill(self->load, n, stretch, way->array_type, self->cell, self->positions);
+        workload_fill(self->load, n, stretch, way->array_type, self->cell,
+                      way->is_streamed ? self->staged : self->positions);
+        if (way->is_streamed)
+            stream(self->positions, self->staged, 3 * workload_atoms(self->load));
         const double started = microseconds_now();
         if (!succeeded(coulomb_submit(self->system, &step)) ||
             !succeeded(coulomb_wait(self->system, &result)))
@@ -151,6 +170,7 @@ json_t *measure(coulomb_connection *connection, const workload *load, const vari
     const size_t values = 3 * workload_atoms(load);
     double *own = way->is_in_place ? NULL : resize(NULL, 2 * values, sizeof *own), error = 0;
     coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
+    self->staged = way->is_streamed ? resize(NULL, values, sizeof *self->staged) : NULL;
     json_t *line = NULL;
     if (self->system && succeeded(coulomb_get_buffers(self->system, &buffers))) {
         self->positions = own ? own : buffers.positions;
@@ -161,6 +181,7 @@ json_t *measure(coulomb_connection *connection, const workload *load, const vari
     }
     coulomb_destroy(self->system);
     free(own);
+    free(self->staged);
     free(self);
     return line;
 }

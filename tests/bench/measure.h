@@ -11,6 +11,7 @@ typedef struct variant {
     int32_t array_type;
     bool is_in_place, changes_cell;
     uint32_t flags;
+    bool is_streamed; /* the positions are written past the processor's caches */
 } variant;
 
 /* One line of the benchmark's output, or NULL after saying why. */
