@@ -70,7 +70,7 @@ static const word note_words[] = {
 };
 
 const field option_fields[] = {
-    FIELD_OF(coulomb_options, tolerance, FIELD_REAL, .min = MIN_TOLERANCE, .max = MAX_TOLERANCE,
+    FIELD_OF(coulomb_options, tolerance, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_TOLERANCE,
              .help = "relative RMS force error (default 1e-4)"),
     FIELD_OF(coulomb_options, precision, FIELD_CHOICE, .words = precision_words,
              .help = "auto, mixed or double"),

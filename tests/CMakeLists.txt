@@ -1,0 +1,36 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test_support STATIC
+  support/compare.c support/direct_sum.c support/harness.c support/raw_peer.c support/sample.c)
+target_link_libraries(test_support PUBLIC
+  coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
+
+function(add_suite name)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
+function(add_run name backend carrier)
+  add_test(NAME ${name}-${backend}-${carrier} COMMAND test_${name} ${backend} ${carrier})
+  set_tests_properties(${name}-${backend}-${carrier} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+add_suite(protocol)
+add_test(NAME protocol COMMAND test_protocol)
+
+foreach(name physics tolerance steps bad_input wire sharing)
+  add_suite(${name})
+  foreach(backend cpu cuda)
+    foreach(carrier local zeromq)
+      add_run(${name} ${backend} ${carrier})
+    endforeach()
+  endforeach()
+endforeach()
+
+foreach(name daemon command)
+  add_suite(${name})
+  foreach(backend cpu cuda)
+    add_run(${name} ${backend} local)
+  endforeach()
+endforeach()

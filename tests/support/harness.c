@@ -1,0 +1,189 @@
+#include "tests/support/harness.h"
+
+#include "tests/support/sample.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_SKIPPED = 77, PATIENCE_TICKS = 6000, TICK_MS = 10 };
+
+test_world world;
+
+void check_contains(const char *text, const char *words, const char *file, int line) {
+    if (text && strstr(text, words))
+        return;
+    print_error("'%s' is not in: %s\n", words, text ? text : "nothing");
+    _fail(file, line);
+}
+
+void check_status(coulomb_status got, coulomb_status wanted, const char *words, const char *file,
+                  int line) {
+    if (got != wanted) {
+        print_error("status %s, not %s: %s\n", coulomb_status_name(got),
+                    coulomb_status_name(wanted), got ? coulomb_last_error() : "");
+        _fail(file, line);
+    }
+    check_contains(coulomb_last_error(), words, file, line);
+}
+
+void check_at_most(double value, double limit, const char *name, const char *file, int line) {
+    if (value <= limit)
+        return;
+    print_error("%s is %.3g, over %.3g\n", name, value, limit);
+    _fail(file, line);
+}
+
+void write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+const char *read_file(const char *path) {
+    static char text[1 << 20];
+    FILE *file = fopen(path, "r");
+    text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';
+    if (file)
+        fclose(file);
+    return text;
+}
+
+static void become_daemon(const char **arguments) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(open("daemon.log", O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO);
+    char notify[sizeof world.folder + 16];
+    snprintf(notify, sizeof notify, "%s/notify", world.folder);
+    setenv("NOTIFY_SOCKET", notify, 1);
+    execv(arguments[0], (char **)arguments);
+    _exit(127);
+}
+
+pid_t start_daemon(const char *first, ...) {
+    char program[sizeof world.build + 16];
+    snprintf(program, sizeof program, "%s/bin/coulombd", world.build);
+    const char *wrapper = getenv("COULOMB_DAEMON");
+    const char *arguments[32] = {wrapper ? wrapper : program, "--backend", world.backend, first};
+    va_list more;
+    va_start(more, first);
+    for (int i = 3; arguments[i]; i++)
+        arguments[i + 1] = va_arg(more, const char *);
+    va_end(more);
+
+    const struct sockaddr_un address = {AF_UNIX, "notify"};
+    struct pollfd manager = {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), POLLIN, 0};
+    unlink(address.sun_path);
+    if (bind(manager.fd, (const struct sockaddr *)&address, sizeof address) != 0)
+        abort();
+    const pid_t child = fork();
+    if (child == 0)
+        become_daemon(arguments);
+    char said[32] = "";
+    for (int tick = 0; tick < PATIENCE_TICKS && strcmp(said, "READY=1") != 0; tick++)
+        if (poll(&manager, 1, TICK_MS) > 0)
+            recv(manager.fd, memset(said, 0, sizeof said), sizeof said - 1, 0);
+        else if (waitpid(child, NULL, WNOHANG) == child)
+            break;
+    close(manager.fd);
+    return strcmp(said, "READY=1") == 0 ? child : -1;
+}
+
+int stop_process(pid_t process, int signal_number) {
+    int status = 0;
+    if (process <= 0 || (signal_number && kill(process, signal_number) != 0) ||
+        waitpid(process, &status, 0) != process)
+        return -1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+coulomb_status try_connect(const char *endpoint, coulomb_connection **out) {
+    return coulomb_connect(
+        &(coulomb_connect_options){.size = sizeof(coulomb_connect_options), .endpoint = endpoint},
+        out);
+}
+
+coulomb_connection *connect_to(const char *endpoint) {
+    coulomb_connection *connection = NULL;
+    assert_ok(try_connect(endpoint, &connection));
+    return connection;
+}
+
+double reported(const char *path) {
+    const char *text = NULL;
+    assert_ok(coulomb_get_report(world.connection, &text));
+    json_t *report = json_loads(text, 0, NULL), *part = report;
+    char keys[128], *state = NULL;
+    snprintf(keys, sizeof keys, "%s", path);
+    for (char *key = strtok_r(keys, ".", &state); key; key = strtok_r(NULL, ".", &state))
+        part = json_object_get(part, key);
+    assert_non_null(part);
+    const double value =
+        json_is_array(part) ? (double)json_array_size(part) : json_number_value(part);
+    json_decref(report);
+    return value;
+}
+
+void await_reported(const char *path, double value) {
+    for (int tick = 0; tick < PATIENCE_TICKS && reported(path) != value; tick++)
+        usleep(1000 * TICK_MS);
+    assert_int_equal(reported(path), value);
+}
+
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place) {
+    (void)file, (void)kind, (void)place;
+    return remove(path);
+}
+
+static bool can_use_gpu(void) {
+    char module[sizeof world.build + 32];
+    snprintf(module, sizeof module, "%s/lib/coulombd/cuda.so", world.build);
+    return access(module, F_OK) == 0 &&
+           (access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0);
+}
+
+static int run_with_daemon(const struct CMUnitTest *tests, size_t count) {
+    snprintf(world.endpoint, sizeof world.endpoint, "%s%s/socket",
+             world.is_local ? "unix:" : "ipc://", world.folder);
+    world.daemon = start_daemon("--listen", world.endpoint, NULL);
+    int failures = 1;
+    if (world.daemon > 0 && try_connect(world.endpoint, &world.connection) == COULOMB_OK)
+        failures = _cmocka_run_group_tests(world.backend, tests, count, NULL, NULL);
+    coulomb_disconnect(world.connection);
+    /* A sanitizer's findings in the daemon show in its exit status. */
+    const int status = stop_process(world.daemon, SIGTERM);
+    if (failures || status != 0)
+        fprintf(stderr, "the daemon ended with status %d and said:\n%s", status,
+                read_file("daemon.log"));
+    return failures || status != 0;
+}
+
+int run_suite(int argc, char **argv, const struct CMUnitTest *tests, size_t count) {
+    char program[sizeof world.build];
+    world.backend = argc > 1 ? argv[1] : "cpu";
+    world.is_local = argc < 3 || strcmp(argv[2], "local") == 0;
+    if (!realpath("/proc/self/exe", program))
+        return EXIT_FAILURE;
+    snprintf(world.build, sizeof world.build, "%s", dirname(dirname(program)));
+    if (strcmp(world.backend, "cuda") == 0 && !can_use_gpu()) {
+        puts("skipped: there is no GPU, or the CUDA back end was not built");
+        return EXIT_SKIPPED;
+    }
+    snprintf(world.folder, sizeof world.folder, "/tmp/coulomb-test-XXXXXX");
+    if (!mkdtemp(world.folder) || chdir(world.folder) != 0)
+        return EXIT_FAILURE;
+    setenv("XDG_RUNTIME_DIR", world.folder, 1);
+    unsetenv("COULOMB_SERVER");
+    seed_random(1);
+    const int status = run_with_daemon(tests, count);
+    nftw(world.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
+}

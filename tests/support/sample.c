@@ -1,0 +1,97 @@
+#include "tests/support/sample.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void seed_random(unsigned seed) {
+    srand48(seed);
+}
+
+double uniform(double low, double high) {
+    return low + (high - low) * drand48();
+}
+
+void sample_cube(sample *out, double edge) {
+    memset(out, 0, sizeof *out);
+    out->coulomb_constant = 1;
+    out->cell[0] = out->cell[4] = out->cell[8] = edge;
+}
+
+void sample_add(sample *system, double x, double y, double z, double charge) {
+    memcpy(system->positions + 3 * system->atoms, (double[]){x, y, z}, 3 * sizeof x);
+    system->charges[system->atoms++] = charge;
+}
+
+void sample_list(sample *system, int i, int j, double scale) {
+    system->pairs[2 * system->pair_count] = i;
+    system->pairs[2 * system->pair_count + 1] = j;
+    system->scales[system->pair_count++] = scale;
+}
+
+void sample_ions(sample *out, int atoms) {
+    const double edge = cbrt(atoms);
+    sample_cube(out, edge);
+    while (out->atoms < atoms) {
+        double place[3], closest = INFINITY;
+        for (int c = 0; c < 3; c++)
+            place[c] = uniform(0, edge);
+        for (int j = 0; j < out->atoms; j++) {
+            double r2 = 0;
+            for (int c = 0; c < 3; c++)
+                r2 += pow(remainder(place[c] - out->positions[3 * j + c], edge), 2);
+            closest = fmin(closest, r2);
+        }
+        if (closest > 0.3 * 0.3)
+            sample_add(out, place[0], place[1], place[2], out->atoms % 2 ? -1 : 1);
+    }
+}
+
+void sample_bind_dipoles(sample *system, double scale) {
+    for (int i = 0; i + 1 < system->atoms; i += 2) {
+        for (int c = 0; c < 3; c++)
+            system->positions[3 * i + 3 + c] =
+                system->positions[3 * i + c] + copysign(uniform(0.04, 0.08), uniform(-1, 1));
+        sample_list(system, i, i + 1, scale);
+    }
+}
+
+static void multiply_rows(double *rows, int count, const double m[9]) {
+    for (double *v = rows; v < rows + 3 * count; v += 3) {
+        const double was[3] = {v[0], v[1], v[2]};
+        for (int c = 0; c < 3; c++)
+            v[c] = was[0] * m[c] + was[1] * m[3 + c] + was[2] * m[6 + c];
+    }
+}
+
+void sample_deform(sample *system, const double matrix[9]) {
+    multiply_rows(system->cell, 3, matrix);
+    multiply_rows(system->positions, system->atoms, matrix);
+}
+
+void sample_scale(sample *system, double factor) {
+    sample_deform(system, (double[9]){[0] = factor, [4] = factor, [8] = factor});
+}
+
+void sample_shift(sample *system, int atom, int vector, double times) {
+    for (int c = 0; c < 3; c++)
+        system->positions[3 * atom + c] += times * system->cell[3 * vector + c];
+}
+
+double sample_volume(const sample *system) {
+    const double *m = system->cell;
+    return fabs(m[0] * m[4] * m[8] + m[1] * m[5] * m[6] + m[2] * m[3] * m[7] - m[2] * m[4] * m[6] -
+                m[1] * m[3] * m[8] - m[0] * m[5] * m[7]);
+}
+
+coulomb_description sample_description(const sample *system) {
+    return (coulomb_description){.size = sizeof(coulomb_description),
+                                 .atoms = (uint64_t)system->atoms,
+                                 .coulomb_constant = system->coulomb_constant,
+                                 .cell = system->cell,
+                                 .positions = system->positions,
+                                 .charges = system->charges,
+                                 .pair_count = (uint64_t)system->pair_count,
+                                 .pairs = system->pairs,
+                                 .coulomb_scales = system->scales};
+}

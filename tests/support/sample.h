@@ -1,0 +1,42 @@
+/* Seeded test systems. */
+#ifndef TESTS_SAMPLE_H
+#define TESTS_SAMPLE_H
+
+#include <coulomb.h>
+
+enum { MOST_ATOMS = 3000 };
+
+/* Large, so keep it static. */
+typedef struct sample {
+    int atoms, pair_count;
+    double coulomb_constant;
+    double cell[9], positions[3 * MOST_ATOMS], charges[MOST_ATOMS];
+    int32_t pairs[2 * MOST_ATOMS];
+    double scales[MOST_ATOMS];
+} sample;
+
+void seed_random(unsigned seed);
+double uniform(double low, double high);
+
+/* Starts an empty cube, with a Coulomb constant of 1. */
+void sample_cube(sample *out, double edge);
+void sample_add(sample *system, double x, double y, double z, double charge);
+void sample_list(sample *system, int i, int j, double scale);
+
+/* Ions of alternating sign, no closer than 0.3, in a cube at one to a unit volume. */
+void sample_ions(sample *out, int atoms);
+
+/* Makes atoms 0 and 1, 2 and 3 and so on into short dipoles that are listed with this scale. */
+void sample_bind_dipoles(sample *system, double scale);
+
+/* Multiplies the cell's vectors and the positions by a matrix. */
+void sample_deform(sample *system, const double matrix[9]);
+void sample_scale(sample *system, double factor);
+
+/* Moves an atom by that many of a cell vector. */
+void sample_shift(sample *system, int atom, int vector, double times);
+
+double sample_volume(const sample *system);
+coulomb_description sample_description(const sample *system);
+
+#endif

@@ -1,0 +1,262 @@
+/* The programs, run as a user runs them. */
+#include "tests/support/compare.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CELL "Lattice=\"5 0 0 0 5 0 0 0 5\" "
+#define COLUMNS "Properties=species:S:1:pos:R:3:charge:R:1"
+#define ATOMS "Na 0 0 0 0.5\nCl 1 2 0.5 -0.5\n"
+#define CLEAN "2\n" CELL COLUMNS " pbc=\"T T T\"\n" ATOMS
+
+static sample ions;
+static outputs exact;
+static const char *error_stream = "err";
+
+/* Runs a program of the build with words for arguments. Its output goes to the files out and err.
+ */
+static int run(const char *words) {
+    char line[sizeof world.build + 256], *arguments[32], *state = NULL;
+    const int skipped = snprintf(line, sizeof line, "%s/", world.build);
+    snprintf(line + skipped, sizeof line - (size_t)skipped, "%s", words);
+    strtok_r(line + skipped, " ", &state);
+    arguments[0] = line;
+    for (int i = 1; (arguments[i] = strtok_r(NULL, " ", &state)); i++) {
+    }
+    const pid_t child = fork();
+    if (child == 0) {
+        dup2(open("out", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
+        dup2(open(error_stream, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600), STDERR_FILENO);
+        setenv("COULOMB_SERVER", world.endpoint, 1);
+        execv(line, arguments);
+        _exit(127);
+    }
+    return stop_process(child, 0);
+}
+
+static void make_clean_sample(void) {
+    sample_cube(&ions, 5);
+    ions.coulomb_constant = 14.399645478;
+    sample_add(&ions, 0, 0, 0, 0.5);
+    sample_add(&ions, 1, 2, 0.5, -0.5);
+}
+
+/* Returns what follows the next energy in an output. */
+static const char *assert_energy(const char *text) {
+    const char *key = strstr(text, " energy=");
+    assert_non_null(key);
+    direct_sum(&ions, &exact);
+    assert_at_most(fabs(strtod(key + strlen(" energy="), NULL) - exact.totals.energy), 1e-7);
+    return key + 1;
+}
+
+static void assert_refused(const char *file, const char *words, const char *cause) {
+    write_file("in.xyz", file);
+    write_file("kept.xyz", "precious");
+    char command[256];
+    snprintf(command, sizeof command, "bin/coulomb eval in.xyz -o kept.xyz %s", words);
+    assert_in_range(run(command), 1, 2);
+    assert_contains(read_file("err"), cause);
+    assert_string_equal(read_file("kept.xyz"), "precious");
+    glob_t drafts;
+    assert_int_equal(glob(".coulomb-*", 0, NULL, &drafts), GLOB_NOMATCH);
+}
+
+TEST(files_as_users_save_them_read_like_the_clean_one) {
+    const char *files[] = {
+        CLEAN,
+        "\xef\xbb\xbf 2 \r\n" CELL COLUMNS "\r\nNa\t0\t0\t0\t5.0D-01\r\nCl 1 2 +.5 -5e-1",
+        "2\r" CELL COLUMNS "\rNa 0 0 0 0.5\rCl 1 2 0.5 -0.5\r\r",
+        "\n2\nlattice = '5 0 0 0 5 0 0 0 5' PBC='1 1 1' "
+        "properties=species:S:1:POS:R:3:Q:R:1\n" ATOMS,
+        "2\nBob's salt " CELL "pbc=True note=\"a \\\" Lattice=b\" empty= "
+        "Properties=species:S:1:pos:R:3:initial_charges:R:1\n" ATOMS "\n\n",
+        "2\nLattice=[[5, 0, 0], [0, 5, 0], [0, 0, 5]] pbc=[T, T, T] energy=9 Properties=partial_"
+        "charges:R:1:tag:S:1:forces:R:3:pos:R:3\n0.5 \"a b\" 9 9 9 0 0 0\n-0.5 c 9 9 9 1 2 0.5\n",
+    };
+    make_clean_sample();
+    for (size_t f = 0; f < sizeof files / sizeof *files; f++) {
+        write_file("in.xyz", files[f]);
+        assert_int_equal(run("bin/coulomb eval in.xyz -o result.xyz --tolerance 1e-9"), 0);
+        assert_null(strstr(assert_energy(read_file("result.xyz")), " energy="));
+        assert_int_equal(run("bin/coulomb eval result.xyz -o - --tolerance 1 --tolerance 1e-9"), 0);
+        assert_energy(read_file("out"));
+    }
+}
+
+TEST(the_output_holds_forces_and_potentials_and_keeps_the_rest) {
+    make_clean_sample();
+    write_file("in.xyz",
+               "2\n" CELL COLUMNS ":mass:R:1 step=12\nNa 0 0 0 0.5 23\nCl 1 2 0.5 -0.5 35\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o in.xyz --tolerance 1e-9"), 0);
+    assert_contains(read_file("err"), world.backend);
+    const char *text = read_file("in.xyz"), *start = "Cl 1 2 0.5 -0.5 35 ";
+    assert_contains(assert_energy(text), " step=12\n");
+    assert_contains(text, COLUMNS ":mass:R:1:forces:R:3:potential:R:1 ");
+    assert_contains(text, start);
+    char *rest = strstr(text, start) + strlen(start);
+    for (int c = 0; c < 4; c++)
+        assert_at_most(
+            fabs(strtod(rest, &rest) - (c < 3 ? exact.forces[3 + c] : exact.potentials[1])), 1e-8);
+}
+
+TEST(of_two_charge_columns_the_one_used_is_named) {
+    make_clean_sample();
+    write_file("in.xyz", "2\n" CELL "Properties=pos:R:3:initial_charges:R:1:charge:R:1\n"
+                         "0 0 0 1 0.5\n1 2 0.5 -1 -0.5\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+    assert_contains(read_file("err"), "using the column 'charge', not 'initial_charges'");
+    assert_energy(read_file("out"));
+    assert_int_equal(
+        run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --charge-column initial_charges"), 0);
+    ions.charges[0] = 1;
+    ions.charges[1] = -1;
+    assert_energy(read_file("out"));
+}
+
+TEST(molecules_are_excluded_unless_the_pair_file_says_otherwise) {
+    make_clean_sample();
+    sample_add(&ions, 1, 0, 0, 0.25);
+    sample_list(&ions, 0, 1, 0);
+    sample_list(&ions, 1, 2, 0);
+    sample_list(&ions, 0, 2, 0.5);
+    write_file("in.xyz", "3\n" CELL COLUMNS
+                         ":molecule:I:1\nNa 0 0 0 0.5 7\nCl 1 2 0.5 -0.5 7\nH 1 0 0 .25 7\n");
+    write_file("pairs", "# i j coulomb lj\r\n\r\n2.0e0\t0 0.5 1 # scaled\r\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --pairs pairs"), 0);
+    assert_energy(read_file("out"));
+}
+
+TEST(frames_may_differ_in_everything) {
+    write_file("in.xyz", CLEAN "\n2\nLattice=\"9 0 0 0 9 0 0 0 9\" " COLUMNS "\n" ATOMS "0\n\n"
+                               "1\n" CELL COLUMNS "\nNa 0 0 0 0.5\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+    assert_null(strchr(read_file("err"), '\r'));
+    make_clean_sample();
+    const char *rest = assert_energy(read_file("out"));
+    ions.cell[0] = ions.cell[4] = ions.cell[8] = 9;
+    rest = assert_energy(rest);
+    assert_contains(rest, " energy=0.0");
+    make_clean_sample();
+    ions.atoms = 1;
+    assert_energy(strstr(rest, "\n1\n"));
+}
+
+TEST(a_terminal_gets_a_progress_bar) {
+    write_file("in.xyz", CLEAN CLEAN);
+    const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+    assert_true(terminal >= 0 && unlockpt(terminal) == 0);
+    error_stream = ptsname(terminal);
+    const int status = run("bin/coulomb eval in.xyz");
+    error_stream = "err";
+    char shown[512] = "";
+    assert_true(status == 0 && read(terminal, shown, sizeof shown - 1) > 0);
+    assert_contains(shown, "#] 100%  frame 2");
+    close(terminal);
+}
+
+TEST(bad_files_are_refused_by_cause_and_leave_the_output_alone) {
+    const char *cases[][2] = {
+        {"", "empty"},
+        {"two\n", "number of atoms"},
+        {"99999999999\n", "limit"},
+        {"2\n", "truncated"},
+        {"3\n" CELL COLUMNS "\n" ATOMS, "after 2 of 3 atoms"},
+        {CLEAN CLEAN "2\n" CELL COLUMNS "\nNa 0 0", "in.xyz:11: the line of atom 0 is truncated"},
+        {"1\n" CELL COLUMNS "\n" ATOMS, "number of atoms"},
+        {"2\n" CELL "\n" ATOMS, "no charge column"},
+        {"2\n" COLUMNS "\n" ATOMS, "no cell"},
+        {"2\n" CELL COLUMNS " pbc=\"1 1 0\"\n" ATOMS, "T T F"},
+        {"2\n" CELL COLUMNS " pbc=T T F\n" ATOMS, "need quotes"},
+        {"2\nLattice=\"5 5 5\" " COLUMNS "\n" ATOMS, "9 numbers"},
+        {"2\nLattice=\"5 0 0 " COLUMNS "\n" ATOMS, "never closed"},
+        {"2\nLattice=\"5 0 0 5 0 0 0 0 5\" " COLUMNS "\n" ATOMS, "singular"},
+        {"1\n" CELL COLUMNS "\nNa 0 nan 0 1\n", "position of atom 0, 'nan', is not a finite"},
+        {"1\n" CELL COLUMNS "\nNa 0 0 0 0,5\n", "with a point"},
+        {"1\n" CELL COLUMNS "\nNa 0 0 0 0 1\n", "more columns"},
+        {CLEAN "2\n" CELL COLUMNS "\nNa 0 0 0 1\nCl 5 0 0 1\n", "frame 2: atoms 0 and 1"},
+    };
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)
+        assert_refused(cases[c][0], "", cases[c][1]);
+}
+
+TEST(bad_arguments_are_refused_by_name) {
+    write_file("far", "0 1 0 0\n0 2 0 0\n");
+    write_file("short", "0 1 0\n");
+    const char *cases[][2] = {
+        {"--pairs far", "far:2: the atom index 2 is out of range"},
+        {"--pairs short", "short:1"},
+        {"--pairs absent", "absent"},
+        {"--method magic", "method 'magic'"},
+        {"--grid 8,8", "grid"},
+        {"--order 4.5", "order"},
+        {"--tolerance 0", "tolerance"},
+        {"--tolerance 1e-15", "unreachable"},
+        {"--colour", "--colour"},
+        {"--backend abacus", "abacus"},
+        {"--server unix:nowhere", "no daemon"},
+    };
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)
+        assert_refused(CLEAN, cases[c][0], cases[c][1]);
+}
+
+TEST(the_summary_and_the_status_are_readable) {
+    write_file("in.xyz", CLEAN);
+    assert_int_equal(run("bin/coulomb eval in.xyz --order 6"), 0);
+    const char *summary[] = {"2 atoms", "self", "order 6", "measured error", world.backend, "time"};
+    for (size_t i = 0; i < sizeof summary / sizeof *summary; i++)
+        assert_contains(read_file("out"), summary[i]);
+
+    make_clean_sample();
+    coulomb_system *resident = create(&ions, NULL);
+    assert_int_equal(run("bin/coulomb status"), 0);
+    const char *status[] = {world.backend, "memory", "hits", "clients    2", "2 atoms, 0 steps"};
+    for (size_t i = 0; i < sizeof status / sizeof *status; i++)
+        assert_contains(read_file("out"), status[i]);
+    assert_int_equal(run("bin/coulomb status --json"), 0);
+    json_t *report = json_load_file("out", 0, NULL);
+    assert_int_equal(json_array_size(json_object_get(report, "systems")), 1);
+    json_decref(report);
+    coulomb_destroy(resident);
+}
+
+TEST(the_example_prints_the_madelung_constant) {
+    assert_int_equal(run("examples/rock_salt"), 0);
+    assert_contains(read_file("out"), "energy -1.7475646");
+}
+
+TEST(the_benchmark_prints_json_with_a_measured_error) {
+    assert_int_equal(run("examples/make_water --molecules 27 --steps 200"), 0);
+    assert_int_equal(rename("out", "water.xyz"), 0);
+    assert_int_equal(run("bin/coulomb-bench --seed water.xyz --systems w24k --variants streamed "
+                         "--seconds 0.01 --mesh-only"),
+                     0);
+    json_t *line = json_load_file("out", 0, NULL);
+    const double error = json_number_value(json_object_get(line, "rel_rms_error"));
+    assert_int_equal(json_integer_value(json_object_get(line, "atoms")), 8 * 81);
+    assert_true(error > 0 && error < 5e-4 &&
+                json_number_value(json_object_get(line, "mean_us")) > 0);
+    json_decref(line);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(files_as_users_save_them_read_like_the_clean_one),
+        cmocka_unit_test(the_output_holds_forces_and_potentials_and_keeps_the_rest),
+        cmocka_unit_test(of_two_charge_columns_the_one_used_is_named),
+        cmocka_unit_test(molecules_are_excluded_unless_the_pair_file_says_otherwise),
+        cmocka_unit_test(frames_may_differ_in_everything),
+        cmocka_unit_test(a_terminal_gets_a_progress_bar),
+        cmocka_unit_test(bad_files_are_refused_by_cause_and_leave_the_output_alone),
+        cmocka_unit_test(bad_arguments_are_refused_by_name),
+        cmocka_unit_test(the_summary_and_the_status_are_readable),
+        cmocka_unit_test(the_example_prints_the_madelung_constant),
+        cmocka_unit_test(the_benchmark_prints_json_with_a_measured_error),
+    };
+    return RUN_SUITE(tests);
+}

@@ -1,0 +1,174 @@
+/* The daemon as a process: its endpoints, its settings, and its absence. */
+#include "tests/support/compare.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static sample ions;
+static outputs got;
+
+static const char *const own_endpoints[] = {"unix:own", "ipc://own"};
+
+static void assert_serves(coulomb_connection *connection) {
+    sample_ions(&ions, 20);
+    assert_ok(step_all(create_on(connection, &ions, NULL), &ions, &got));
+    assert_right(&ions, &got, 1e-4);
+    coulomb_disconnect(connection);
+}
+
+static coulomb_connect_options private_daemon(void) {
+    return (coulomb_connect_options){
+        .size = sizeof(coulomb_connect_options),
+        .endpoint = "private",
+        .backend = strcmp(world.backend, "cpu") == 0 ? COULOMB_BACKEND_CPU : COULOMB_BACKEND_CUDA};
+}
+
+static void freeze(pid_t daemon) {
+    kill(daemon, SIGSTOP);
+    waitpid(daemon, NULL, WUNTRACED);
+}
+
+TEST(tcp_is_served_and_refused_once_the_daemon_has_gone) {
+    const pid_t daemon = start_daemon("--listen", "tcp://127.0.0.1:*", NULL);
+    char endpoint[64] = "";
+    const char *logged = strstr(read_file("daemon.log"), "tcp://");
+    assert_true(logged && sscanf(logged, "%63[^,]", endpoint) == 1);
+    assert_serves(connect_to(endpoint));
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+    assert_fails(try_connect(endpoint, &(coulomb_connection *){NULL}), COULOMB_E_NO_SERVER,
+                 endpoint);
+}
+
+TEST(no_daemon_is_no_hang) {
+    coulomb_connection *none = NULL;
+    for (int e = 0; e < 2; e++)
+        assert_fails(try_connect(own_endpoints[e], &none), COULOMB_E_NO_SERVER, own_endpoints[e]);
+    assert_fails(try_connect("carrier-pigeon", &none), COULOMB_E_INVALID, "carrier-pigeon");
+    assert_null(none);
+}
+
+TEST(a_stuck_daemon_meets_the_deadline_and_a_dead_one_is_noticed) {
+    sample_ions(&ions, 20);
+    for (int e = 0; e < 2; e++) {
+        const pid_t daemon = start_daemon("--listen", own_endpoints[e], NULL);
+        coulomb_connection *connection = connect_to(own_endpoints[e]), *none = NULL;
+        coulomb_system *resident = create_on(connection, &ions, NULL);
+        freeze(daemon);
+        assert_ok(coulomb_set_timeout(connection, 0.05));
+        assert_fails(step_all(resident, &ions, &got), COULOMB_E_TIMEOUT, "in time");
+        const coulomb_connect_options hasty = {
+            .size = sizeof hasty, .endpoint = own_endpoints[e], .timeout = 0.05};
+        assert_fails(coulomb_connect(&hasty, &none), COULOMB_E_NO_SERVER, "timed out");
+
+        kill(daemon, SIGCONT);
+        assert_ok(coulomb_set_timeout(connection, 60));
+        assert_ok(coulomb_wait(resident, &got.totals));
+        assert_right(&ions, &got, 1e-4);
+
+        freeze(daemon);
+        assert_ok(coulomb_submit(resident, STEP(.flags = 0)));
+        stop_process(daemon, SIGKILL);
+        assert_fails(coulomb_wait(resident, NULL), COULOMB_E_DISCONNECTED, "lost");
+        assert_fails(coulomb_submit(resident, STEP(.flags = 0)), COULOMB_E_DISCONNECTED, "lost");
+        coulomb_disconnect(connection);
+    }
+}
+
+TEST(only_a_stale_socket_is_replaced) {
+    assert_int_equal(start_daemon("--listen", world.endpoint, NULL), -1);
+    assert_contains(read_file("daemon.log"), "already listening");
+    assert_serves(connect_to(world.endpoint));
+
+    write_file("precious", "data");
+    assert_int_equal(start_daemon("--listen", "ipc://precious", NULL), -1);
+    assert_string_equal(read_file("precious"), "data");
+
+    stop_process(start_daemon("--listen", "unix:stale", NULL), SIGKILL);
+    const pid_t daemon = start_daemon("--listen", "unix:stale", NULL);
+    assert_serves(connect_to("unix:stale"));
+    assert_int_equal(stop_process(daemon, SIGINT), 0);
+    assert_int_not_equal(access("stale", F_OK), 0);
+}
+
+TEST(the_default_endpoint_is_the_variable_and_then_the_users_socket) {
+    const pid_t daemon = start_daemon(NULL);
+    struct stat socket;
+    assert_true(stat("coulombd.sock", &socket) == 0 && (socket.st_mode & 0777) == 0600);
+    coulomb_connection *connection = connect_to(NULL);
+    assert_contains(coulomb_endpoint(connection), "/coulombd.sock");
+    coulomb_disconnect(connection);
+    setenv("COULOMB_SERVER", world.endpoint, 1);
+    connection = connect_to(NULL);
+    unsetenv("COULOMB_SERVER");
+    assert_string_equal(coulomb_endpoint(connection), world.endpoint);
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+}
+
+TEST(flags_override_the_configuration_file) {
+    write_file("settings", "\xef\xbb\xbf# comment\r\nlisten = unix:configured\r\nmax-atoms = 5\r\n"
+                           "socket-access = group\r\n");
+    const pid_t daemon = start_daemon("--max-atoms", "19", "--config", "settings", NULL);
+    struct stat socket;
+    assert_true(stat("configured", &socket) == 0 && (socket.st_mode & 0777) == 0660);
+    coulomb_connection *connection = connect_to("unix:configured");
+    sample_ions(&ions, 20);
+    const coulomb_description description = sample_description(&ions);
+    assert_fails(coulomb_create(connection, &description, NULL, &(coulomb_system *){NULL}),
+                 COULOMB_E_LIMIT, "limit of 19");
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+
+    write_file("settings", "\nlisen = unix:x\n");
+    assert_int_equal(start_daemon("--config", "settings", NULL), -1);
+    assert_contains(read_file("daemon.log"), "settings:2: there is no setting 'lisen'");
+}
+
+TEST(another_back_end_is_refused) {
+    coulomb_connect_options options = private_daemon();
+    options.endpoint = world.endpoint;
+    options.backend = COULOMB_BACKEND_CPU + COULOMB_BACKEND_CUDA - options.backend;
+    assert_fails(coulomb_connect(&options, &(coulomb_connection *){NULL}), COULOMB_E_UNSUPPORTED,
+                 "back end");
+}
+
+TEST(a_private_daemon_ends_with_its_connection_or_its_parent) {
+    const coulomb_connect_options options = private_daemon();
+    coulomb_connection *connection = NULL;
+    const char *report = NULL;
+    assert_ok(coulomb_connect(&options, &connection));
+    assert_ok(coulomb_get_report(connection, &report));
+    const pid_t daemon = (pid_t)strtol(strstr(report, "\"pid\":") + 6, NULL, 10);
+    assert_serves(connection);
+    assert_true(kill(daemon, 0) != 0 && errno == ESRCH);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that the orphan's end can be waited for */
+    const pid_t parent = fork();
+    if (parent == 0)
+        _exit(coulomb_connect(&options, &connection));
+    assert_int_equal(stop_process(parent, 0), COULOMB_OK);
+    int status = -1;
+    assert_int_not_equal(wait(&status), world.daemon);
+    assert_int_equal(status, 0);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tcp_is_served_and_refused_once_the_daemon_has_gone),
+        cmocka_unit_test(no_daemon_is_no_hang),
+        cmocka_unit_test(a_stuck_daemon_meets_the_deadline_and_a_dead_one_is_noticed),
+        cmocka_unit_test(only_a_stale_socket_is_replaced),
+        cmocka_unit_test(the_default_endpoint_is_the_variable_and_then_the_users_socket),
+        cmocka_unit_test(flags_override_the_configuration_file),
+        cmocka_unit_test(another_back_end_is_refused),
+        cmocka_unit_test(a_private_daemon_ends_with_its_connection_or_its_parent),
+    };
+    return RUN_SUITE(tests);
+}
