@@ -155,11 +155,16 @@ static int run_with_daemon(const struct CMUnitTest *tests, size_t count) {
              world.is_local ? "unix:" : "ipc://", world.folder);
     world.daemon = start_daemon("--listen", world.endpoint, NULL);
     int failures = 1;
-    if (world.daemon > 0 && try_connect(world.endpoint, &world.connection) == COULOMB_OK)
+    pid_t behind_wrapper = world.daemon;
+    if (world.daemon > 0 && try_connect(world.endpoint, &world.connection) == COULOMB_OK) {
+        behind_wrapper = (pid_t)reported("pid");
         failures = _cmocka_run_group_tests(world.backend, tests, count, NULL, NULL);
+    }
     coulomb_disconnect(world.connection);
     /* A sanitizer's findings in the daemon show in its exit status. */
-    const int status = stop_process(world.daemon, SIGTERM);
+    if (behind_wrapper > 0)
+        kill(behind_wrapper, SIGTERM);
+    const int status = stop_process(world.daemon, 0);
     if (failures || status != 0)
         fprintf(stderr, "the daemon ended with status %d and said:\n%s", status,
                 read_file("daemon.log"));

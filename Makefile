@@ -1,0 +1,25 @@
+# A thin front for CMake. Give it options as CMAKE_FLAGS, such as -DCOULOMB_CUDA=OFF.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all packages demo test install clean
+
+all: packages
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+packages:
+	@scripts/install-packages
+
+demo: all
+	$(BUILD)/bin/coulomb eval client/examples/water1000.xyz --backend auto
+
+test: all
+	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure
+
+install: all
+	cmake --install $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
