@@ -28,8 +28,8 @@ typedef struct engine_usage {
 } engine_usage;
 
 /* Loads a back end from the folder of modules. */
-coulomb_status engine_open(const char *folder, int32_t backend, int device,
-                           void (*on_step_end)(void), engine_info *info, fault *why);
+coulomb_status engine_open(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
+                           engine_info *info, fault *why);
 void engine_close(void);
 engine_usage engine_get_usage(void);
 

@@ -22,6 +22,7 @@ typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
     uint32_t flags;          /* STEP_* bits */
     uint32_t ticket;
+    double least_force; /* the RMS force, for unit charges, below which the plan fails; or 0 */
     step_geometry geometry;
 } step_input;
 
@@ -51,6 +52,7 @@ enum {
     PROBLEM_CROWDED,
     PROBLEM_OVERLAP,
     PROBLEM_OVERFLOW,
+    PROBLEM_FORCES_FELL,
 };
 #define NO_PROBLEM (~0ULL)
 #define PROBLEM(kind, atom, other)                                                                 \

@@ -4,6 +4,7 @@
 #include "kernels/plan/setup.h"
 #include "kernels/plan/tune.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -156,6 +157,7 @@ step_state engine_submit(engine_system *system, const step_request *step, fault 
         return STEP_NEEDS_PLAN;
     system->input.flags = step->flags | (system->charges_pending ? STEP_NEW_CHARGES : 0);
     system->input.ticket = step->ticket;
+    system->input.least_force = system->chosen.least_force / pow(system->chosen.values.alpha, 2);
     return active_backend()->submit(system->current->running, &system->input, why) == COULOMB_OK
                ? STEP_RUNNING
                : STEP_FAILED;
@@ -173,7 +175,8 @@ step_state engine_poll(engine_system *system, fault *why) {
         return STEP_DONE;
     }
     problem_explain(problem, why);
-    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED;
+    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
+                          PROBLEM_KIND(problem) == PROBLEM_FORCES_FELL;
     return system->left_margin ? STEP_NEEDS_PLAN : STEP_FAILED;
 }
 

@@ -82,7 +82,8 @@ static void notice_disconnections(void) {
     } event;
     while (zmq_recv(monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
         char address;
-        zmq_recv(monitor, &address, sizeof address, 0);
+        while (zmq_recv(monitor, &address, sizeof address, 0) < 0 && errno == EINTR) {
+        }
         for (client *each = clients_first(); each; each = each->next)
             if (each->via == &zeromq_carrier && ((zeromq_client *)each)->fd == event.fd)
                 each->is_gone = true;
@@ -195,6 +196,7 @@ void zeromq_close(void) {
     zmq_socket_monitor(router, NULL, 0);
     zmq_close(monitor);
     zmq_close(router);
-    zmq_ctx_term(context);
+    while (zmq_ctx_term(context) != 0 && errno == EINTR) {
+    }
     context = router = monitor = NULL;
 }

@@ -48,7 +48,7 @@ void client_add_system(client *owner, resident *system) {
 
 void client_drop_system(resident *system) {
     resident **link = &system->owner->systems;
-    while (*link != system)
+    while (*link && *link != system)
         link = &(*link)->next_of_owner;
     *link = system->next_of_owner;
     system->owner->system_count--;
@@ -72,8 +72,10 @@ void clients_sweep(void) {
         }
         *link = each->next;
         client_count--;
-        while (each->systems)
-            client_drop_system(each->systems);
+        for (resident *system = each->systems, *next; system; system = next) {
+            next = system->next_of_owner;
+            client_drop_system(system);
+        }
         each->via->destroy(each);
     }
 }

@@ -10,15 +10,19 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool is_told_to_stop;
-static watcher signals, parent, notes;
+static atomic_bool is_told_to_stop;
+static watcher parent, notes;
 
-static void on_stop(watcher *source) {
+void front_stop(void) {
+    is_told_to_stop = true;
+    inbox_ring(&the_daemon.front);
+}
+
+static void on_parent_gone(watcher *source) {
     is_told_to_stop = true;
     events_forget(source);
 }
@@ -43,18 +47,16 @@ static coulomb_status listen_at(endpoint *place, fault *why) {
 
 /* A child that the parent forked keeps the socket open, so the parent is watched as well. */
 static coulomb_status serve_parent(int fd, fault *why) {
-    parent = (watcher){(int)syscall(SYS_pidfd_open, getppid(), 0), on_stop};
+    parent = (watcher){(int)syscall(SYS_pidfd_open, getppid(), 0), on_parent_gone};
     if (parent.fd >= 0)
         TRY(events_watch(&parent, EPOLLIN, why));
     return local_adopt(fd, why);
 }
 
-coulomb_status front_open(const sigset_t *stop_signals, fault *why) {
+coulomb_status front_open(fault *why) {
     config *settings = &the_daemon.settings;
     TRY(events_open(why));
-    signals = (watcher){signalfd(-1, stop_signals, SFD_CLOEXEC), on_stop};
     notes = (watcher){the_daemon.front.bell, on_notes};
-    TRY(events_watch(&signals, EPOLLIN, why));
     TRY(events_watch(&notes, EPOLLIN, why));
     umask(0077); /* a socket is closed to others from its first moment */
     for (int i = 0; i < settings->listeners; i++)

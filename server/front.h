@@ -4,11 +4,11 @@
 
 #include "protocol/fault.h"
 
-#include <signal.h>
+/* Opens every endpoint. Call front_close whatever the outcome. */
+coulomb_status front_open(fault *why);
 
-/* Opens every endpoint. The signals, which stop the daemon, must be blocked in every thread.
- * Call front_close whatever the outcome. */
-coulomb_status front_open(const sigset_t *stop_signals, fault *why);
+/* Safe in a signal handler. */
+void front_stop(void);
 
 /* Returns once it has been stopped and every system has gone to be destroyed. */
 void front_run(void);

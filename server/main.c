@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +17,8 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-/* With two, one client's long planning does not hold up every other's. */
-enum { PLANNERS = 2, EXIT_USAGE = 2 };
+/* With several, one client's long planning does not hold up every other's. */
+enum { PLANNERS = 4, EXIT_USAGE = 2 };
 
 daemon_state the_daemon;
 
@@ -32,11 +33,27 @@ static void wake_dispatcher(void) {
     inbox_ring(&the_daemon.dispatcher);
 }
 
-static void prepare_process(sigset_t *stop_signals) {
-    sigemptyset(stop_signals);
-    sigaddset(stop_signals, SIGTERM);
-    sigaddset(stop_signals, SIGINT);
-    sigprocmask(SIG_SETMASK, stop_signals, NULL);
+static void on_stop_signal(int number) {
+    const int interrupted_error = errno;
+    (void)number;
+    front_stop();
+    errno = interrupted_error;
+}
+
+/* Threads inherit the block, so the signals interrupt the front thread alone. */
+static void block_stop_signals(int how) {
+    sigset_t stop_signals;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    pthread_sigmask(how, &stop_signals, NULL);
+}
+
+static void prepare_process(void) {
+    const struct sigaction stop = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    block_stop_signals(SIG_BLOCK);
+    sigaction(SIGTERM, &stop, NULL);
+    sigaction(SIGINT, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     /* ZeroMQ aborts when it runs out of descriptors. */
@@ -75,6 +92,7 @@ static coulomb_status serve(fault *why) {
     }
     if (!error) {
         sd_notify(0, "READY=1");
+        block_stop_signals(SIG_UNBLOCK);
         front_run();
         sd_notify(0, "STOPPING=1");
     }
@@ -88,14 +106,13 @@ static coulomb_status serve(fault *why) {
 }
 
 static coulomb_status run(fault *why) {
-    sigset_t stop_signals;
-    prepare_process(&stop_signals);
     the_daemon.started = clock_seconds();
     TRY(inbox_open(&the_daemon.front, why));
     TRY(inbox_open(&the_daemon.dispatcher, why));
     TRY(inbox_open(&the_daemon.planners, why));
+    prepare_process();
     TRY(open_engine(why));
-    coulomb_status status = front_open(&stop_signals, why);
+    coulomb_status status = front_open(why);
     if (status == COULOMB_OK)
         status = serve(why);
     front_close();

@@ -101,8 +101,9 @@ TEST(unreachable_tolerances) {
         OPTIONS(.tolerance = 1e-8, .cutoff = 1, .grid = {8, 8, 8}),
         OPTIONS(.tolerance = 1e-6, .cutoff = 1, .alpha = 1),
         OPTIONS(.tolerance = 1e-11, .cutoff = 1, .order = 3),
+        NULL,
     };
-    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)
+    for (size_t c = 0; cases[c]; c++)
         assert_fails(try_create(&good, cases[c]), COULOMB_E_TOLERANCE, "unreachable");
 }
 

@@ -69,15 +69,16 @@ static void assert_refused(const char *file, const char *words, const char *caus
 
 TEST(files_as_users_save_them_read_like_the_clean_one) {
     const char *files[] = {
-        CLEAN,
-        "\xef\xbb\xbf 2 \r\n" CELL COLUMNS "\r\nNa\t0\t0\t0\t5.0D-01\r\nCl 1 2 +.5 -5e-1",
-        "2\r" CELL COLUMNS "\rNa 0 0 0 0.5\rCl 1 2 0.5 -0.5\r\r",
-        "\n2\nlattice = '5 0 0 0 5 0 0 0 5' PBC='1 1 1' "
-        "properties=species:S:1:POS:R:3:Q:R:1\n" ATOMS,
-        "2\nBob's salt " CELL "pbc=True note=\"a \\\" Lattice=b\" empty= "
-        "Properties=species:S:1:pos:R:3:initial_charges:R:1\n" ATOMS "\n\n",
-        "2\nLattice=[[5, 0, 0], [0, 5, 0], [0, 0, 5]] pbc=[T, T, T] energy=9 Properties=partial_"
-        "charges:R:1:tag:S:1:forces:R:3:pos:R:3\n0.5 \"a b\" 9 9 9 0 0 0\n-0.5 c 9 9 9 1 2 0.5\n",
+        (CLEAN),
+        ("\xef\xbb\xbf 2 \r\n" CELL COLUMNS "\r\nNa\t0\t0\t0\t5.0D-01\r\nCl 1 2 +.5 -5e-1"),
+        ("2\r" CELL COLUMNS "\rNa 0 0 0 0.5\rCl 1 2 0.5 -0.5\r\r"),
+        ("\n2\nlattice = '5 0 0 0 5 0 0 0 5' PBC='1 1 1' "
+         "properties=species:S:1:POS:R:3:Q:R:1\n" ATOMS),
+        ("2\nBob's salt " CELL "pbc=True note=\"a \\\" Lattice=b\" empty= "
+         "Properties=species:S:1:pos:R:3:initial_charges:R:1\n" ATOMS "\n\n"),
+        ("2\nLattice=[[5, 0, 0], [0, 5, 0], [0, 0, 5]] pbc=[T, T, T] energy=9 "
+         "Properties=partial_charges:R:1:tag:S:1:forces:R:3:pos:R:3\n"
+         "0.5 \"a b\" 9 9 9 0 0 0\n-0.5 c 9 9 9 1 2 0.5\n"),
     };
     make_clean_sample();
     for (size_t f = 0; f < sizeof files / sizeof *files; f++) {
@@ -173,6 +174,8 @@ TEST(bad_files_are_refused_by_cause_and_leave_the_output_alone) {
         {"2\n" COLUMNS "\n" ATOMS, "no cell"},
         {"2\n" CELL COLUMNS " pbc=\"1 1 0\"\n" ATOMS, "T T F"},
         {"2\n" CELL COLUMNS " pbc=T T F\n" ATOMS, "need quotes"},
+        {"2\n" CELL COLUMNS " pbc=1 1 0\n" ATOMS, "need quotes"},
+        {"2\n" CELL COLUMNS " pbc=True, True, False\n" ATOMS, "pbc needs 3"},
         {"2\nLattice=\"5 5 5\" " COLUMNS "\n" ATOMS, "9 numbers"},
         {"2\nLattice=\"5 0 0 " COLUMNS "\n" ATOMS, "never closed"},
         {"2\nLattice=\"5 0 0 5 0 0 0 0 5\" " COLUMNS "\n" ATOMS, "singular"},
@@ -244,6 +247,14 @@ TEST(the_benchmark_prints_json_with_a_measured_error) {
     json_decref(line);
 }
 
+TEST(frames_with_some_terms_each_get_their_own_split) {
+    write_file("in.xyz", "2\nLattice=\"100 0 0 0 100 0 0 0 100\" " COLUMNS "\n" ATOMS CLEAN);
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --terms real"), 0);
+    const char *key = " coulomb_alpha=", *first = strstr(read_file("out"), key);
+    const double wide = strtod(first + strlen(key), NULL);
+    assert_true(strtod(strstr(first + 1, key) + strlen(key), NULL) > 5 * wide);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_users_save_them_read_like_the_clean_one),
@@ -257,6 +268,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_summary_and_the_status_are_readable),
         cmocka_unit_test(the_example_prints_the_madelung_constant),
         cmocka_unit_test(the_benchmark_prints_json_with_a_measured_error),
+        cmocka_unit_test(frames_with_some_terms_each_get_their_own_split),
     };
     return RUN_SUITE(tests);
 }

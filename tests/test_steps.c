@@ -220,6 +220,36 @@ TEST(structs_of_other_releases_are_understood) {
     assert_fails(try_create(&ions, &(coulomb_options){0}), COULOMB_E_INVALID, "COULOMB_INIT");
 }
 
+TEST(falling_forces_make_the_daemon_choose_again) {
+    for (int32_t method = COULOMB_METHOD_PME; method <= COULOMB_METHOD_EWALD; method++) {
+        sample_ions(&ions, 150);
+        others[0] = ions;
+        memcpy(others[0].positions, ions.positions + 3, 3 * sizeof(double));
+        others[0].positions[0] += 0.03; /* one close contact dwarfs all other forces */
+        coulomb_system *resident = create(&others[0], OPTIONS(.method = method));
+        for (int step = 0; step < 2; step++) {
+            assert_ok(step_all(resident, &ions, &got));
+            assert_int_equal(got.totals.notes & COULOMB_NOTE_RECHOSEN, step == 0);
+            assert_right(&ions, &got, 1e-4);
+        }
+        coulomb_destroy(resident);
+    }
+}
+
+TEST(a_checked_plain_sum_reports_the_error_that_it_has) {
+    sample_ions(&ions, 4);
+    coulomb_system *resident =
+        create(&ions, OPTIONS(.tolerance = 1e-7, .method = COULOMB_METHOD_EWALD));
+    sample_scale(&ions, plan_of(resident).max_stretch - 1e-4);
+    assert_ok(coulomb_evaluate(resident,
+                               STEP(.cell = ions.cell, .positions = ions.positions,
+                                    .forces = got.forces, .flags = COULOMB_STEP_CHECK),
+                               NULL));
+    direct_sum(&ions, &exact);
+    assert_at_most(fabs(force_error(&ions, &got, &exact) - plan_of(resident).measured_error), 3e-9);
+    coulomb_destroy(resident);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(positions_cell_and_charges_change_in_any_mix),
@@ -231,6 +261,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(float_arrays_work_in_place_and_as_the_callers_own),
         cmocka_unit_test(several_systems_are_in_flight_at_once),
         cmocka_unit_test(structs_of_other_releases_are_understood),
+        cmocka_unit_test(falling_forces_make_the_daemon_choose_again),
+        cmocka_unit_test(a_checked_plain_sum_reports_the_error_that_it_has),
     };
     return RUN_SUITE(tests);
 }

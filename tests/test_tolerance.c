@@ -124,6 +124,26 @@ TEST(the_choice_depends_on_this_input_alone) {
     assert_memory_equal(got.forces, exact.forces, 3 * ions.atoms * sizeof(double));
 }
 
+/* Its exclusions are unknown, and its pairs may be more than the daemon would take on. */
+TEST(the_mesh_is_right_for_a_caller_that_lists_nothing) {
+    static outputs tight;
+    const double alphas[] = {0, 0.08, 0}, cutoffs[] = {2.5, 0, 40};
+    for (int c = 0; c < 3; c++) {
+        sample_ions(&ions, 200);
+        sample_bind_dipoles(&ions, 0);
+        direct_sum(&ions, &exact);
+        ions.pair_count = 0;
+        const coulomb_plan plan = evaluate(
+            &ions, OPTIONS(.alpha = alphas[c], .cutoff = cutoffs[c], .terms = COULOMB_TERM_MESH),
+            &got);
+        evaluate(&ions, OPTIONS(.tolerance = 1e-9, .alpha = plan.alpha, .terms = COULOMB_TERM_MESH),
+                 &tight);
+        for (int k = 0; k < 3 * ions.atoms; k++)
+            got.forces[k] += exact.forces[k] - tight.forces[k];
+        assert_at_most(force_error(&ions, &got, &exact), 1e-4);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_systems_keep_random_tolerances),
@@ -134,6 +154,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(what_the_caller_fixes_is_kept),
         cmocka_unit_test(a_callers_own_truncation_is_not_held_against_the_mesh),
         cmocka_unit_test(the_choice_depends_on_this_input_alone),
+        cmocka_unit_test(the_mesh_is_right_for_a_caller_that_lists_nothing),
     };
     return RUN_SUITE(tests);
 }

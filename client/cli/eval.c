@@ -134,7 +134,9 @@ static bool evaluate_frames(evaluation *run) {
             progress_show(share, run->facts.frames);
         if (!has_next)
             return true;
-        if (!is_same_system(frame, &run->frames[!turn])) {
+        /* A system of some terms keeps its split for life, and that may not suit the next frame. */
+        if ((run->options.terms && !run->check_once) ||
+            !is_same_system(frame, &run->frames[!turn])) {
             coulomb_destroy(run->system);
             run->system = NULL;
         }

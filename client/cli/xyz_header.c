@@ -12,6 +12,9 @@ static const char list_separators[] = " \t,[]{}";
 static const char *const replaced_keys[] = {"energy", "free_energy",   "virial",         "stress",
                                             "dedl",   "coulomb_alpha", "coulomb_cutoff", NULL};
 
+static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
+static const char *const no[] = {"F", "false", "0", ".false.", NULL};
+
 typedef struct item {
     char *key, *value; /* value is NULL for a word of plain comment */
     bool is_quoted;
@@ -104,8 +107,7 @@ static bool read_cell(text_file *file, char *value, xyz_header *out) {
 }
 
 static bool read_boundary(text_file *file, char *value, xyz_header *out) {
-    static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
-    static const char *const no[] = {"F", "false", "0", ".false.", NULL};
+    const bool is_cut_short = strchr(value, ','); /* as in pbc=T, T, F */
     int count = 0;
     for (char *state = NULL, *word; (word = strtok_r(value, list_separators, &state));
          value = NULL) {
@@ -114,7 +116,8 @@ static bool read_boundary(text_file *file, char *value, xyz_header *out) {
         for (int axis = count++; axis < 3; axis++)
             out->is_periodic[axis] = is_among(word, yes);
     }
-    return count == 1 || count == 3 || TEXT_FAIL(file, "pbc needs 3 values, not %d", count);
+    return (count == 1 && !is_cut_short) || count == 3 ||
+           TEXT_FAIL(file, "pbc needs 3 values, not %d", count);
 }
 
 static bool read_columns(text_file *file, char *value, xyz_header *out) {
@@ -160,15 +163,15 @@ static bool read_items(text_file *file, xyz_header *out, FILE *others) {
         const char *key;
         bool (*read)(text_file *, char *, xyz_header *);
     } known[KNOWN] = {{"Lattice", read_cell}, {"pbc", read_boundary}, {"Properties", read_columns}};
-    bool seen[KNOWN] = {false};
+    bool seen[KNOWN] = {false}, follows_pbc = false;
     item next;
     for (char *rest = out->storage; next_item(file, &rest, &next);) {
         int which = 0;
         while (which < KNOWN && strcasecmp(next.key, known[which].key) != 0)
             which++;
-        if (!next.value && which == KNOWN && strlen(next.key) == 1 && strchr("TF", *next.key) &&
-            seen[PBC])
+        if (follows_pbc && !next.value && (is_among(next.key, yes) || is_among(next.key, no)))
             return TEXT_FAIL(file, "the three values of pbc need quotes, as in pbc=\"T T T\"");
+        follows_pbc = which == PBC;
         if (!next.value || is_among(next.key, replaced_keys))
             continue;
         if (which == KNOWN)

@@ -7,7 +7,11 @@ static const char *const charge_names[] = {
     "charge", "initial_charges", "charges", "partial_charges", "q", NULL};
 
 bool xyz_column_is_replaced(const xyz_column *column) {
-    return strcasecmp(column->name, "forces") == 0 || strcasecmp(column->name, "potential") == 0;
+    static const char *const results[] = {"forces", "potential", "energies", "stresses", NULL};
+    for (const char *const *name = results; *name; name++)
+        if (strcasecmp(column->name, *name) == 0)
+            return true;
+    return false;
 }
 
 static bool read_count(text_file *file, char *line, size_t *atoms) {

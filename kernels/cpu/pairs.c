@@ -59,6 +59,7 @@ static void add_batch(centre *at, const double origin[3], int first, int end, bo
         count += dot(d, d) < cutoff2;
     }
     for (int n = 0; n < count; n++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the sifting set it */
         const int k = inside[n];
         const double d[3] = {origin[0] - x[k], origin[1] - y[k], origin[2] - z[k]}, r2 = dot(d, d);
         if ((is_home && k == at->sorted) || is_masked(at, self->order[k], d, r2))

@@ -58,8 +58,10 @@ static step_problem store_outputs(const instance *self) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
     const double background = background_potential(constants, &self->charges, &self->step.geometry);
+    double force_squares = 0;
     for (int i = 0; i < self->work->atoms; i++) {
         const double charge = self->charge[i], *field = self->field[i];
+        force_squares += charge * charge * dot(field, field);
         bool fits = true;
         for (int c = 0; c < 3; c++)
             fits &= store(io, io->forces, 3 * (size_t)i + c,
@@ -71,6 +73,8 @@ static step_problem store_outputs(const instance *self) {
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
+    if (force_squares < least_force_squares(&self->step, &self->charges, self->work->atoms))
+        return PROBLEM(PROBLEM_FORCES_FELL, 0, 0);
     if (self->step.flags & STEP_ENERGY)
         write_result(constants, &self->charges, &self->step.geometry, self->mesh_sums,
                      self->pair_sums, io->result);

@@ -35,6 +35,7 @@ typedef struct mailbox {
 } mailbox;
 
 #define OUTCOME_PENDING (NO_PROBLEM - 1)
+#define WHOLE_FORCE_SHARE 0x1p40
 
 /* What one kernel of a step leaves for the next. */
 typedef struct device_state {
@@ -43,6 +44,7 @@ typedef struct device_state {
     double grid_scale; /* fixed-point units for one charge unit */
     step_problem problem;
     unsigned long long spread_work;         /* grows as the sort goes stale */
+    unsigned long long force_shares;        /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits; /* these two are zero between steps */
     unsigned loads_done;
 } device_state;

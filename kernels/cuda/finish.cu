@@ -84,15 +84,28 @@ SHARED void send(const device_job &job, const uint4 *shared_array, void *host_ar
             shared_array[threadIdx.x];
 }
 
+/* Adds the block's part of the forces' squares, as a whole number so that order does not matter. */
+SHARED void count_force_squares(const device_job &job, const float *shared_of_warp) {
+    float squares = 0;
+    for (int warp = 0; warp < BLOCK / WARP; warp++)
+        squares += shared_of_warp[warp];
+    const double least = least_force_squares(&job.state->step, &job.state->charges, job.atoms);
+    if (least > 0)
+        atomicAdd(&job.state->force_shares,
+                  (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
+}
+
 template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
+    __shared__ float shared_squares[BLOCK / WARP];
     const device_state &state = *job.state;
     const int lane = threadIdx.x % LANES<ORDER>, slot = threadIdx.x / LANES<ORDER>;
     const int index = min(blockIdx.x * ATOMS + slot, job.atoms - 1);
     const device_atom<real> atom = atoms_of<real>(job)[index];
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
+    const bool watches_forces = state.step.least_force > 0;
     const bool has_failed = state.problem < PROBLEM(PROBLEM_OVERFLOW, 0, 0);
 
     real sum = 0;
@@ -117,7 +130,16 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
                           background_potential(&constants, &state.charges, &state.step.geometry)));
     if (!fits)
         report(job, PROBLEM(PROBLEM_OVERFLOW, index, 0));
+    if (watches_forces) {
+        const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < job.atoms;
+        const float force = counts ? (float)(atom.charge * sum) : 0;
+        const float squares = sum_over_lanes(force * force);
+        if (threadIdx.x % WARP == 0)
+            shared_squares[threadIdx.x / WARP] = squares;
+    }
     __syncthreads();
+    if (watches_forces && threadIdx.x == BLOCK - 1)
+        count_force_squares(job, shared_squares);
     send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * job.atoms);
     if (wants_potentials)
         send(job, shared_potentials, job.io.potentials, ATOMS, job.atoms);

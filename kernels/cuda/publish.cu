@@ -7,7 +7,10 @@ namespace {
 __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_job job) {
     __shared__ double mesh[SUMS], pairs[SUMS];
     device_state &state = *job.state;
-    const step_problem problem = state.problem;
+    const bool forces_fell = least_force_squares(&state.step, &state.charges, job.atoms) > 0 &&
+                             state.force_shares < WHOLE_FORCE_SHARE;
+    const step_problem problem =
+        min(state.problem, forces_fell ? PROBLEM(PROBLEM_FORCES_FELL, 0, 0) : NO_PROBLEM);
     const uint32_t ticket = state.step.ticket;
     const unsigned long long spread_work = state.spread_work;
     const bool wants_energy = state.step.flags & STEP_ENERGY;
@@ -22,7 +25,7 @@ __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_
         write_result(&job.constants, &state.charges, &state.step.geometry, mesh, pairs,
                      job.io.result);
     state.problem = NO_PROBLEM;
-    state.spread_work = 0;
+    state.spread_work = state.force_shares = 0;
     volatile mailbox *mail = job.mail;
     mail->spread_work = spread_work;
     __threadfence_system();

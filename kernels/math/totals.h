@@ -26,6 +26,13 @@ SHARED bool charges_have_drifted(const charge_sums *sums, const job_constants *c
            new_part > constants->charge_margin * constants->charge_margin;
 }
 
+/* The error stays as it is when forces fall, so the relative error grows. This is the least that
+ * the squares of all force components may add up to. */
+SHARED double least_force_squares(const step_input *step, const charge_sums *charges, int atoms) {
+    const double least = step->least_force * charges->squares;
+    return least * least / atoms;
+}
+
 SHARED double background_potential(const job_constants *constants, const charge_sums *charges,
                                    const step_geometry *geometry) {
     return -constants->background * charges->net * geometry->inverse_volume;

@@ -41,6 +41,6 @@ void bspline_deconvolution(int order, int points, double *factor) {
         /* An odd order has no modulus at the Nyquist frequency, and borrows its neighbours'. */
         const int taken = order % 2 && 2 * m == points ? m - 1 : m;
         factor[m] = 1 / squared_modulus(at_knots, order, 2 * M_PI * taken / points);
-        factor[(points - m) % points] = factor[m];
+        factor[m ? points - m : 0] = factor[m];
     }
 }

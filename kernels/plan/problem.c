@@ -15,7 +15,8 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
                     "the charge of atom %d is not finite (NaN or infinite), or over %g in size",
                     atom, MAX_MAGNITUDE);
     case PROBLEM_CHARGES_DRIFTED:
-        return FAIL(why, COULOMB_E_STATE, "the charges changed while their step was in flight");
+    case PROBLEM_FORCES_FELL:
+        return FAIL(why, COULOMB_E_STATE, "the arrays changed while their step was in flight");
     case PROBLEM_CROWDED:
         return FAIL(why, COULOMB_E_LIMIT,
                     "the neighbours of atom %d are past the limit of %d: the atoms form a clump, "

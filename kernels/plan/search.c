@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
+#include "kernels/plan/gaussian.h"
 #include "kernels/plan/layout.h"
 #include "protocol/bounds.h"
 
@@ -200,6 +201,10 @@ bool search(const snapshot *planned, const coulomb_options *fixed, double target
         search_plain_sum(&s);
     *best = s.best;
     return s.found;
+}
+
+double exact_cutoff(double alpha) {
+    return sqrt(gaussian_smooth.range) / alpha;
 }
 
 double search_error_growth(const snapshot *planned, const parameters *values, double stretch) {

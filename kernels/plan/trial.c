@@ -14,6 +14,9 @@ static const double reference_share = 1.0 / 30;
 static const int few_atoms = 1000;
 static const double crystal_force_ratio = 4;
 
+/* Water's RMS force is above this many floors. See set_scales. */
+static const double most_unlisted_force_ratio = 6;
+
 enum { AS_GIVEN, JITTERED, CONFIGURATIONS };
 enum { FORCES, POTENTIALS, ENERGY, VIRIAL, QUANTITIES };
 
@@ -28,6 +31,7 @@ struct trial_bench {
     const snapshot *planned;
     region scratch;
     bool is_pinned;
+    uint32_t terms;
     int configurations;
     answer tight[CONFIGURATIONS];
     double scale[QUANTITIES]; /* what errors are relative to */
@@ -78,17 +82,27 @@ static void set_scales(trial_bench *bench) {
     size[VIRIAL] = fmax(size[VIRIAL], size[ENERGY]);
     for (int q = 0; q < QUANTITIES; q++)
         scale[q] *= fmax(size[q], 1);
+    /* A caller that sums some terms itself may exclude pairs without listing them. Their forces
+     * would swell the scale, so it is credited with no more than a liquid has. */
+    if (bench->fixed->options.terms != EVERY_TERM &&
+        bench->fixed->listed.start[planned->atoms] == 0)
+        scale[FORCES] = fmin(scale[FORCES], most_unlisted_force_ratio * force_unit(bench) *
+                                                force_floor(planned->local_density));
+}
+
+static coulomb_status check_still_wanted(const trial_bench *bench, fault *why) {
+    return *bench->fixed->cancelled ? FAIL(why, COULOMB_E_DISCONNECTED, "planning was cancelled")
+                                    : COULOMB_OK;
 }
 
 static coulomb_status start(trial_bench *bench, const parameters *values, setup **out, fault *why) {
-    if (bench->fixed->cancelled && *bench->fixed->cancelled)
-        return FAIL(why, COULOMB_E_DISCONNECTED, "planning was cancelled");
+    TRY(check_still_wanted(bench, why));
     const region *scratch = &bench->scratch;
     const setup_request request = {
         .fixed = bench->fixed,
         .planned = bench->planned,
         .values = *values,
-        .terms = EVERY_TERM,
+        .terms = bench->terms,
         .charge_margin = INFINITY,
         .io = {COULOMB_FLOAT64, scratch->positions, scratch->charges, scratch->forces,
                scratch->potentials, &scratch->header->result,
@@ -101,6 +115,7 @@ static coulomb_status start(trial_bench *bench, const parameters *values, setup 
 static coulomb_status evaluate(trial_bench *bench, setup *made, int configuration, answer *out,
                                fault *why) {
     const region *scratch = &bench->scratch;
+    TRY(check_still_wanted(bench, why));
     if (configuration == JITTERED)
         snapshot_jitter(bench->planned, scratch->positions);
     else
@@ -125,18 +140,37 @@ static coulomb_status keep_tight(trial_bench *bench, setup *made, int configurat
     return COULOMB_OK;
 }
 
-static coulomb_status compute_tight(trial_bench *bench, double force_scale, fault *why) {
-    const snapshot *planned = bench->planned;
+/* Sets up a sum that is far tighter than the tolerance. alpha may be 0. */
+static coulomb_status start_tight(trial_bench *bench, double force_scale, double alpha, setup **out,
+                                  fault *why) {
     const double tolerance = fmin(bench->fixed->options.tolerance, 1e-3);
-    const coulomb_options unbound = {.precision = COULOMB_PRECISION_DOUBLE};
+    const coulomb_options options = {.precision = COULOMB_PRECISION_DOUBLE,
+                                     .alpha = alpha,
+                                     .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
     candidate tight;
-    if (!search(planned, &unbound, reference_share * tolerance * force_scale, &tight))
+    if (!search(bench->planned, &options, reference_share * tolerance * force_scale, &tight))
         return FAIL(why, COULOMB_E_LIMIT,
                     "no parameters reach tolerance %g within the limits on grid, neighbours and "
                     "images: the atoms form a clump, or the cell is too thin or too empty",
-                    tolerance);
+                    bench->fixed->options.tolerance);
+    return start(bench, &tight.values, out, why);
+}
+
+coulomb_status trial_leave_out_pairs(trial_bench *bench, double alpha, fault *why) {
+    const int configurations = bench->configurations;
     setup *made = NULL;
-    TRY(start(bench, &tight.values, &made, why));
+    bench->terms = COULOMB_TERM_MESH;
+    coulomb_status status = start_tight(bench, trial_force_scale(bench), alpha, &made, why);
+    for (int c = 0; c < configurations && status == COULOMB_OK; c++)
+        status = keep_tight(bench, made, c, why);
+    setup_destroy(made);
+    return status;
+}
+
+static coulomb_status compute_tight(trial_bench *bench, double force_scale, fault *why) {
+    const snapshot *planned = bench->planned;
+    setup *made = NULL;
+    TRY(start_tight(bench, force_scale, 0, &made, why));
     coulomb_status status = keep_tight(bench, made, AS_GIVEN, why);
     if (status == COULOMB_OK) {
         set_scales(bench);
@@ -155,6 +189,7 @@ coulomb_status trial_open(const subject *fixed, const snapshot *planned, trial_b
         return FAIL_MEMORY(why);
     bench->fixed = fixed;
     bench->planned = planned;
+    bench->terms = EVERY_TERM;
     TRY(region_map(-1, (uint64_t)planned->atoms, COULOMB_FLOAT64, &bench->scratch, why));
     TRY(engine_pin(bench->scratch.header, bench->scratch.bytes, why));
     bench->is_pinned = true;
@@ -185,7 +220,7 @@ static double allowed_error(int quantity, double tolerance) {
 }
 
 static coulomb_status compare(trial_bench *bench, setup *made, verdict *out, fault *why) {
-    *out = (verdict){0};
+    *out = (verdict){.force_scale = trial_force_scale(bench)};
     for (int c = 0; c < bench->configurations; c++) {
         answer got;
         double error[QUANTITIES];

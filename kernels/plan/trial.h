@@ -12,6 +12,7 @@ typedef struct trial_bench trial_bench;
 typedef struct verdict {
     double force_error; /* relative, on the configuration as it is */
     double excess;      /* the worst error of any quantity over what the tolerance allows it */
+    double force_scale; /* trial_force_scale, for when the bench has gone */
 } verdict;
 
 /* Computes the tight sum. Expects some charge. Call trial_close whatever the outcome. */
@@ -21,6 +22,9 @@ void trial_close(trial_bench *bench);
 
 /* The RMS force that the tolerance is relative to, for unit charges. */
 double trial_force_scale(const trial_bench *bench);
+
+/* From now on measures the mesh alone, against a tight one at this alpha. */
+coulomb_status trial_leave_out_pairs(trial_bench *bench, double alpha, fault *why);
 
 coulomb_status trial_measure(trial_bench *bench, const parameters *values, verdict *out,
                              fault *why);

@@ -115,32 +115,62 @@ static coulomb_status refuse(const coulomb_options *options, const attempt *best
                 options->tolerance);
 }
 
-/* The most that the cell may grow before the model expects the tolerance to be used up. */
+/* A growing cell and falling forces share what is left of the tolerance: each may raise the
+ * relative error by this factor. */
+static double leeway_of(const verdict *result) {
+    return sqrt(fmax(0.98 / result->excess, 1));
+}
+
 static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
     double growth = 0.05;
-    while (growth > 0.001 &&
-           chosen->result.excess * search_error_growth(planned, &chosen->tried.values, 1 + growth) >
-               0.95)
+    while (growth > 0.001 && search_error_growth(planned, &chosen->tried.values, 1 + growth) >
+                                 leeway_of(&chosen->result))
         growth *= 0.8;
     return 1 + growth;
 }
 
+/* Only a system with every term sees its whole force. */
+static double least_force_of(const subject *fixed, const snapshot *planned, const verdict *result) {
+    const double least =
+        result->force_scale * result->force_error / fixed->options.tolerance * leeway_of(result);
+    return fixed->is_promised && fixed->options.terms == EVERY_TERM &&
+                   least > force_floor(planned->mean_density)
+               ? least
+               : 0;
+}
+
+/* For a caller that sums the pairs itself, at a split that it has fixed: their truncation and
+ * their number are then its own affair. */
+static coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *planned,
+                                          coulomb_options options, attempt *best, fault *why) {
+    if (options.alpha == 0) {
+        const double allowed = 0.2 * options.tolerance * trial_force_scale(bench);
+        const double at_zero = 2 * sqrt(planned->local_density / options.cutoff);
+        options.alpha = sqrt(fmax(log(at_zero / allowed), 2)) / options.cutoff;
+    }
+    options.cutoff = exact_cutoff(options.alpha);
+    *best = (attempt){.result.excess = INFINITY};
+    TRY(trial_leave_out_pairs(bench, options.alpha, why));
+    return converge_in_any_precision(bench, planned, options, best, why);
+}
+
 static coulomb_status choose_by_measurement(trial_bench *bench, const subject *fixed,
                                             const snapshot *planned, choice *out, fault *why) {
-    coulomb_options options = fixed->options;
+    const coulomb_options options = fixed->options;
     attempt best = {.result.excess = INFINITY};
-    TRY(converge_in_any_precision(bench, planned, options, &best, why));
-    /* Where the caller has fixed the split and sums the pairs, their truncation is its own. */
-    if (best.result.excess > 1 && !(options.terms & COULOMB_TERM_PAIRS) && options.alpha != 0 &&
-        options.cutoff != 0) {
-        options.cutoff = 0;
-        TRY(converge_in_any_precision(bench, planned, options, &best, why));
-    }
+    coulomb_status status = converge_in_any_precision(bench, planned, options, &best, why);
+    if (!(options.terms & COULOMB_TERM_PAIRS) &&
+        (status == COULOMB_E_LIMIT
+             ? options.alpha != 0 || options.cutoff != 0
+             : status == COULOMB_OK && best.result.excess > 1 && options.alpha != 0))
+        status = converge_mesh_alone(bench, planned, options, &best, why);
+    TRY(status);
     if (best.result.excess > 1)
         return refuse(&options, &best, why);
     out->values = best.tried.values;
     out->measured_error = best.result.force_error;
     out->max_stretch = max_stretch_of(planned, &best);
+    out->least_force = least_force_of(fixed, planned, &best.result);
     if (fixed->options.cutoff != 0)
         out->values.cutoff = fixed->options.cutoff;
     return COULOMB_OK;
@@ -200,6 +230,10 @@ coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, 
 
 coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
                        choice *chosen, bool *still_holds, fault *why) {
+    /* A trial would list the plain sum's wave vectors anew, and so measure another sum. */
+    *still_holds = false;
+    if (chosen->values.method == COULOMB_METHOD_EWALD)
+        return COULOMB_OK;
     /* A grid means something only along the vectors that it was chosen for. */
     snapshot in_basis = *now;
     in_basis.reduction = *basis;
@@ -207,7 +241,10 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
     verdict result;
     const coulomb_status status = measure_once(fixed, &in_basis, &chosen->values, &result, why);
     *still_holds = status == COULOMB_OK && (!fixed->is_promised || result.excess <= 0.95);
-    if (*still_holds)
+    if (*still_holds) {
         chosen->measured_error = result.force_error;
+        if (now->largest_charge > 0)
+            chosen->least_force = least_force_of(fixed, now, &result);
+    }
     return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
 }

@@ -11,6 +11,7 @@ typedef struct choice {
     double measured_error;
     /* The margins within which the choice holds. */
     double min_stretch, max_stretch, charge_margin;
+    double least_force; /* RMS, for unit charges; 0 if no fall can break the promise or be seen */
 } choice;
 
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why);

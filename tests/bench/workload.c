@@ -60,7 +60,7 @@ void workload_fill(const workload *load, long step, double stretch, int32_t arra
     const long last = WORKLOAD_FRAMES - 1, number = last - labs(step % (2 * last) - last);
     const double *frame = load->seed->frames + (size_t)number * 3 * box->atoms;
     for (int i = 0; i < 9; i++)
-        cell[i] = i % 4 ? 0 : stretch * box->edge * copies[i / 4];
+        cell[i] = i % 4 ? 0 : stretch * box->edge * copies[i % 3];
     size_t next = 0;
     for (int copy = 0; copy < copies[0] * copies[1] * copies[2]; copy++) {
         const int place[3] = {copy / (copies[1] * copies[2]), copy / copies[2] % copies[1],
