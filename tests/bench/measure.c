@@ -122,12 +122,21 @@ static bool measure_error(const run *self, double *error) {
     return is_done;
 }
 
-static json_int_t working_bytes(coulomb_connection *connection) {
+/* Finds the run's system among the daemon's by its size and its steps. */
+static json_int_t working_bytes(const run *self) {
     const char *text = NULL;
-    json_t *report =
-        coulomb_get_report(connection, &text) == COULOMB_OK ? json_loads(text, 0, NULL) : NULL;
-    const json_int_t bytes =
-        json_integer_value(json_object_get(json_object_get(report, "memory"), "working_bytes"));
+    json_t *report = coulomb_get_report(self->connection, &text) == COULOMB_OK
+                         ? json_loads(text, 0, NULL)
+                         : NULL;
+    const json_t *systems = json_object_get(report, "systems");
+    json_int_t bytes = 0;
+    for (size_t i = 0; i < json_array_size(systems); i++) {
+        json_int_t atoms = 0, steps = 0, its_bytes = 0;
+        json_unpack(json_array_get(systems, i), "{sI sI sI}", "atoms", &atoms, "steps", &steps,
+                    "working_bytes", &its_bytes);
+        if ((size_t)atoms == workload_atoms(self->load) && steps == self->steps + WARM_UP_STEPS)
+            bytes = its_bytes;
+    }
     json_decref(report);
     return bytes;
 }
@@ -153,7 +162,7 @@ static json_t *describe(run *self, double create_microseconds, double error) {
         "method", coulomb_value_name("method", plan->method), "order", plan->order, "grid",
         plan->grid[0], plan->grid[1], plan->grid[2], "cutoff", plan->cutoff, "alpha", plan->alpha,
         "precision", coulomb_value_name("precision", plan->precision), "create_ms",
-        create_microseconds / 1e3, "working_bytes", working_bytes(self->connection), "backend",
+        create_microseconds / 1e3, "working_bytes", working_bytes(self), "backend",
         coulomb_value_name("backend", server.backend), "device", server.device, "endpoint",
         coulomb_endpoint(self->connection));
 }
