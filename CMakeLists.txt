@@ -39,7 +39,8 @@ target_compile_options(project_settings INTERFACE
   $<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${COULOMB_WERROR}>>:-Werror>)
 target_link_libraries(project_settings INTERFACE m Threads::Threads)
 if(COULOMB_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g)
+  set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow
+                 -fno-sanitize-recover=all -g)
   target_compile_options(project_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
   target_link_options(project_settings INTERFACE "$<HOST_LINK:${sanitizers}>")
 endif()
