@@ -101,14 +101,17 @@ static void deliver(zmq_msg_t *received, size_t count, bool has_excess) {
     client *from = count > 1 ? find_or_admit(&received[0], &received[1]) : NULL;
     if (!from || from->is_gone)
         return;
-    if (!has_excess && bytes <= MAX_MESSAGE_BYTES) {
+    if (has_excess || bytes > MAX_MESSAGE_BYTES) {
+        fault why;
+        fault_format(&why, COULOMB_E_LIMIT,
+                     "the message is past the limit of %d frames or %d bytes", MAX_FRAMES,
+                     MAX_MESSAGE_BYTES);
+        client_refuse(from, 0, &why);
+    } else {
         requests_handle(from, &parts);
-        return;
     }
-    fault why;
-    fault_format(&why, COULOMB_E_LIMIT, "the message is past the limit of %d frames or %d bytes",
-                 MAX_FRAMES, MAX_MESSAGE_BYTES);
-    client_refuse(from, 0, &why);
+    /* This may be the last word of a peer whose disconnection has already been reported. */
+    from->is_gone |= !from->has_greeted;
 }
 
 static bool receive_one(void) {
