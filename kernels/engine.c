@@ -64,6 +64,16 @@ bool engine_is_broken(void) {
     return active->is_broken();
 }
 
+job_io engine_io_of(const region *memory, int32_t array_type) {
+    return (job_io){.array_type = array_type,
+                    .positions = memory->positions,
+                    .charges = memory->charges,
+                    .forces = memory->forces,
+                    .potentials = memory->potentials,
+                    .result = &memory->header->result,
+                    .succeeded = (uint32_t *)&memory->header->succeeded};
+}
+
 coulomb_status engine_pin(void *memory, size_t bytes, fault *why) {
     return active->pin(memory, bytes, why);
 }

@@ -6,7 +6,7 @@
 #define KERNELS_ENGINE_H
 
 #include "kernels/step.h"
-#include "protocol/fault.h"
+#include "protocol/region.h"
 
 #include <stdatomic.h>
 
@@ -35,6 +35,8 @@ engine_usage engine_get_usage(void);
 
 /* Whether the device has failed for good, so that only a new process can use it. */
 bool engine_is_broken(void);
+
+job_io engine_io_of(const region *memory, int32_t array_type);
 
 /* All memory in a job_io must be pinned. */
 coulomb_status engine_pin(void *memory, size_t bytes, fault *why);

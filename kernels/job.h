@@ -49,6 +49,12 @@ typedef struct job {
     int (*mode)[3];
 } job;
 
+/* Reads exactly once, since the client may be writing. */
+static inline double job_io_read(const job_io *io, const void *array, size_t index) {
+    return io->array_type == COULOMB_FLOAT32 ? ((const volatile float *)array)[index]
+                                             : ((const volatile double *)array)[index];
+}
+
 static inline bool job_uses_mesh(const job *work) {
     return (work->terms & COULOMB_TERM_MESH) && work->method == COULOMB_METHOD_PME;
 }

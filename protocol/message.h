@@ -43,6 +43,13 @@ typedef struct frames {
     span frame[MAX_FRAMES];
 } frames;
 
+static inline size_t frames_bytes(const frames *parts) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        bytes += parts->frame[i].size;
+    return bytes;
+}
+
 /* The members of every message; a type uses those that its table in message.c lists. */
 typedef struct message {
     int32_t type;

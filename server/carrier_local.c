@@ -43,9 +43,7 @@ static int listener_count;
 static outgoing *serialise(const frames *parts) {
     frame_prefix prefix;
     const size_t prefix_size = frame_prefix_of(parts, &prefix);
-    size_t size = prefix_size;
-    for (size_t i = 0; i < parts->count; i++)
-        size += parts->frame[i].size;
+    const size_t size = prefix_size + frames_bytes(parts);
     outgoing *made = malloc(sizeof *made + size);
     if (!made)
         return NULL;

@@ -92,16 +92,13 @@ static void notice_disconnections(void) {
 
 static void deliver(zmq_msg_t *received, size_t count, bool has_excess) {
     frames parts = {.count = count - 1};
-    size_t bytes = 0;
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count; i++)
         parts.frame[i - 1] = (span){zmq_msg_data(&received[i]), zmq_msg_size(&received[i])};
-        bytes += parts.frame[i - 1].size;
-    }
     notice_disconnections();
     client *from = count > 1 ? find_or_admit(&received[0], &received[1]) : NULL;
     if (!from || from->is_gone)
         return;
-    if (has_excess || bytes > MAX_MESSAGE_BYTES) {
+    if (has_excess || frames_bytes(&parts) > MAX_MESSAGE_BYTES) {
         fault why;
         fault_format(&why, COULOMB_E_LIMIT,
                      "the message is past the limit of %d frames or %d bytes", MAX_FRAMES,

@@ -55,8 +55,7 @@ static coulomb_status fill(resident *system, const message *request, fault *why)
         .pair_count = request->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
         .pairs = copy_of(request->array[ARRAY_PAIRS], &copied),
         .coulomb_scales = copy_of(request->array[ARRAY_COULOMB_SCALES], &copied),
-        .io = {system->array_type, memory->positions, memory->charges, memory->forces,
-               memory->potentials, &memory->header->result, (uint32_t *)&memory->header->succeeded},
+        .io = engine_io_of(memory, system->array_type),
         .cancelled = &system->is_cancelled,
     };
     memcpy(system->request.cell, memory->header->cell, sizeof system->request.cell);

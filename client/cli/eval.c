@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct evaluation {
     const char *output_path, *pairs_path, *charge_name, *check_once;
@@ -24,12 +23,6 @@ typedef struct evaluation {
     bool has_named_charges;
     run_facts facts;
 } evaluation;
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static bool read_frame(evaluation *run, xyz_frame *frame) {
     if (!xyz_read(&run->input, run->charge_name, frame))

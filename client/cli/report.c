@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 30 };
@@ -34,6 +35,18 @@ void *resize(void *array, size_t count, size_t size) {
         exit(EXIT_FAILURE);
     }
     return resized;
+}
+
+coulomb_server_info server_of(const coulomb_connection *connection) {
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    coulomb_get_server_info(connection, &server);
+    return server;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 void progress_show(double share, long frames) {

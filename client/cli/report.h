@@ -1,4 +1,4 @@
-/* What the command says on standard error. */
+/* What the programs say on standard error, and the small helpers that they share. */
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
@@ -19,6 +19,11 @@ bool succeeded(coulomb_status status);
 
 /* Like reallocarray, but ends the program if memory has run out. */
 void *resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+coulomb_server_info server_of(const coulomb_connection *connection);
+
+/* On a monotonic clock. */
+double seconds_now(void);
 
 /* A bar for work of which this share is done, drawn only on a terminal. Messages erase it. */
 void progress_show(double share, long frames);

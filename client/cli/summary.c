@@ -46,12 +46,6 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
            plan->measured_error);
 }
 
-static coulomb_server_info server_of(const coulomb_connection *connection) {
-    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
-    coulomb_get_server_info(connection, &server);
-    return server;
-}
-
 void summary_print_run(const run_facts *facts, const coulomb_connection *connection) {
     const coulomb_plan *plan = &facts->plan;
     const coulomb_server_info server = server_of(connection);

@@ -116,6 +116,13 @@ char *next_word(char **rest) {
     return word;
 }
 
+bool is_among(const char *word, const char *const *list) {
+    for (; *list; list++)
+        if (strcasecmp(word, *list) == 0)
+            return true;
+    return false;
+}
+
 bool parse_number(char *word, double *value) {
     if (word[strspn(word, "0123456789+-.eEdD")] != '\0')
         return false;

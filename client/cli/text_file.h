@@ -36,6 +36,9 @@ void text_note_failure(text_file *file, const char *format, ...)
 /* Cuts the next word off; one in double quotes may hold spaces. NULL if there is none. */
 char *next_word(char **rest);
 
+/* Whether the word, in any case, is in a list that ends with NULL. */
+bool is_among(const char *word, const char *const *list);
+
 /* Reads a finite decimal number. Rewrites a Fortran exponent, as in 5.0D-01, to E. */
 bool parse_number(char *word, double *value);
 

@@ -20,13 +20,6 @@ typedef struct item {
     bool is_quoted;
 } item;
 
-static bool is_among(const char *word, const char *const *list) {
-    for (; *list; list++)
-        if (strcasecmp(word, *list) == 0)
-            return true;
-    return false;
-}
-
 /* The closing quote or bracket of what starts here, or NULL. */
 static char *closing_of(char *start) {
     const bool is_quote = *start == '"' || *start == '\'';

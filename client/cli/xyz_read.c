@@ -8,10 +8,7 @@ static const char *const charge_names[] = {
 
 bool xyz_column_is_replaced(const xyz_column *column) {
     static const char *const results[] = {"forces", "potential", "energies", "stresses", NULL};
-    for (const char *const *name = results; *name; name++)
-        if (strcasecmp(column->name, *name) == 0)
-            return true;
-    return false;
+    return is_among(column->name, results);
 }
 
 static bool read_count(text_file *file, char *line, size_t *atoms) {

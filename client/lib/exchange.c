@@ -33,9 +33,7 @@ coulomb_status connection_send(coulomb_connection *connection, message *request,
         request->id = ++connection->last_request_id;
         request_encode(request, &encoded);
     }
-    size_t bytes = 0;
-    for (size_t i = 0; i < encoded.parts.count; i++)
-        bytes += encoded.parts.frame[i].size;
+    const size_t bytes = frames_bytes(&encoded.parts);
     /* ZeroMQ would drop the connection without a word. */
     if (bytes > connection->server.max_message_bytes)
         return FAIL(why, COULOMB_E_LIMIT, "a message of %zu bytes is past the limit of %zu", bytes,

@@ -1,14 +1,9 @@
 /* A step from end to end: reads the caller's arrays once, runs the stages, writes the outputs. */
 #include "kernels/cpu/instance.h"
-#include "protocol/bounds.h"
+#include "kernels/math/inputs.h"
 
 #include <float.h>
 #include <string.h>
-
-static double load(const job_io *io, const void *array, size_t index) {
-    return io->array_type == COULOMB_FLOAT32 ? ((const volatile float *)array)[index]
-                                             : ((const volatile double *)array)[index];
-}
 
 /* Returns whether the value fits. */
 static bool store(const job_io *io, void *array, size_t index, double value) {
@@ -27,9 +22,9 @@ static step_problem load_positions(instance *self) {
     for (int i = 0; i < self->work->atoms; i++) {
         double position[3], *s = self->fractional[i];
         for (int c = 0; c < 3; c++)
-            position[c] = load(io, io->positions, 3 * (size_t)i + c);
+            position[c] = job_io_read(io, io->positions, 3 * (size_t)i + c);
         transform(position, self->step.to_fractional, s);
-        if (!(fabs(s[0]) + fabs(s[1]) + fabs(s[2]) <= MAX_CELLS_AWAY))
+        if (!is_valid_position(s))
             return PROBLEM(PROBLEM_POSITION, i, 0);
         for (int c = 0; c < 3; c++) {
             s[c] -= floor(s[c]);
@@ -43,8 +38,8 @@ static step_problem load_charges(instance *self) {
     const job *work = self->work;
     self->charges = (charge_sums){0};
     for (int i = 0; i < work->atoms; i++) {
-        const double charge = load(&work->io, work->io.charges, (size_t)i);
-        if (!(fabs(charge) <= MAX_MAGNITUDE))
+        const double charge = job_io_read(&work->io, work->io.charges, (size_t)i);
+        if (!is_valid_charge(charge))
             return PROBLEM(PROBLEM_CHARGE, i, 0);
         self->charge[i] = charge / work->constants.charge_unit;
         charge_sums_add(&self->charges, self->charge[i], work->planned_charges[i]);

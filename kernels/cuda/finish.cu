@@ -87,7 +87,7 @@ SHARED void send(const device_job &job, const uint4 *shared_array, void *host_ar
 /* Adds the block's part of the forces' squares, as a whole number so that order does not matter. */
 SHARED void count_force_squares(const device_job &job, const float *shared_of_warp) {
     float squares = 0;
-    for (int warp = 0; warp < BLOCK / WARP; warp++)
+    for (int warp = 0; warp < WARPS; warp++)
         squares += shared_of_warp[warp];
     const double least = least_force_squares(&job.state->step, &job.state->charges, job.atoms);
     if (least > 0)
@@ -99,7 +99,7 @@ template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
-    __shared__ float shared_squares[BLOCK / WARP];
+    __shared__ float shared_squares[WARPS];
     const device_state &state = *job.state;
     const int lane = threadIdx.x % LANES<ORDER>, slot = threadIdx.x / LANES<ORDER>;
     const int index = min(blockIdx.x * ATOMS + slot, job.atoms - 1);

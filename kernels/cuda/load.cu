@@ -3,6 +3,7 @@
 #include "kernels/cuda/atom.cuh"
 #include "kernels/cuda/spread.cuh"
 #include "kernels/cuda/sums.cuh"
+#include "kernels/math/inputs.h"
 
 #include <cstddef>
 
@@ -35,7 +36,7 @@ SHARED void place(const device_job &job, const step_head &head, const given *pos
     const double wide[3] = {position[0], position[1], position[2]};
     double s[3];
     transform(wide, head.to_fractional, s);
-    const bool is_valid = fabs(s[0]) + fabs(s[1]) + fabs(s[2]) <= MAX_CELLS_AWAY;
+    const bool is_valid = is_valid_position(s);
     if (!is_valid)
         report(job, PROBLEM(PROBLEM_POSITION, index, 0));
     for (int c = 0; c < 3; c++) {
@@ -47,7 +48,7 @@ SHARED void place(const device_job &job, const step_head &head, const given *pos
 template <typename real, typename given>
 SHARED real take_charge(const device_job &job, int index, charge_sums *sums) {
     double charge = static_cast<const given *>(job.io.charges)[index];
-    if (!(fabs(charge) <= MAX_MAGNITUDE)) {
+    if (!is_valid_charge(charge)) {
         report(job, PROBLEM(PROBLEM_CHARGE, index, 0));
         charge = 0;
     }

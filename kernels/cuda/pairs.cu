@@ -9,8 +9,6 @@
 
 namespace {
 
-constexpr int WARPS = BLOCK / WARP;
-
 /* One lane's view of the warp's atom. */
 template <typename real>
 struct centre {

@@ -8,6 +8,7 @@ constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
 /* The block size of every kernel that calls the block-wide sums below. */
 constexpr int BLOCK = 256;
+constexpr int WARPS = BLOCK / WARP;
 
 /* Every lane of an aligned group gets the group's sum. */
 template <int LANES = WARP, typename number>
@@ -20,7 +21,7 @@ SHARED number sum_over_lanes(number value) {
 /* Adds the block's sums up into its row. All threads call it. */
 template <typename number>
 SHARED void write_sum_row(const number sums[SUMS], double *rows) {
-    __shared__ double of_warp[BLOCK / WARP][SUMS];
+    __shared__ double of_warp[WARPS][SUMS];
     for (int s = 0; s < SUMS; s++) {
         const double total = sum_over_lanes((double)sums[s]);
         if (threadIdx.x % WARP == 0)
@@ -29,7 +30,7 @@ SHARED void write_sum_row(const number sums[SUMS], double *rows) {
     __syncthreads();
     if (threadIdx.x < SUMS) {
         double total = 0;
-        for (int warp = 0; warp < BLOCK / WARP; warp++)
+        for (int warp = 0; warp < WARPS; warp++)
             total += of_warp[warp][threadIdx.x];
         rows[blockIdx.x * SUMS + threadIdx.x] = total;
     }

@@ -6,8 +6,6 @@
 
 namespace {
 
-constexpr int WARPS = BLOCK / WARP;
-
 /* The fixed-point product wraps round exactly, so a high wave number loses no precision. */
 template <typename real>
 SHARED void phase_of(const int *mode, const device_atom<real> &atom, real *sine, real *cosine) {

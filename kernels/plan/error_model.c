@@ -50,10 +50,18 @@ static double tabulated_variance(int order, double spacing) {
     return exp(sample[i] + (place - i) * (sample[i + 1] - sample[i]));
 }
 
-/* Kolafa and Perram's estimate. */
+/* Kolafa and Perram's estimate is this times exp(-(alpha cutoff)^2). */
+static double real_prefactor(double cutoff, double density) {
+    return 2 * sqrt(density / cutoff);
+}
+
 double model_real_error(const parameters *values, double density) {
     const double reach = values->alpha * values->cutoff;
-    return 2 * sqrt(density / values->cutoff) * exp(-reach * reach);
+    return real_prefactor(values->cutoff, density) * exp(-reach * reach);
+}
+
+double model_real_reach(double cutoff, double density, double error) {
+    return sqrt(fmax(log(real_prefactor(cutoff, density) / error), 2));
 }
 
 double model_reciprocal_error(const parameters *values, const double length[3], double density) {

@@ -72,10 +72,9 @@ static double remaining_target(const searcher *s, double spent) {
 static void fit_cutoff(const searcher *s, parameters *values) {
     const double allowed = 0.99 * remaining_target(s, reciprocal_error(s, values));
     values->cutoff = 3 / values->alpha;
-    for (int i = 0; i < 5; i++) {
-        const double at_zero = 2 * sqrt(s->planned->local_density / values->cutoff);
-        values->cutoff = sqrt(fmax(log(at_zero / allowed), 2)) / values->alpha;
-    }
+    for (int i = 0; i < 5; i++)
+        values->cutoff =
+            model_real_reach(values->cutoff, s->planned->local_density, allowed) / values->alpha;
 }
 
 /* Chooses alpha and the cutoff for this mesh. Returns whether they meet the target. */

@@ -1,6 +1,7 @@
 #include "kernels/plan/snapshot.h"
 
-#include "kernels/math/formula.h"
+#include "kernels/job.h"
+#include "kernels/math/inputs.h"
 #include "kernels/plan/problem.h"
 #include "protocol/bounds.h"
 
@@ -16,23 +17,18 @@ static uint64_t scramble(uint64_t x) {
     return x ^ x >> 29;
 }
 
-static double read_value(const void *array, int32_t array_type, size_t index) {
-    return array_type == COULOMB_FLOAT32 ? ((const volatile float *)array)[index]
-                                         : ((const volatile double *)array)[index];
-}
-
 static step_problem copy_atoms(const job_io *io, snapshot *out) {
     double inverse[9], squares = 0;
     cell_inverse(out->reduced_cell, inverse);
     for (int i = 0; i < out->atoms; i++) {
         double *position = out->positions + 3 * i, s[3];
         for (int c = 0; c < 3; c++)
-            position[c] = read_value(io->positions, io->array_type, 3 * (size_t)i + c);
+            position[c] = job_io_read(io, io->positions, 3 * (size_t)i + c);
         transform(position, inverse, s);
-        if (!(fabs(s[0]) + fabs(s[1]) + fabs(s[2]) <= MAX_CELLS_AWAY))
+        if (!is_valid_position(s))
             return PROBLEM(PROBLEM_POSITION, i, 0);
-        const double charge = out->charges[i] = read_value(io->charges, io->array_type, i);
-        if (!(fabs(charge) <= MAX_MAGNITUDE))
+        const double charge = out->charges[i] = job_io_read(io, io->charges, i);
+        if (!is_valid_charge(charge))
             return PROBLEM(PROBLEM_CHARGE, i, 0);
         out->largest_charge = fmax(out->largest_charge, fabs(charge));
     }

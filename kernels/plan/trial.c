@@ -97,16 +97,13 @@ static coulomb_status check_still_wanted(const trial_bench *bench, fault *why) {
 
 static coulomb_status start(trial_bench *bench, const parameters *values, setup **out, fault *why) {
     TRY(check_still_wanted(bench, why));
-    const region *scratch = &bench->scratch;
     const setup_request request = {
         .fixed = bench->fixed,
         .planned = bench->planned,
         .values = *values,
         .terms = bench->terms,
         .charge_margin = INFINITY,
-        .io = {COULOMB_FLOAT64, scratch->positions, scratch->charges, scratch->forces,
-               scratch->potentials, &scratch->header->result,
-               (uint32_t *)&scratch->header->succeeded},
+        .io = engine_io_of(&bench->scratch, COULOMB_FLOAT64),
     };
     return setup_create(&request, out, why);
 }

@@ -1,6 +1,7 @@
 #include "kernels/plan/tune.h"
 
 #include "kernels/backend.h"
+#include "kernels/plan/error_model.h"
 #include "kernels/plan/search.h"
 #include "kernels/plan/trial.h"
 #include "protocol/bounds.h"
@@ -145,8 +146,8 @@ static coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *pl
                                           coulomb_options options, attempt *best, fault *why) {
     if (options.alpha == 0) {
         const double allowed = 0.2 * options.tolerance * trial_force_scale(bench);
-        const double at_zero = 2 * sqrt(planned->local_density / options.cutoff);
-        options.alpha = sqrt(fmax(log(at_zero / allowed), 2)) / options.cutoff;
+        options.alpha =
+            model_real_reach(options.cutoff, planned->local_density, allowed) / options.cutoff;
     }
     options.cutoff = exact_cutoff(options.alpha);
     *best = (attempt){.result.excess = INFINITY};

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -27,12 +26,6 @@ typedef struct run {
     double microseconds[MOST_STEPS], total;
     long steps;
 } run;
-
-static double microseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
-}
 
 static double get(const void *array, int32_t array_type, size_t index) {
     return array_type == COULOMB_FLOAT32 ? ((const float *)array)[index]
@@ -67,11 +60,11 @@ static bool time_steps(run *self, double seconds) {
                       way->is_streamed ? self->staged : self->positions);
         if (way->is_streamed)
             stream(self->positions, self->staged, 3 * workload_atoms(self->load));
-        const double started = microseconds_now();
+        const double started = seconds_now();
         if (!succeeded(coulomb_submit(self->system, &step)) ||
             !succeeded(coulomb_wait(self->system, &result)))
             return false;
-        const double taken = microseconds_now() - started;
+        const double taken = 1e6 * (seconds_now() - started);
         if (n >= WARM_UP_STEPS)
             self->total += self->microseconds[self->steps++] = taken;
     }
@@ -147,8 +140,7 @@ static int ascending(const void *a, const void *b) {
 
 static json_t *describe(run *self, double create_microseconds, double error) {
     const coulomb_plan *plan = &self->plan;
-    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
-    coulomb_get_server_info(self->connection, &server);
+    const coulomb_server_info server = server_of(self->connection);
     qsort(self->microseconds, (size_t)self->steps, sizeof *self->microseconds, ascending);
     return json_pack(
         "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf ss sf sI ss ss ss}", "system",
@@ -172,9 +164,9 @@ json_t *measure(coulomb_connection *connection, const workload *load, const vari
     run *self = resize(NULL, 1, sizeof *self);
     *self =
         (run){.connection = connection, .load = load, .way = way, .plan.size = sizeof self->plan};
-    const double started = microseconds_now();
+    const double started = seconds_now();
     self->system = workload_create(connection, load, way->array_type, options);
-    const double create_microseconds = microseconds_now() - started;
+    const double create_microseconds = 1e6 * (seconds_now() - started);
 
     const size_t values = 3 * workload_atoms(load);
     double *own = way->is_in_place ? NULL : resize(NULL, 2 * values, sizeof *own), error = 0;
