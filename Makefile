@@ -13,7 +13,7 @@ packages:
 	@scripts/install-packages
 
 demo: all
-	$(BUILD)/bin/coulomb eval client/examples/water1000.xyz --backend auto
+	$(BUILD)/examples/water_dynamics client/examples/water1000.xyz
 
 test: all
 	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure

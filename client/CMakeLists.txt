@@ -16,13 +16,19 @@ target_link_libraries(command_parts PUBLIC
   coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
 
 add_executable(command
-  cli/eval.c cli/main.c cli/output_file.c cli/pair_list.c cli/status.c cli/summary.c)
+  cli/eval.c cli/main.c cli/output_file.c cli/pair_list.c cli/status.c cli/summary.c
+  cli/type_table.c)
 target_link_libraries(command PRIVATE command_parts)
 set_target_properties(command PROPERTIES OUTPUT_NAME coulomb)
 
-add_executable(rock_salt examples/rock_salt.c)
-target_link_libraries(rock_salt PRIVATE coulomb project_settings)
-set_target_properties(rock_salt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+add_library(rigid_water STATIC examples/rigid_water.c)
+target_link_libraries(rigid_water PUBLIC coulomb project_settings)
+foreach(example rock_salt water_dynamics)
+  add_executable(${example} examples/${example}.c)
+  target_link_libraries(${example} PRIVATE rigid_water)
+  set_target_properties(${example} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
 
 foreach(box water500.xyz water1000.xyz)
   configure_file(examples/${box} ${PROJECT_BINARY_DIR}/${COULOMB_DATA_DIR}/${box} COPYONLY)

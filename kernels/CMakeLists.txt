@@ -1,13 +1,14 @@
 add_library(engine STATIC
   cache.c engine.c system.c
-  plan/bspline.c plan/cell.c plan/curve_fit.c plan/error_model.c plan/gaussian.c plan/layout.c
-  plan/problem.c plan/search.c plan/setup.c plan/snapshot.c plan/subject.c plan/tables.c
-  plan/trial.c plan/tune.c)
+  plan/bspline.c plan/cell.c plan/curve_fit.c plan/error_model.c plan/gaussian.c plan/laws.c
+  plan/layout.c plan/listing.c plan/problem.c plan/search.c plan/setup.c plan/sites.c
+  plan/snapshot.c plan/subject.c plan/tables.c plan/trial.c plan/tune.c)
 target_link_libraries(engine PUBLIC protocol ${CMAKE_DL_LIBS})
 
 # A back end is a module, so that one daemon starts with or without its libraries.
 function(add_backend name)
-  add_library(backend_${name} MODULE ${ARGN} cache.c ${PROJECT_SOURCE_DIR}/protocol/fault.c)
+  add_library(backend_${name} MODULE ${ARGN}
+    cache.c list_age.c plan/cell.c ${PROJECT_SOURCE_DIR}/protocol/fault.c)
   target_link_libraries(backend_${name} PRIVATE project_settings)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
@@ -19,15 +20,18 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_backend(cpu
-  cpu/backend.c cpu/fft.c cpu/instance.c cpu/mesh.c cpu/pairs.c cpu/sort.c cpu/step.c cpu/waves.c)
+  cpu/backend.c cpu/fft.c cpu/instance.c cpu/listed.c cpu/mesh.c cpu/pairs.c cpu/search.c cpu/sort.c
+  cpu/step.c cpu/waves.c)
+# Lets both sides of a choice be computed, as vector code must.
+target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
 
 include(cuda/find_cuda.cmake)
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
-    cuda/backend.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c cuda/runtime.c
-    cuda/finish.cu cuda/load.cu cuda/pairs.cu cuda/publish.cu cuda/solve.cu cuda/sort.cu
-    cuda/spread.cu cuda/waves.cu)
+    cuda/backend.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c cuda/memory.c
+    cuda/runtime.c cuda/finish.cu cuda/gather.cu cuda/listed.cu cuda/load.cu cuda/pairs.cu
+    cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/waves.cu)
   target_link_libraries(backend_cuda PRIVATE CUDA::cudart_static CUDA::cufft)
   target_compile_options(backend_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")

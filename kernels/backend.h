@@ -7,13 +7,13 @@
 
 /* What a step's parts cost, in nanoseconds. Only the ratios matter. */
 typedef struct cost_model {
-    double candidate;     /* an atom in a neighbouring bin */
-    double pair;          /* one inside the cutoff, in addition */
+    double pair;          /* an atom and an entry of its cluster's list, with the list's upkeep */
     double stencil_point; /* spread and gather */
     double grid_point;    /* both transforms and the multiplication */
     double mesh_overhead;
-    double ewald_term;     /* an atom and a wave vector */
-    double atoms_per_cube; /* in a cube as wide as a column of bins, at best */
+    double ewald_atom; /* whatever the wave vectors */
+    double ewald_term; /* an atom and a wave vector */
+    double buffer;     /* the best for a pair list, in mean distances between atoms */
 } cost_model;
 
 typedef struct instance instance;
@@ -34,6 +34,9 @@ typedef struct backend {
     coulomb_status (*create)(const job *work, instance **out, fault *why);
     void (*destroy)(instance *self);
     uint64_t (*bytes)(const instance *self);
+
+    /* After PROBLEM_LIST_FULL: allocates what that step lacked. On failure nothing changes. */
+    coulomb_status (*make_room)(instance *self, fault *why);
 
     /* A status reports a failing device; what is wrong with the step goes to *problem. */
     coulomb_status (*submit)(instance *self, const step_input *step, fault *why);

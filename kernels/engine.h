@@ -50,8 +50,10 @@ typedef struct system_request {
     double cell[9];
     coulomb_options options; /* already validated */
     size_t pair_count;
-    const int32_t *pairs;
-    const double *coulomb_scales; /* may be NULL */
+    int type_count;
+    /* As in coulomb_description, and of the right lengths. */
+    const int32_t *pairs, *types;
+    const double *coulomb_scales, *sigmas, *epsilons, *type_table, *vdw_scales, *vdw_parameters;
     job_io io;                    /* holds the first positions and charges */
     const atomic_bool *cancelled; /* once set, planning gives up early */
 } system_request;
@@ -79,7 +81,8 @@ typedef enum step_state {
 step_state engine_submit(engine_system *system, const step_request *step, fault *why);
 step_state engine_poll(engine_system *system, fault *why);
 
-/* Adds COULOMB_NOTE_* bits to *notes. On failure the old plan stays. */
+/* Checks the plan, chooses again or lengthens a pair list, as the step needs. Adds COULOMB_NOTE_*
+ * bits to *notes. On failure the old plan stays. */
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why);
 

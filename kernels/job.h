@@ -3,7 +3,9 @@
 #define KERNELS_JOB_H
 
 #include "kernels/cache.h"
-#include "kernels/step.h"
+#include "kernels/math/bins.h"
+#include "kernels/math/law.h"
+#include "kernels/math/totals.h"
 
 #include <stdalign.h>
 
@@ -19,25 +21,42 @@ typedef struct table {
 typedef struct listed_pairs {
     int32_t *start; /* atoms + 1 entries */
     int32_t *partner;
-    double *scale;
+    double *scale;  /* for Lennard-Jones, times the pair's depth */
+    double *sigma2; /* for Lennard-Jones only */
 } listed_pairs;
 
-typedef struct job {
-    int atoms;
-    int32_t method, precision;
-    uint32_t terms;      /* never zero */
-    bool allows_overlap; /* of charged atoms, which then lose their 1/r */
-    job_constants constants;
-    job_io io;
-    double *planned_charges; /* scaled to unit norm */
+/* The atoms that have Lennard-Jones, which its channel counts from 0. In water that leaves a ninth
+ * of the pairs. The cutoff is the unit of length. */
+typedef struct vdw_sites {
+    int count;
+    int32_t *atom;   /* of each site */
+    int32_t *member; /* the site of each atom, or -1 */
+    double (*site)[SITE_PARTS];
+    double *charge; /* on the dispersion mesh: the root of the site's C6 with itself */
+    charge_sums charges;
+    int types; /* 0 without a table */
+    double *table;
+    listed_pairs listed;
+    double energy_unit, largest_sigma;
+    double sum_c6, sum_c12; /* over all ordered pairs, if there is a tail correction */
+} vdw_sites;
 
-    /* The split, 1/r = S(r) + remainder: S against r^2, and its filter against k^2. */
+typedef struct job_channel {
+    int atoms;
+    uint32_t terms; /* which of the four stages it has, named as Coulomb's terms are */
+
+    /* The split, 1/r = S(r) + remainder: S against r^2, and its filter against k^2. Both are NULL
+     * unless this is Coulomb's Ewald sum. */
     const table *smooth, *filter;
-    double cutoff; /* in the split's units */
-    int bins[3];
+    pair_law law;
     const listed_pairs *listed;
 
-    /* PME. Fractional coordinates times to_mesh are those along the mesh's own basis. */
+    double cutoff, buffer; /* a pair list holds what is within their sum */
+    double neighbours;     /* that a cluster's list is expected to hold */
+    int bins[3];
+
+    /* PME, unless the order is 0. Fractional coordinates times to_mesh are those along the mesh's
+     * own basis. */
     int grid[3], order;
     int32_t to_mesh[9];
     double atoms_per_mesh_cell; /* where the atoms are */
@@ -47,6 +66,19 @@ typedef struct job {
     /* The plain sum: wave numbers, with one of k and -k. */
     int modes;
     int (*mode)[3];
+} job_channel;
+
+typedef struct job {
+    int atoms;
+    int32_t precision;
+    bool is_deterministic;
+    bool is_trial;       /* it is only ever run, never submitted */
+    bool allows_overlap; /* of atoms that then lose their 1/r */
+    job_constants constants;
+    job_io io;
+    double *planned_charges; /* scaled to unit norm */
+    const vdw_sites *sites;
+    job_channel channel[CHANNELS];
 } job;
 
 /* Reads exactly once, since the client may be writing. */
@@ -55,28 +87,42 @@ static inline double job_io_read(const job_io *io, const void *array, size_t ind
                                              : ((const volatile double *)array)[index];
 }
 
-static inline bool job_uses_mesh(const job *work) {
-    return (work->terms & COULOMB_TERM_MESH) && work->method == COULOMB_METHOD_PME;
+static inline bool uses_mesh(const job_channel *channel) {
+    return (channel->terms & COULOMB_TERM_MESH) && channel->order > 0;
 }
 
-static inline bool job_uses_waves(const job *work) {
-    return (work->terms & COULOMB_TERM_MESH) && work->modes > 0;
+static inline bool uses_waves(const job_channel *channel) {
+    return (channel->terms & COULOMB_TERM_MESH) && channel->modes > 0;
 }
 
-static inline bool job_uses_real_space(const job *work) {
-    return work->terms & (COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED);
+static inline bool uses_pair_list(const job_channel *channel) {
+    return channel->terms & COULOMB_TERM_PAIRS;
 }
 
-static inline size_t job_bin_count(const job *work) {
-    return (size_t)work->bins[0] * work->bins[1] * work->bins[2];
+static inline bool uses_sort(const job_channel *channel) {
+    return uses_mesh(channel) || uses_pair_list(channel);
 }
 
-static inline size_t job_grid_points(const job *work) {
-    return (size_t)work->grid[0] * work->grid[1] * work->grid[2];
+static inline bool uses_listed(const job_channel *channel) {
+    return (channel->terms & (COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED)) &&
+           channel->listed->start[channel->atoms] > 0;
 }
 
-static inline size_t job_spectrum_points(const job *work) {
-    return (size_t)work->grid[0] * work->grid[1] * (work->grid[2] / 2 + 1);
+static inline size_t bin_count(const job_channel *channel) {
+    return (size_t)channel->bins[0] * channel->bins[1] * channel->bins[2];
+}
+
+/* With the empty ones; see math/bins.h. */
+static inline int cluster_count(const job_channel *channel) {
+    return channel->atoms / CLUSTER + channel->bins[0] * channel->bins[1];
+}
+
+static inline size_t grid_points(const job_channel *channel) {
+    return (size_t)channel->grid[0] * channel->grid[1] * channel->grid[2];
+}
+
+static inline size_t spectrum_points(const job_channel *channel) {
+    return (size_t)channel->grid[0] * channel->grid[1] * (channel->grid[2] / 2 + 1);
 }
 
 #endif

@@ -6,12 +6,17 @@
 
 #include <stdbool.h>
 
-/* Rows are vectors, and lengths are in the split's units. */
+/* Coulomb's force and Lennard-Jones's are computed apart, by the same stages. Each channel has its
+ * own atoms, units, sort, pair list and mesh. Coulomb's has every atom. */
+enum { CHANNEL_COULOMB, CHANNEL_VDW, CHANNELS };
+
+/* Rows are vectors, and lengths are in the channel's units. */
 typedef struct step_geometry {
     double cell[9];       /* the basis of the fractional coordinates and the bins */
     double reciprocal[9]; /* dual to the mesh's basis, without 2 pi */
     double inverse_volume;
-    double reach[3];                            /* the cutoff in cell widths */
+    double reach[3]; /* the cutoff and the buffer, in cell widths */
+    double skew;     /* the most that a unit vector's squares along the faces' normals add up to */
     double compact_cell[9], compact_inverse[9]; /* this step's cell, fully reduced */
     double nearest_r2;                          /* within it, an image is surely the nearest */
 } step_geometry;
@@ -23,15 +28,19 @@ typedef struct step_input {
     uint32_t flags;          /* STEP_* bits */
     uint32_t ticket;
     double least_force; /* the RMS force, for unit charges, below which the plan fails; or 0 */
-    step_geometry geometry;
+    step_geometry geometry[CHANNELS];
 } step_input;
 
-/* Fixed for as long as a plan lasts. The units lead from the split's back to the caller's. */
+/* Fixed for as long as a plan lasts. The units lead from the channels' back to the caller's. */
 typedef struct job_constants {
     double self;       /* S(0); zero without COULOMB_TERM_SELF */
     double background; /* the integral of 1/r - S over space; likewise */
     double charge_unit, energy_unit, force_unit, potential_unit;
     double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
+
+    double vdw_energy_unit, vdw_force_unit;
+    double vdw_self;
+    double tail_energy, tail_virial; /* times the volume */
 } job_constants;
 
 /* Host memory that a step reads once and writes once. Arrays are padded to 256 bytes. */
@@ -49,8 +58,11 @@ enum {
     PROBLEM_POSITION,
     PROBLEM_CHARGE,
     PROBLEM_CHARGES_DRIFTED,
+    PROBLEM_LIST_STALE, /* never leaves the back end, which builds the list and repeats the step */
     PROBLEM_CROWDED,
+    PROBLEM_LIST_FULL,
     PROBLEM_OVERLAP,
+    PROBLEM_VDW_OVERLAP,
     PROBLEM_OVERFLOW,
     PROBLEM_FORCES_FELL,
 };

@@ -17,8 +17,8 @@ struct engine_system {
     step_input input; /* its geometry belongs to cell */
     double cell[9];
     bool has_geometry;
-    bool charges_pending; /* the back end has not yet accepted the latest ones */
-    bool left_margin;
+    bool charges_pending;         /* the back end has not yet accepted the latest ones */
+    bool left_margin, needs_room; /* why the planner is wanted, if not to check */
 };
 
 /* A first step loads the kernels, sorts the atoms and meets any limit that the plan runs into. */
@@ -28,7 +28,7 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
     const setup_request request = {
         .fixed = &system->fixed,
         .planned = now,
-        .values = chosen->values,
+        .values = {chosen->values[CHANNEL_COULOMB], chosen->values[CHANNEL_VDW]},
         .terms = system->fixed.options.terms,
         .charge_margin = chosen->charge_margin,
         .io = system->io,
@@ -60,11 +60,11 @@ static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint
 /* Whoever computes the other terms has been told the split, so it must not move. */
 static void freeze_split(engine_system *system) {
     coulomb_options *options = &system->fixed.options;
-    if (options->terms == EVERY_TERM)
+    if (has_all_coulomb_terms(&system->fixed))
         return;
-    options->alpha = system->chosen.values.alpha;
+    options->alpha = system->chosen.values[CHANNEL_COULOMB].alpha;
     if (!(options->terms & COULOMB_TERM_PAIRS))
-        options->cutoff = system->chosen.values.cutoff;
+        options->cutoff = system->chosen.values[CHANNEL_COULOMB].cutoff;
 }
 
 coulomb_status engine_create(const system_request *request, engine_system **out, fault *why) {
@@ -72,13 +72,13 @@ coulomb_status engine_create(const system_request *request, engine_system **out,
     if (!system)
         return FAIL_MEMORY(why);
     system->io = request->io;
-    snapshot first = {0};
+    snapshot first[CHANNELS] = {0};
     coulomb_status status = subject_init(&system->fixed, request, why);
     if (status == COULOMB_OK)
-        status = snapshot_take(request->atoms, request->cell, &system->io, &first, why);
+        status = snapshot_take(&system->fixed, request->cell, &system->io, first, why);
     if (status == COULOMB_OK)
-        status = plan_anew(system, &first, 0, why);
-    snapshot_free(&first);
+        status = plan_anew(system, first, 0, why);
+    snapshot_free(first);
     if (status != COULOMB_OK) {
         engine_destroy(system);
         return status;
@@ -98,21 +98,31 @@ void engine_destroy(engine_system *system) {
 
 coulomb_plan engine_get_plan(const engine_system *system) {
     const choice *chosen = &system->chosen;
-    const parameters *values = &chosen->values;
+    const parameters *values = &chosen->values[CHANNEL_COULOMB],
+                     *vdw = &chosen->values[CHANNEL_VDW];
+    const bool is_tabulated = values->alpha != 0 && !values->polynomial_terms;
     return (coulomb_plan){
         .size = sizeof(coulomb_plan),
-        .tolerance = system->fixed.is_promised ? system->fixed.options.tolerance : 0,
-        .measured_error = chosen->measured_error,
+        .tolerance = system->fixed.is_promised || vdw->order ? system->fixed.options.tolerance : 0,
+        .measured_error = chosen->measured_error[CHANNEL_COULOMB],
         .cutoff = values->cutoff,
         .alpha = values->alpha,
         .max_stretch = chosen->max_stretch,
         .min_stretch = chosen->min_stretch,
         .grid = {values->grid[0], values->grid[1], values->grid[2]},
         .order = values->order,
-        .modes = system->current ? system->current->work.modes : 0,
+        .modes = system->current ? system->current->work.channel[CHANNEL_COULOMB].modes : 0,
         .method = values->method,
         .precision = values->precision,
         .terms = system->fixed.options.terms,
+        .pair_kernel =
+            is_tabulated ? COULOMB_PAIR_KERNEL_TABULATED : COULOMB_PAIR_KERNEL_ANALYTICAL,
+        .deterministic =
+            system->fixed.options.deterministic == COULOMB_OFF ? COULOMB_OFF : COULOMB_ON,
+        .vdw_measured_error = chosen->measured_error[CHANNEL_VDW],
+        .vdw_alpha = vdw->alpha,
+        .vdw_grid = {vdw->grid[0], vdw->grid[1], vdw->grid[2]},
+        .vdw_order = vdw->order,
     };
 }
 
@@ -147,7 +157,7 @@ static step_state follow_cell(engine_system *system, const double cell[9], fault
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
     system->charges_pending |= (step->flags & STEP_NEW_CHARGES) != 0;
-    system->left_margin = false;
+    system->left_margin = system->needs_room = false;
     if (!system->current)
         return cell_check(step->cell, why) == COULOMB_OK ? STEP_DONE : STEP_FAILED;
     const step_state state = follow_cell(system, step->cell, why);
@@ -157,7 +167,8 @@ step_state engine_submit(engine_system *system, const step_request *step, fault 
         return STEP_NEEDS_PLAN;
     system->input.flags = step->flags | (system->charges_pending ? STEP_NEW_CHARGES : 0);
     system->input.ticket = step->ticket;
-    system->input.least_force = system->chosen.least_force / pow(system->chosen.values.alpha, 2);
+    system->input.least_force =
+        system->chosen.least_force / pow(system->current->per_length[CHANNEL_COULOMB], 2);
     return active_backend()->submit(system->current->running, &system->input, why) == COULOMB_OK
                ? STEP_RUNNING
                : STEP_FAILED;
@@ -177,7 +188,8 @@ step_state engine_poll(engine_system *system, fault *why) {
     problem_explain(problem, why);
     system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
                           PROBLEM_KIND(problem) == PROBLEM_FORCES_FELL;
-    return system->left_margin ? STEP_NEEDS_PLAN : STEP_FAILED;
+    system->needs_room = PROBLEM_KIND(problem) == PROBLEM_LIST_FULL;
+    return system->left_margin || system->needs_room ? STEP_NEEDS_PLAN : STEP_FAILED;
 }
 
 static coulomb_status replan(engine_system *system, const snapshot *now, const step_request *step,
@@ -196,10 +208,12 @@ static coulomb_status replan(engine_system *system, const snapshot *now, const s
 
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why) {
-    snapshot now = {0};
-    coulomb_status status = snapshot_take(system->fixed.atoms, step->cell, &system->io, &now, why);
+    if (system->needs_room)
+        return active_backend()->make_room(system->current->running, why);
+    snapshot now[CHANNELS] = {0};
+    coulomb_status status = snapshot_take(&system->fixed, step->cell, &system->io, now, why);
     if (status == COULOMB_OK)
-        status = replan(system, &now, step, notes, why);
-    snapshot_free(&now);
+        status = replan(system, now, step, notes, why);
+    snapshot_free(now);
     return status;
 }

@@ -7,6 +7,7 @@
 enum {
     MAX_ATOMS = COULOMB_MAX_ATOMS,
     MAX_LISTED_PAIRS = COULOMB_MAX_LISTED_PAIRS,
+    MAX_TYPES = COULOMB_MAX_TYPES,
     MIN_ORDER = 3,
     MAX_ORDER = 12,
     MAX_GRID_EDGE = 4096,
@@ -14,7 +15,7 @@ enum {
     MAX_EWALD_MODES = 1 << 20,
     MAX_EWALD_TERMS = 1 << 29, /* atoms times wave vectors */
     MAX_CELLS_IN_CUTOFF = 12,  /* the cutoff over the cell's narrowest width */
-    MAX_CANDIDATES = 1 << 15,  /* atoms and images in the bins around one atom */
+    MAX_CANDIDATES = 1 << 15,  /* atoms and images in the bins around one cluster */
     MAX_CLIENTS = 1024,
     MAX_SYSTEMS_PER_CLIENT = 256,
     MAX_HEADER_BYTES = 4096,
@@ -30,6 +31,12 @@ enum {
 /* Lengths, charges and the Coulomb constant keep their squares and cubes in range within these. */
 #define MAX_MAGNITUDE 1e50
 #define MIN_MAGNITUDE 1e-50
+/* Likewise the twelfth power of the Lennard-Jones cutoff. */
+#define MAX_VDW_CUTOFF 1e15
+#define MIN_VDW_CUTOFF 1e-15
+#define MAX_SIGMA_IN_CUTOFFS 100.0
+#define MAX_SWITCH_IN_CUTOFFS 0.9999
+#define MAX_SCALE 1e6 /* of a listed pair */
 /* Cell lengths from the origin. Beyond it a double no longer places an atom inside the cell. */
 #define MAX_CELLS_AWAY 1e12
 

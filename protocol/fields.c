@@ -73,6 +73,9 @@ bool field_is_default(const field *which, const void *record) {
 static coulomb_status check_number(const field *which, double value, fault *why) {
     if ((which->min == 0 && which->max == 0) || (value >= which->min && value <= which->max))
         return COULOMB_OK;
+    if (isinf(which->max))
+        return FAIL(why, COULOMB_E_INVALID, "%s must be at least %g, not %g", which->name,
+                    which->min, value);
     if (which->kind == FIELD_REAL && which->min > 0 && !(value > 0 && value < which->min))
         return FAIL(why, COULOMB_E_INVALID, "%s must be above 0 and at most %g, not %g",
                     which->name, which->max, value);

@@ -22,6 +22,12 @@ static const word array_words[] = {
     {"charges", ARRAY_CHARGES},
     {"pairs", ARRAY_PAIRS},
     {"coulomb_scales", ARRAY_COULOMB_SCALES},
+    {"sigmas", ARRAY_SIGMAS},
+    {"epsilons", ARRAY_EPSILONS},
+    {"types", ARRAY_TYPES},
+    {"type_table", ARRAY_TYPE_TABLE},
+    {"vdw_scales", ARRAY_VDW_SCALES},
+    {"vdw_parameters", ARRAY_VDW_PARAMETERS},
     {"forces", ARRAY_FORCES},
     {"potentials", ARRAY_POTENTIALS},
     {"report", ARRAY_REPORT},
@@ -55,6 +61,7 @@ static const field hello_reply[] = {
 
 static const field create_request[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
+    FIELD_OF(message, type_count, FIELD_UINT64),
     FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
     FIELD_OF(message, coulomb_constant, FIELD_REAL),
     FIELD_OF(message, shared, FIELD_BOOL),
@@ -91,7 +98,7 @@ static const field error_reply[] = {
 
 enum {
     STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
-    CREATE_INPUTS = STEP_INPUTS | 1 << ARRAY_PAIRS | 1 << ARRAY_COULOMB_SCALES,
+    CREATE_INPUTS = (1 << ARRAY_FORCES) - 1,
 };
 
 static const struct {

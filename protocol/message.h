@@ -26,7 +26,13 @@ typedef enum array_name {
     ARRAY_CHARGES,
     ARRAY_PAIRS,
     ARRAY_COULOMB_SCALES,
-    ARRAY_FORCES,
+    ARRAY_SIGMAS,
+    ARRAY_EPSILONS,
+    ARRAY_TYPES,
+    ARRAY_TYPE_TABLE,
+    ARRAY_VDW_SCALES,
+    ARRAY_VDW_PARAMETERS,
+    ARRAY_FORCES, /* those before it describe a system */
     ARRAY_POTENTIALS,
     ARRAY_REPORT,
     ARRAY_NAMES,
@@ -59,7 +65,7 @@ typedef struct message {
     coulomb_server_info server;
 
     uint64_t system;
-    uint64_t atoms;
+    uint64_t atoms, type_count;
     int32_t array_type;
     double coulomb_constant;
     bool shared; /* steps will cross the shared region */

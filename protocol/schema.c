@@ -2,6 +2,8 @@
 
 #include "protocol/bounds.h"
 
+#include <math.h>
+
 const word status_words[] = {
     {"ok", COULOMB_OK},
     {"invalid", COULOMB_E_INVALID},
@@ -32,6 +34,8 @@ const word method_words[] = {
     {"auto", COULOMB_METHOD_AUTO},
     {"pme", COULOMB_METHOD_PME},
     {"ewald", COULOMB_METHOD_EWALD},
+    {"cutoff", COULOMB_METHOD_CUTOFF},
+    {"reaction-field", COULOMB_METHOD_REACTION_FIELD},
     {0},
 };
 
@@ -42,7 +46,37 @@ const word precision_words[] = {
     {0},
 };
 
-static const word vdw_words[] = {{"none", COULOMB_VDW_NONE}, {0}};
+const word vdw_words[] = {
+    {"none", COULOMB_VDW_NONE},
+    {"cutoff", COULOMB_VDW_CUTOFF},
+    {"potential-shift", COULOMB_VDW_POTENTIAL_SHIFT},
+    {"force-switch", COULOMB_VDW_FORCE_SWITCH},
+    {"potential-switch", COULOMB_VDW_POTENTIAL_SWITCH},
+    {"charmm-switch", COULOMB_VDW_CHARMM_SWITCH},
+    {"pme", COULOMB_VDW_PME},
+    {0},
+};
+
+static const word combination_words[] = {
+    {"auto", COULOMB_COMBINATION_AUTO},
+    {"lorentz-berthelot", COULOMB_COMBINATION_LORENTZ_BERTHELOT},
+    {"geometric", COULOMB_COMBINATION_GEOMETRIC},
+    {0},
+};
+
+static const word pair_kernel_words[] = {
+    {"auto", COULOMB_PAIR_KERNEL_AUTO},
+    {"analytical", COULOMB_PAIR_KERNEL_ANALYTICAL},
+    {"tabulated", COULOMB_PAIR_KERNEL_TABULATED},
+    {0},
+};
+
+static const word switch_words[] = {
+    {"default", COULOMB_DEFAULT},
+    {"on", COULOMB_ON},
+    {"off", COULOMB_OFF},
+    {0},
+};
 
 /* Single bits come first: the encoder takes the first words that fit. */
 static const word term_words[] = {
@@ -50,9 +84,10 @@ static const word term_words[] = {
     {"self", COULOMB_TERM_SELF},
     {"pairs", COULOMB_TERM_PAIRS},
     {"listed", COULOMB_TERM_LISTED},
+    {"vdw", COULOMB_TERM_VDW},
     {"all", COULOMB_TERMS_ALL},
     {"reciprocal", COULOMB_TERM_MESH},
-    {"real", COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED},
+    {"real", COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED | COULOMB_TERM_VDW},
     {"long-range", COULOMB_TERM_MESH | COULOMB_TERM_SELF},
     {0},
 };
@@ -75,9 +110,9 @@ const field option_fields[] = {
     FIELD_OF(coulomb_options, precision, FIELD_CHOICE, .words = precision_words,
              .help = "auto, mixed or double"),
     FIELD_OF(coulomb_options, terms, FIELD_BITS, .words = term_words,
-             .help = "all, reciprocal, real, long-range, or any of mesh,self,pairs,listed"),
+             .help = "all, reciprocal, real, long-range, or any of mesh,self,pairs,listed,vdw"),
     FIELD_OF(coulomb_options, method, FIELD_CHOICE, .words = method_words,
-             .help = "auto, pme, or ewald for the plain sum"),
+             .help = "auto, pme, ewald (the plain sum), cutoff or reaction-field"),
     FIELD_OF(coulomb_options, cutoff, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
              .help = "radius of the real-space Coulomb pairs"),
     FIELD_OF(coulomb_options, alpha, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
@@ -86,8 +121,23 @@ const field option_fields[] = {
              .help = "mesh points along the cell vectors, as NX,NY,NZ"),
     FIELD_OF(coulomb_options, order, FIELD_INT, .min = MIN_ORDER, .max = MAX_ORDER,
              .help = "interpolation order, 3 to 12"),
+    FIELD_OF(coulomb_options, pair_kernel, FIELD_CHOICE, .words = pair_kernel_words,
+             .help = "for Ewald's real-space pairs: auto, analytical or tabulated"),
+    FIELD_OF(coulomb_options, rf_epsilon, FIELD_REAL, .min = 1, .max = INFINITY,
+             .help = "the reaction field's permittivity (default inf)"),
     FIELD_OF(coulomb_options, vdw, FIELD_CHOICE, .words = vdw_words,
-             .help = "Lennard-Jones form: none"),
+             .help = "Lennard-Jones: none, cutoff, potential-shift, force-switch, "
+                     "potential-switch, charmm-switch or pme"),
+    FIELD_OF(coulomb_options, vdw_cutoff, FIELD_REAL, .min = MIN_VDW_CUTOFF, .max = MAX_VDW_CUTOFF,
+             .help = "radius of the Lennard-Jones pairs"),
+    FIELD_OF(coulomb_options, vdw_switch, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_VDW_CUTOFF,
+             .help = "radius at which switching starts"),
+    FIELD_OF(coulomb_options, combination, FIELD_CHOICE, .words = combination_words,
+             .help = "lorentz-berthelot (the default) or geometric"),
+    FIELD_OF(coulomb_options, tail_correction, FIELD_CHOICE, .words = switch_words,
+             .help = "on adds Lennard-Jones past its cutoff to energy and virial"),
+    FIELD_OF(coulomb_options, deterministic, FIELD_CHOICE, .words = switch_words,
+             .help = "on (the default): the same requests give the same bits; or off"),
     {0},
 };
 
@@ -104,6 +154,12 @@ const field plan_fields[] = {
     FIELD_OF(coulomb_plan, method, FIELD_CHOICE, .words = method_words),
     FIELD_OF(coulomb_plan, precision, FIELD_CHOICE, .words = precision_words),
     FIELD_OF(coulomb_plan, terms, FIELD_BITS, .words = term_words),
+    FIELD_OF(coulomb_plan, pair_kernel, FIELD_CHOICE, .words = pair_kernel_words),
+    FIELD_OF(coulomb_plan, deterministic, FIELD_CHOICE, .words = switch_words),
+    FIELD_OF(coulomb_plan, vdw_measured_error, FIELD_REAL),
+    FIELD_OF(coulomb_plan, vdw_alpha, FIELD_REAL),
+    FIELD_OF(coulomb_plan, vdw_grid, FIELD_INT, .count = 3),
+    FIELD_OF(coulomb_plan, vdw_order, FIELD_INT),
     {0},
 };
 
@@ -116,6 +172,10 @@ const field result_fields[] = {
     FIELD_OF(coulomb_result, energy_background, FIELD_REAL),
     FIELD_OF(coulomb_result, energy_pairs, FIELD_REAL),
     FIELD_OF(coulomb_result, energy_listed, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_vdw_pairs, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_vdw_listed, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_vdw_mesh, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_vdw_tail, FIELD_REAL),
     {0},
 };
 

@@ -9,6 +9,7 @@ extern const word backend_words[];
 extern const word array_type_words[];
 extern const word method_words[];
 extern const word precision_words[];
+extern const word vdw_words[];
 extern const word step_flag_words[];
 
 extern const field option_fields[];

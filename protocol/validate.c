@@ -36,37 +36,40 @@ coulomb_status validate_array_sizes(const message *any, uint64_t atoms, int32_t 
     return check_size(any, ARRAY_POTENTIALS, column, why);
 }
 
-static coulomb_status check_tolerance(const coulomb_options *options, int32_t array_type,
-                                      fault *why) {
-    double least = MIN_TOLERANCE;
-    const char *condition = "double precision";
-    if (options->precision == COULOMB_PRECISION_MIXED) {
-        least = MIN_TOLERANCE_MIXED;
-        condition = "mixed precision";
-    } else if (array_type == COULOMB_FLOAT32) {
-        least = MIN_TOLERANCE_FLOAT32;
-        condition = "float32 arrays";
-    }
-    if (options->tolerance > 0 && options->tolerance < least)
-        return FAIL(why, COULOMB_E_TOLERANCE,
-                    "tolerance %g is unreachable: the least with %s is %g", options->tolerance,
-                    condition, least);
-    return COULOMB_OK;
+static coulomb_status check_present(const message *request, array_name name, fault *why) {
+    return request->array[name].data || !request->atoms
+               ? COULOMB_OK
+               : FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing", array_name_text(name));
 }
 
-static coulomb_status check_mesh_options(const coulomb_options *options, fault *why) {
-    const int32_t *grid = options->grid;
-    if (options->method == COULOMB_METHOD_EWALD && (grid[0] || options->order))
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "method 'ewald' has no mesh, so it takes no %s",
-                    grid[0] ? "grid" : "order");
-    if ((int64_t)grid[0] * grid[1] * grid[2] > MAX_GRID_POINTS)
-        return FAIL(why, COULOMB_E_LIMIT, "grid %d,%d,%d is past the limit of %d points", grid[0],
-                    grid[1], grid[2], MAX_GRID_POINTS);
-    for (int axis = 0; axis < 3; axis++)
-        if (grid[axis] && grid[axis] < options->order)
-            return FAIL(why, COULOMB_E_INVALID, "a grid of %d points is narrower than order %d",
-                        grid[axis], options->order);
-    return COULOMB_OK;
+static coulomb_status check_vdw_arrays(const message *request, size_t pairs, fault *why) {
+    const span *array = request->array;
+    const uint64_t atoms = request->atoms, types = request->type_count;
+    const bool has_table = types || array[ARRAY_TYPES].data || array[ARRAY_TYPE_TABLE].data;
+    if (request->options.vdw == COULOMB_VDW_NONE) {
+        for (array_name name = ARRAY_SIGMAS; name <= ARRAY_VDW_PARAMETERS; name++)
+            if (array[name].data)
+                return FAIL(why, COULOMB_E_INVALID, "the array '%s' needs the option vdw",
+                            array_name_text(name));
+        return types ? FAIL(why, COULOMB_E_INVALID, "type_count needs the option vdw") : COULOMB_OK;
+    }
+    if (has_table &&
+        (array[ARRAY_SIGMAS].data || array[ARRAY_EPSILONS].data || request->options.combination))
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "a type table takes the place of sigmas, epsilons and combination");
+    if (types > MAX_TYPES)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " types are past the limit of %d", types,
+                    MAX_TYPES);
+    if (array[ARRAY_VDW_PARAMETERS].data && !array[ARRAY_VDW_SCALES].data)
+        return FAIL(why, COULOMB_E_INVALID, "the array 'vdw_parameters' needs 'vdw_scales'");
+    TRY(check_present(request, has_table ? ARRAY_TYPES : ARRAY_SIGMAS, why));
+    TRY(check_present(request, has_table ? ARRAY_TYPE_TABLE : ARRAY_EPSILONS, why));
+    TRY(check_size(request, ARRAY_SIGMAS, atoms * sizeof(double), why));
+    TRY(check_size(request, ARRAY_EPSILONS, atoms * sizeof(double), why));
+    TRY(check_size(request, ARRAY_TYPES, atoms * sizeof(int32_t), why));
+    TRY(check_size(request, ARRAY_TYPE_TABLE, 2 * types * types * sizeof(double), why));
+    TRY(check_size(request, ARRAY_VDW_SCALES, pairs * sizeof(double), why));
+    return check_size(request, ARRAY_VDW_PARAMETERS, 2 * pairs * sizeof(double), why);
 }
 
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why) {
@@ -78,14 +81,14 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     if (!(request->coulomb_constant >= MIN_MAGNITUDE && request->coulomb_constant <= MAX_MAGNITUDE))
         return FAIL(why, COULOMB_E_INVALID, "coulomb_constant must be from %g to %g, not %g",
                     MIN_MAGNITUDE, MAX_MAGNITUDE, request->coulomb_constant);
-    TRY(check_tolerance(&request->options, request->array_type, why));
-    TRY(fields_check(option_fields, &request->options, why));
-    TRY(check_mesh_options(&request->options, why));
+    TRY(validate_options(&request->options, request->array_type, why));
 
-    for (array_name name = ARRAY_CELL; name <= ARRAY_CHARGES; name++)
-        if (!request->array[name].data && (name == ARRAY_CELL || request->atoms))
-            return FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing", array_name_text(name));
+    if (!request->array[ARRAY_CELL].data)
+        return FAIL(why, COULOMB_E_INVALID, "the array 'cell' is missing");
+    TRY(check_present(request, ARRAY_POSITIONS, why));
+    TRY(check_present(request, ARRAY_CHARGES, why));
     TRY(validate_array_sizes(request, request->atoms, request->array_type, why));
     TRY(check_size(request, ARRAY_PAIRS, pairs * pair_bytes, why));
-    return check_size(request, ARRAY_COULOMB_SCALES, pairs * sizeof(double), why);
+    TRY(check_size(request, ARRAY_COULOMB_SCALES, pairs * sizeof(double), why));
+    return check_vdw_arrays(request, pairs, why);
 }

@@ -6,6 +6,7 @@
 
 coulomb_status validate_counts(uint64_t atoms, uint64_t max_atoms, uint64_t listed_pairs,
                                fault *why);
+coulomb_status validate_options(const coulomb_options *options, int32_t array_type, fault *why);
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why);
 
 /* Checks the length of each per-atom array, and of the cell, that the message holds. */

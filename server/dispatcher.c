@@ -11,8 +11,9 @@
 static const double spin_seconds = 10e-3;
 static const double yield_every_seconds = 100e-6;
 
-/* A check and then new charges may each need a plan. More means that the inputs are moving. */
-enum { MOST_PLANS_IN_A_STEP = 2 };
+/* A check, a longer pair list and new charges may each need the planner. More means that the inputs
+ * are moving. */
+enum { MOST_PLANS_IN_A_STEP = 3 };
 
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |

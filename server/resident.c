@@ -25,10 +25,10 @@ static void *copy_of(span array, bool *all_well) {
 }
 
 static void drop_request_arrays(resident *system) {
-    free((void *)system->request.pairs);
-    free((void *)system->request.coulomb_scales);
-    system->request.pairs = NULL;
-    system->request.coulomb_scales = NULL;
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        free(system->request_array[name]);
+        system->request_array[name] = NULL;
+    }
 }
 
 void resident_store_inputs(resident *system, const message *request) {
@@ -48,13 +48,23 @@ static coulomb_status fill(resident *system, const message *request, fault *why)
 
     const region *memory = &system->memory;
     bool copied = true;
+    void **array = system->request_array;
+    for (array_name name = ARRAY_PAIRS; name < ARRAY_FORCES; name++)
+        array[name] = copy_of(request->array[name], &copied);
     system->request = (system_request){
         .atoms = system->atoms,
         .coulomb_constant = request->coulomb_constant,
         .options = request->options,
         .pair_count = request->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
-        .pairs = copy_of(request->array[ARRAY_PAIRS], &copied),
-        .coulomb_scales = copy_of(request->array[ARRAY_COULOMB_SCALES], &copied),
+        .pairs = array[ARRAY_PAIRS],
+        .coulomb_scales = array[ARRAY_COULOMB_SCALES],
+        .type_count = (int)request->type_count,
+        .sigmas = array[ARRAY_SIGMAS],
+        .epsilons = array[ARRAY_EPSILONS],
+        .types = array[ARRAY_TYPES],
+        .type_table = array[ARRAY_TYPE_TABLE],
+        .vdw_scales = array[ARRAY_VDW_SCALES],
+        .vdw_parameters = array[ARRAY_VDW_PARAMETERS],
         .io = engine_io_of(memory, system->array_type),
         .cancelled = &system->is_cancelled,
     };

@@ -40,6 +40,7 @@ typedef struct resident {
     engine_system *engine;
     bool is_pinned;
     system_request request;
+    void *request_array[ARRAY_NAMES]; /* what it points at, until the system is planned */
     step_request step;
     uint32_t notes; /* kept until a successful step has carried them to the client */
     fault failure;

@@ -123,6 +123,100 @@ TEST(options) {
     assert_fails(try_create(&bad, NULL), COULOMB_E_INVALID, "coulomb_constant");
 }
 
+TEST(options_that_do_not_go_together) {
+    enum {
+        RF = COULOMB_METHOD_REACTION_FIELD,
+        SHIFT = COULOMB_VDW_POTENTIAL_SHIFT,
+        SWITCH = COULOMB_VDW_FORCE_SWITCH
+    };
+    const struct {
+        coulomb_options *options;
+        coulomb_status status;
+        const char *words;
+    } cases[] = {
+        {OPTIONS(.method = RF), COULOMB_E_INVALID, "needs a cutoff"},
+        {OPTIONS(.method = RF, .cutoff = 2, .alpha = 1), COULOMB_E_UNSUPPORTED, "no alpha"},
+        {OPTIONS(.method = RF, .cutoff = 2, .order = 4), COULOMB_E_UNSUPPORTED, "no order"},
+        {OPTIONS(.method = RF, .cutoff = 2, .terms = COULOMB_TERM_MESH), COULOMB_E_UNSUPPORTED,
+         "no mesh"},
+        {OPTIONS(.method = RF, .cutoff = 2, .rf_epsilon = 0.5), COULOMB_E_INVALID, "at least 1"},
+        {OPTIONS(.rf_epsilon = 78), COULOMB_E_UNSUPPORTED, "rf_epsilon needs"},
+        {OPTIONS(.vdw_cutoff = 2), COULOMB_E_UNSUPPORTED, "vdw_cutoff needs"},
+        {OPTIONS(.tail_correction = COULOMB_ON), COULOMB_E_UNSUPPORTED, "tail_correction needs"},
+        {OPTIONS(.terms = COULOMB_TERM_VDW), COULOMB_E_UNSUPPORTED, "'vdw' needs"},
+        {OPTIONS(.vdw = SHIFT), COULOMB_E_INVALID, "needs a vdw_cutoff"},
+        {OPTIONS(.vdw = SHIFT, .vdw_cutoff = 2), COULOMB_E_INVALID, "'sigmas' is missing"},
+        {OPTIONS(.vdw = SHIFT, .vdw_cutoff = 2, .vdw_switch = 1), COULOMB_E_UNSUPPORTED,
+         "no vdw_switch"},
+        {OPTIONS(.vdw = SWITCH, .vdw_cutoff = 2), COULOMB_E_INVALID, "needs a vdw_switch"},
+        {OPTIONS(.vdw = SWITCH, .vdw_cutoff = 2, .vdw_switch = 2), COULOMB_E_INVALID,
+         "below vdw_cutoff"},
+        {OPTIONS(.vdw = COULOMB_VDW_PME, .vdw_cutoff = 2, .tail_correction = COULOMB_ON),
+         COULOMB_E_UNSUPPORTED, "tail"},
+    };
+    start_over();
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)
+        assert_fails(try_create(&good, cases[c].options), cases[c].status, cases[c].words);
+}
+
+TEST(lennard_jones_parameters) {
+    coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 2);
+    start_over();
+    sample_give_vdw(&good);
+    sample_list(&good, 1, 3, 0);
+    assert_fails(try_create(&good, NULL), COULOMB_E_INVALID, "needs the option vdw");
+    const struct {
+        double *target, value;
+        coulomb_status status;
+        const char *words;
+    } cases[] = {
+        {&bad.sigmas[9], -1, COULOMB_E_INVALID, "of atom 9"},
+        {&bad.epsilons[8], NAN, COULOMB_E_INVALID, "of atom 8"},
+        {&bad.sigmas[7], 1e3, COULOMB_E_LIMIT, "sigma of atom 7"},
+        {&bad.vdw_scales[0], INFINITY, COULOMB_E_INVALID, "Lennard-Jones scale"},
+        {&bad.vdw_parameters[0][1], 1, COULOMB_E_INVALID, "of listed pair 0"},
+    };
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        bad = good;
+        *cases[c].target = cases[c].value;
+        assert_fails(try_create(&bad, options), cases[c].status, cases[c].words);
+    }
+    bad = good;
+    sample_list(&bad, 3, 1, 0);
+    bad.vdw_scales[1] = 0.5;
+    assert_fails(try_create(&bad, options), COULOMB_E_INVALID, "twice");
+
+    sample_give_types(&good);
+    bad = good;
+    bad.types[5] = SAMPLE_TYPES;
+    assert_fails(try_create(&bad, options), COULOMB_E_INVALID, "type of atom 5");
+    bad = good;
+    bad.type_table[1][2][1] *= 2;
+    assert_fails(try_create(&bad, options), COULOMB_E_INVALID, "not symmetric");
+    options->combination = COULOMB_COMBINATION_GEOMETRIC;
+    assert_fails(try_create(&good, options), COULOMB_E_UNSUPPORTED, "type table");
+}
+
+TEST(lennard_jones_sites_that_coincide) {
+    start_over();
+    sample_give_vdw(&good);
+    good.charges[40] = 0;
+    bad = good;
+    memcpy(bad.positions + 3 * 40, bad.positions + 3 * 7, 3 * sizeof(double));
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 2);
+    const char *words = "atoms 7 and 40 have Lennard-Jones";
+    assert_fails(try_create(&bad, options), COULOMB_E_INVALID, words);
+    coulomb_system *resident = create(&good, options);
+    assert_fails(coulomb_evaluate(resident, STEP(.positions = bad.positions), NULL),
+                 COULOMB_E_INVALID, words);
+    assert_ok(step_all(resident, &good, &got));
+    coulomb_destroy(resident);
+    sample_list(&bad, 7, 40, 0);
+    assert_ok(try_create(&bad, options));
+    bad.vdw_scales[0] = 0.5;
+    assert_fails(try_create(&bad, options), COULOMB_E_INVALID, words);
+}
+
 TEST(arrays_that_are_missing_or_of_the_wrong_length) {
     start_over();
     coulomb_system *resident = create(&good, NULL), *none = NULL;
@@ -209,6 +303,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(listed_pairs),
         cmocka_unit_test(unreachable_tolerances),
         cmocka_unit_test(options),
+        cmocka_unit_test(options_that_do_not_go_together),
+        cmocka_unit_test(lennard_jones_parameters),
+        cmocka_unit_test(lennard_jones_sites_that_coincide),
         cmocka_unit_test(arrays_that_are_missing_or_of_the_wrong_length),
         cmocka_unit_test(sizes_past_the_limits),
         cmocka_unit_test(a_collapsing_cell),

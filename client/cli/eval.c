@@ -4,18 +4,21 @@
 #include "client/cli/output_file.h"
 #include "client/cli/pair_list.h"
 #include "client/cli/summary.h"
+#include "client/cli/type_table.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct evaluation {
-    const char *output_path, *pairs_path, *charge_name, *check_once;
+    const char *output_path, *pairs_path, *types_path, *check_once;
+    xyz_wishes wishes;
     coulomb_options options;
     command_line line;
 
     text_file input;
     pair_file pairs;
+    type_file types;
     FILE *output;
     coulomb_connection *connection;
     coulomb_system *system;
@@ -25,23 +28,23 @@ typedef struct evaluation {
 } evaluation;
 
 static bool read_frame(evaluation *run, xyz_frame *frame) {
-    if (!xyz_read(&run->input, run->charge_name, frame))
+    if (!xyz_read(&run->input, &run->wishes, frame))
         return false;
     if (frame->rival_charge_column >= 0 && !run->has_named_charges)
         say("using the column '%s', not '%s'; --charge-column chooses",
-            frame->header.column[frame->charge_column].name,
+            frame->header.column[frame->column[XYZ_CHARGE]].name,
             frame->header.column[frame->rival_charge_column].name);
     run->has_named_charges |= frame->rival_charge_column >= 0;
     return true;
 }
 
 static bool is_same_system(const xyz_frame *a, const xyz_frame *b) {
-    if (a->atoms != b->atoms || (a->molecule_column < 0) != (b->molecule_column < 0))
-        return false;
-    for (size_t i = 0; i < a->atoms && a->molecule_column >= 0; i++)
-        if (a->molecules[i] != b->molecules[i])
-            return false;
-    return true;
+    bool is_same = a->atoms == b->atoms;
+    for (int role = XYZ_MOLECULE; role < XYZ_ROLES && is_same; role++)
+        is_same = (a->column[role] < 0) == (b->column[role] < 0) &&
+                  (a->column[role] < 0 ||
+                   memcmp(a->values[role], b->values[role], a->atoms * sizeof(double)) == 0);
+    return is_same;
 }
 
 static bool frame_succeeded(const evaluation *run, coulomb_status status) {
@@ -51,17 +54,26 @@ static bool frame_succeeded(const evaluation *run, coulomb_status status) {
 
 static bool create_system(evaluation *run, const xyz_frame *frame) {
     pair_list listed;
-    bool is_created = pair_list_make(&run->pairs, frame, &listed);
+    type_table table = {0};
+    bool is_created = pair_list_make(&run->pairs, frame, &listed) &&
+                      (!run->types_path || type_table_make(&run->types, frame, &table));
     const coulomb_description description = {
         .size = sizeof description,
         .atoms = frame->atoms,
         .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
         .cell = frame->header.cell,
-        .positions = frame->positions,
-        .charges = frame->charges,
+        .positions = frame->values[XYZ_POSITION],
+        .charges = frame->values[XYZ_CHARGE],
         .pair_count = listed.count,
         .pairs = listed.atoms,
-        .coulomb_scales = listed.scales,
+        .coulomb_scales = listed.coulomb_scales,
+        .sigmas = run->wishes.needs_sites ? frame->values[XYZ_SIGMA] : NULL,
+        .epsilons = run->wishes.needs_sites ? frame->values[XYZ_EPSILON] : NULL,
+        .type_count = table.count,
+        .types = table.types,
+        .type_table = table.parameters,
+        .vdw_scales = run->options.vdw ? listed.vdw_scales : NULL,
+        .vdw_parameters = run->options.vdw ? listed.vdw_parameters : NULL,
     };
     const double started = seconds_now();
     if (is_created)
@@ -69,6 +81,7 @@ static bool create_system(evaluation *run, const xyz_frame *frame) {
             run, coulomb_create(run->connection, &description, &run->options, &run->system));
     run->facts.planning_seconds += seconds_now() - started;
     pair_list_free(&listed);
+    type_table_free(&table);
     return is_created;
 }
 
@@ -79,7 +92,7 @@ static void present(evaluation *run, const xyz_frame *frame, const xyz_results *
     else if (is_one_of_many)
         summary_print_row(run->facts.frames, frame, results, &run->facts.plan);
     else
-        summary_print_frame(frame, results);
+        summary_print_frame(frame, results, &run->options);
 }
 
 static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_of_many) {
@@ -94,8 +107,8 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
     const coulomb_step step = {
         .size = sizeof step,
         .cell = frame->header.cell,
-        .positions = frame->positions,
-        .charges = frame->charges,
+        .positions = frame->values[XYZ_POSITION],
+        .charges = frame->values[XYZ_CHARGE],
         .forces = buffers.forces,
         .potentials = buffers.potentials,
         .flags = COULOMB_STEP_ENERGY | (is_new || run->check_once ? 0 : COULOMB_STEP_CHECK),
@@ -107,6 +120,7 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
         return false;
     facts->step_seconds += seconds_now() - started;
     facts->worst_error = fmax(facts->worst_error, facts->plan.measured_error);
+    facts->worst_vdw_error = fmax(facts->worst_vdw_error, facts->plan.vdw_measured_error);
 
     const xyz_results results = {&totals, run->options.terms ? &facts->plan : NULL, buffers.forces,
                                  buffers.potentials};
@@ -138,6 +152,10 @@ static bool evaluate_frames(evaluation *run) {
 
 /* What is quick to refuse comes before the daemon, which may have to start. */
 static bool prepare(evaluation *run) {
+    if (run->types_path && !run->options.vdw)
+        return COMPLAIN("--type-table needs --vdw");
+    run->wishes.needs_types = run->types_path != NULL;
+    run->wishes.needs_sites = run->options.vdw && !run->types_path;
     if (!text_open(run->line.operands[0], &run->input))
         return false;
     if (!read_frame(run, &run->frames[0])) {
@@ -146,6 +164,8 @@ static bool prepare(evaluation *run) {
         return false;
     }
     if (run->pairs_path && !pair_file_read(run->pairs_path, &run->pairs))
+        return false;
+    if (run->types_path && !type_file_read(run->types_path, &run->types))
         return false;
     if (run->output_path && !(run->output = output_open(run->output_path)))
         return false;
@@ -158,9 +178,11 @@ int command_eval(int argc, char **argv) {
     const flag own[] = {
         {"output", 'o', "FILE", "write the frames with their results; - is standard output",
          &run.output_path},
-        {"pairs", 0, "FILE", "listed pairs: lines of 'i j coulomb_scale lj_scale'",
+        {"pairs", 0, "FILE", "listed pairs: lines of 'i j coulomb_scale lj_scale [sigma epsilon]'",
          &run.pairs_path},
-        {"charge-column", 0, "NAME", "the column that holds the charges", &run.charge_name},
+        {"type-table", 0, "FILE",
+         "Lennard-Jones by the column 'type': lines of 'a b sigma epsilon'", &run.types_path},
+        {"charge-column", 0, "NAME", "the column that holds the charges", &run.wishes.charge_name},
         {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
          &run.check_once},
         {0},
@@ -174,6 +196,7 @@ int command_eval(int argc, char **argv) {
     };
     flags_parse(argc, argv, &run.line);
 
+    run.facts.is_ewald_fixed = run.options.alpha != 0 && run.options.grid[0] && run.options.order;
     bool is_done = prepare(&run) && evaluate_frames(&run);
     progress_erase();
     if (run.output)
@@ -185,6 +208,7 @@ int command_eval(int argc, char **argv) {
 
     coulomb_disconnect(run.connection);
     pair_file_free(&run.pairs);
+    type_file_free(&run.types);
     xyz_free(&run.frames[0]);
     xyz_free(&run.frames[1]);
     text_close(&run.input);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FLAGS = 64, FIRST_CODE = 256 };
+enum { MOST_FLAGS = 64, LONGEST_NAME = 32, FIRST_CODE = 256 };
 
 static const char *server, *backend, *timeout, *help;
 
@@ -18,12 +18,22 @@ static const flag common_flags[] = {
     {0},
 };
 
+/* An option's name with hyphens for underscores, or the other way round. */
+static const char *respell(const char *name, char from, char to, char spelling[LONGEST_NAME]) {
+    snprintf(spelling, LONGEST_NAME, "%s", name);
+    for (char *c = spelling; (c = strchr(c, from));)
+        *c = to;
+    return spelling;
+}
+
 static int gather(const command_line *line, flag all[MOST_FLAGS]) {
+    static char names[MOST_FLAGS][LONGEST_NAME];
     int count = 0;
     for (const flag *each = line->own; each->name; each++)
         all[count++] = *each;
     for (uint32_t i = 0; line->options && coulomb_option_name(i); i++)
-        all[count++] = (flag){coulomb_option_name(i), 0, "VALUE", coulomb_option_help(i), NULL};
+        all[count++] = (flag){respell(coulomb_option_name(i), '_', '-', names[i]), 0, "VALUE",
+                              coulomb_option_help(i), NULL};
     for (const flag *each = common_flags; each->name; each++)
         all[count++] = *each;
     return count;
@@ -86,6 +96,7 @@ static bool scan(int argc, char **argv, const flag *all, int count, const char *
 
 void flags_parse(int argc, char **argv, command_line *line) {
     flag all[MOST_FLAGS];
+    char name[LONGEST_NAME];
     const char *given[MOST_FLAGS] = {NULL};
     const int count = gather(line, all);
     bool is_valid = scan(argc, argv, all, count, given);
@@ -93,7 +104,8 @@ void flags_parse(int argc, char **argv, command_line *line) {
         if (given[i] && all[i].value)
             *all[i].value = given[i];
         else if (given[i])
-            is_valid = succeeded(coulomb_set_option(line->options, all[i].name, given[i]));
+            is_valid = succeeded(
+                coulomb_set_option(line->options, respell(all[i].name, '-', '_', name), given[i]));
     if (is_valid && help) {
         print_help(line, all, count);
         exit(EXIT_SUCCESS);

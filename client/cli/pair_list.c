@@ -19,22 +19,20 @@ static int by_molecule(const void *first, const void *second) {
 }
 
 static bool read_pair(text_file *file, char *line, file_pair *out) {
-    static const char form[] = "i j coulomb_scale lj_scale";
-    double value[4];
-    for (int k = 0; k < 4; k++) {
-        char *word = next_word(&line);
-        if (!word || *word == '#')
-            return TEXT_FAIL(file, "the line is truncated: expected '%s'", form);
-        if (!parse_number(word, &value[k]))
-            return TEXT_FAIL(file, "'%.40s' is not a finite number; expected '%s'", word, form);
-        if (k < 2 && (value[k] < 0 || value[k] >= COULOMB_MAX_ATOMS || value[k] != rint(value[k])))
-            return TEXT_FAIL(file, "the atom index %.40s is out of range or not whole", word);
-    }
-    const char *extra = next_word(&line);
-    if (extra && *extra != '#')
-        return TEXT_FAIL(file, "too many columns: expected '%s'", form);
-    *out = (file_pair){(int32_t)fmin(value[0], value[1]), (int32_t)fmax(value[0], value[1]),
-                       value[2], file->line_number};
+    double value[6] = {[4] = NAN, [5] = NAN};
+    if (!text_numbers(file, line, "i j coulomb_scale lj_scale [sigma epsilon]", 4, 6, value))
+        return false;
+    for (int k = 0; k < 2; k++)
+        if (value[k] < 0 || value[k] >= COULOMB_MAX_ATOMS || value[k] != rint(value[k]))
+            return TEXT_FAIL(file, "the atom index %.15g is out of range or not whole", value[k]);
+    if (value[4] < 0 || value[5] < 0)
+        return TEXT_FAIL(file, "sigma and epsilon must not be negative");
+    *out = (file_pair){(int32_t)fmin(value[0], value[1]),
+                       (int32_t)fmax(value[0], value[1]),
+                       value[2],
+                       value[3],
+                       {value[4], value[5]},
+                       file->line_number};
     return value[0] != value[1] || TEXT_FAIL(file, "atom %d is paired with itself", out->lower);
 }
 
@@ -62,7 +60,10 @@ bool pair_file_read(const char *path, pair_file *out) {
 static void append(pair_list *list, const file_pair *pair) {
     list->atoms[2 * list->count] = pair->lower;
     list->atoms[2 * list->count + 1] = pair->higher;
-    list->scales[list->count++] = pair->scale;
+    list->vdw_parameters[2 * list->count] = pair->own[0];
+    list->vdw_parameters[2 * list->count + 1] = pair->own[1];
+    list->vdw_scales[list->count] = pair->vdw_scale;
+    list->coulomb_scales[list->count++] = pair->coulomb_scale;
 }
 
 static bool fill(const pair_file *file, const member *members, size_t atoms, pair_list *out) {
@@ -76,13 +77,16 @@ static bool fill(const pair_file *file, const member *members, size_t atoms, pai
                         "pairs; give each atom of a large molecule a number of its own, and list "
                         "its exclusions with --pairs",
                         within, COULOMB_MAX_LISTED_PAIRS);
-    out->atoms = resize(NULL, 2 * (file->count + within), sizeof *out->atoms);
-    out->scales = resize(NULL, file->count + within, sizeof *out->scales);
+    const size_t most = file->count + within;
+    *out =
+        (pair_list){resize(NULL, 2 * most, sizeof(int32_t)), resize(NULL, most, sizeof(double)),
+                    resize(NULL, most, sizeof(double)), resize(NULL, 2 * most, sizeof(double)), 0};
     for (size_t p = 0; p < file->count; p++)
         append(out, &file->pair[p]);
     for (size_t a = 0; a < atoms; a++)
         for (size_t b = a + 1; b < atoms && members[b].molecule == members[a].molecule; b++) {
-            const file_pair pair = {.lower = members[a].atom, .higher = members[b].atom};
+            const file_pair pair = {
+                .lower = members[a].atom, .higher = members[b].atom, .own = {NAN, NAN}};
             if (!file->count || !bsearch(&pair, file->pair, file->count, sizeof pair, by_atoms))
                 append(out, &pair);
         }
@@ -96,10 +100,10 @@ bool pair_list_make(const pair_file *file, const xyz_frame *frame, pair_list *ou
             return COMPLAIN(
                 "%s:%ld: the atom index %d is out of range for %zu atoms counted from 0",
                 file->path, file->pair[p].line, file->pair[p].higher, frame->atoms);
-    const size_t atoms = frame->molecule_column >= 0 ? frame->atoms : 0;
+    const size_t atoms = frame->column[XYZ_MOLECULE] >= 0 ? frame->atoms : 0;
     member *members = resize(NULL, atoms, sizeof *members);
     for (size_t i = 0; i < atoms; i++)
-        members[i] = (member){frame->molecules[i], (int32_t)i};
+        members[i] = (member){frame->values[XYZ_MOLECULE][i], (int32_t)i};
     qsort(members, atoms, sizeof *members, by_molecule);
     const bool is_made = fill(file, members, atoms, out);
     free(members);
@@ -112,5 +116,7 @@ void pair_file_free(pair_file *file) {
 
 void pair_list_free(pair_list *list) {
     free(list->atoms);
-    free(list->scales);
+    free(list->coulomb_scales);
+    free(list->vdw_scales);
+    free(list->vdw_parameters);
 }

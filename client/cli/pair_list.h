@@ -6,7 +6,8 @@
 
 typedef struct file_pair {
     int32_t lower, higher;
-    double scale;
+    double coulomb_scale, vdw_scale;
+    double own[2]; /* sigma and epsilon, or NaN */
     long line;
 } file_pair;
 
@@ -19,14 +20,14 @@ typedef struct pair_file {
 
 typedef struct pair_list {
     int32_t *atoms;
-    double *scales;
+    double *coulomb_scales, *vdw_scales, *vdw_parameters;
     size_t count;
 } pair_list;
 
 /* These say why they fail. Free their results whatever the outcome. */
 bool pair_file_read(const char *path, pair_file *out);
 
-/* The file's pairs, and with scale 0 every other pair within a molecule. */
+/* The file's pairs, and with scales 0 every other pair within a molecule. */
 bool pair_list_make(const pair_file *file, const xyz_frame *frame, pair_list *out);
 
 void pair_file_free(pair_file *file);

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static double number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
@@ -41,7 +42,8 @@ static void print_system(const json_t *system) {
         return;
     }
     printf("%.0f steps, %.1f MiB, %s", number(system, "steps"), mebibytes(system, "working_bytes"),
-           text(plan, "method"));
+           strcmp(text(plan, "method"), "auto") == 0 ? "Lennard-Jones alone"
+                                                     : text(plan, "method"));
     for (size_t axis = 0; axis < 3 && number(plan, "order") > 0; axis++)
         printf("%s%.0f", axis ? "x" : " ", json_number_value(json_array_get(grid, axis)));
     if (number(plan, "order") > 0)

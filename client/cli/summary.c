@@ -18,11 +18,12 @@ static double pressure(const xyz_frame *frame, const xyz_results *results) {
     return (virial[0] + virial[4] + virial[8]) / (3 * fabs(volume)) * bar_per_ev_per_cubic_angstrom;
 }
 
-void summary_print_frame(const xyz_frame *frame, const xyz_results *results) {
+void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
+                         const coulomb_options *options) {
     const coulomb_result *totals = results->totals;
     double net_charge = 0;
     for (size_t i = 0; i < frame->atoms; i++)
-        net_charge += frame->charges[i];
+        net_charge += frame->values[XYZ_CHARGE][i];
     printf("system           %zu atoms, net charge %.6g e\n", frame->atoms,
            round(net_charge * 1e9) / 1e9 + 0.0);
     printf("energy           %#17.12g eV\n", totals->energy);
@@ -31,6 +32,14 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results) {
     printf("  listed pairs   %#17.12g\n", totals->energy_listed);
     printf("  self           %#17.12g\n", totals->energy_self);
     printf("  background     %#17.12g\n", totals->energy_background);
+    if (options->vdw) {
+        printf("  LJ pairs       %#17.12g\n", totals->energy_vdw_pairs);
+        printf("  LJ listed      %#17.12g\n", totals->energy_vdw_listed);
+    }
+    if (options->vdw == COULOMB_VDW_PME)
+        printf("  LJ mesh        %#17.12g\n", totals->energy_vdw_mesh);
+    if (options->tail_correction == COULOMB_ON)
+        printf("  LJ tail        %#17.12g\n", totals->energy_vdw_tail);
     printf("RMS force        %.6g eV/Å\n", rms_force(frame, results));
     printf("virial pressure  %.6g bar\n", pressure(frame, results));
 }
@@ -41,14 +50,16 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
     if (number == 1)
         printf("%6s %9s %19s %17s %15s %9s\n", "frame", "atoms", "energy (eV)", "RMS force (eV/Å)",
                "pressure (bar)", "error");
-    printf("%6ld %9zu %#19.12g %16.6g %15.6g %9.1e\n", number, frame->atoms,
-           results->totals->energy, rms_force(frame, results), pressure(frame, results),
-           plan->measured_error);
+    printf("%6ld %9zu %#19.12g %16.6g %15.6g", number, frame->atoms, results->totals->energy,
+           rms_force(frame, results), pressure(frame, results));
+    if (isnan(plan->measured_error))
+        printf(" %9s\n", "-");
+    else
+        printf(" %9.1e\n", plan->measured_error);
 }
 
-void summary_print_run(const run_facts *facts, const coulomb_connection *connection) {
+static void print_ewald(const run_facts *facts) {
     const coulomb_plan *plan = &facts->plan;
-    const coulomb_server_info server = server_of(connection);
     printf("method           %s, ", coulomb_value_name("method", plan->method));
     if (plan->order)
         printf("order %d, grid %dx%dx%d", plan->order, plan->grid[0], plan->grid[1], plan->grid[2]);
@@ -60,10 +71,28 @@ void summary_print_run(const run_facts *facts, const coulomb_connection *connect
         printf("measured error   none: a tighter sum is past the limits");
     else
         printf("measured error   %.2e of the RMS force", facts->worst_error);
-    if (plan->tolerance > 0)
-        printf(" (tolerance %g)\n", plan->tolerance);
-    else
+    if (facts->is_ewald_fixed)
         printf(" (no tolerance: alpha, grid and order were given)\n");
+    else
+        printf(" (tolerance %g)\n", plan->tolerance);
+}
+
+void summary_print_run(const run_facts *facts, const coulomb_connection *connection) {
+    const coulomb_plan *plan = &facts->plan;
+    const coulomb_server_info server = server_of(connection);
+    const char *precision = coulomb_value_name("precision", plan->precision);
+    if (plan->alpha != 0)
+        print_ewald(facts);
+    else if (plan->method)
+        printf("method           %s at %.6g Å, %s precision\n",
+               coulomb_value_name("method", plan->method), plan->cutoff, precision);
+    else
+        printf("method           Lennard-Jones alone, %s precision\n", precision);
+    if (plan->vdw_order)
+        printf("LJ mesh          order %d, grid %dx%dx%d, alpha %.6g/Å; measured error %.2e "
+               "(tolerance %g)\n",
+               plan->vdw_order, plan->vdw_grid[0], plan->vdw_grid[1], plan->vdw_grid[2],
+               plan->vdw_alpha, facts->worst_vdw_error, plan->tolerance);
     printf("back end         %s (%s) at %s\n", coulomb_value_name("backend", server.backend),
            server.device, coulomb_endpoint(connection));
     printf("time             %.3f ms a frame, after %.1f ms to choose and check parameters\n",
@@ -73,7 +102,11 @@ void summary_print_run(const run_facts *facts, const coulomb_connection *connect
 void summary_say_written(const run_facts *facts, const coulomb_connection *connection,
                          const char *path) {
     const coulomb_server_info server = server_of(connection);
-    say("wrote %ld frame%s to %s; measured error %.1e; back end %s (%s)", facts->frames,
-        facts->frames == 1 ? "" : "s", path, facts->worst_error,
-        coulomb_value_name("backend", server.backend), server.device);
+    const double error =
+        fmax(facts->worst_error, facts->plan.vdw_order ? facts->worst_vdw_error : NAN);
+    char measured[40] = "";
+    if (!isnan(error))
+        snprintf(measured, sizeof measured, "; measured error %.1e", error);
+    say("wrote %ld frame%s to %s%s; back end %s (%s)", facts->frames, facts->frames == 1 ? "" : "s",
+        path, measured, coulomb_value_name("backend", server.backend), server.device);
 }

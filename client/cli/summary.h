@@ -8,11 +8,13 @@
 typedef struct run_facts {
     long frames;
     double planning_seconds, step_seconds;
-    double worst_error;
-    coulomb_plan plan; /* the latest */
+    double worst_error, worst_vdw_error;
+    bool is_ewald_fixed; /* alpha, grid and order were all given */
+    coulomb_plan plan;   /* the latest */
 } run_facts;
 
-void summary_print_frame(const xyz_frame *frame, const xyz_results *results);
+void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
+                         const coulomb_options *options);
 
 /* For one of many frames: a row of a table, under its heading if it is the first. */
 void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,

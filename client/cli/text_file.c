@@ -132,3 +132,17 @@ bool parse_number(char *word, double *value) {
     *value = strtod(word, &end);
     return end != word && *end == '\0' && isfinite(*value);
 }
+
+int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
+                 double *values) {
+    int count = 0;
+    for (char *word; (word = next_word(&line)) && *word != '#'; count++) {
+        if (count == most)
+            return TEXT_FAIL(file, "too many columns: expected '%s'", form);
+        if (!parse_number(word, &values[count]))
+            return TEXT_FAIL(file, "'%.40s' is not a finite number; expected '%s'", word, form);
+    }
+    return count == fewest || count == most
+               ? count
+               : TEXT_FAIL(file, "the line is truncated: expected '%s'", form);
+}

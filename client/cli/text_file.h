@@ -42,4 +42,9 @@ bool is_among(const char *word, const char *const *list);
 /* Reads a finite decimal number. Rewrites a Fortran exponent, as in 5.0D-01, to E. */
 bool parse_number(char *word, double *value);
 
+/* Reads a line of either fewest or most numbers, up to any comment. form names them in a failure.
+ * Returns how many there were, or 0. */
+int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
+                 double *values);
+
 #endif

@@ -8,21 +8,30 @@
 
 #define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
 
+/* The columns that are read as numbers. */
+enum { XYZ_POSITION, XYZ_CHARGE, XYZ_MOLECULE, XYZ_SIGMA, XYZ_EPSILON, XYZ_TYPE, XYZ_ROLES };
+
+typedef struct xyz_wishes {
+    const char *charge_name; /* may be NULL */
+    bool needs_sites;        /* sigma and epsilon */
+    bool needs_types;
+} xyz_wishes;
+
 typedef struct xyz_frame {
     size_t atoms, room;
     xyz_header header;
-    int position_column, charge_column, molecule_column; /* -1 if there is none */
-    int rival_charge_column;                             /* another that could have been meant */
-    double *positions, *charges, *molecules;
+    int column[XYZ_ROLES];   /* -1 if there is none, or it was not asked for */
+    int rival_charge_column; /* another that could have been meant */
+    double *values[XYZ_ROLES];
 
     /* Each atom's words as read, a line each, less the columns that an output replaces. */
     char *rows;
     size_t rows_size, rows_room;
 } xyz_frame;
 
-/* Reads into a zeroed frame or one that has been read before. charge_name may be NULL. Returns
- * false at the end of the file, or with its has_failed set. */
-bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out);
+/* Reads into a zeroed frame or one that has been read before. Returns false at the end of the
+ * file, or with its has_failed set. */
+bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out);
 void xyz_free(xyz_frame *frame);
 
 bool xyz_column_is_replaced(const xyz_column *column);

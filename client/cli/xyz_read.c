@@ -31,17 +31,33 @@ static bool check_width(text_file *file, const xyz_header *header, int column, i
                      header->column[column].name, width, header->column[column].width);
 }
 
+static bool choose_vdw_columns(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
+    static const char *const names[] = {
+        [XYZ_SIGMA] = "sigma", [XYZ_EPSILON] = "epsilon", [XYZ_TYPE] = "type"};
+    for (int role = XYZ_SIGMA; role <= XYZ_TYPE; role++) {
+        const bool is_needed =
+            out->atoms && (role == XYZ_TYPE ? wishes->needs_types : wishes->needs_sites);
+        out->column[role] = is_needed ? xyz_find_column(&out->header, names[role]) : -1;
+        if (is_needed && out->column[role] < 0)
+            return TEXT_FAIL(file, "Properties has no column '%s', which %s needs", names[role],
+                             role == XYZ_TYPE ? "--type-table" : "--vdw");
+        if (!check_width(file, &out->header, out->column[role], 1))
+            return false;
+    }
+    return true;
+}
+
 static bool choose_columns(text_file *file, const char *charge_name, xyz_frame *out) {
     const xyz_header *header = &out->header;
-    out->position_column = xyz_find_column(header, "pos");
-    if (out->position_column < 0)
-        out->position_column = xyz_find_column(header, "positions");
-    out->molecule_column = xyz_find_column(header, "molecule");
-    out->charge_column = charge_name ? xyz_find_column(header, charge_name) : -1;
+    out->column[XYZ_POSITION] = xyz_find_column(header, "pos");
+    if (out->column[XYZ_POSITION] < 0)
+        out->column[XYZ_POSITION] = xyz_find_column(header, "positions");
+    out->column[XYZ_MOLECULE] = xyz_find_column(header, "molecule");
+    out->column[XYZ_CHARGE] = charge_name ? xyz_find_column(header, charge_name) : -1;
     out->rival_charge_column = -1;
     for (const char *const *name = charge_names; *name && !charge_name; name++)
         if (out->rival_charge_column < 0)
-            *(out->charge_column < 0 ? &out->charge_column : &out->rival_charge_column) =
+            *(out->column[XYZ_CHARGE] < 0 ? &out->column[XYZ_CHARGE] : &out->rival_charge_column) =
                 xyz_find_column(header, *name);
     if (out->atoms == 0)
         return true;
@@ -49,16 +65,16 @@ static bool choose_columns(text_file *file, const char *charge_name, xyz_frame *
     if (header->columns == 0)
         return TEXT_FAIL(file, "no charge column: this line needs, for example, "
                                "Properties=species:S:1:pos:R:3:charge:R:1");
-    if (out->position_column < 0)
+    if (out->column[XYZ_POSITION] < 0)
         return TEXT_FAIL(file, "Properties has no column 'pos'");
-    if (out->charge_column < 0 && charge_name)
+    if (out->column[XYZ_CHARGE] < 0 && charge_name)
         return TEXT_FAIL(file, "Properties has no charge column '%.40s'", charge_name);
-    if (out->charge_column < 0)
+    if (out->column[XYZ_CHARGE] < 0)
         return TEXT_FAIL(file, "Properties has no charge column: charge, initial_charges, charges, "
                                "partial_charges or q; --charge-column names another");
-    return check_width(file, header, out->position_column, 3) &&
-           check_width(file, header, out->charge_column, 1) &&
-           check_width(file, header, out->molecule_column, 1);
+    return check_width(file, header, out->column[XYZ_POSITION], 3) &&
+           check_width(file, header, out->column[XYZ_CHARGE], 1) &&
+           check_width(file, header, out->column[XYZ_MOLECULE], 1);
 }
 
 static bool check_boundary(text_file *file, xyz_frame *out) {
@@ -86,11 +102,15 @@ static void keep_text(xyz_frame *out, const char *text, char ending) {
     out->rows_size += length + 1;
 }
 
+static size_t width_of(int role) {
+    return role == XYZ_POSITION ? 3 : 1;
+}
+
 static double *target_of(const xyz_frame *frame, int column, size_t atom) {
-    return column == frame->position_column   ? frame->positions + 3 * atom
-           : column == frame->charge_column   ? frame->charges + atom
-           : column == frame->molecule_column ? frame->molecules + atom
-                                              : NULL;
+    for (int role = 0; role < XYZ_ROLES; role++)
+        if (column == frame->column[role])
+            return frame->values[role] + atom * width_of(role);
+    return NULL;
 }
 
 static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) {
@@ -104,8 +124,8 @@ static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) 
                                  atom, column->name);
             if (target && !parse_number(word, target + k))
                 return TEXT_FAIL(file, "the %s of atom %zu, '%.40s', is not a finite number%s",
-                                 c == out->position_column ? "position" : column->name, atom, word,
-                                 strchr(word, ',') ? "; write decimals with a point" : "");
+                                 c == out->column[XYZ_POSITION] ? "position" : column->name, atom,
+                                 word, strchr(word, ',') ? "; write decimals with a point" : "");
             if (!target && column->type == 'R')
                 parse_number(word, &unused); /* for its exponent */
             if (!xyz_column_is_replaced(column))
@@ -123,12 +143,11 @@ static void make_room(xyz_frame *out, size_t atom) {
     if (atom < out->room)
         return;
     out->room = 2 * atom + 64;
-    out->positions = resize(out->positions, 3 * out->room, sizeof(double));
-    out->charges = resize(out->charges, out->room, sizeof(double));
-    out->molecules = resize(out->molecules, out->room, sizeof(double));
+    for (int role = 0; role < XYZ_ROLES; role++)
+        out->values[role] = resize(out->values[role], out->room * width_of(role), sizeof(double));
 }
 
-bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out) {
+bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
     char *line = text_next_content(file);
     if (!line || !read_count(file, line, &out->atoms))
         return false;
@@ -136,7 +155,8 @@ bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out) {
     if (!line && (out->atoms || file->has_failed))
         return TEXT_FAIL(file, "the file is truncated: it ends before the frame's second line");
     if (!xyz_header_parse(file, line ? line : "", &out->header) ||
-        !choose_columns(file, charge_name, out) || !check_boundary(file, out))
+        !choose_columns(file, wishes->charge_name, out) || !choose_vdw_columns(file, wishes, out) ||
+        !check_boundary(file, out))
         return false;
     out->rows_size = 0;
     make_room(out, 0);
@@ -154,8 +174,7 @@ bool xyz_read(text_file *file, const char *charge_name, xyz_frame *out) {
 
 void xyz_free(xyz_frame *frame) {
     xyz_header_free(&frame->header);
-    free(frame->positions);
-    free(frame->charges);
-    free(frame->molecules);
+    for (int role = 0; role < XYZ_ROLES; role++)
+        free(frame->values[role]);
     free(frame->rows);
 }

@@ -16,13 +16,13 @@ static void write_columns(FILE *out, const xyz_frame *frame, bool adds_species) 
         fputs("pos:R:3:charge:R:1:", out);
     for (int c = 0; c < header->columns; c++) {
         const xyz_column *column = &header->column[c];
-        if (c == frame->position_column)
+        if (c == frame->column[XYZ_POSITION])
             fputs("pos:R:3:", out);
         else if (c == xyz_find_column(header, "species"))
             fprintf(out, "species:S:%d:", column->width);
         else if (!xyz_column_is_replaced(column))
-            fprintf(out, "%s:%c:%d:", column->name, c == frame->charge_column ? 'R' : column->type,
-                    column->width);
+            fprintf(out, "%s:%c:%d:", column->name,
+                    c == frame->column[XYZ_CHARGE] ? 'R' : column->type, column->width);
     }
     fputs("forces:R:3:potential:R:1", out);
 }

@@ -1,4 +1,4 @@
-/* Periodic electrostatics, computed by a coulombd server.
+/* Periodic electrostatic and Lennard-Jones forces, computed by a coulombd server.
  *
  * A connection holds systems. Use a connection and its systems from one thread at a time, and
  * only in the process that opened it. The library never prints, exits or aborts: a call that fails
@@ -67,7 +67,8 @@ COULOMB_EXPORT coulomb_status coulomb_get_report(coulomb_connection *connection,
 
 /* ---- Options by name, for command lines and input scripts ---- */
 
-/* Sets one option from text, such as "grid" to "32,32,48". On failure options is unchanged. */
+/* Sets the member of that name from text, such as "grid" to "32,32,48". On failure options is
+ * unchanged. */
 COULOMB_EXPORT coulomb_status coulomb_set_option(coulomb_options *options, const char *name,
                                                  const char *value);
 
@@ -75,7 +76,7 @@ COULOMB_EXPORT coulomb_status coulomb_set_option(coulomb_options *options, const
 COULOMB_EXPORT const char *coulomb_option_name(uint32_t index);
 COULOMB_EXPORT const char *coulomb_option_help(uint32_t index);
 
-/* The word for a value of "method", "precision", "vdw" or "backend". NULL if there is none. */
+/* The word for a value of "backend", or of an option such as "method". NULL if there is none. */
 COULOMB_EXPORT const char *coulomb_value_name(const char *name, int32_t value);
 
 /* ---- Systems ---- */

@@ -10,10 +10,6 @@
 /* Destroying cannot fail, so it does not wait long for a daemon that is stuck. */
 static const double destroy_timeout = 1;
 
-static span array_or_absent(const void *data, size_t size) {
-    return data ? span_of(data, size) : (span){0};
-}
-
 static coulomb_status make_request(const coulomb_connection *connection,
                                    const coulomb_description *description,
                                    const coulomb_options *options, message *out, fault *why) {
@@ -28,17 +24,30 @@ static coulomb_status make_request(const coulomb_connection *connection,
     *out = (message){
         .type = MESSAGE_CREATE,
         .atoms = given.atoms,
+        .type_count = given.type_count,
         .array_type = given.array_type,
         .coulomb_constant = given.coulomb_constant,
         .shared = connection->shares_regions,
-        .array = {[ARRAY_CELL] = array_or_absent(given.cell, 9 * sizeof(double)),
-                  [ARRAY_POSITIONS] = array_or_absent(given.positions, 3 * column),
-                  [ARRAY_CHARGES] = array_or_absent(given.charges, column),
-                  [ARRAY_PAIRS] =
-                      array_or_absent(given.pairs, 2 * given.pair_count * sizeof(int32_t)),
-                  [ARRAY_COULOMB_SCALES] =
-                      array_or_absent(given.coulomb_scales, given.pair_count * sizeof(double))},
     };
+    const size_t per_atom = given.atoms * sizeof(double),
+                 per_pair = given.pair_count * sizeof(double);
+    const span arrays[] = {
+        [ARRAY_CELL] = {given.cell, 9 * sizeof(double)},
+        [ARRAY_POSITIONS] = {given.positions, 3 * column},
+        [ARRAY_CHARGES] = {given.charges, column},
+        [ARRAY_PAIRS] = {given.pairs, 2 * given.pair_count * sizeof(int32_t)},
+        [ARRAY_COULOMB_SCALES] = {given.coulomb_scales, per_pair},
+        [ARRAY_SIGMAS] = {given.sigmas, per_atom},
+        [ARRAY_EPSILONS] = {given.epsilons, per_atom},
+        [ARRAY_TYPES] = {given.types, given.atoms * sizeof(int32_t)},
+        [ARRAY_TYPE_TABLE] = {given.type_table,
+                              2 * given.type_count * given.type_count * sizeof(double)},
+        [ARRAY_VDW_SCALES] = {given.vdw_scales, per_pair},
+        [ARRAY_VDW_PARAMETERS] = {given.vdw_parameters, 2 * per_pair},
+    };
+    for (size_t name = 0; name < sizeof arrays / sizeof *arrays; name++)
+        if (arrays[name].data)
+            out->array[name] = span_of(arrays[name].data, arrays[name].size);
     TRY(struct_import(options, &out->options, sizeof out->options, "coulomb_options", why));
     return validate_create(out, connection->server.max_atoms, why);
 }

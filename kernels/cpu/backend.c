@@ -83,6 +83,12 @@ static uint64_t cpu_bytes(const instance *self) {
     return self->bytes;
 }
 
+/* A step lengthens its lists itself, so it has run out of memory. */
+static coulomb_status cpu_make_room(instance *self, fault *why) {
+    (void)self;
+    return FAIL(why, COULOMB_E_MEMORY, "out of memory for the pair list");
+}
+
 static coulomb_status cpu_submit(instance *self, const step_input *step, fault *why) {
     (void)why;
     self->step = *step;
@@ -116,13 +122,12 @@ static coulomb_status cpu_run(instance *self, const step_input *step, step_probl
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
     .has_mixed_precision = false,
-    .cost = {.candidate = 1.5,
-             .pair = 6,
+    .cost = {.pair = 1.2,
              .stencil_point = 1.5,
              .grid_point = 25,
              .mesh_overhead = 2e4,
              .ewald_term = 45,
-             .atoms_per_cube = 12},
+             .buffer = 0.6},
     .open = cpu_open,
     .close = cpu_close,
     .get_usage = cpu_get_usage,
@@ -132,6 +137,7 @@ const backend coulombd_backend = {
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cpu_bytes,
+    .make_room = cpu_make_room,
     .submit = cpu_submit,
     .poll = cpu_poll,
     .run = cpu_run,

@@ -17,15 +17,36 @@ uint64_t instance_bytes_in_use(void) {
 }
 
 uint64_t instance_memory_capacity(void) {
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
+    static _Atomic uint64_t capacity;
+    if (!capacity)
+        capacity = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
+    return capacity;
+}
+
+/* Linux would grant more than it has, and then kill the daemon for touching it. */
+static bool is_affordable(size_t bytes) {
+    return bytes_in_use + bytes <= instance_memory_capacity();
+}
+
+bool instance_lengthen(instance *self, cluster_list *list, int entries) {
+    if (entries <= list->room)
+        return true;
+    const int room = entries + entries / 4 + 64;
+    const size_t more = (size_t)(room - list->room) * sizeof *list->entry;
+    neighbour *longer = is_affordable(more) ? realloc(list->entry, room * sizeof *longer) : NULL;
+    if (!longer)
+        return false;
+    list->entry = longer;
+    list->room = room;
+    self->bytes += more;
+    bytes_in_use += more;
+    return true;
 }
 
 /* Zeroed, and freed with the instance. Clears *all_well on failure. */
 static void *take(instance *self, size_t count, size_t size, bool *all_well) {
     const size_t line = alignof(allocation), bytes = (count * size / line + 2) * line;
-    /* Linux would grant more than it has, and then kill the daemon for touching it. */
-    const bool is_affordable = bytes_in_use + bytes <= instance_memory_capacity();
-    allocation *block = *all_well && is_affordable ? aligned_alloc(line, bytes) : NULL;
+    allocation *block = *all_well && is_affordable(bytes) ? aligned_alloc(line, bytes) : NULL;
     *all_well = block != NULL;
     if (!block)
         return NULL;
@@ -37,32 +58,54 @@ static void *take(instance *self, size_t count, size_t size, bool *all_well) {
     return block->data;
 }
 
-static bool allocate(instance *self) {
-    const job *work = self->work;
-    const size_t atoms = (size_t)work->atoms;
+static bool allocate(instance *self, cpu_channel *out) {
+    const job_channel *work = out->work;
+    const size_t atoms = (size_t)work->atoms, clusters = (size_t)cluster_count(work);
     bool ok = true;
-    self->fractional = take(self, atoms, sizeof *self->fractional, &ok);
-    self->charge = take(self, atoms, sizeof *self->charge, &ok);
-    self->field = take(self, atoms, sizeof *self->field, &ok);
-    self->bin_start = take(self, job_bin_count(work) + 2, sizeof *self->bin_start, &ok);
-    self->order = take(self, atoms, sizeof *self->order, &ok);
-    self->partial = take(self, (size_t)cpu_chunks(work->atoms + work->modes) + work->grid[0],
-                         sizeof *self->partial, &ok);
-    if (work->terms & COULOMB_TERM_PAIRS) {
+    out->fractional = take(self, atoms, sizeof *out->fractional, &ok);
+    out->charge = take(self, atoms, sizeof *out->charge, &ok);
+    out->field = take(self, atoms, sizeof *out->field, &ok);
+    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, &ok) : out->field;
+    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, &ok);
+    out->order = take(self, atoms, sizeof *out->order, &ok);
+    out->partial =
+        take(self, (size_t)cpu_chunks((int)clusters * CLUSTER + work->modes) + work->grid[0],
+             sizeof *out->partial, &ok);
+    if (uses_pair_list(work)) {
+        out->built = take(self, atoms, sizeof *out->built, &ok);
         for (int c = 0; c < 3; c++)
-            self->sorted_position[c] = take(self, atoms, sizeof(double), &ok);
-        self->sorted_charge = take(self, atoms, sizeof(double), &ok);
+            out->sorted_position[c] = take(self, atoms, sizeof(double), &ok);
+        out->sorted_charge = take(self, atoms, sizeof(double), &ok);
+        out->list = take(self, clusters, sizeof *out->list, &ok);
     }
-    if (job_uses_mesh(work)) {
-        self->slabs = cpu_slab_count(work);
-        self->slab_start = take(self, (size_t)self->slabs + 2, sizeof *self->slab_start, &ok);
-        self->slab_order = take(self, atoms, sizeof *self->slab_order, &ok);
-        self->grid = take(self, job_grid_points(work), sizeof *self->grid, &ok);
-        self->spectrum = take(self, job_spectrum_points(work), sizeof *self->spectrum, &ok);
+    if (uses_mesh(work)) {
+        out->slabs = cpu_slab_count(work);
+        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, &ok);
+        out->slab_order = take(self, atoms, sizeof *out->slab_order, &ok);
+        out->grid = take(self, grid_points(work), sizeof *out->grid, &ok);
+        out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, &ok);
     } else {
-        self->spectrum = take(self, (size_t)work->modes, sizeof *self->spectrum, &ok);
+        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, &ok);
     }
     return ok;
+}
+
+static coulomb_status open_channel(instance *self, int which, fault *why) {
+    cpu_channel *out = &self->channel[which];
+    *out = (cpu_channel){.system = self,
+                         .work = &self->work->channel[which],
+                         .geometry = &self->step.geometry[which],
+                         .sites = which == CHANNEL_VDW ? self->work->sites : NULL,
+                         .sums = &self->sums[which]};
+    if (!out->work->atoms)
+        return COULOMB_OK;
+    if (!allocate(self, out))
+        return FAIL_MEMORY(why);
+    if (out->sites)
+        memcpy(out->charge, out->sites->charge, (size_t)out->work->atoms * sizeof *out->charge);
+    return uses_mesh(out->work)
+               ? fft_acquire(out->work->grid, out->grid, out->spectrum, &out->fft, why)
+               : COULOMB_OK;
 }
 
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
@@ -70,9 +113,9 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
     if (!self)
         return FAIL_MEMORY(why);
     self->work = work;
-    coulomb_status status = allocate(self) ? COULOMB_OK : FAIL_MEMORY(why);
-    if (status == COULOMB_OK && job_uses_mesh(work))
-        status = fft_acquire(work->grid, self->grid, self->spectrum, &self->fft, why);
+    coulomb_status status = COULOMB_OK;
+    for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
+        status = open_channel(self, c, why);
     if (status == COULOMB_OK)
         *out = self;
     else
@@ -81,7 +124,11 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
 }
 
 void instance_destroy(instance *self) {
-    fft_release(self->fft);
+    for (const cpu_channel *each = self->channel; each < self->channel + CHANNELS; each++) {
+        fft_release(each->fft);
+        for (int cluster = 0; each->list && cluster < cluster_count(each->work); cluster++)
+            free(each->list[cluster].entry);
+    }
     while (self->allocations) {
         allocation *block = self->allocations;
         self->allocations = block->next;

@@ -5,8 +5,8 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/fft.h"
-#include "kernels/math/curve.h"
-#include "kernels/math/totals.h"
+#include "kernels/list_age.h"
+#include "kernels/math/pair.h"
 
 /* The atoms or modes that a thread takes at a time, and that share one row of partial sums. */
 enum { CPU_CHUNK = 64 };
@@ -14,25 +14,44 @@ enum { CPU_CHUNK = 64 };
 /* Below this many atoms or points, waking the other threads costs more than they save. */
 enum { CPU_WORTH_THREADS = 2048 };
 
-struct instance {
-    const job *work;
-    uint64_t bytes;
-    struct allocation *allocations;
+/* Compiles a function for each width of vector; the loader picks. */
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
 
-    step_input step;
-    step_problem problem;
-    atomic_bool finished;
-    instance *next_in_queue;
+typedef struct neighbour {
+    int32_t slot; /* in the sort */
+    int8_t image[3];
+    uint8_t mask; /* the cluster's atoms that it acts on */
+} neighbour;
+
+typedef struct cluster_list {
+    cluster_range atoms;
+    int count, room;
+    neighbour *entry;
+} cluster_list;
+
+typedef struct cpu_channel {
+    instance *system;
+    const job_channel *work;
+    const step_geometry *geometry;
+    const vdw_sites *sites; /* NULL for Coulomb */
+    bool wants_energy;
 
     /* In the caller's order. */
     double (*fractional)[3];
     double *charge;
-    double (*field)[4]; /* and the potential */
-    charge_sums charges;
+    double (*field)[4];      /* and the potential */
+    double (*pair_field)[4]; /* the same array; for Lennard-Jones another, which holds forces */
 
-    /* In the order of the spatial sort. */
+    /* In the order of the spatial sort. Positions go on past the cell's faces as atoms move. */
     int *bin_start, *order;
+    double (*built)[3]; /* fractional, when the list was built */
     double *sorted_position[3], *sorted_charge;
+    cluster_list *list;
+    list_age age;
 
     int slabs, *slab_start, *slab_order;
     double *grid;
@@ -40,7 +59,22 @@ struct instance {
     fft_plans *fft;
 
     double (*partial)[SUMS];
-    double mesh_sums[SUMS], pair_sums[SUMS];
+    channel_sums *sums;
+} cpu_channel;
+
+struct instance {
+    const job *work;
+    _Atomic uint64_t bytes;
+    struct allocation *allocations;
+
+    step_input step;
+    step_problem problem;
+    atomic_bool finished;
+    instance *next_in_queue;
+
+    charge_sums charges;
+    cpu_channel channel[CHANNELS];
+    channel_sums sums[CHANNELS];
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
@@ -48,16 +82,21 @@ void instance_destroy(instance *self);
 uint64_t instance_bytes_in_use(void);
 uint64_t instance_memory_capacity(void); /* half of the machine's */
 
+/* Returns whether the list now has room for that many entries. */
+bool instance_lengthen(instance *self, cluster_list *list, int entries);
+
 /* Runs every stage of self->step, and sets self->problem. */
 void cpu_step(instance *self);
 
-void cpu_sort(instance *self);
-step_problem cpu_pairs(instance *self);
-void cpu_mesh(instance *self);
-void cpu_waves(instance *self);
+void cpu_sort(cpu_channel *self);
+step_problem cpu_refresh_list(cpu_channel *self); /* sorts and searches if it has gone stale */
+step_problem cpu_pairs(cpu_channel *self);
+step_problem cpu_listed(cpu_channel *self);
+void cpu_mesh(cpu_channel *self);
+void cpu_waves(cpu_channel *self);
 
-int cpu_slab_count(const job *work);
-void cpu_add_partials(const instance *self, int rows, double sums[SUMS]);
+int cpu_slab_count(const job_channel *work);
+void cpu_add_partials(const cpu_channel *self, int rows, double sums[SUMS]);
 
 static inline int cpu_chunks(int count) {
     return (count + CPU_CHUNK - 1) / CPU_CHUNK;
@@ -68,7 +107,33 @@ static inline int cpu_chunk_end(int chunk, int count) {
 }
 
 static inline curve cpu_curve(const table *source) {
-    return (curve){source->value, source->range, source->pieces_per_unit};
+    return source ? (curve){source->value, source->range, source->pieces_per_unit} : (curve){0};
+}
+
+/* The caller's number for one of the channel's atoms. */
+static inline int cpu_atom_name(const cpu_channel *self, int atom) {
+    return self->sites ? self->sites->atom[atom] : atom;
+}
+
+static inline void cpu_mix(const cpu_channel *self, int a, int b, double mix[MIX_PARTS]) {
+    const vdw_sites *sites = self->sites;
+    mix[MIX_SIGMA2] = mix[MIX_DEPTH] = 0;
+    mix[MIX_CHARGES] = self->charge[a] * self->charge[b];
+    if (sites && sites->types)
+        mix_by_table(sites->table, sites->types, sites->site[a], sites->site[b], mix);
+    else if (sites)
+        mix_by_rule(self->work->law.value, sites->site[a], sites->site[b], mix);
+}
+
+static inline step_problem cpu_overlap(const cpu_channel *self, int a, int b) {
+    return self->system->work->allows_overlap
+               ? NO_PROBLEM
+               : PROBLEM(self->sites ? PROBLEM_VDW_OVERLAP : PROBLEM_OVERLAP,
+                         cpu_atom_name(self, a), cpu_atom_name(self, b));
+}
+
+static inline step_problem cpu_worse(step_problem a, step_problem b) {
+    return a < b ? a : b;
 }
 
 #endif

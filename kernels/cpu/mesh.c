@@ -12,7 +12,7 @@ typedef struct stencil {
 } stencil;
 
 /* The atom's first node along one axis, and its offset as the window takes it. */
-static int locate(const job *work, const double fractional[3], int axis, double *offset) {
+static int locate(const job_channel *work, const double fractional[3], int axis, double *offset) {
     double s = 0;
     for (int c = 0; c < 3; c++)
         s += fractional[c] * work->to_mesh[3 * c + axis];
@@ -22,7 +22,7 @@ static int locate(const job *work, const double fractional[3], int axis, double 
     return node < work->grid[axis] ? node : 0;
 }
 
-static void make_stencil(const job *work, const double fractional[3], stencil *out) {
+static void make_stencil(const job_channel *work, const double fractional[3], stencil *out) {
     for (int axis = 0; axis < 3; axis++) {
         double offset;
         const int first = locate(work, fractional, axis, &offset), edge = work->grid[axis];
@@ -34,24 +34,24 @@ static void make_stencil(const job *work, const double fractional[3], stencil *o
     }
 }
 
-static double *row_of(const instance *self, const stencil *at, int i, int j) {
+static double *row_of(const cpu_channel *self, const stencil *at, int i, int j) {
     const int *grid = self->work->grid;
     return self->grid + ((size_t)at->node[0][i] * grid[1] + at->node[1][j]) * grid[2];
 }
 
 /* Slabs are a stencil thick and even in number, so every other one can be spread at once. */
-int cpu_slab_count(const job *work) {
+int cpu_slab_count(const job_channel *work) {
     const int pairs = work->grid[0] / work->order / 2;
     return pairs ? 2 * pairs : 1;
 }
 
-static int slab_of(const instance *self, int atom) {
+static int slab_of(const cpu_channel *self, int atom) {
     double offset;
     return locate(self->work, self->fractional[atom], 0, &offset) * self->slabs /
            self->work->grid[0];
 }
 
-static void sort_into_slabs(instance *self) {
+static void sort_into_slabs(cpu_channel *self) {
     int *start = self->slab_start;
     memset(start, 0, ((size_t)self->slabs + 2) * sizeof *start);
     for (int i = 0; i < self->work->atoms; i++)
@@ -62,7 +62,7 @@ static void sort_into_slabs(instance *self) {
         self->slab_order[start[slab_of(self, self->order[k]) + 1]++] = self->order[k];
 }
 
-static void spread_atom(instance *self, int atom) {
+static void spread_atom(cpu_channel *self, int atom) {
     const int order = self->work->order;
     stencil at;
     make_stencil(self->work, self->fractional[atom], &at);
@@ -75,9 +75,9 @@ static void spread_atom(instance *self, int atom) {
         }
 }
 
-static void spread(instance *self) {
+static void spread(cpu_channel *self) {
     sort_into_slabs(self);
-    memset(self->grid, 0, job_grid_points(self->work) * sizeof *self->grid);
+    memset(self->grid, 0, grid_points(self->work) * sizeof *self->grid);
     for (int parity = 0; parity < 2; parity++) {
 #pragma omp parallel for schedule(dynamic) if (self->work->atoms > CPU_WORTH_THREADS)
         for (int slab = parity; slab < self->slabs; slab += 2)
@@ -86,9 +86,9 @@ static void spread(instance *self) {
     }
 }
 
-static void solve_plane(instance *self, int x) {
-    const job *work = self->work;
-    const step_geometry *geometry = &self->step.geometry;
+static void solve_plane(cpu_channel *self, int x) {
+    const job_channel *work = self->work;
+    const step_geometry *geometry = self->geometry;
     const curve filter = cpu_curve(work->filter);
     const int depth = work->grid[2] / 2 + 1;
     double sums[SUMS] = {0};
@@ -102,17 +102,21 @@ static void solve_plane(instance *self, int x) {
                                   work->deconvolution[1]->value[y] *
                                   work->deconvolution[2]->value[z];
             const double copies = z == 0 || 2 * z == work->grid[2] ? 1 : 2;
-            const double factor = influence(&filter, k, geometry->inverse_volume, weight,
-                                            copies * (rho[0] * rho[0] + rho[1] * rho[1]),
-                                            self->step.flags & STEP_ENERGY, sums);
+            const double power = copies * (rho[0] * rho[0] + rho[1] * rho[1]);
+            const double factor =
+                self->sites
+                    ? dispersion_influence(work->law.value[LAW_BETA2], k, geometry->inverse_volume,
+                                           weight, power, self->wants_energy, sums)
+                    : influence(&filter, k, geometry->inverse_volume, weight, power,
+                                self->wants_energy, sums);
             rho[0] *= factor;
             rho[1] *= factor;
         }
     memcpy(self->partial[x], sums, sizeof sums);
 }
 
-static void gather_atom(instance *self, int atom) {
-    const job *work = self->work;
+static void gather_atom(cpu_channel *self, int atom) {
+    const job_channel *work = self->work;
     stencil at;
     make_stencil(work, self->fractional[atom], &at);
     double potential = 0, along[3] = {0}, gradient[3];
@@ -131,20 +135,20 @@ static void gather_atom(instance *self, int atom) {
         }
     for (int axis = 0; axis < 3; axis++)
         along[axis] *= work->grid[axis];
-    transform(along, self->step.geometry.reciprocal, gradient);
+    transform(along, self->geometry->reciprocal, gradient);
     for (int c = 0; c < 3; c++)
         self->field[atom][c] -= gradient[c];
     self->field[atom][3] += potential;
 }
 
-void cpu_mesh(instance *self) {
-    const job *work = self->work;
+void cpu_mesh(cpu_channel *self) {
+    const job_channel *work = self->work;
     spread(self);
     fft_forward(self->fft, self->grid, self->spectrum);
-#pragma omp parallel for if (job_spectrum_points(work) > 4 * CPU_WORTH_THREADS)
+#pragma omp parallel for if (spectrum_points(work) > 4 * CPU_WORTH_THREADS)
     for (int x = 0; x < work->grid[0]; x++)
         solve_plane(self, x);
-    cpu_add_partials(self, work->grid[0], self->mesh_sums);
+    cpu_add_partials(self, work->grid[0], self->sums->mesh);
     fft_backward(self->fft, self->spectrum, self->grid);
 #pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
     for (int k = 0; k < work->atoms; k++)

@@ -1,157 +1,169 @@
-/* Real-space and listed pairs by a cell list. Each atom sums over all its neighbours, so no two
- * threads write to one atom. CUDA twin: cuda/pairs.cu. */
+/* The pair kernel: a cluster's atoms are the lanes of a vector, and meet its list one by one. Each
+ * atom sums over all its neighbours, so no two threads write to one. CUDA twin: cuda/pairs.cu. */
 #include "kernels/cpu/instance.h"
-#include "kernels/math/bins.h"
-#include "kernels/math/pair.h"
-#include "protocol/bounds.h"
 
-enum { BATCH = 256 };
+#include <string.h>
 
-/* One atom's view while its neighbours are added up. */
-typedef struct centre {
-    const instance *self;
-    curve smooth;
-    bool wants_energy;
-    int atom, sorted;
-    int first_listed, end_listed;
-    double field[4], sums[SUMS];
-    step_problem problem;
-} centre;
+/* A cluster while its neighbours are added up. A short one repeats its last atom. */
+typedef struct lanes {
+    alignas(64) double position[3][CLUSTER];
+    double charge[CLUSTER], site[SITE_PARTS][CLUSTER];
+    double field[4][CLUSTER], virial[6][CLUSTER];
+    double closest[CLUSTER];
+} lanes;
 
-static void image_of_listed(const centre *at, int partner, double d[3]) {
-    const double *own = at->self->fractional[at->atom], *other = at->self->fractional[partner];
-    const double difference[3] = {own[0] - other[0], own[1] - other[1], own[2] - other[2]};
-    listed_image(&at->self->step.geometry, difference, at->atom < partner, d);
+static const int64_t lane_bit[CLUSTER] = {1, 2, 4, 8, 16, 32, 64, 128};
+
+SHARED void shift_of(const cpu_channel *self, const neighbour *entry, double shift[3]) {
+    const double image[3] = {entry->image[0], entry->image[1], entry->image[2]};
+    transform(image, self->geometry->cell, shift);
 }
 
-static bool is_masked(const centre *at, int other, const double d[3], double r2) {
-    const int32_t *partner = at->self->work->listed->partner;
-    if (at->first_listed == at->end_listed || other < partner[at->first_listed] ||
-        other > partner[at->end_listed - 1] ||
-        !is_listed(partner, at->first_listed, at->end_listed, other))
-        return false;
-    const step_geometry *geometry = &at->self->step.geometry;
-    if (r2 < geometry->nearest_r2)
-        return true;
-    double nearest[3];
-    image_of_listed(at, other, nearest);
-    return is_same_image(geometry, d, nearest);
-}
-
-static void note_overlap(centre *at, int other) {
-    const instance *self = at->self;
-    const step_problem problem = PROBLEM(PROBLEM_OVERLAP, at->atom, other);
-    if (self->charge[at->atom] != 0 && self->charge[other] != 0 && !self->work->allows_overlap &&
-        problem < at->problem)
-        at->problem = problem;
-}
-
-/* Sifts first, without a branch, so that the costly loop meets only atoms inside the cutoff. */
-static void add_batch(centre *at, const double origin[3], int first, int end, bool is_home) {
-    const instance *self = at->self;
-    const double *x = self->sorted_position[0], *y = self->sorted_position[1],
-                 *z = self->sorted_position[2];
-    const double cutoff2 = self->work->cutoff * self->work->cutoff;
-    int inside[BATCH], count = 0;
-    for (int k = first; k < end; k++) {
-        const double d[3] = {origin[0] - x[k], origin[1] - y[k], origin[2] - z[k]};
-        inside[count] = k;
-        count += dot(d, d) < cutoff2;
-    }
-    for (int n = 0; n < count; n++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the sifting set it */
-        const int k = inside[n];
-        const double d[3] = {origin[0] - x[k], origin[1] - y[k], origin[2] - z[k]}, r2 = dot(d, d);
-        if ((is_home && k == at->sorted) || is_masked(at, self->order[k], d, r2))
-            continue;
-        if (r2 <= COINCIDENT_R2)
-            note_overlap(at, self->order[k]);
-        add_neighbour(&at->smooth, d, r2, 1, self->sorted_charge[k], SUM_ENERGY, at->wants_energy,
-                      at->field, at->sums);
+SHARED void mix_lanes(const cpu_channel *self, const lanes *at, int slot, double sigma2[CLUSTER],
+                      double depth[CLUSTER]) {
+    const vdw_sites *sites = self->sites;
+    const double *other = sites->site[self->order[slot]];
+    for (int i = 0; i < CLUSTER; i++) {
+        const double own[SITE_PARTS] = {at->site[SITE_SIZE][i], at->site[SITE_DEPTH][i]};
+        double mix[MIX_PARTS];
+        if (sites->types)
+            mix_by_table(sites->table, sites->types, own, other, mix);
+        else
+            mix_by_rule(self->work->law.value, own, other, mix);
+        sigma2[i] = mix[MIX_SIGMA2];
+        depth[i] = mix[MIX_DEPTH];
     }
 }
 
-static void add_unlisted(centre *at) {
-    const instance *self = at->self;
-    bin_walk walk;
-    bin_walk_start(&walk, self->work->bins, self->fractional[at->atom], self->step.geometry.reach);
-    for (bin_run run; bin_walk_next(&walk, self->work->bins, &run);) {
-        const double image[3] = {run.image[0], run.image[1], run.image[2]};
-        double origin[3];
-        transform(image, self->step.geometry.cell, origin);
-        for (int c = 0; c < 3; c++)
-            origin[c] = self->sorted_position[c][at->sorted] - origin[c];
-        const int end = self->bin_start[run.end];
-        for (int first = self->bin_start[run.first]; first < end; first += BATCH)
-            add_batch(at, origin, first, first + BATCH < end ? first + BATCH : end,
-                      dot(image, image) == 0);
+/* One lane and one neighbour, whose position and charge are in other. */
+SHARED void add_pair(pair_flavour flavour, bool wants_all, const double *law, const double other[4],
+                     bool is_acted_on, double sigma2, double depth, lanes *at, int i) {
+    const double d[3] = {at->position[0][i] - other[0], at->position[1][i] - other[1],
+                         at->position[2][i] - other[2]};
+    const double r2 = dot(d, d), mix[MIX_PARTS] = {sigma2, depth, at->charge[i] * other[3]};
+    const bool counts = is_acted_on & (r2 < law[LAW_CUTOFF2]);
+    const double weight = is_vdw_form(flavour.form) ? 1 : other[3];
+    double energy, push;
+    unlisted_pair(flavour, law, mix, r2, inverse_distance(r2), &energy, &push);
+    push = counts ? weight * push : 0;
+    at->closest[i] = counts & (r2 < at->closest[i]) ? r2 : at->closest[i];
+    UNROLLED
+    for (int c = 0; c < 3; c++)
+        at->field[c][i] += push * d[c];
+    if (!wants_all)
+        return;
+    at->field[3][i] += counts ? weight * energy : 0;
+    double sums[SUMS] = {0};
+    add_to_virial(push, d, sums);
+    UNROLLED
+    for (int v = 0; v < 6; v++)
+        at->virial[v][i] += sums[SUM_VIRIAL + v];
+}
+
+SHARED void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel *self,
+                        const cluster_list *list, lanes *restrict at) {
+    const double *law = self->work->law.value;
+    double shift[3] = {0}, sigma2[CLUSTER] = {0}, depth[CLUSTER] = {0};
+    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
+        if (entry == list->entry || memcmp(entry->image, entry[-1].image, sizeof entry->image) != 0)
+            shift_of(self, entry, shift);
+        const int slot = entry->slot;
+        const int64_t mask = entry->mask;
+        const double other[4] = {
+            self->sorted_position[0][slot] + shift[0], self->sorted_position[1][slot] + shift[1],
+            self->sorted_position[2][slot] + shift[2], self->sorted_charge[slot]};
+        if (is_vdw_form(flavour.form))
+            mix_lanes(self, at, slot, sigma2, depth);
+#pragma GCC ivdep
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++)
+            add_pair(flavour, wants_all, law, other, mask & lane_bit[i], sigma2[i], depth[i], at,
+                     i);
     }
 }
 
-static void add_listed(centre *at) {
-    const listed_pairs *listed = at->self->work->listed;
-    for (int p = at->first_listed; p < at->end_listed; p++) {
-        double d[3];
-        image_of_listed(at, listed->partner[p], d);
-        if (dot(d, d) <= COINCIDENT_R2 && listed->scale[p] != 0)
-            note_overlap(at, listed->partner[p]);
-        add_neighbour(&at->smooth, d, dot(d, d), listed->scale[p],
-                      at->self->charge[listed->partner[p]], SUM_LISTED_ENERGY, at->wants_energy,
-                      at->field, at->sums);
-    }
+SHARED void add_flavour(int form, int terms, const cpu_channel *self, const cluster_list *list,
+                        lanes *at) {
+    const curve smooth = cpu_curve(self->work->smooth);
+    const pair_flavour flavour = {form, terms, &smooth};
+    if (self->work->law.form != form || self->work->law.terms != terms)
+        return;
+    if (self->system->step.flags & (STEP_ENERGY | STEP_POTENTIALS))
+        add_entries(flavour, true, self, list, at);
+    else
+        add_entries(flavour, false, self, list, at);
 }
 
-static step_problem add_chunk(instance *self, int chunk) {
-    const job *work = self->work;
+/* The loops unroll into a copy of the kernel for each flavour, of which one runs. */
+VECTORISED static void add_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
+    static const int lengths[] = {POLYNOMIAL_LENGTHS};
+    UNROLLED
+    for (size_t n = 0; n < sizeof lengths / sizeof *lengths; n++)
+        add_flavour(FORM_POLYNOMIAL, lengths[n], self, list, at);
+    UNROLLED
+    for (int form = FORM_TABLE; form <= FORM_DISPERSION_MESH; form++)
+        add_flavour(form, 0, self, list, at);
+}
+
+/* For a lane that has met an atom at no distance. */
+static step_problem find_overlap(const cpu_channel *self, const cluster_list *list, const lanes *at,
+                                 int i) {
+    const int atom = self->order[list->atoms.first + i];
     step_problem problem = NO_PROBLEM;
-    double *partial = self->partial[chunk];
-    for (int s = 0; s < SUMS; s++)
-        partial[s] = 0;
-    for (int k = chunk * CPU_CHUNK; k < cpu_chunk_end(chunk, work->atoms); k++) {
-        const int atom = self->order[k];
-        centre at = {.self = self,
-                     .smooth = cpu_curve(work->smooth),
-                     .wants_energy = self->step.flags & STEP_ENERGY,
-                     .atom = atom,
-                     .sorted = k,
-                     .first_listed = work->listed->start[atom],
-                     .end_listed = work->listed->start[atom + 1],
-                     .problem = problem};
-        if (work->terms & COULOMB_TERM_PAIRS)
-            add_unlisted(&at);
-        if (work->terms & COULOMB_TERM_LISTED)
-            add_listed(&at);
-        for (int c = 0; c < 4; c++)
-            self->field[atom][c] += at.field[c];
-        for (int s = 0; s < SUMS; s++)
-            partial[s] += self->charge[atom] * at.sums[s];
-        problem = at.problem;
+    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
+        double d[3], mix[MIX_PARTS];
+        shift_of(self, entry, d);
+        for (int c = 0; c < 3; c++)
+            d[c] += self->sorted_position[c][entry->slot] - at->position[c][i];
+        cpu_mix(self, atom, self->order[entry->slot], mix);
+        if ((entry->mask & lane_bit[i]) && dot(d, d) <= 2 * COINCIDENT_R2 &&
+            is_singular(self->work->law.form, mix))
+            problem = cpu_worse(problem, cpu_overlap(self, atom, self->order[entry->slot]));
     }
     return problem;
 }
 
-/* Bounds the step's work before any of it is done. */
-static step_problem find_crowd(const instance *self) {
-    const job *work = self->work;
-    for (int atom = 0; atom < work->atoms; atom++) {
-        bin_walk walk;
-        bin_walk_start(&walk, work->bins, self->fractional[atom], self->step.geometry.reach);
-        if (bin_walk_count(walk, work->bins, self->bin_start, MAX_CANDIDATES) > MAX_CANDIDATES)
-            return PROBLEM(PROBLEM_CROWDED, atom, 0);
+static step_problem add_cluster(cpu_channel *self, const cluster_list *list, double sums[SUMS]) {
+    const cluster_range atoms = list->atoms;
+    lanes at = {0};
+    for (int i = 0; i < CLUSTER; i++) {
+        const int slot = atoms.first + (i < atoms.count ? i : atoms.count - 1);
+        for (int c = 0; c < 3; c++)
+            at.position[c][i] = self->sorted_position[c][slot];
+        for (int part = 0; part < SITE_PARTS && self->sites; part++)
+            at.site[part][i] = self->sites->site[self->order[slot]][part];
+        at.charge[i] = self->sorted_charge[slot];
+        at.closest[i] = INFINITY;
     }
-    return NO_PROBLEM;
+    add_list(self, list, &at);
+
+    step_problem problem = NO_PROBLEM;
+    for (int i = 0; i < atoms.count; i++) {
+        const double weight = self->sites ? 1 : at.charge[i];
+        for (int c = 0; c < 4; c++)
+            self->pair_field[self->order[atoms.first + i]][c] += at.field[c][i];
+        sums[SUM_ENERGY] += weight * at.field[3][i];
+        for (int v = 0; v < 6; v++)
+            sums[SUM_VIRIAL + v] += weight * at.virial[v][i];
+        if (at.closest[i] <= COINCIDENT_R2)
+            problem = cpu_worse(problem, find_overlap(self, list, &at, i));
+    }
+    return problem;
 }
 
-step_problem cpu_pairs(instance *self) {
-    step_problem problem = self->work->terms & COULOMB_TERM_PAIRS ? find_crowd(self) : NO_PROBLEM;
-    if (problem != NO_PROBLEM)
-        return problem;
-    const int chunks = cpu_chunks(self->work->atoms);
+step_problem cpu_pairs(cpu_channel *self) {
+    enum { AT_A_TIME = CPU_CHUNK / CLUSTER };
+    const int clusters = cluster_count(self->work), chunks = (clusters + AT_A_TIME - 1) / AT_A_TIME;
+    step_problem problem = NO_PROBLEM;
 #pragma omp parallel for schedule(dynamic) reduction(min : problem) if (chunks > 2)
     for (int chunk = 0; chunk < chunks; chunk++) {
-        const step_problem found = add_chunk(self, chunk);
-        problem = found < problem ? found : problem;
+        double sums[SUMS] = {0};
+        for (int cluster = chunk * AT_A_TIME;
+             cluster < (chunk + 1) * AT_A_TIME && cluster < clusters; cluster++)
+            if (self->list[cluster].count)
+                problem = cpu_worse(problem, add_cluster(self, &self->list[cluster], sums));
+        memcpy(self->partial[chunk], sums, sizeof sums);
     }
-    cpu_add_partials(self, chunks, self->pair_sums);
+    cpu_add_partials(self, chunks, self->sums->pairs);
     return problem;
 }

@@ -10,9 +10,9 @@ static int bin_of(const int bins[3], const double fractional[3]) {
     return bin;
 }
 
-void cpu_sort(instance *self) {
-    const job *work = self->work;
-    const size_t bins = job_bin_count(work);
+void cpu_sort(cpu_channel *self) {
+    const job_channel *work = self->work;
+    const size_t bins = bin_count(work);
     /* Counting two places up leaves each bin's start in place once its atoms are filed. */
     int *start = self->bin_start;
     memset(start, 0, (bins + 2) * sizeof *start);
@@ -22,12 +22,4 @@ void cpu_sort(instance *self) {
         start[bin] += start[bin - 1];
     for (int i = 0; i < work->atoms; i++)
         self->order[start[bin_of(work->bins, self->fractional[i]) + 1]++] = i;
-
-    for (int k = 0; k < work->atoms && self->sorted_charge; k++) {
-        double position[3];
-        transform(self->fractional[self->order[k]], self->step.geometry.cell, position);
-        for (int c = 0; c < 3; c++)
-            self->sorted_position[c][k] = position[c];
-        self->sorted_charge[k] = self->charge[self->order[k]];
-    }
 }

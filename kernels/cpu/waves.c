@@ -10,8 +10,8 @@ static void phase_of(const int mode[3], const double s[3], double *sine, double 
 }
 
 /* Leaves each mode's structure factor times the influence function, for k and -k together. */
-static void solve_modes(instance *self, int chunk) {
-    const job *work = self->work;
+static void solve_modes(cpu_channel *self, int chunk) {
+    const job_channel *work = self->work;
     const curve filter = cpu_curve(work->filter);
     double sums[SUMS] = {0};
     for (int m = chunk * CPU_CHUNK; m < cpu_chunk_end(chunk, work->modes); m++) {
@@ -22,17 +22,17 @@ static void solve_modes(instance *self, int chunk) {
             re += self->charge[i] * cosine;
             im += self->charge[i] * sine;
         }
-        wave_vector(work->mode[m], self->step.geometry.reciprocal, k);
-        const double factor = influence(&filter, k, self->step.geometry.inverse_volume, 2,
-                                        re * re + im * im, self->step.flags & STEP_ENERGY, sums);
+        wave_vector(work->mode[m], self->geometry->reciprocal, k);
+        const double factor = influence(&filter, k, self->geometry->inverse_volume, 2,
+                                        re * re + im * im, self->wants_energy, sums);
         self->spectrum[m][0] = factor * re;
         self->spectrum[m][1] = factor * im;
     }
     memcpy(self->partial[chunk], sums, sizeof sums);
 }
 
-static void add_modes_at(instance *self, int atom) {
-    const job *work = self->work;
+static void add_modes_at(cpu_channel *self, int atom) {
+    const job_channel *work = self->work;
     double potential = 0, along[3] = {0}, field[3];
     for (int m = 0; m < work->modes; m++) {
         const double *wave = self->spectrum[m];
@@ -42,14 +42,14 @@ static void add_modes_at(instance *self, int atom) {
         for (int axis = 0; axis < 3; axis++)
             along[axis] += work->mode[m][axis] * (wave[0] * sine - wave[1] * cosine);
     }
-    transform(along, self->step.geometry.reciprocal, field);
+    transform(along, self->geometry->reciprocal, field);
     for (int c = 0; c < 3; c++)
         self->field[atom][c] += 2 * M_PI * field[c];
     self->field[atom][3] += potential;
 }
 
-void cpu_waves(instance *self) {
-    const job *work = self->work;
+void cpu_waves(cpu_channel *self) {
+    const job_channel *work = self->work;
     const int chunks = cpu_chunks(work->modes);
 #pragma omp parallel if ((double)work->atoms * work->modes > 4 * CPU_WORTH_THREADS)
     {
@@ -60,5 +60,5 @@ void cpu_waves(instance *self) {
         for (int atom = 0; atom < work->atoms; atom++)
             add_modes_at(self, atom);
     }
-    cpu_add_partials(self, chunks, self->mesh_sums);
+    cpu_add_partials(self, chunks, self->sums->mesh);
 }

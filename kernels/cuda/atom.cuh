@@ -37,8 +37,8 @@ struct alignas(2 * sizeof(real)) device_complex {
 };
 
 template <typename real>
-SHARED device_atom<real> *atoms_of(const device_job &job) {
-    return static_cast<device_atom<real> *>(job.atom);
+SHARED device_atom<real> *atoms_of(const device_channel &channel) {
+    return static_cast<device_atom<real> *>(channel.atom);
 }
 
 /* Which of that many equal parts of the cell the coordinate lies in. */
@@ -52,13 +52,14 @@ SHARED int part_of(unsigned long long s, int parts) {
 
 /* The atom's first mesh node along an axis, and its offset as the window takes it. */
 template <typename real>
-SHARED int locate(const device_job &job, const device_atom<real> &atom, int axis, real *offset) {
+SHARED int locate(const device_channel &channel, const device_atom<real> &atom, int axis,
+                  real *offset) {
     turn<real> s = 0;
     for (int c = 0; c < 3; c++)
-        s += atom.s[c] * (turn<real>)(signed_turn<real>)job.to_mesh[3 * c + axis];
+        s += atom.s[c] * (turn<real>)(signed_turn<real>)channel.to_mesh[3 * c + axis];
     constexpr turn<real> half = (turn<real>)1 << (8 * sizeof(real) - 1);
-    *offset = (real)(signed_turn<real>)(s * job.grid[axis] - half) * (real)turn_unit<real>;
-    return part_of(s, job.grid[axis]);
+    *offset = (real)(signed_turn<real>)(s * channel.grid[axis] - half) * (real)turn_unit<real>;
+    return part_of(s, channel.grid[axis]);
 }
 
 template <typename real>
@@ -67,8 +68,27 @@ SHARED void convert_matrix(const double from[9], real to[9]) {
         to[i] = (real)from[i];
 }
 
-SHARED void report(const device_job &job, step_problem problem) {
-    atomicMin(&job.state->problem, problem);
+SHARED void report(const device_channel &channel, step_problem problem) {
+    atomicMin(&channel.state->problem, problem);
+}
+
+/* Whether the step has a problem of an earlier kind than this. The whole warp calls it, and agrees.
+ */
+SHARED bool has_failed_by(const device_channel &channel, int kind) {
+    return __any_sync(0xffffffffU, __ldcg(&channel.state->problem) < PROBLEM(kind, 0, 0));
+}
+
+SHARED const step_geometry &geometry_of(const device_channel &channel) {
+    return channel.state->step.geometry[channel.which];
+}
+
+SHARED int name_of(const device_channel &channel, int atom) {
+    return channel.name ? channel.name[atom] : atom;
+}
+
+/* With this step's approach, once the atoms are loaded. See prune.cuh. */
+SHARED float read_odometer(const device_state &state) {
+    return __fadd_ru(state.odometer, state.report.approach);
 }
 
 inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
@@ -76,10 +96,10 @@ inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
     return (int)(blocks < most ? blocks : most);
 }
 
-/* Calls launch with a value of the job's floating-point type. */
+/* Calls launch with a value of the channel's floating-point type. */
 template <typename launcher>
-cudaError_t with_precision(const device_job &job, launcher launch) {
-    if (job.is_double)
+cudaError_t with_precision(const device_channel &channel, launcher launch) {
+    if (channel.is_double)
         launch(0.0);
     else
         launch(0.0F);

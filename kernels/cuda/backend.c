@@ -24,7 +24,7 @@ static void cuda_close(void) {
 }
 
 static void cuda_get_usage(engine_usage *usage) {
-    usage->working_bytes = instance_bytes_in_use();
+    usage->working_bytes = memory_bytes_in_use();
     usage->capacity_bytes = runtime_memory_bytes();
     usage->fft_plans = fft_count();
 }
@@ -44,42 +44,77 @@ static uint64_t cuda_bytes(const instance *self) {
     return self->bytes;
 }
 
-static void write_heads(instance *self, const step_input *step) {
-    step_head head = {.flags = step->flags};
+static void write_heads(instance *self, const step_input *step, double shrinkage) {
+    step_head head;
+    memset(&head, 0, sizeof head); /* the padding too, since it is compared */
     memcpy(head.to_fractional, step->to_fractional, sizeof head.to_fractional);
+    head.flags = step->flags;
+    for (int a = 0; a < 3; a++)
+        for (int b = a; b < 3; b++)
+            head.metric[a == b ? a : a + b + 2] =
+                (float)((a == b ? 1 : 2) * dot(self->age.cell + 3 * a, self->age.cell + 3 * b));
+    head.allowance = (float)list_age_allowance(&self->age);
+    head.shrinkage = (float)shrinkage;
+    head.squeeze = (float)((shrinkage - 1) * (self->age.cutoff + 1));
     if (memcmp((const char *)&head, (const char *)&self->mail->head[0], sizeof head) == 0)
         return;
     for (int block = 0; block < self->on_device.load_blocks; block++)
-        self->mail->head[block] = head;
+        memcpy(&self->mail->head[block], &head, sizeof head);
 }
 
-static coulomb_status cuda_submit(instance *self, const step_input *step, fault *why) {
-    runtime_enter();
-    self->mail->step = *step;
-    write_heads(self, step);
+/* Expects atoms to move as far in this step as in the last, so that few steps find a list stale. */
+static bool is_sort_due(const instance *self) {
+    const upkeep *last = &self->last;
+    return !self->age.is_built ||
+           (double)last->spread_work > stale_work_ratio * (double)self->fresh_spread_work ||
+           (self->on_device.built_atom &&
+            last->moved + last->approach / 2 > list_age_allowance(&self->age));
+}
+
+static coulomb_status launch(instance *self, bool with_sort, fault *why) {
     __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
-    self->is_sorting = self->sorting_step && (self->needs_sort || !self->plain_step);
+    self->is_sorting = self->sorting_step && (with_sort || !self->plain_step);
     self->idle_polls = 0;
     TRY_CUDA(
         cudaGraphLaunch(self->is_sorting ? self->sorting_step : self->plain_step, self->stream));
     return COULOMB_OK;
 }
 
+static void prepare(instance *self, const step_input *step) {
+    runtime_enter();
+    self->mail->step = *step;
+    write_heads(self, step, list_age_follow(&self->age, self->work, step));
+}
+
+static coulomb_status cuda_submit(instance *self, const step_input *step, fault *why) {
+    prepare(self, step);
+    return launch(self, is_sort_due(self), why);
+}
+
 static bool take_outcome(instance *self, step_problem *problem) {
     const step_problem outcome = __atomic_load_n(&self->mail->outcome, __ATOMIC_ACQUIRE);
     if (outcome == OUTCOME_PENDING)
         return false;
-    const unsigned long long work = __atomic_load_n(&self->mail->spread_work, __ATOMIC_RELAXED);
-    if (self->is_sorting)
-        self->fresh_spread_work = work;
-    self->needs_sort =
-        outcome != NO_PROBLEM || (double)work > stale_work_ratio * (double)self->fresh_spread_work;
+    /* A step that is repeated finds the atoms where they already are. */
+    const float first_approach = self->is_repeating ? self->last.approach : 0;
+    self->is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
+    self->last = self->mail->report;
+    self->last.approach += first_approach;
+    if (self->is_sorting) {
+        self->fresh_spread_work = self->last.spread_work;
+        list_age_renew(&self->age);
+    }
+    self->age.is_built &= outcome == NO_PROBLEM;
     *problem = outcome;
     return true;
 }
 
 static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *problem, fault *why) {
     *finished = take_outcome(self, problem);
+    if (*finished && self->is_repeating) {
+        *finished = false;
+        return launch(self, true, why);
+    }
     if (*finished || ++self->idle_polls % polls_between_queries != 0)
         return COULOMB_OK;
     const cudaError_t state = cudaStreamQuery(self->stream);
@@ -88,7 +123,8 @@ static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *pr
 
 static coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem,
                                fault *why) {
-    TRY(cuda_submit(self, step, why));
+    prepare(self, step);
+    TRY(launch(self, true, why));
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK
                                        : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
@@ -97,13 +133,13 @@ static coulomb_status cuda_run(instance *self, const step_input *step, step_prob
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
     .has_mixed_precision = true,
-    .cost = {.candidate = 0.005,
-             .pair = 0.002,
-             .stencil_point = 0.004,
+    .cost = {.pair = 0.0012,
+             .stencil_point = 0.0018,
              .grid_point = 0.04,
              .mesh_overhead = 1.5e4,
+             .ewald_atom = 9,
              .ewald_term = 0.006,
-             .atoms_per_cube = 64},
+             .buffer = 1},
     .open = cuda_open,
     .close = cuda_close,
     .get_usage = cuda_get_usage,
@@ -113,6 +149,7 @@ const backend coulombd_backend = {
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cuda_bytes,
+    .make_room = instance_make_room,
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,

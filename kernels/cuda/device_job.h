@@ -3,34 +3,56 @@
 #define KERNELS_CUDA_DEVICE_JOB_H
 
 #include "kernels/math/curve.h"
+#include "kernels/math/law.h"
 #include "kernels/math/totals.h"
 
 #include <cuda_runtime_api.h>
+#include <stdalign.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* A kernel that adds up energies has at most this many blocks, each with a row of partial sums. */
+/* The last kernel adds up at most this many rows of partial sums from each other one. */
 enum { MAX_SUM_ROWS = 1056 };
+
+/* The pair kernel may leave more, and they are first folded into this many. */
+enum { FOLDED_ROWS = 64 };
 
 /* Enough reads in flight to fill the bus. */
 enum { MAX_LOAD_BLOCKS = 96 };
 
+/* A pair list is kept in chunks of this many words, one for each lane of a warp. */
+enum { CHUNK_WORDS = 32 };
+
+/* The warps in a block of the kernels that make and use the lists. */
+enum { LIST_WARPS = 4 };
+
 /* What every block of the first kernel needs. Each has a copy, since the host serves reads of one
  * cache line one after another. */
 typedef struct step_head {
-    double to_fractional[9];
-    uint64_t flags;
-    char rest_of_line[48];
+    alignas(128) double to_fractional[9];
+    uint32_t flags;
+    /* For the pair lists, in units of their buffer; see list_age.h. */
+    float metric[6]; /* from a fractional move to its square: xx, yy, zz, xy, xz, yz */
+    float allowance; /* for moves since the lists were built */
+    float shrinkage; /* of the cell since the last step */
+    float squeeze;   /* how much nearer that alone may have brought a listed neighbour */
 } step_head;
+
+/* What the host learns from a step, to decide whether the next one sorts and searches. */
+typedef struct upkeep {
+    unsigned long long spread_work;           /* grows as the sort goes stale */
+    unsigned long long list_chunks[CHANNELS]; /* that a search wanted */
+    float moved;                              /* the longest move since the lists were built */
+    float approach; /* the most by which two atoms have come nearer in this step */
+} upkeep;
 
 /* Pinned, and mapped by the daemon alone. */
 typedef struct mailbox {
     step_head head[MAX_LOAD_BLOCKS];
     step_input step;
-    char apart[128];
-    unsigned long long spread_work;
+    alignas(128) upkeep report;
     step_problem outcome; /* OUTCOME_PENDING until the step's last kernel writes it */
 } mailbox;
 
@@ -40,43 +62,60 @@ typedef struct mailbox {
 /* What one kernel of a step leaves for the next. */
 typedef struct device_state {
     step_input step;
-    charge_sums charges;
-    double grid_scale; /* fixed-point units for one charge unit */
+    alignas(16) charge_sums charges;
+    double grid_scale[CHANNELS]; /* fixed-point units for one charge unit */
     step_problem problem;
-    unsigned long long spread_work;         /* grows as the sort goes stale */
+    upkeep report;
+    float odometer;                         /* the approaches of earlier steps, added up */
     unsigned long long force_shares;        /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits; /* these two are zero between steps */
     unsigned loads_done;
 } device_state;
 
+/* One warp's share of a cluster's pair list. See list.cuh. */
+typedef struct list_part {
+    alignas(16) uint32_t anchor[3];
+    int first, count; /* the cluster's atoms */
+    int entry_words;
+    uint32_t place; /* in the pool, in chunks */
+    int outer_chunks, inner_chunks;
+    float expiry; /* of the inner list, on the odometer */
+} list_part;
+
 /* Untyped arrays hold floats in mixed precision and doubles otherwise. */
-typedef struct device_job {
-    int atoms;
+typedef struct device_channel {
+    int which, atoms;
     bool is_double, allows_overlap;
     uint32_t terms;
-    job_constants constants;
-    job_io io; /* host memory, by its device addresses */
-    mailbox *mail;
-    int load_blocks;
-
     device_state *state;
-    void *atom; /* in the caller's order */
-    const double *planned_charges;
-    double *charge_rows, *mesh_rows, *pair_rows;
-    int mesh_row_count, pair_row_count;
+    void *atom;          /* in the caller's order */
+    const int32_t *name; /* the caller's number for each, or NULL if it is the same */
 
     int bins[3], bin_count;
     int *bin_fill; /* zero between sorts */
-    int *bin_start, *arrival;
+    int *bin_start, *bin_tile_total, *arrival;
     unsigned long long *sort_key;
     int *order_of_atoms;
-    void *sorted_atom; /* only for real-space pairs */
+    int *mesh_order; /* the same, with columns taken four at a time; NULL without a mesh */
 
+    /* The pair list, unless sorted_atom is NULL. */
+    void *sorted_atom, *sorted_site;
+    int *slot_of_atom;
+    uint32_t *own_place; /* of each sorted atom, from its anchor */
+    int clusters, parts; /* parts of each cluster */
+    list_part *list;
+    uint32_t *pool;
+    unsigned long long pool_chunks;
+    double cutoff, buffer;
+    float prune_interval;
+
+    int form, polynomial_terms;
     curve smooth, filter;
-    double cutoff;
+    double beta2;
+    const void *site, *type_table;
+    int types;
     const int32_t *listed_start, *listed_partner;
-    const double *listed_scale;
-    void *pair_field; /* field and potential at each atom, or NULL */
+    const double *listed_scale, *listed_sigma2;
 
     int grid[3], order; /* order is 0 without a mesh */
     int32_t to_mesh[9];
@@ -84,27 +123,56 @@ typedef struct device_job {
     double mesh_headroom;
     size_t grid_vectors; /* of 16 bytes, that cover real_grid */
     void *real_grid, *spectrum;
+    long long *whole_grid; /* only if deterministic; zero between steps */
 
     int modes;
     const int *mode;
-    void *wave_field; /* like pair_field */
+
+    /* Each is NULL, or has an entry for every atom of the system: a field and a potential, or
+     * Lennard-Jones's force. far_field is that of the plain sum or of the dispersion mesh. */
+    void *pair_field, *listed_field, *far_field;
+    double *mesh_rows, *pair_rows, *listed_rows, *unfolded_rows;
+    int mesh_row_count, pair_row_count, listed_row_count, unfolded_row_count;
+} device_channel;
+
+typedef struct device_job {
+    job_constants constants;
+    job_io io; /* host memory, by its device addresses */
+    mailbox *mail;
+    int load_blocks;
+    const double *planned_charges;
+    double *charge_rows;
+
+    void *built_atom;            /* the atoms when the lists were built, or NULL without lists */
+    const int32_t *site_of_atom; /* NULL without Lennard-Jones */
+    const double *site_charge;
+    charge_sums site_charges;
+
+    device_channel channel[CHANNELS];
 } device_job;
 
 /* The blocks, and so the rows of sums, that a launcher will use. */
-int load_row_count(const device_job *job);
-int solve_row_count(const device_job *job);
-int waves_row_count(const device_job *job);
-int pairs_row_count(const device_job *job);
+int load_row_count(const device_channel *channel);
+int solve_row_count(const device_channel *channel);
+int waves_row_count(const device_channel *channel);
+int listed_row_count(const device_channel *channel);
+int pairs_block_count(const device_channel *channel);
+
+int sort_tile_count(const device_channel *channel);
 
 /* Fails if the module holds no code for the current device. */
 cudaError_t check_kernels_fit_device(void);
 
-cudaError_t launch_load(const device_job *job, cudaStream_t stream);
-cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
-cudaError_t launch_pairs(const device_job *job, cudaStream_t stream);
-cudaError_t launch_spread(const device_job *job, const double *host_window, cudaStream_t stream);
-cudaError_t launch_solve(const device_job *job, cudaStream_t stream);
-cudaError_t launch_waves(const device_job *job, cudaStream_t stream);
+cudaError_t launch_load(const device_job *job, bool with_sort, cudaStream_t stream);
+cudaError_t launch_sort(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_search(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_pairs(const device_channel *channel, const pair_law *law, cudaStream_t stream);
+cudaError_t launch_listed(const device_channel *channel, const pair_law *law, cudaStream_t stream);
+cudaError_t launch_spread(const device_channel *channel, const double *host_window,
+                          cudaStream_t stream);
+cudaError_t launch_solve(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_waves(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_gather(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream);
 cudaError_t launch_publish(const device_job *job, cudaStream_t stream);
 

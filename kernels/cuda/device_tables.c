@@ -8,29 +8,42 @@ static void destroy_table(void *value) {
     cudaFreeAsync(value, cudaStreamPerThread);
 }
 
-static coulomb_status upload(const void *values, size_t bytes, void **out, fault *why) {
-    TRY_CUDA(cudaMallocAsync(out, bytes, cudaStreamPerThread));
+static coulomb_status upload(const void *values, size_t bytes, const void **out, fault *why) {
+    void *made = NULL;
+    TRY_CUDA(cudaMallocAsync(&made, bytes, cudaStreamPerThread));
     cudaError_t error =
-        cudaMemcpyAsync(*out, values, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread);
+        cudaMemcpyAsync(made, values, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread);
     if (error == cudaSuccess)
         error = cudaStreamSynchronize(cudaStreamPerThread);
-    if (error != cudaSuccess)
-        destroy_table(*out);
+    if (error == cudaSuccess)
+        *out = made;
+    else
+        destroy_table(made);
     return cuda_status(error, "cudaMemcpyAsync", why);
+}
+
+coulomb_status device_values_upload(const double *values, size_t count, int32_t precision,
+                                    const void **out, fault *why) {
+    if (precision == COULOMB_PRECISION_DOUBLE)
+        return upload(values, count * sizeof *values, out, why);
+    float *narrow = calloc(count, sizeof *narrow);
+    if (!narrow)
+        return FAIL_MEMORY(why);
+    for (size_t i = 0; i < count; i++)
+        narrow[i] = (float)values[i];
+    const coulomb_status status = upload(narrow, count * sizeof *narrow, out, why);
+    free(narrow);
+    return status;
+}
+
+void device_values_free(const void *on_device) {
+    if (on_device)
+        destroy_table((void *)on_device);
 }
 
 static coulomb_status make_table(cache_key key, const void *source, void **value, fault *why) {
     const table *host = source;
-    if (key.part[3] == COULOMB_PRECISION_DOUBLE)
-        return upload(host->value, host->count * sizeof(double), value, why);
-    float *narrow = calloc(host->count, sizeof *narrow);
-    if (!narrow)
-        return FAIL_MEMORY(why);
-    for (size_t i = 0; i < host->count; i++)
-        narrow[i] = (float)host->value[i];
-    const coulomb_status status = upload(narrow, host->count * sizeof *narrow, value, why);
-    free(narrow);
-    return status;
+    return device_values_upload(host->value, host->count, key.part[3], (const void **)value, why);
 }
 
 static cache tables = {.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -65,8 +65,8 @@ static cache plan_cache = {.lock = PTHREAD_MUTEX_INITIALIZER,
                            .destroy = destroy_plans,
                            .idle_limit = 64};
 
-coulomb_status fft_acquire(const job *work, fft_plans **out, fault *why) {
-    const cache_key key = {{work->grid[0], work->grid[1], work->grid[2], work->precision}};
+coulomb_status fft_acquire(const int grid[3], int32_t precision, fft_plans **out, fault *why) {
+    const cache_key key = {{grid[0], grid[1], grid[2], precision}};
     void *value = NULL;
     TRY(cache_acquire(&plan_cache, key, NULL, &value, why));
     *out = value;
@@ -81,7 +81,8 @@ size_t fft_work_bytes(const fft_plans *plans) {
     return plans->work_bytes;
 }
 
-static cufftResult execute(cufftHandle plan, fft_direction direction, const device_job *on_device) {
+static cufftResult execute(cufftHandle plan, fft_direction direction,
+                           const device_channel *on_device) {
     void *grid = on_device->real_grid, *spectrum = on_device->spectrum;
     if (direction == FFT_FORWARD)
         return on_device->is_double ? cufftExecD2Z(plan, grid, spectrum)
@@ -90,8 +91,9 @@ static cufftResult execute(cufftHandle plan, fft_direction direction, const devi
                                 : cufftExecC2R(plan, spectrum, grid);
 }
 
-coulomb_status fft_capture(fft_plans *plans, fft_direction direction, const device_job *on_device,
-                           void *work_area, cudaStream_t stream, fault *why) {
+coulomb_status fft_capture(fft_plans *plans, fft_direction direction,
+                           const device_channel *on_device, void *work_area, cudaStream_t stream,
+                           fault *why) {
     const cufftHandle plan = plans->plan[direction];
     pthread_mutex_lock(&plans->lock);
     cufftResult result = cufftSetStream(plan, stream);

@@ -9,16 +9,17 @@
 typedef struct fft_plans fft_plans;
 typedef enum fft_direction { FFT_FORWARD, FFT_BACKWARD } fft_direction;
 
-coulomb_status fft_acquire(const job *work, fft_plans **out, fault *why);
+coulomb_status fft_acquire(const int grid[3], int32_t precision, fft_plans **out, fault *why);
 
 /* Accepts NULL. The graphs that captured the plans must be gone. */
 void fft_release(fft_plans *plans);
 
 size_t fft_work_bytes(const fft_plans *plans);
 
-/* Between the job's real_grid and spectrum. Neither direction normalises. */
-coulomb_status fft_capture(fft_plans *plans, fft_direction direction, const device_job *on_device,
-                           void *work_area, cudaStream_t stream, fault *why);
+/* Between the channel's real_grid and spectrum. Neither direction normalises. */
+coulomb_status fft_capture(fft_plans *plans, fft_direction direction,
+                           const device_channel *on_device, void *work_area, cudaStream_t stream,
+                           fault *why);
 
 cache_counts fft_count(void);
 void fft_clear(void);

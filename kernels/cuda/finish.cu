@@ -2,70 +2,12 @@
  * CPU twins: cpu/mesh.c and cpu/step.c.
  *
  * It takes the atoms in the caller's order. That costs the gather its locality, but lets it run
- * while earlier atoms' forces cross the bus, which takes longer. A group of lanes shares an atom:
- * neighbouring lanes read along z, the contiguous axis, and then take one output each. */
-#include "kernels/cuda/atom.cuh"
-#include "kernels/cuda/sums.cuh"
+ * while earlier atoms' forces cross the bus, which takes longer. */
+#include "kernels/cuda/gather.cuh"
+
+#include <initializer_list>
 
 namespace {
-
-template <int ORDER>
-constexpr int LANES = ORDER <= 4   ? 4
-                      : ORDER <= 8 ? 8
-                                   : 16;
-
-/* Returns the field's component for lanes 0 to 2 of a group, and the potential for the others. */
-template <typename real, int ORDER>
-SHARED real gather(const device_job &job, const device_atom<real> &atom, int lane) {
-    const int own = min(lane, ORDER - 1);
-    const real *row = static_cast<const real *>(job.window) + own * (ORDER + 1);
-    int node[3];
-    real weight[3], slope[3], to_cartesian[3];
-    for (int axis = 0; axis < 3; axis++) {
-        real offset;
-        node[axis] = locate(job, atom, axis, &offset) + own;
-        node[axis] -= node[axis] >= job.grid[axis] ? job.grid[axis] : 0;
-        window_at(row, ORDER, offset, &weight[axis], &slope[axis]);
-        to_cartesian[axis] =
-            job.grid[axis] * (real)job.state->step.geometry.reciprocal[3 * axis + min(lane, 2)];
-    }
-    const auto from_lane = [](auto value, int source) {
-        return __shfl_sync(WHOLE_WARP, value, source, LANES<ORDER>);
-    };
-    int y_place[ORDER];
-    real y_weight[ORDER], y_slope[ORDER];
-#pragma unroll
-    for (int j = 0; j < ORDER; j++) {
-        y_place[j] = from_lane(node[1], j) * job.grid[2] + node[2];
-        y_weight[j] = from_lane(weight[1], j);
-        y_slope[j] = from_lane(slope[1], j);
-    }
-
-    real value = 0, along_x = 0, along_y = 0;
-#pragma unroll(ORDER <= 6 ? ORDER : 2)
-    for (int i = 0; i < ORDER; i++) {
-        const real *plane = static_cast<const real *>(job.real_grid) +
-                            from_lane(node[0], i) * job.grid[1] * job.grid[2];
-        real plain = 0, sloped = 0;
-#pragma unroll
-        for (int j = 0; j < ORDER; j++) {
-            const real potential = __ldg(plane + y_place[j]);
-            plain += y_weight[j] * potential;
-            sloped += y_slope[j] * potential;
-        }
-        const real x_weight = from_lane(weight[0], i);
-        value += x_weight * plain;
-        along_x += from_lane(slope[0], i) * plain;
-        along_y += x_weight * sloped;
-    }
-
-    const real z_weight = lane < ORDER ? weight[2] : 0, z_slope = lane < ORDER ? slope[2] : 0;
-    const real along[3] = {sum_over_lanes<LANES<ORDER>>(along_x * z_weight),
-                           sum_over_lanes<LANES<ORDER>>(along_y * z_weight),
-                           sum_over_lanes<LANES<ORDER>>(value * z_slope)};
-    const real potential = sum_over_lanes<LANES<ORDER>>(value * z_weight);
-    return lane < 3 ? -dot(along, to_cartesian) : potential;
-}
 
 /* Returns whether the value fits. */
 SHARED bool stage(const device_job &job, uint4 *shared_array, int slot, double value) {
@@ -86,13 +28,37 @@ SHARED void send(const device_job &job, const uint4 *shared_array, void *host_ar
 
 /* Adds the block's part of the forces' squares, as a whole number so that order does not matter. */
 SHARED void count_force_squares(const device_job &job, const float *shared_of_warp) {
+    const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     float squares = 0;
     for (int warp = 0; warp < WARPS; warp++)
         squares += shared_of_warp[warp];
-    const double least = least_force_squares(&job.state->step, &job.state->charges, job.atoms);
+    const double least =
+        least_force_squares(&coulomb.state->step, &coulomb.state->charges, coulomb.atoms);
     if (least > 0)
-        atomicAdd(&job.state->force_shares,
+        atomicAdd(&coulomb.state->force_shares,
                   (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
+}
+
+/* Spares a large system's last kernel most of its sums, and the step a kernel for it. */
+SHARED void fold_rows(const device_channel &channel) {
+    __shared__ double total[SUMS];
+    const int rows = channel.unfolded_row_count;
+    for (int row = blockIdx.x; row < FOLDED_ROWS && rows > channel.pair_row_count;
+         row += gridDim.x) {
+        const int first = row * rows / FOLDED_ROWS, end = (row + 1) * rows / FOLDED_ROWS;
+        add_sum_rows(channel.unfolded_rows + (size_t)first * SUMS, end - first, total);
+        if (threadIdx.x < SUMS)
+            channel.pair_rows[row * SUMS + threadIdx.x] = total[threadIdx.x];
+    }
+}
+
+/* What the channel's other kernels have left for the atom. */
+template <typename real>
+SHARED real collect(const device_channel &channel, int index, int entry) {
+    real sum = 0;
+    for (const void *field : {channel.pair_field, channel.listed_field, channel.far_field})
+        sum += field ? static_cast<const device_field<real> *>(field)[index].entry[entry] : 0;
+    return sum;
 }
 
 template <typename real, int ORDER>
@@ -100,38 +66,37 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
     __shared__ float shared_squares[WARPS];
-    const device_state &state = *job.state;
+    const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
+    const device_state &state = *coulomb.state;
     const int lane = threadIdx.x % LANES<ORDER>, slot = threadIdx.x / LANES<ORDER>;
-    const int index = min(blockIdx.x * ATOMS + slot, job.atoms - 1);
-    const device_atom<real> atom = atoms_of<real>(job)[index];
+    const int index = min(blockIdx.x * ATOMS + slot, coulomb.atoms - 1);
+    const device_atom<real> atom = atoms_of<real>(coulomb)[index];
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
     const bool watches_forces = state.step.least_force > 0;
     const bool has_failed = state.problem < PROBLEM(PROBLEM_OVERFLOW, 0, 0);
 
-    real sum = 0;
+    const real vdw_force = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
+    real sum = collect<real>(coulomb, index, lane % 4);
     if constexpr (ORDER > 0)
-        sum = gather<real, ORDER>(job, atom, lane);
+        sum += gather<real, ORDER>(coulomb, atom, lane);
     if (has_failed)
         return;
-    if (job.pair_field && lane < 4)
-        sum += static_cast<const device_field<real> *>(job.pair_field)[index].entry[lane];
-    if (job.wave_field && lane < 4)
-        sum += static_cast<const device_field<real> *>(job.wave_field)[index].entry[lane];
 
     const job_constants &constants = job.constants;
     bool fits = true;
     if (lane < 3)
         fits = stage(job, shared_forces, 3 * slot + lane,
-                     constants.force_unit * (atom.charge * sum) + 0.0);
+                     constants.force_unit * (atom.charge * sum) +
+                         constants.vdw_force_unit * vdw_force + 0.0);
     if (lane == 3 && wants_potentials)
         fits = stage(job, shared_potentials, slot,
                      constants.potential_unit *
                          (sum - constants.self * atom.charge +
-                          background_potential(&constants, &state.charges, &state.step.geometry)));
+                          background_potential(&constants, &state.charges, &state.step)));
     if (!fits)
-        report(job, PROBLEM(PROBLEM_OVERFLOW, index, 0));
+        report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
     if (watches_forces) {
-        const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < job.atoms;
+        const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < coulomb.atoms;
         const float force = counts ? (float)(atom.charge * sum) : 0;
         const float squares = sum_over_lanes(force * force);
         if (threadIdx.x % WARP == 0)
@@ -140,18 +105,21 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     __syncthreads();
     if (watches_forces && threadIdx.x == BLOCK - 1)
         count_force_squares(job, shared_squares);
-    send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * job.atoms);
+    send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
-        send(job, shared_potentials, job.io.potentials, ATOMS, job.atoms);
+        send(job, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
+    for (int c = 0; c < CHANNELS && (state.step.flags & STEP_ENERGY); c++)
+        fold_rows(job.channel[c]);
 }
 
 } // namespace
 
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream) {
-    return with_precision(*job, [&](auto zero) {
+    const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
+    return with_precision(coulomb, [&](auto zero) {
         using real = decltype(zero);
-        with_order(job->order, [&](auto order) {
-            const int blocks = blocks_for(job->atoms, BLOCK / LANES<order()>);
+        with_order(coulomb.order, [&](auto order) {
+            const int blocks = blocks_for(coulomb.atoms, BLOCK / LANES<order()>);
             finish_atoms<real, order()><<<blocks, BLOCK, 0, stream>>>(*job);
         });
     });

@@ -1,4 +1,4 @@
-/* Allocates and uploads all that a system's steps will need. */
+/* Makes and destroys a system on the GPU. */
 #include "kernels/cuda/instance.h"
 
 #include "kernels/cuda/device_tables.h"
@@ -10,105 +10,95 @@
 /* Up to this size a system's stream goes ahead of larger ones'. */
 static const int small_system_atoms = 50000;
 
-static _Atomic uint64_t bytes_in_use;
+/* Clusters are shared among warps until there are this many. Timed on an H100, as is the next. */
+static const int enough_warps = 2000;
 
-uint64_t instance_bytes_in_use(void) {
-    return bytes_in_use;
-}
+/* How far the odometer goes between two prunings of a part, in buffers. */
+static const float prune_interval = 0.5F;
 
-/* Cuts arrays from one allocation. Without memory it only adds up their sizes. */
-typedef struct carver {
-    char *memory;
-    size_t used;
-} carver;
+/* A pool's size over what is wanted of it. */
+static const double pool_headroom = 1.15;
 
-static void *carve(carver *from, size_t count, size_t size) {
-    void *array = from->memory ? from->memory + from->used : NULL;
-    from->used += (count * size / 256 + 1) * 256;
-    return array;
-}
+/* A longer list gets its memory only once a search has found it within the limits. */
+static const double most_expected_neighbours = 4096;
 
-static size_t carve_arrays(instance *self) {
-    const job *work = self->work;
-    device_job *out = &self->on_device;
-    const size_t atoms = (size_t)work->atoms, number = out->is_double ? 8 : 4;
-    const size_t row = SUMS * sizeof(double);
-    carver from = {self->memory, 0};
-    out->state = carve(&from, 1, sizeof *out->state);
-    out->atom = carve(&from, atoms, 4 * number);
-    out->planned_charges = carve(&from, atoms, sizeof(double));
-    out->charge_rows = carve(&from, (size_t)out->load_blocks, row);
-    out->mesh_rows = carve(&from, (size_t)out->mesh_row_count, row);
-    out->pair_rows = carve(&from, (size_t)out->pair_row_count, row);
-    if (job_uses_mesh(work) || (work->terms & COULOMB_TERM_PAIRS)) {
-        out->bin_fill = carve(&from, job_bin_count(work) + 1, sizeof(int));
-        out->bin_start = carve(&from, job_bin_count(work) + 1, sizeof(int));
-        out->arrival = carve(&from, atoms, sizeof(int));
-        out->sort_key = carve(&from, atoms, sizeof *out->sort_key);
-        out->order_of_atoms = carve(&from, atoms, sizeof(int));
-    }
-    if (work->terms & COULOMB_TERM_PAIRS)
-        out->sorted_atom = carve(&from, atoms, 4 * number);
-    if (job_uses_real_space(work)) {
-        out->listed_start = carve(&from, atoms + 1, sizeof(int32_t));
-        out->listed_partner = carve(&from, (size_t)work->listed->start[atoms], sizeof(int32_t));
-        out->listed_scale = carve(&from, (size_t)work->listed->start[atoms], sizeof(double));
-        out->pair_field = carve(&from, atoms, 4 * number);
-    }
-    if (job_uses_mesh(work)) {
-        out->grid_vectors = job_grid_points(work) * number / 16 + 1;
-        out->real_grid = carve(&from, out->grid_vectors, 16);
-        out->spectrum = carve(&from, job_spectrum_points(work), 2 * number);
-        self->fft_work_area = carve(&from, fft_work_bytes(self->fft), 1);
-    }
-    if (job_uses_waves(work)) {
-        out->mode = carve(&from, (size_t)work->modes, sizeof *work->mode);
-        out->spectrum = carve(&from, (size_t)work->modes, 2 * number);
-        out->wave_field = carve(&from, atoms, 4 * number);
-    }
-    return from.used;
-}
-
-static void describe(const job *work, device_job *out) {
-    *out = (device_job){
+static void describe_channel(const job *whole, int which, device_channel *out) {
+    const job_channel *work = &whole->channel[which];
+    *out = (device_channel){
+        .which = which,
         .atoms = work->atoms,
-        .is_double = work->precision == COULOMB_PRECISION_DOUBLE,
-        .allows_overlap = work->allows_overlap,
+        .is_double = whole->precision == COULOMB_PRECISION_DOUBLE,
+        .allows_overlap = whole->allows_overlap,
         .terms = work->terms,
-        .constants = work->constants,
-        .io.array_type = work->io.array_type,
-        .bin_count = (int)job_bin_count(work),
-        .smooth = {NULL, work->smooth->range, work->smooth->pieces_per_unit},
-        .filter = {NULL, work->filter->range, work->filter->pieces_per_unit},
+        .bin_count = (int)bin_count(work),
         .cutoff = work->cutoff,
-        .order = job_uses_mesh(work) ? work->order : 0,
+        .buffer = work->buffer,
+        .prune_interval = prune_interval,
+        .form = work->law.form,
+        .polynomial_terms = work->law.terms,
+        .beta2 = work->law.value[LAW_BETA2],
+        .types = which == CHANNEL_VDW ? whole->sites->types : 0,
+        .order = uses_mesh(work) ? work->order : 0,
         .mesh_headroom = fmax(1, 0.5 + 1.5 * work->atoms_per_mesh_cell),
         .modes = work->modes,
     };
     memcpy(out->bins, work->bins, sizeof out->bins);
     memcpy(out->grid, work->grid, sizeof out->grid);
     memcpy(out->to_mesh, work->to_mesh, sizeof out->to_mesh);
-    out->load_blocks = load_row_count(out);
-    if (job_uses_mesh(work))
+    if (uses_mesh(work))
         out->mesh_row_count = solve_row_count(out);
-    if (job_uses_waves(work))
+    if (uses_waves(work))
         out->mesh_row_count = waves_row_count(out);
-    if (job_uses_real_space(work))
-        out->pair_row_count = pairs_row_count(out);
+    if (uses_listed(work))
+        out->listed_row_count = listed_row_count(out);
+    if (uses_pair_list(work)) {
+        out->clusters = cluster_count(work);
+        for (out->parts = 1; out->parts < LIST_WARPS && out->clusters * out->parts < enough_warps;)
+            out->parts *= 2;
+        out->unfolded_row_count = pairs_block_count(out);
+        out->pair_row_count =
+            out->unfolded_row_count > MAX_SUM_ROWS ? FOLDED_ROWS : out->unfolded_row_count;
+    }
 }
 
-static coulomb_status acquire_shared(instance *self, fault *why) {
-    const job *work = self->work;
-    device_job *out = &self->on_device;
-    TRY(device_table_acquire(work->smooth, work->precision, &out->smooth.coefficients, why));
-    TRY(device_table_acquire(work->filter, work->precision, &out->filter.coefficients, why));
-    if (!job_uses_mesh(work))
+static coulomb_status acquire_curve(const job *work, const table *source, curve *out, fault *why) {
+    if (!source)
         return COULOMB_OK;
-    TRY(device_table_acquire(work->window, work->precision, &out->window, why));
+    *out = (curve){NULL, source->range, source->pieces_per_unit};
+    return device_table_acquire(source, work->precision, &out->coefficients, why);
+}
+
+static coulomb_status acquire_tables(instance *self, int which, fault *why) {
+    const job *whole = self->work;
+    const job_channel *work = &whole->channel[which];
+    device_channel *out = &self->on_device.channel[which];
+    TRY(acquire_curve(whole, work->smooth, &out->smooth, why));
+    TRY(acquire_curve(whole, work->filter, &out->filter, why));
+    if (which == CHANNEL_VDW && work->atoms)
+        TRY(device_values_upload(whole->sites->site[0], (size_t)SITE_PARTS * work->atoms,
+                                 whole->precision, &out->site, why));
+    if (work->atoms && out->types)
+        TRY(device_values_upload(whole->sites->table, (size_t)2 * out->types * out->types,
+                                 whole->precision, &out->type_table, why));
+    if (!uses_mesh(work))
+        return COULOMB_OK;
+    TRY(device_table_acquire(work->window, whole->precision, &out->window, why));
     for (int axis = 0; axis < 3; axis++)
-        TRY(device_table_acquire(work->deconvolution[axis], work->precision,
+        TRY(device_table_acquire(work->deconvolution[axis], whole->precision,
                                  &out->deconvolution[axis], why));
-    return fft_acquire(work, &self->fft, why);
+    return fft_acquire(work->grid, whole->precision, &self->fft[which], why);
+}
+
+static void release_tables(const instance *self, int which) {
+    const device_channel *held = &self->on_device.channel[which];
+    fft_release(self->fft[which]);
+    device_values_free(held->site);
+    device_values_free(held->type_table);
+    device_table_release(held->smooth.coefficients);
+    device_table_release(held->filter.coefficients);
+    device_table_release(held->window);
+    for (int axis = 0; axis < 3; axis++)
+        device_table_release(held->deconvolution[axis]);
 }
 
 static coulomb_status map_host_memory(instance *self, fault *why) {
@@ -131,55 +121,87 @@ static coulomb_status map_host_memory(instance *self, fault *why) {
     return COULOMB_OK;
 }
 
-static coulomb_status upload(const instance *self, fault *why) {
-    const job *work = self->work;
-    const device_job *out = &self->on_device;
-    const size_t atoms = (size_t)work->atoms, listed = (size_t)work->listed->start[atoms];
-    const device_state first_state = {.problem = NO_PROBLEM};
-    const struct {
-        const void *target, *source;
-        size_t bytes;
-    } copy[] = {
-        {out->state, &first_state, sizeof first_state},
-        {out->planned_charges, work->planned_charges, atoms * sizeof(double)},
-        {out->listed_start, work->listed->start, (atoms + 1) * sizeof(int32_t)},
-        {out->listed_partner, work->listed->partner, listed * sizeof(int32_t)},
-        {out->listed_scale, work->listed->scale, listed * sizeof(double)},
-        {out->mode, work->mode, (size_t)work->modes * sizeof *work->mode},
-    };
-    TRY_CUDA(cudaMemsetAsync(self->memory, 0, self->bytes, self->stream));
-    for (size_t i = 0; i < sizeof copy / sizeof *copy; i++)
-        if (copy[i].target && copy[i].bytes)
-            TRY_CUDA(cudaMemcpyAsync((void *)copy[i].target, copy[i].source, copy[i].bytes,
-                                     cudaMemcpyHostToDevice, self->stream));
-    TRY_CUDA(cudaStreamSynchronize(self->stream));
+static void destroy_graph(cudaGraphExec_t graph) {
+    if (graph)
+        cudaGraphExecDestroy(graph);
+}
+
+/* Replaces both graphs or neither. */
+static coulomb_status build_graphs(instance *self, fault *why) {
+    const job_channel *channel = self->work->channel;
+    const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
+    cudaGraphExec_t sorting = NULL, plain = NULL;
+    coulomb_status status = sorts ? graph_build(self, true, &sorting, why) : COULOMB_OK;
+    if (status == COULOMB_OK && !(sorts && self->work->is_trial))
+        status = graph_build(self, false, &plain, why);
+    destroy_graph(status == COULOMB_OK ? self->sorting_step : sorting);
+    destroy_graph(status == COULOMB_OK ? self->plain_step : plain);
+    TRY(status);
+    self->sorting_step = sorting;
+    self->plain_step = plain;
+    return COULOMB_OK;
+}
+
+/* The graphs hold the pools' addresses, so they are made anew. */
+coulomb_status instance_make_room(instance *self, fault *why) {
+    runtime_enter();
+    device_channel *channel = self->on_device.channel;
+    const device_channel before[CHANNELS] = {channel[CHANNEL_COULOMB], channel[CHANNEL_VDW]};
+    coulomb_status status = COULOMB_OK;
+    for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
+        if (self->last.list_chunks[c] > channel[c].pool_chunks) {
+            channel[c].pool_chunks =
+                (unsigned long long)(pool_headroom * (double)self->last.list_chunks[c]);
+            status = memory_take_pool(self, channel[c].pool_chunks, &channel[c].pool, why);
+        }
+    if (status == COULOMB_OK)
+        status = build_graphs(self, why);
+    for (int c = 0; c < CHANNELS; c++) {
+        const device_channel *spare = status == COULOMB_OK ? &before[c] : &channel[c];
+        if (channel[c].pool != before[c].pool)
+            memory_give_pool(self, spare->pool_chunks, spare->pool);
+        if (status != COULOMB_OK)
+            channel[c] = before[c];
+    }
+    return status;
+}
+
+/* An outer and an inner list for each part, with wider entries if the cell is small. */
+static unsigned long long expected_chunks(const job_channel *work, const device_channel *channel) {
+    const double for_cluster =
+        fmin(work->neighbours, most_expected_neighbours) / CHUNK_WORDS + 0.5 * channel->parts;
+    const double words = work->neighbours > 0.2 * work->atoms ? 2 : 1;
+    return channel->clusters ? (unsigned long long)(2 * words * for_cluster *
+                                                    (1.0 + (double)work->atoms / CLUSTER))
+                             : 0;
+}
+
+static coulomb_status open_stream(instance *self, fault *why) {
+    int least_urgent = 0, most_urgent = 0;
+    TRY_CUDA(cudaDeviceGetStreamPriorityRange(&least_urgent, &most_urgent));
+    /* The mesh is a chain of short kernels. It goes ahead of the pairs, which fill its gaps. */
+    self->side_priority = least_urgent - (self->work->atoms <= small_system_atoms ? 2 : 0);
+    TRY_CUDA(cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
+                                          self->side_priority - 1));
     return COULOMB_OK;
 }
 
 static coulomb_status build(instance *self, fault *why) {
     const job *work = self->work;
-    int least_urgent = 0, most_urgent = 0;
-    TRY_CUDA(cudaDeviceGetStreamPriorityRange(&least_urgent, &most_urgent));
-    TRY_CUDA(cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
-                                          work->atoms <= small_system_atoms ? most_urgent
-                                                                            : least_urgent));
-    describe(work, &self->on_device);
-    TRY(acquire_shared(self, why));
+    device_job *out = &self->on_device;
+    TRY(open_stream(self, why));
+    *out = (device_job){.constants = work->constants,
+                        .io.array_type = work->io.array_type,
+                        .site_charges = work->sites->charges};
+    for (int c = 0; c < CHANNELS; c++) {
+        describe_channel(work, c, &out->channel[c]);
+        TRY(acquire_tables(self, c, why));
+        self->last.list_chunks[c] = expected_chunks(&work->channel[c], &out->channel[c]);
+    }
+    out->load_blocks = load_row_count(&out->channel[CHANNEL_COULOMB]);
     TRY(map_host_memory(self, why));
-    const size_t bytes = carve_arrays(self);
-    TRY_CUDA(cudaMallocAsync((void **)&self->memory, bytes, self->stream));
-    self->bytes = carve_arrays(self);
-    bytes_in_use += bytes;
-    TRY(upload(self, why));
-
-    /* The cell list needs a fresh sort in every step; the mesh only a fairly recent one. */
-    const bool has_pairs = work->terms & COULOMB_TERM_PAIRS;
-    if (has_pairs || job_uses_mesh(work))
-        TRY(graph_build(self, true, &self->sorting_step, why));
-    if (!has_pairs)
-        TRY(graph_build(self, false, &self->plain_step, why));
-    self->needs_sort = true;
-    return COULOMB_OK;
+    TRY(memory_provide(self, why));
+    return instance_make_room(self, why);
 }
 
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
@@ -198,25 +220,16 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
 
 void instance_destroy(instance *self) {
     runtime_enter();
-    if (self->memory)
-        cudaFreeAsync(self->memory, self->stream);
+    memory_release(self);
     if (self->stream) {
         cudaStreamSynchronize(self->stream);
         cudaStreamDestroy(self->stream);
     }
-    if (self->plain_step)
-        cudaGraphExecDestroy(self->plain_step);
-    if (self->sorting_step)
-        cudaGraphExecDestroy(self->sorting_step);
+    destroy_graph(self->plain_step);
+    destroy_graph(self->sorting_step);
     if (self->mail)
         cudaFreeHost(self->mail);
-    fft_release(self->fft);
-    const device_job *held = &self->on_device;
-    device_table_release(held->smooth.coefficients);
-    device_table_release(held->filter.coefficients);
-    device_table_release(held->window);
-    for (int axis = 0; axis < 3; axis++)
-        device_table_release(held->deconvolution[axis]);
-    bytes_in_use -= self->bytes;
+    for (int c = 0; c < CHANNELS; c++)
+        release_tables(self, c);
     free(self);
 }

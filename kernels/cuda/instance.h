@@ -1,30 +1,45 @@
-/* A system on the GPU: one allocation, one stream, and its step as a graph. */
+/* A system on the GPU: its memory, one stream, and its step as a graph. */
 #ifndef KERNELS_CUDA_INSTANCE_H
 #define KERNELS_CUDA_INSTANCE_H
 
 #include "kernels/backend.h"
 #include "kernels/cuda/fft.h"
+#include "kernels/list_age.h"
 
 struct instance {
     const job *work;
     device_job on_device;
-    char *memory;
+    char *memory; /* all but the pair lists' pools and the tables */
     size_t bytes;
     mailbox *mail; /* by its host address */
-    fft_plans *fft;
-    void *fft_work_area;
+    fft_plans *fft[CHANNELS];
+    void *fft_work_area[CHANNELS];
 
     cudaStream_t stream;
+    int side_priority;
     cudaGraphExec_t plain_step, sorting_step; /* each NULL if the job never needs it */
 
-    bool needs_sort, is_sorting;
+    list_age age;
+    upkeep last; /* of the latest step */
+    bool is_sorting, is_repeating;
     unsigned long long fresh_spread_work;
     unsigned idle_polls;
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
-uint64_t instance_bytes_in_use(void);
+coulomb_status instance_make_room(instance *self, fault *why);
+
+/* Allocates and fills the arrays of a job that has been described, but for the pools. */
+coulomb_status memory_provide(instance *self, fault *why);
+
+/* A pool is NULL without memory. Taking and giving back keep the counts of bytes. */
+coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint32_t **pool,
+                                fault *why);
+void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool);
+
+void memory_release(instance *self);
+uint64_t memory_bytes_in_use(void);
 
 coulomb_status graph_build(const instance *self, bool with_sort, cudaGraphExec_t *out, fault *why);
 

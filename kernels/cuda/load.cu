@@ -1,33 +1,36 @@
 /* The first kernel of a step: reads the caller's arrays over the bus, once, and checks them.
+ * It hands the atoms to both channels, and measures how far they have moved for the pair lists.
  * CPU twin: cpu/step.c. */
 #include "kernels/cuda/atom.cuh"
 #include "kernels/cuda/spread.cuh"
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/inputs.h"
 
-#include <cstddef>
-
 namespace {
 
-constexpr int STEP_WORDS = sizeof(step_input) / 8;
-constexpr int HEAD_WORDS = offsetof(step_head, rest_of_line) / 8;
+constexpr int STEP_VECTORS = (sizeof(step_input) + 15) / sizeof(uint4);
+constexpr int HEAD_VECTORS = sizeof(step_head) / sizeof(uint4);
 constexpr int FIRST_STEP_THREAD = BLOCK - 2 * WARP;
-static_assert(FIRST_STEP_THREAD + HEAD_WORDS + STEP_WORDS <= BLOCK);
+static_assert(FIRST_STEP_THREAD + HEAD_VECTORS + STEP_VECTORS <= BLOCK);
 
 constexpr int VECTORS_CLEARED_BY_BLOCK = 16 * BLOCK;
 
 enum { SLOT_NET, SLOT_SQUARES, SLOT_OVERLAP };
 
+SHARED const device_channel &coulomb_of(const device_job &job) {
+    return job.channel[CHANNEL_COULOMB];
+}
+
 /* Every block takes its head; the first also leaves the whole step for later kernels. */
 SHARED void fetch_step(const device_job &job, step_head *shared_head) {
     const int word = (int)threadIdx.x - FIRST_STEP_THREAD;
-    if (word < 0 || word >= HEAD_WORDS + (blockIdx.x == 0 ? STEP_WORDS : 0))
+    if (word < 0 || word >= HEAD_VECTORS + (blockIdx.x == 0 ? STEP_VECTORS : 0))
         return;
-    const bool is_head = word < HEAD_WORDS;
+    const bool is_head = word < HEAD_VECTORS;
     const void *from = is_head ? (const void *)&job.mail->head[blockIdx.x] : &job.mail->step;
-    void *to = is_head ? (void *)shared_head : &job.state->step;
-    const int place = is_head ? word : word - HEAD_WORDS;
-    static_cast<long long *>(to)[place] = static_cast<const long long *>(from)[place];
+    void *to = is_head ? (void *)shared_head : &coulomb_of(job).state->step;
+    const int place = is_head ? word : word - HEAD_VECTORS;
+    static_cast<uint4 *>(to)[place] = static_cast<const uint4 *>(from)[place];
 }
 
 template <typename real, typename given>
@@ -38,7 +41,7 @@ SHARED void place(const device_job &job, const step_head &head, const given *pos
     transform(wide, head.to_fractional, s);
     const bool is_valid = is_valid_position(s);
     if (!is_valid)
-        report(job, PROBLEM(PROBLEM_POSITION, index, 0));
+        report(coulomb_of(job), PROBLEM(PROBLEM_POSITION, index, 0));
     for (int c = 0; c < 3; c++) {
         const double wrapped = is_valid ? s[c] - rint(s[c]) : 0;
         atom->s[c] = (turn<real>)__double2ll_rn(wrapped / turn_unit<real>);
@@ -49,7 +52,7 @@ template <typename real, typename given>
 SHARED real take_charge(const device_job &job, int index, charge_sums *sums) {
     double charge = static_cast<const given *>(job.io.charges)[index];
     if (!is_valid_charge(charge)) {
-        report(job, PROBLEM(PROBLEM_CHARGE, index, 0));
+        report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, 0));
         charge = 0;
     }
     charge /= job.constants.charge_unit;
@@ -62,7 +65,7 @@ template <typename real>
 SHARED void settle_charges(const device_job &job, const charge_sums &own) {
     __shared__ bool is_last;
     __shared__ double total[SUMS];
-    device_state *state = job.state;
+    device_state *state = coulomb_of(job).state;
     const double sums[SUMS] = {own.net, own.squares, own.overlap};
     double largest = own.largest;
     for (int apart = WARP / 2; apart > 0; apart /= 2)
@@ -87,27 +90,109 @@ SHARED void settle_charges(const device_job &job, const charge_sums &own) {
         __longlong_as_double((long long)atomicExch(&state->largest_charge_bits, 0)),
         total[SLOT_OVERLAP]};
     state->charges = all;
-    state->grid_scale = fixed_point_scale<real>(job, all);
+    state->grid_scale[CHANNEL_COULOMB] = fixed_point_scale<real>(coulomb_of(job), all);
+    state->grid_scale[CHANNEL_VDW] =
+        fixed_point_scale<real>(job.channel[CHANNEL_VDW], job.site_charges);
     if (charges_have_drifted(&all, &job.constants))
-        report(job, PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0));
+        report(coulomb_of(job), PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0));
+}
+
+__host__ SHARED int clearing_blocks(const device_channel &channel) {
+    return channel.whole_grid ? 0
+                              : (int)((channel.grid_vectors + VECTORS_CLEARED_BY_BLOCK - 1) /
+                                      VECTORS_CLEARED_BY_BLOCK);
 }
 
 /* Further blocks do this while the others wait for the bus. */
 SHARED void clear_mesh(const device_job &job) {
-    const size_t first = (size_t)(blockIdx.x - job.load_blocks) * VECTORS_CLEARED_BY_BLOCK;
+    const int block = blockIdx.x - job.load_blocks, for_coulomb = clearing_blocks(coulomb_of(job));
+    const device_channel &channel =
+        job.channel[block < for_coulomb ? CHANNEL_COULOMB : CHANNEL_VDW];
+    const size_t first =
+        (size_t)(block < for_coulomb ? block : block - for_coulomb) * VECTORS_CLEARED_BY_BLOCK;
     for (size_t v = first + threadIdx.x;
-         v < min(first + VECTORS_CLEARED_BY_BLOCK, job.grid_vectors); v += BLOCK)
-        static_cast<uint4 *>(job.real_grid)[v] = {};
+         v < min(first + VECTORS_CLEARED_BY_BLOCK, channel.grid_vectors); v += BLOCK)
+        static_cast<uint4 *>(channel.real_grid)[v] = {};
+}
+
+/* What the device holds about an atom. It is read while the positions cross the bus. */
+template <typename real>
+struct record {
+    device_atom<real> last, built;
+    int slot, site, site_slot;
+    real site_charge;
+};
+
+template <typename real>
+SHARED record<real> look_up(const device_job &job, int index) {
+    record<real> known = {atoms_of<real>(coulomb_of(job))[index]};
+    if (job.built_atom)
+        known.built = static_cast<const device_atom<real> *>(job.built_atom)[index];
+    if (coulomb_of(job).sorted_atom)
+        known.slot = coulomb_of(job).slot_of_atom[index];
+    known.site = job.site_of_atom ? job.site_of_atom[index] : -1;
+    if (known.site >= 0) {
+        known.site_slot = job.channel[CHANNEL_VDW].slot_of_atom[known.site];
+        known.site_charge = (real)job.site_charge[known.site];
+    }
+    return known;
+}
+
+template <typename real>
+SHARED void hand_over(const device_channel &channel, bool will_sort, int index, int slot,
+                      const device_atom<real> &atom) {
+    atoms_of<real>(channel)[index] = atom;
+    if (channel.sorted_atom && !will_sort)
+        static_cast<device_atom<real> *>(channel.sorted_atom)[slot] = atom;
+}
+
+template <typename real>
+SHARED float move_squared(const step_head &head, const device_atom<real> &from,
+                          const device_atom<real> &to) {
+    float move[3];
+    for (int c = 0; c < 3; c++)
+        move[c] = (float)(signed_turn<real>)(to.s[c] - from.s[c]) * (float)turn_unit<real>;
+    const float *metric = head.metric;
+    return move[0] * (metric[0] * move[0] + metric[3] * move[1] + metric[4] * move[2]) +
+           move[1] * (metric[1] * move[1] + metric[5] * move[2]) + move[2] * metric[2] * move[2];
+}
+
+/* Takes each thread's longest moves, squared: in this step, and since the lists were built. */
+SHARED void report_moves(const device_job &job, const step_head &head, bool will_sort,
+                         float in_step, float since_built) {
+    for (int apart = WARP / 2; apart > 0; apart /= 2) {
+        in_step = fmaxf(in_step, __shfl_xor_sync(WHOLE_WARP, in_step, apart));
+        since_built = fmaxf(since_built, __shfl_xor_sync(WHOLE_WARP, since_built, apart));
+    }
+    if (threadIdx.x % WARP != 0)
+        return;
+    device_state *state = coulomb_of(job).state;
+    const auto raise = [](float *largest,
+                          float value) { /* positive floats are ordered as their bits are */
+                                         atomicMax(reinterpret_cast<int *>(largest),
+                                                   __float_as_int(value));
+    };
+    raise(&state->report.approach, 2.0001F * head.shrinkage * sqrtf(in_step) + head.squeeze);
+    if (will_sort) {
+        if (blockIdx.x == 0 && threadIdx.x == 0)
+            state->odometer = 0;
+        return;
+    }
+    raise(&state->report.moved, sqrtf(since_built));
+    if (sqrtf(since_built) > head.allowance)
+        report(coulomb_of(job), PROBLEM(PROBLEM_LIST_STALE, 0, 0));
 }
 
 /* Positions pass through shared memory so that the bus sees whole, aligned lines. */
 template <typename real, typename given>
-__global__ void __launch_bounds__(BLOCK) load_atoms(const __grid_constant__ device_job job) {
+__global__ void __launch_bounds__(BLOCK)
+    load_atoms(const __grid_constant__ device_job job, bool will_sort) {
     constexpr int VECTORS = BLOCK * 3 * sizeof(given) / sizeof(uint4);
+    constexpr int ROUNDS = (VECTORS + BLOCK - 1) / BLOCK;
     __shared__ uint4 shared_positions[VECTORS];
     __shared__ step_head shared_head;
     const uint4 *host_positions = static_cast<const uint4 *>(job.io.positions);
-    const int all_vectors = (int)((3 * sizeof(given) * job.atoms + 15) / sizeof(uint4));
+    const int all_vectors = (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
 
     if (blockIdx.x >= job.load_blocks) {
         clear_mesh(job);
@@ -115,26 +200,40 @@ __global__ void __launch_bounds__(BLOCK) load_atoms(const __grid_constant__ devi
     }
     fetch_step(job, &shared_head);
     charge_sums sums = {};
-    for (int tile = blockIdx.x; tile * BLOCK < job.atoms; tile += job.load_blocks) {
+    float in_step = 0, since_built = 0;
+    for (int tile = blockIdx.x; tile * BLOCK < coulomb_of(job).atoms; tile += job.load_blocks) {
         const int index = tile * BLOCK + threadIdx.x;
-        device_atom<real> atom;
-        if (index < job.atoms)
-            atom.charge = atoms_of<real>(job)[index].charge;
+        uint4 arriving[ROUNDS];
 #pragma unroll
-        for (int v = threadIdx.x; v < VECTORS; v += BLOCK)
-            if (tile * VECTORS + v < all_vectors)
-                shared_positions[v] = host_positions[tile * VECTORS + v];
+        for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
+            if (v < VECTORS && tile * VECTORS + v < all_vectors)
+                arriving[round] = host_positions[tile * VECTORS + v];
+        const record<real> known = look_up<real>(job, min(index, coulomb_of(job).atoms - 1));
+        device_atom<real> atom = known.last;
+#pragma unroll
+        for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
+            if (v < VECTORS && tile * VECTORS + v < all_vectors)
+                shared_positions[v] = arriving[round];
         __syncthreads();
-        if (index < job.atoms) {
+        if (index < coulomb_of(job).atoms) {
             place(job, shared_head,
                   reinterpret_cast<const given *>(shared_positions) + 3 * threadIdx.x, index,
                   &atom);
             if (shared_head.flags & STEP_NEW_CHARGES)
                 atom.charge = take_charge<real, given>(job, index, &sums);
-            atoms_of<real>(job)[index] = atom;
+            hand_over(coulomb_of(job), will_sort, index, known.slot, atom);
+            if (job.built_atom && will_sort)
+                static_cast<device_atom<real> *>(job.built_atom)[index] = atom;
+            in_step = fmaxf(in_step, move_squared(shared_head, known.last, atom));
+            since_built = fmaxf(since_built, move_squared(shared_head, known.built, atom));
+            atom.charge = known.site_charge;
+            if (known.site >= 0)
+                hand_over(job.channel[CHANNEL_VDW], will_sort, known.site, known.site_slot, atom);
         }
         __syncthreads();
     }
+    if (job.built_atom)
+        report_moves(job, shared_head, will_sort, in_step, since_built);
     if (shared_head.flags & STEP_NEW_CHARGES)
         settle_charges<real>(job, sums);
 }
@@ -146,16 +245,18 @@ cudaError_t check_kernels_fit_device(void) {
     return cudaFuncGetAttributes(&attributes, load_atoms<float, float>);
 }
 
-int load_row_count(const device_job *job) {
-    return blocks_for(job->atoms, BLOCK, MAX_LOAD_BLOCKS);
+int load_row_count(const device_channel *channel) {
+    return blocks_for(channel->atoms, BLOCK, MAX_LOAD_BLOCKS);
 }
 
-cudaError_t launch_load(const device_job *job, cudaStream_t stream) {
-    const int blocks = job->load_blocks + blocks_for(job->grid_vectors, VECTORS_CLEARED_BY_BLOCK);
-    return with_precision(*job, [&](auto zero) {
+cudaError_t launch_load(const device_job *job, bool with_sort, cudaStream_t stream) {
+    const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
+    const int blocks =
+        job->load_blocks + clearing_blocks(coulomb) + clearing_blocks(job->channel[CHANNEL_VDW]);
+    return with_precision(coulomb, [&](auto zero) {
         if (job->io.array_type == COULOMB_FLOAT32)
-            load_atoms<decltype(zero), float><<<blocks, BLOCK, 0, stream>>>(*job);
+            load_atoms<decltype(zero), float><<<blocks, BLOCK, 0, stream>>>(*job, with_sort);
         else
-            load_atoms<decltype(zero), double><<<blocks, BLOCK, 0, stream>>>(*job);
+            load_atoms<decltype(zero), double><<<blocks, BLOCK, 0, stream>>>(*job, with_sort);
     });
 }

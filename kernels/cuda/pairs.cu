@@ -1,175 +1,178 @@
-/* Real-space and listed pairs by a cell list. CPU twin: cpu/pairs.c.
+/* The pair kernel, for every flavour. CPU twin: cpu/pairs.c.
  *
- * A warp takes one atom and sums over all its neighbours, its lanes walking along each column of
- * the spatial sort. So there are no atomics, and the order of every sum is fixed. */
-#include "kernels/cuda/atom.cuh"
-#include "kernels/cuda/sums.cuh"
-#include "kernels/math/bins.h"
-#include "kernels/math/pair.h"
+ * A warp takes a cluster and keeps its fields in registers. Each lane takes one neighbour from a
+ * chunk of the list (see list.cuh) and meets it with all 8 atoms; the lanes are added up once, at
+ * the end.
+ */
+#include "kernels/cuda/law.cuh"
+#include "kernels/cuda/prune.cuh"
 
 namespace {
 
-/* One lane's view of the warp's atom. */
+/* No field or force is this large unless two atoms coincide, or nearly. */
+constexpr float SUSPECT_FIELD = 1e17F;
+
+/* A warp's view of its cluster. A short one repeats its last atom. */
 template <typename real>
-struct centre {
-    device_atom<real> atom;
-    int index, sorted;
-    int first_listed, end_listed;
-    real field[4], sums[SUMS];
-    step_problem problem;
+struct cluster {
+    list_part part;
+    frame<real> local;
+    const device_field<real> *shared_atom; /* position and charge */
+    const device_site<real> *shared_site;
 };
 
-/* Out of line: it is rare in the pair loop, and would take its registers. */
-template <typename real>
-__device__ __noinline__ double3 image_of_listed(const step_geometry *geometry,
-                                                device_atom<real> own, device_atom<real> other,
-                                                bool is_lower) {
-    double difference[3], d[3];
-    for (int c = 0; c < 3; c++) { /* half a cell must keep its sign when the atoms change places */
-        const turn<real> from_lower = is_lower ? own.s[c] - other.s[c] : other.s[c] - own.s[c];
-        difference[c] = (is_lower ? 1 : -1) * turn_unit<real> * (signed_turn<real>)from_lower;
-    }
-    listed_image(geometry, difference, is_lower, d);
-    return {d[0], d[1], d[2]};
+/* Written in C++ this becomes a shift and a test for each bit; so it loads all predicates at once.
+ */
+SHARED bool has_bit(unsigned word, unsigned bit) {
+    unsigned masked;
+    asm("and.b32 %0, %1, %2;" : "=r"(masked) : "r"(word), "r"(bit));
+    return masked != 0;
 }
 
-template <typename real>
-SHARED bool is_masked(const device_job &job, const centre<real> &at, const device_atom<real> &other,
-                      int other_index, const real d[3], real r2) {
-    if (!is_listed(job.listed_partner, at.first_listed, at.end_listed, other_index))
-        return false;
-    const step_geometry *geometry = &job.state->step.geometry;
-    if (r2 < (real)geometry->nearest_r2)
-        return true;
-    const double3 image = image_of_listed(geometry, at.atom, other, at.index < other_index);
-    const double nearest[3] = {image.x, image.y, image.z};
-    return is_same_image(geometry, d, nearest);
+/* Lane n gets the warp's sum of value[n]. Each round halves the values that a lane keeps. */
+template <int APART = WARP / 2, typename real>
+SHARED real sum_and_deal(real value[WARP]) {
+    const bool is_upper = threadIdx.x & APART;
+#pragma unroll
+    for (int n = 0; n < APART; n++)
+        value[n] = (is_upper ? value[n + APART] : value[n]) +
+                   __shfl_xor_sync(WHOLE_WARP, is_upper ? value[n] : value[n + APART], APART);
+    if constexpr (APART > 1)
+        return sum_and_deal<APART / 2>(value);
+    return value[0];
 }
 
-template <typename real>
-SHARED void note_overlap(const device_job &job, centre<real> &at, real other_charge, int other) {
-    if (at.atom.charge != 0 && other_charge != 0 && !job.allows_overlap)
-        at.problem = min(at.problem, PROBLEM(PROBLEM_OVERLAP, at.index, other));
-}
+/* Returns entry n % 4 of atom n / 4's field to lane n. Only the THOROUGH way gives potentials and
+ * sums, and copes with atoms that coincide; the other then gives a suspect field. */
+template <typename real, int FORM, int TERMS, bool THOROUGH>
+SHARED real sum_list(const device_channel &channel, const real *law, const cluster<real> &own,
+                     real sums[SUMS]) {
+    constexpr bool IS_VDW = FORM >= FORM_SHIFT;
+    const pair_flavour flavour = {FORM, TERMS, &channel.smooth};
+    const device_field<real> *atom = own.shared_atom;
 
-/* From an image of the other atom to this one. For a near pair the whole cells cancel, and what is
- * rounded is an exact, small difference. */
-template <typename real>
-SHARED void displacement(const device_atom<real> &own, const device_atom<real> &other,
-                         const int image[3], const real cell[9], real d[3]) {
-    real fractional[3];
-    for (int c = 0; c < 3; c++) {
-        const auto wrapped = (signed_turn<real>)(own.s[c] - other.s[c]);
-        const int cells = (wrapped < 0) - (own.s[c] < other.s[c]) - image[c];
-        fractional[c] = (real)wrapped * (real)turn_unit<real> + (real)cells;
-    }
-    transform(fractional, cell, d);
-}
+    real field[4 * CLUSTER] = {};
 
-template <typename real, bool ENERGY>
-SHARED void add_unlisted(const device_job &job, centre<real> &at, const real cell[9]) {
-    const device_atom<real> *sorted = static_cast<const device_atom<real> *>(job.sorted_atom);
-    const real cutoff2 = (real)(job.cutoff * job.cutoff);
-    const bool has_listed = at.first_listed < at.end_listed;
-    const int lowest_listed = has_listed ? job.listed_partner[at.first_listed] : 1;
-    const int highest_listed = has_listed ? job.listed_partner[at.end_listed - 1] : 0;
-    double fractional[3];
-    for (int c = 0; c < 3; c++)
-        fractional[c] = turn_unit<real> * at.atom.s[c];
-
-    bin_walk walk;
-    bin_walk_start(&walk, job.bins, fractional, job.state->step.geometry.reach);
-    int candidates = 0;
-    for (bin_run run; bin_walk_next(&walk, job.bins, &run);) {
-        const int first = job.bin_start[run.first], end = job.bin_start[run.end];
-        candidates += 1 + end - first;
-        if (candidates > MAX_CANDIDATES) {
-            at.problem = PROBLEM(PROBLEM_CROWDED, at.index, 0);
-            return;
-        }
-        const int itself = run.image[0] | run.image[1] | run.image[2] ? -1 : at.sorted;
-        for (int k = first + threadIdx.x % WARP; k < end; k += WARP) {
-            const device_atom<real> other = sorted[k];
-            const int other_index = job.order_of_atoms[k];
-            real d[3];
-            displacement(at.atom, other, run.image, cell, d);
-            const real r2 = dot(d, d);
-            if (r2 >= cutoff2 || k == itself ||
-                (other_index >= lowest_listed && other_index <= highest_listed &&
-                 is_masked(job, at, other, other_index, d, r2)))
+    const auto meet = [&](const neighbour<real> &other, const real at[3]) {
+        const real weight = IS_VDW ? 1 : other.atom.charge;
+        real mix[CLUSTER][MIX_PARTS] = {};
+        unsigned overlaps = 0;
+        if (IS_VDW)
+            mix_sites<CLUSTER>(channel, law, own.shared_site, other.site, mix);
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++) {
+            const device_field<real> centre = atom[i];
+            const real *x = centre.entry, charge = x[3];
+            const real d[3] = {x[0] - at[0], x[1] - at[1], x[2] - at[2]}, r2 = dot(d, d);
+            const bool counts = has_bit(other.entry, 1U << i) && r2 < law[LAW_CUTOFF2];
+            const real inverse = THOROUGH ? inverse_distance(r2) : inverse_sqrt(r2);
+            real energy, push;
+            mix[i][MIX_CHARGES] = charge * other.atom.charge;
+            unlisted_pair(flavour, law, mix[i], r2, inverse, &energy, &push);
+            push = counts ? weight * push : 0;
+            for (int c = 0; c < 3; c++)
+                field[4 * i + c] += push * d[c];
+            if (!THOROUGH)
                 continue;
-            if (r2 <= (real)COINCIDENT_R2)
-                note_overlap(job, at, other.charge, other_index);
-            add_neighbour(&job.smooth, d, r2, (real)1, other.charge, SUM_ENERGY, ENERGY, at.field,
-                          at.sums);
+            field[4 * i + 3] += counts ? weight * energy : 0;
+            add_to_virial(IS_VDW ? push : charge * push, d, sums);
+            if (counts && inverse == 0 && is_singular(FORM, mix[i]))
+                overlaps |= 1U << i;
         }
-    }
+        if (overlaps)
+            report_overlap(channel, channel.order_of_atoms[own.part.first + __ffs(overlaps) - 1],
+                           channel.order_of_atoms[other.entry >> CLUSTER]);
+    };
+    read_chunks<1, IS_VDW>(channel, own.local, inner_list_of(channel, own.part),
+                           own.part.entry_words, own.part.inner_chunks, meet);
+#pragma unroll
+    for (int i = 0; i < CLUSTER && THOROUGH; i++)
+        sums[SUM_ENERGY] += (IS_VDW ? 1 : atom[i].entry[3]) * field[4 * i + 3];
+    return sum_and_deal(field);
 }
 
-template <typename real, bool ENERGY>
-SHARED void add_listed(const device_job &job, centre<real> &at) {
-    for (int p = at.first_listed + threadIdx.x % WARP; p < at.end_listed; p += WARP) {
-        const int partner = job.listed_partner[p];
-        const device_atom<real> other = atoms_of<real>(job)[partner];
-        const double3 image =
-            image_of_listed(&job.state->step.geometry, at.atom, other, at.index < partner);
-        const real d[3] = {(real)image.x, (real)image.y, (real)image.z}, r2 = dot(d, d);
-        const real scale = (real)job.listed_scale[p];
-        if (r2 <= (real)COINCIDENT_R2 && scale != 0)
-            note_overlap(job, at, other.charge, partner);
-        add_neighbour(&job.smooth, d, r2, scale, other.charge, SUM_LISTED_ENERGY, ENERGY, at.field,
-                      at.sums);
+template <typename real, int FORM, int TERMS>
+SHARED real sum_part(const device_channel &channel, const real *law, const list_part &part,
+                     list_part *stored, real sums[SUMS]) {
+    __shared__ device_field<real> shared_atom[LIST_WARPS][CLUSTER];
+    __shared__ device_site<real> shared_site[LIST_WARPS][CLUSTER];
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    cluster<real> own = {part, frame<real>(channel, part.anchor), shared_atom[warp],
+                         shared_site[warp]};
+    const int slot = part.first + min(lane, part.count - 1);
+    const device_atom<real> atom = read_sorted<real>(channel, slot);
+    real x[3];
+    own.local.locate(atom, part.entry_words > 1, part.entry_words > 1 ? channel.own_place[slot] : 0,
+                     x);
+    if (lane < CLUSTER)
+        shared_atom[warp][lane] = {{x[0], x[1], x[2], atom.charge}};
+    if (lane < CLUSTER && is_vdw_form(FORM))
+        shared_site[warp][lane] = static_cast<const device_site<real> *>(channel.sorted_site)[slot];
+    __syncwarp();
+    own.part.inner_chunks = prune_if_expired(channel, own.local, x, part, stored);
+
+    if (!(channel.state->step.flags & (STEP_ENERGY | STEP_POTENTIALS))) {
+        const real value = sum_list<real, FORM, TERMS, false>(channel, law, own, sums);
+        if (__all_sync(WHOLE_WARP, fabs(value) < (real)SUSPECT_FIELD))
+            return value;
     }
+    return sum_list<real, FORM, TERMS, true>(channel, law, own, sums);
 }
 
-template <typename real, bool ENERGY>
-SHARED void sum_atoms(const device_job &job) {
-    double sums[SUMS] = {};
-    real cell[9];
-    convert_matrix(job.state->step.geometry.cell, cell);
-    const bool has_pairs = job.terms & COULOMB_TERM_PAIRS;
-    for (int k = blockIdx.x * WARPS + threadIdx.x / WARP; k < job.atoms; k += gridDim.x * WARPS) {
-        /* A step that has failed must not hold the GPU. */
-        if (__any_sync(WHOLE_WARP, __ldcg(&job.state->problem) < PROBLEM(PROBLEM_OVERLAP, 0, 0)))
-            break;
-        const int index = has_pairs ? job.order_of_atoms[k] : k;
-        centre<real> at = {atoms_of<real>(job)[index],  index, k,  job.listed_start[index],
-                           job.listed_start[index + 1], {},    {}, NO_PROBLEM};
-        if (has_pairs)
-            add_unlisted<real, ENERGY>(job, at, cell);
-        if (job.terms & COULOMB_TERM_LISTED)
-            add_listed<real, ENERGY>(job, at);
+template <typename real, int FORM, int TERMS>
+__global__ void __launch_bounds__(LIST_BLOCK, is_float<real> ? 5 : 2)
+    sum_pairs(const __grid_constant__ device_channel channel,
+              const __grid_constant__ device_law<real> law) {
+    __shared__ real shared_value[LIST_WARPS][WARP];
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    const int number = blockIdx.x * LIST_WARPS + warp;
+    list_part part = channel.list[number];
+    if (has_failed_by(channel, PROBLEM_OVERLAP))
+        part.count = 0;
+    const bool writes = (warp & (channel.parts - 1)) == 0 && lane / 4 < part.count;
+    const int target = writes ? name_of(channel, channel.order_of_atoms[part.first + lane / 4]) : 0;
 
-        device_field<real> field;
-        for (int c = 0; c < 4; c++)
-            field.entry[c] = sum_over_lanes(at.field[c]);
-        if (threadIdx.x % WARP == 0)
-            static_cast<device_field<real> *>(job.pair_field)[index] = field;
-        if (at.problem != NO_PROBLEM)
-            report(job, at.problem);
-        for (int s = 0; s < SUMS && ENERGY; s++)
-            sums[s] += at.atom.charge * at.sums[s];
+    real sums[SUMS] = {};
+    real value = part.count ? sum_part<real, FORM, TERMS>(channel, law.value, part,
+                                                          &channel.list[number], sums)
+                            : 0;
+    if (channel.parts > 1) {
+        shared_value[warp][lane] = value;
+        __syncthreads();
     }
-    if (ENERGY)
-        write_sum_row(sums, job.pair_rows);
+    if (writes) {
+        for (int other = warp + 1; other < warp + channel.parts; other++)
+            value += shared_value[other][lane];
+        static_cast<device_field<real> *>(channel.pair_field)[target].entry[lane % 4] = value;
+    }
+    if (channel.state->step.flags & STEP_ENERGY)
+        write_sum_row<LIST_WARPS>(sums, channel.unfolded_rows);
 }
 
-template <typename real>
-__global__ void __launch_bounds__(BLOCK, 2) sum_pairs(const __grid_constant__ device_job job) {
-    if (job.state->step.flags & STEP_ENERGY)
-        sum_atoms<real, true>(job);
-    else
-        sum_atoms<real, false>(job);
+/* Launches the kernel if that is the law's flavour. */
+template <typename real, int FORM, int TERMS = 0>
+void launch_flavour(const device_channel &channel, const pair_law &law, cudaStream_t stream) {
+    if constexpr (!is_float<real> || TERMS <= MOST_FLOAT_TERMS)
+        if (law.form == FORM && law.terms == TERMS)
+            sum_pairs<real, FORM, TERMS><<<pairs_block_count(&channel), LIST_BLOCK, 0, stream>>>(
+                channel, device_law<real>(law));
+}
+
+template <typename real, int... LENGTHS>
+void launch_any(const device_channel &channel, const pair_law &law, cudaStream_t stream) {
+    (launch_flavour<real, FORM_POLYNOMIAL, LENGTHS>(channel, law, stream), ...);
+    launch_flavour<real, FORM_TABLE>(channel, law, stream);
+    launch_flavour<real, FORM_SHIFT>(channel, law, stream);
+    launch_flavour<real, FORM_FORCE_SWITCH>(channel, law, stream);
+    launch_flavour<real, FORM_POTENTIAL_SWITCH>(channel, law, stream);
+    launch_flavour<real, FORM_CHARMM_SWITCH>(channel, law, stream);
+    launch_flavour<real, FORM_DISPERSION_MESH>(channel, law, stream);
 }
 
 } // namespace
 
-int pairs_row_count(const device_job *job) {
-    return blocks_for(job->atoms, WARPS, MAX_SUM_ROWS);
-}
-
-cudaError_t launch_pairs(const device_job *job, cudaStream_t stream) {
-    return with_precision(*job, [&](auto zero) {
-        sum_pairs<decltype(zero)><<<job->pair_row_count, BLOCK, 0, stream>>>(*job);
+cudaError_t launch_pairs(const device_channel *channel, const pair_law *law, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
+        launch_any<decltype(zero), POLYNOMIAL_LENGTHS>(*channel, *law, stream);
     });
 }

@@ -4,34 +4,44 @@
 
 namespace {
 
+SHARED void add_up(const device_channel &channel, channel_sums *shared_sums) {
+    __shared__ double listed[SUMS];
+    add_sum_rows(channel.mesh_rows, channel.mesh_row_count, shared_sums->mesh);
+    add_sum_rows(channel.pair_rows, channel.pair_row_count, shared_sums->pairs);
+    add_sum_rows(channel.listed_rows, channel.listed_row_count, listed);
+    if (threadIdx.x < SUMS)
+        shared_sums->pairs[threadIdx.x] += listed[threadIdx.x];
+    __syncthreads();
+}
+
 __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_job job) {
-    __shared__ double mesh[SUMS], pairs[SUMS];
-    device_state &state = *job.state;
-    const bool forces_fell = least_force_squares(&state.step, &state.charges, job.atoms) > 0 &&
+    __shared__ channel_sums sums[CHANNELS];
+    const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
+    device_state &state = *coulomb.state;
+    const bool forces_fell = least_force_squares(&state.step, &state.charges, coulomb.atoms) > 0 &&
                              state.force_shares < WHOLE_FORCE_SHARE;
     const step_problem problem =
         min(state.problem, forces_fell ? PROBLEM(PROBLEM_FORCES_FELL, 0, 0) : NO_PROBLEM);
     const uint32_t ticket = state.step.ticket;
-    const unsigned long long spread_work = state.spread_work;
+    const upkeep report = state.report;
+    const float odometer = read_odometer(state);
     const bool wants_energy = state.step.flags & STEP_ENERGY;
-    if (wants_energy) {
-        add_sum_rows(job.mesh_rows, job.mesh_row_count, mesh);
-        add_sum_rows(job.pair_rows, job.pair_row_count, pairs);
-    }
+    for (int c = 0; c < CHANNELS && wants_energy; c++)
+        add_up(job.channel[c], &sums[c]);
     if (threadIdx.x != 0)
         return;
 
     if (wants_energy && problem == NO_PROBLEM)
-        write_result(&job.constants, &state.charges, &state.step.geometry, mesh, pairs,
-                     job.io.result);
+        write_result(&job.constants, &state.charges, &state.step, sums, job.io.result);
     state.problem = NO_PROBLEM;
-    state.spread_work = state.force_shares = 0;
-    volatile mailbox *mail = job.mail;
-    mail->spread_work = spread_work;
+    state.report = {};
+    state.odometer = odometer;
+    state.force_shares = 0;
+    job.mail->report = report;
     __threadfence_system();
     if (problem == NO_PROBLEM)
         *static_cast<volatile uint32_t *>(job.io.succeeded) = ticket;
-    mail->outcome = problem;
+    *static_cast<volatile step_problem *>(&job.mail->outcome) = problem;
 }
 
 } // namespace

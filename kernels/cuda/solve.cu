@@ -10,52 +10,59 @@ namespace {
 constexpr int MOST_BLOCKS = 528;
 static_assert(MOST_BLOCKS <= MAX_SUM_ROWS);
 
-template <typename real>
+template <typename real, bool IS_DISPERSION>
 __global__ void __launch_bounds__(BLOCK, is_float<real> ? 4 : 2)
-    solve_mesh(const __grid_constant__ device_job job) {
-    const step_input &step = job.state->step;
+    solve_mesh(const __grid_constant__ device_channel channel) {
+    const step_input &step = channel.state->step;
     const bool wants_energy = step.flags & STEP_ENERGY;
-    const real inverse_volume = (real)step.geometry.inverse_volume;
-    const real unit = 1 / (real)job.state->grid_scale; /* undoes the fixed point */
+    const real inverse_volume = (real)geometry_of(channel).inverse_volume;
+    const real unit =
+        1 / (real)channel.state->grid_scale[channel.which]; /* undoes the fixed point */
     real reciprocal[9], sums[SUMS] = {};
-    convert_matrix(step.geometry.reciprocal, reciprocal);
+    convert_matrix(geometry_of(channel).reciprocal, reciprocal);
 
-    device_complex<real> *spectrum = static_cast<device_complex<real> *>(job.spectrum);
-    const unsigned depth = job.grid[2] / 2 + 1, entries = job.grid[0] * job.grid[1] * depth;
+    device_complex<real> *spectrum = static_cast<device_complex<real> *>(channel.spectrum);
+    const unsigned depth = channel.grid[2] / 2 + 1,
+                   entries = channel.grid[0] * channel.grid[1] * depth;
     const unsigned first = blockIdx.x * BLOCK + threadIdx.x, stride = gridDim.x * BLOCK;
     device_complex<real> next = first < entries ? spectrum[first] : device_complex<real>{};
     for (unsigned entry = first; entry < entries; entry += stride) {
         const device_complex<real> rho = {unit * next.re, unit * next.im};
         if (entry + stride < entries) /* in flight during this entry's arithmetic */
             next = spectrum[entry + stride];
-        const unsigned row = entry / depth, plane = row / job.grid[1];
-        const int index[3] = {(int)plane, (int)(row - plane * job.grid[1]),
+        const unsigned row = entry / depth, plane = row / channel.grid[1];
+        const int index[3] = {(int)plane, (int)(row - plane * channel.grid[1]),
                               (int)(entry - row * depth)};
         int mode[3];
         real k[3], weight = 1;
-        mode_of_entry(job.grid, index[0], index[1], index[2], mode);
+        mode_of_entry(channel.grid, index[0], index[1], index[2], mode);
         wave_vector(mode, reciprocal, k);
         for (int axis = 0; axis < 3; axis++)
-            weight *= static_cast<const real *>(job.deconvolution[axis])[index[axis]];
-        const real copies = index[2] == 0 || 2 * index[2] == job.grid[2] ? 1 : 2;
+            weight *= static_cast<const real *>(channel.deconvolution[axis])[index[axis]];
+        const real copies = index[2] == 0 || 2 * index[2] == channel.grid[2] ? 1 : 2;
+        const real power = copies * (rho.re * rho.re + rho.im * rho.im);
         const real factor =
-            influence(&job.filter, k, inverse_volume, weight,
-                      copies * (rho.re * rho.re + rho.im * rho.im), wants_energy, sums);
+            IS_DISPERSION
+                ? dispersion_influence((real)channel.beta2, k, inverse_volume, weight, power,
+                                       wants_energy, sums)
+                : influence(&channel.filter, k, inverse_volume, weight, power, wants_energy, sums);
         spectrum[entry] = {factor * rho.re, factor * rho.im};
     }
     if (wants_energy)
-        write_sum_row(sums, job.mesh_rows);
+        write_sum_row(sums, channel.mesh_rows);
 }
 
 } // namespace
 
-int solve_row_count(const device_job *job) {
-    return blocks_for((size_t)job->grid[0] * job->grid[1] * (job->grid[2] / 2 + 1), BLOCK,
-                      MOST_BLOCKS);
+int solve_row_count(const device_channel *channel) {
+    return blocks_for((size_t)channel->grid[0] * channel->grid[1] * (channel->grid[2] / 2 + 1),
+                      BLOCK, MOST_BLOCKS);
 }
 
-cudaError_t launch_solve(const device_job *job, cudaStream_t stream) {
-    return with_precision(*job, [&](auto zero) {
-        solve_mesh<decltype(zero)><<<job->mesh_row_count, BLOCK, 0, stream>>>(*job);
+cudaError_t launch_solve(const device_channel *channel, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
+        const auto solve = channel->which == CHANNEL_VDW ? solve_mesh<decltype(zero), true>
+                                                         : solve_mesh<decltype(zero), false>;
+        solve<<<channel->mesh_row_count, BLOCK, 0, stream>>>(*channel);
     });
 }

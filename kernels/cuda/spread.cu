@@ -44,6 +44,14 @@ SHARED void add_fixed(long long *sum, long long share) {
     atomicAdd(reinterpret_cast<unsigned long long *>(sum), (unsigned long long)share);
 }
 
+template <typename real>
+SHARED void add_to_mesh(const device_channel &channel, int point, signed_turn<real> share) {
+    if (channel.whole_grid)
+        add_fixed(channel.whole_grid + point, (long long)share);
+    else
+        atomicAdd(static_cast<real *>(channel.real_grid) + point, (real)share);
+}
+
 SHARED int to_fixed(float value) {
     return __float2int_rn(value);
 }
@@ -114,47 +122,52 @@ SHARED void for_each_share(const window_table<real, ORDER> &window, const real o
 
 /* A thread keeps its place in the plane, so that the loop along x has little to work out. */
 template <typename real>
-SHARED void flush_tile(const device_job &job, const signed_turn<real> *shared_tile,
+SHARED void flush_tile(const device_channel &channel, const signed_turn<real> *shared_tile,
                        const tile_box &box, const int anchor[3]) {
     int origin[3];
     for (int c = 0; c < 3; c++)
-        origin[c] = anchor[c] + box.low[c] + (anchor[c] + box.low[c] < 0 ? job.grid[c] : 0);
-    const int tile_plane = box.extent[1] * box.extent[2], mesh_plane = job.grid[1] * job.grid[2];
+        origin[c] = anchor[c] + box.low[c] + (anchor[c] + box.low[c] < 0 ? channel.grid[c] : 0);
+    const int tile_plane = box.extent[1] * box.extent[2],
+              mesh_plane = channel.grid[1] * channel.grid[2];
     for (int place = threadIdx.y * blockDim.x + threadIdx.x; place < tile_plane; place += BLOCK) {
         const int j = (unsigned)place / box.extent[2], k = place - j * box.extent[2];
         /* On a small mesh a tile is up to twice as long as it. */
-        const int y = wrap_once(wrap_once(origin[1] + j, job.grid[1]), job.grid[1]);
-        const int z = wrap_once(wrap_once(origin[2] + k, job.grid[2]), job.grid[2]);
-        real *line = static_cast<real *>(job.real_grid) + y * job.grid[2] + z;
+        const int y = wrap_once(wrap_once(origin[1] + j, channel.grid[1]), channel.grid[1]);
+        const int z = wrap_once(wrap_once(origin[2] + k, channel.grid[2]), channel.grid[2]);
+        const int line = y * channel.grid[2] + z;
 #pragma unroll 4
-        for (int i = 0, x = origin[0]; i < box.extent[0]; i++, x = wrap_once(x + 1, job.grid[0]))
+        for (int i = 0, x = origin[0]; i < box.extent[0];
+             i++, x = wrap_once(x + 1, channel.grid[0]))
             if (const auto sum = shared_tile[i * tile_plane + place])
-                atomicAdd(line + x * mesh_plane, (real)sum);
+                add_to_mesh<real>(channel, line + x * mesh_plane, sum);
     }
 }
 
 /* Threads along x are atoms; those along y share out the planes of each stencil. */
 template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK)
-    spread_tiles(const __grid_constant__ device_job job,
+    spread_tiles(const __grid_constant__ device_channel channel,
                  const __grid_constant__ window_table<real, ORDER> window) {
     using fixed = signed_turn<real>;
     __shared__ __align__(16) fixed shared_tile[TILE_POINTS<real>];
-    const int first = blockIdx.x * blockDim.x, last = min(first + (int)blockDim.x, job.atoms) - 1;
+    const int first = blockIdx.x * blockDim.x,
+              last = min(first + (int)blockDim.x, channel.atoms) - 1;
     const int slot = first + threadIdx.x;
-    const device_atom<real> atom = atoms_of<real>(job)[job.order_of_atoms[min(slot, last)]];
-    const device_atom<real> middle = atoms_of<real>(job)[job.order_of_atoms[(first + last) / 2]];
-    const real charge = slot <= last ? atom.charge * (real)job.state->grid_scale : 0;
+    const device_atom<real> atom = atoms_of<real>(channel)[channel.mesh_order[min(slot, last)]];
+    const device_atom<real> middle =
+        atoms_of<real>(channel)[channel.mesh_order[(first + last) / 2]];
+    const real charge =
+        slot <= last ? atom.charge * (real)channel.state->grid_scale[channel.which] : 0;
 
     int node[3], anchor[3], apart[3];
     real offset[3], unused;
     for (int c = 0; c < 3; c++) {
-        node[c] = locate(job, atom, c, &offset[c]);
-        anchor[c] = locate(job, middle, c, &unused);
+        node[c] = locate(channel, atom, c, &offset[c]);
+        anchor[c] = locate(channel, middle, c, &unused);
         apart[c] = node[c] - anchor[c];
-        apart[c] += 2 * apart[c] < -job.grid[c]   ? job.grid[c]
-                    : 2 * apart[c] >= job.grid[c] ? -job.grid[c]
-                                                  : 0;
+        apart[c] += 2 * apart[c] < -channel.grid[c]   ? channel.grid[c]
+                    : 2 * apart[c] >= channel.grid[c] ? -channel.grid[c]
+                                                      : 0;
     }
     const tile_box box = fit_box<ORDER, TILE_POINTS<real>>(apart);
     const int points = box.extent[0] * box.extent[1] * box.extent[2];
@@ -175,40 +188,59 @@ __global__ void __launch_bounds__(BLOCK)
         });
     else if (charge != 0)
         for_each_share(window, offset, charge, [&](int i, int j, int k, fixed share) {
-            const int row = wrap_once(node[0] + i, job.grid[0]) * job.grid[1] +
-                            wrap_once(node[1] + j, job.grid[1]);
-            atomicAdd(static_cast<real *>(job.real_grid) + row * job.grid[2] +
-                          wrap_once(node[2] + k, job.grid[2]),
-                      (real)share);
+            const int row = wrap_once(node[0] + i, channel.grid[0]) * channel.grid[1] +
+                            wrap_once(node[1] + j, channel.grid[1]);
+            add_to_mesh<real>(
+                channel, row * channel.grid[2] + wrap_once(node[2] + k, channel.grid[2]), share);
         });
     __syncthreads();
 
-    flush_tile<real>(job, shared_tile, box, anchor);
+    flush_tile<real>(channel, shared_tile, box, anchor);
     /* A stray's atomics are scattered, so each costs about as much as a few points of a tile. */
     if (threadIdx.x == 0 && threadIdx.y == 0)
-        atomicAdd(&job.state->spread_work, points + 4ULL * strays * ORDER * ORDER * ORDER);
+        atomicAdd(&channel.state->report.spread_work,
+                  points + 4ULL * strays * ORDER * ORDER * ORDER);
+}
+
+/* Turns a deterministic mesh into the transform's numbers, and clears it for the next step. */
+template <typename real>
+__global__ void __launch_bounds__(BLOCK)
+    convert_mesh(const __grid_constant__ device_channel channel) {
+    const size_t pair = (size_t)blockIdx.x * BLOCK + threadIdx.x;
+    if (2 * pair * sizeof(real) >= 16 * channel.grid_vectors)
+        return;
+    longlong2 *whole = reinterpret_cast<longlong2 *>(channel.whole_grid) + pair;
+    const longlong2 sums = *whole;
+    static_cast<device_complex<real> *>(channel.real_grid)[pair] = {(real)sums.x, (real)sums.y};
+    *whole = {};
 }
 
 template <typename real, int ORDER>
-void launch_tiles(const device_job &job, const double *host_window, cudaStream_t stream) {
+void launch_tiles(const device_channel &channel, const double *host_window, cudaStream_t stream) {
     window_table<real, ORDER> window;
     for (int j = 0; j < ORDER; j++)
         for (int p = 0; p <= ORDER; p++)
             window.row[j][p] = (real)host_window[j * (ORDER + 1) + p];
-    const int run = job.atoms < ATOMS_FOR_MEDIUM_RUNS                    ? WARP
-                    : job.atoms < ATOMS_FOR_LONG_RUNS || !is_float<real> ? 2 * WARP
-                                                                         : MOST_TILE_ATOMS;
-    spread_tiles<<<blocks_for(job.atoms, run), dim3(run, BLOCK / run), 0, stream>>>(job, window);
+    const int run = channel.atoms < ATOMS_FOR_MEDIUM_RUNS                    ? WARP
+                    : channel.atoms < ATOMS_FOR_LONG_RUNS || !is_float<real> ? 2 * WARP
+                                                                             : MOST_TILE_ATOMS;
+    spread_tiles<<<blocks_for(channel.atoms, run), dim3(run, BLOCK / run), 0, stream>>>(channel,
+                                                                                        window);
 }
 
 } // namespace
 
-cudaError_t launch_spread(const device_job *job, const double *host_window, cudaStream_t stream) {
-    return with_precision(*job, [&](auto zero) {
+cudaError_t launch_spread(const device_channel *channel, const double *host_window,
+                          cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
         using real = decltype(zero);
-        with_order(job->order, [&](auto order) {
+        with_order(channel->order, [&](auto order) {
             if constexpr (order() > 0)
-                launch_tiles<real, order()>(*job, host_window, stream);
+                launch_tiles<real, order()>(*channel, host_window, stream);
         });
+        if (channel->whole_grid)
+            convert_mesh<real>
+                <<<blocks_for(channel->grid_vectors * 8 / sizeof(real), BLOCK), BLOCK, 0, stream>>>(
+                    *channel);
     });
 }

@@ -17,17 +17,19 @@ SHARED void phase_of(const int *mode, const device_atom<real> &atom, real *sine,
 
 /* Leaves each mode's structure factor times the influence function, for k and -k together. */
 template <typename real>
-__global__ void __launch_bounds__(BLOCK) solve_modes(const __grid_constant__ device_job job) {
-    const step_input &step = job.state->step;
+__global__ void __launch_bounds__(BLOCK)
+    solve_modes(const __grid_constant__ device_channel channel) {
+    const step_input &step = channel.state->step;
     const bool wants_energy = step.flags & STEP_ENERGY;
     const int lane = threadIdx.x % WARP;
     real reciprocal[9], sums[SUMS] = {};
-    convert_matrix(step.geometry.reciprocal, reciprocal);
-    for (int m = blockIdx.x * WARPS + threadIdx.x / WARP; m < job.modes; m += gridDim.x * WARPS) {
-        const int *mode = job.mode + 3 * m;
+    convert_matrix(geometry_of(channel).reciprocal, reciprocal);
+    for (int m = blockIdx.x * WARPS + threadIdx.x / WARP; m < channel.modes;
+         m += gridDim.x * WARPS) {
+        const int *mode = channel.mode + 3 * m;
         real re = 0, im = 0, k[3];
-        for (int i = lane; i < job.atoms; i += WARP) {
-            const device_atom<real> atom = atoms_of<real>(job)[i];
+        for (int i = lane; i < channel.atoms; i += WARP) {
+            const device_atom<real> atom = atoms_of<real>(channel)[i];
             real sine, cosine;
             phase_of(mode, atom, &sine, &cosine);
             re += atom.charge * cosine;
@@ -38,48 +40,49 @@ __global__ void __launch_bounds__(BLOCK) solve_modes(const __grid_constant__ dev
         if (lane != 0)
             continue;
         wave_vector(mode, reciprocal, k);
-        const real factor = influence(&job.filter, k, (real)step.geometry.inverse_volume, (real)2,
-                                      re * re + im * im, wants_energy, sums);
-        static_cast<device_complex<real> *>(job.spectrum)[m] = {factor * re, factor * im};
+        const real factor = influence(&channel.filter, k, (real)geometry_of(channel).inverse_volume,
+                                      (real)2, re * re + im * im, wants_energy, sums);
+        static_cast<device_complex<real> *>(channel.spectrum)[m] = {factor * re, factor * im};
     }
     if (wants_energy)
-        write_sum_row(sums, job.mesh_rows);
+        write_sum_row(sums, channel.mesh_rows);
 }
 
 template <typename real>
-__global__ void __launch_bounds__(BLOCK) sum_modes(const __grid_constant__ device_job job) {
+__global__ void __launch_bounds__(BLOCK) sum_modes(const __grid_constant__ device_channel channel) {
     const int index = blockIdx.x * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    if (index >= job.atoms)
+    if (index >= channel.atoms)
         return;
-    const device_atom<real> atom = atoms_of<real>(job)[index];
+    const device_atom<real> atom = atoms_of<real>(channel)[index];
     real potential = 0, along[3] = {}, reciprocal[9];
-    for (int m = lane; m < job.modes; m += WARP) {
-        const device_complex<real> wave = static_cast<device_complex<real> *>(job.spectrum)[m];
+    for (int m = lane; m < channel.modes; m += WARP) {
+        const device_complex<real> wave = static_cast<device_complex<real> *>(channel.spectrum)[m];
         real sine, cosine;
-        phase_of(job.mode + 3 * m, atom, &sine, &cosine);
+        phase_of(channel.mode + 3 * m, atom, &sine, &cosine);
         potential += wave.re * cosine + wave.im * sine;
         for (int axis = 0; axis < 3; axis++)
-            along[axis] += job.mode[3 * m + axis] * (wave.re * sine - wave.im * cosine);
+            along[axis] += channel.mode[3 * m + axis] * (wave.re * sine - wave.im * cosine);
     }
     device_field<real> field;
     for (int axis = 0; axis < 3; axis++)
         along[axis] = (real)(2 * M_PI) * sum_over_lanes(along[axis]);
-    convert_matrix(job.state->step.geometry.reciprocal, reciprocal);
+    convert_matrix(geometry_of(channel).reciprocal, reciprocal);
     transform(along, reciprocal, field.entry);
     field.entry[3] = sum_over_lanes(potential);
     if (lane == 0)
-        static_cast<device_field<real> *>(job.wave_field)[index] = field;
+        static_cast<device_field<real> *>(channel.far_field)[index] = field;
 }
 
 } // namespace
 
-int waves_row_count(const device_job *job) {
-    return blocks_for(job->modes, WARPS, MAX_SUM_ROWS);
+int waves_row_count(const device_channel *channel) {
+    return blocks_for(channel->modes, WARPS, MAX_SUM_ROWS);
 }
 
-cudaError_t launch_waves(const device_job *job, cudaStream_t stream) {
-    return with_precision(*job, [&](auto zero) {
-        solve_modes<decltype(zero)><<<job->mesh_row_count, BLOCK, 0, stream>>>(*job);
-        sum_modes<decltype(zero)><<<blocks_for(job->atoms, WARPS), BLOCK, 0, stream>>>(*job);
+cudaError_t launch_waves(const device_channel *channel, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
+        solve_modes<decltype(zero)><<<channel->mesh_row_count, BLOCK, 0, stream>>>(*channel);
+        sum_modes<decltype(zero)>
+            <<<blocks_for(channel->atoms, WARPS), BLOCK, 0, stream>>>(*channel);
     });
 }

@@ -1,76 +1,122 @@
 /* The spatial sort's bins: columns along the third cell vector, cut into thin slices. Bin (a, b, c)
- * has the number (a * bins[1] + b) * bins[2] + c, so a stretch of a column is contiguous. */
+ * has the number (a * bins[1] + b) * bins[2] + c, so a stretch of a column is contiguous. Each
+ * column's atoms are cut into clusters, which the pair kernels take one at a time. */
 #ifndef KERNELS_MATH_BINS_H
 #define KERNELS_MATH_BINS_H
 
 #include "kernels/math/formula.h"
+#include "kernels/step.h"
+#include "protocol/bounds.h"
 
-/* Consecutive bins, and the cell translation of the image in which they are met. */
+enum { CLUSTER = 8 };
+
+/* Consecutive atoms of the sort. */
+typedef struct cluster_range {
+    int first, count;
+} cluster_range;
+
+/* Clusters are numbered from the bins' starts alone. That leaves a column up to one empty one. */
+SHARED int first_cluster_of(const int bins[3], const int *bin_start, int column) {
+    return bin_start[column * bins[2]] / CLUSTER + column;
+}
+
+SHARED cluster_range cluster_at(const int bins[3], const int *bin_start, int cluster) {
+    int column = 0;
+    for (int end = bins[0] * bins[1]; end - column > 1;) {
+        const int middle = (column + end) / 2;
+        if (first_cluster_of(bins, bin_start, middle) <= cluster)
+            column = middle;
+        else
+            end = middle;
+    }
+    const int start = bin_start[column * bins[2]];
+    const int atoms = bin_start[(column + 1) * bins[2]] - start;
+    const int clusters = (atoms + CLUSTER - 1) / CLUSTER;
+    const int place = cluster - first_cluster_of(bins, bin_start, column);
+    cluster_range range = {start, 0};
+    if (place < clusters) { /* in even shares */
+        const int least = atoms / clusters, larger = atoms % clusters;
+        range.first += place * least + (place < larger ? place : larger);
+        range.count = least + (place < larger);
+    }
+    return range;
+}
+
+/* Every image of every bin within reach of a cluster. */
+typedef struct bin_box {
+    int first[3], last[3];   /* counted on past the cell's faces */
+    int first_layer, layers; /* of cells along the third vector */
+    /* In bins from the first: the cluster's ends, and its reach. Floats do for a rounded-up guess.
+     */
+    float low[3], high[3], reach[3], skew;
+    int runs;
+    int most_candidates; /* the limit on the runs and their atoms together */
+} bin_box;
+
+/* Consecutive atoms of the sort, and the cell translation of the image in which they are met. */
 typedef struct bin_run {
     int first, end;
     int image[3];
 } bin_run;
 
-/* Visits every image of every bin that comes within the cutoff of a point. */
-typedef struct bin_walk {
-    int start_bin[3], start_image[3], span[3];
-    int bin[3], image[3], left[3];
-} bin_walk;
-
-SHARED void bin_walk_rewind(bin_walk *walk, int axis) {
-    walk->bin[axis] = walk->start_bin[axis];
-    walk->image[axis] = walk->start_image[axis];
-    walk->left[axis] = walk->span[axis];
+SHARED int divide_down(int number, int by) {
+    return (number < 0 ? number - by + 1 : number) / by;
 }
 
-SHARED void bin_walk_start(bin_walk *walk, const int bins[3], const double fractional[3],
-                           const double reach[3]) {
+/* The cluster spans the fractional coordinates from low to high. */
+SHARED bin_box bin_box_around(const int bins[3], const double low[3], const double high[3],
+                              const step_geometry *geometry) {
+    const double *reach = geometry->reach;
+    bin_box box;
+    box.skew = (float)(1.001 * geometry->skew);
     for (int axis = 0; axis < 3; axis++) {
-        const int first = (int)floor((fractional[axis] - reach[axis]) * bins[axis]);
-        const int last = (int)floor((fractional[axis] + reach[axis]) * bins[axis]);
-        walk->start_image[axis] = (first < 0 ? first - bins[axis] + 1 : first) / bins[axis];
-        walk->start_bin[axis] = first - walk->start_image[axis] * bins[axis];
-        walk->span[axis] = last - first + 1;
-        bin_walk_rewind(walk, axis);
+        box.first[axis] = (int)floor((low[axis] - reach[axis]) * bins[axis]);
+        box.last[axis] = (int)floor((high[axis] + reach[axis]) * bins[axis]);
+        box.low[axis] = (float)(low[axis] * bins[axis] - box.first[axis] - 1e-3);
+        box.high[axis] = (float)(high[axis] * bins[axis] - box.first[axis] + 1e-3) * 1.00001F;
+        box.reach[axis] = (float)(reach[axis] * bins[axis]);
     }
+    box.first_layer = divide_down(box.first[2], bins[2]);
+    box.layers = divide_down(box.last[2], bins[2]) - box.first_layer + 1;
+    /* A thin column's cluster is long. It may meet more, since the column has few of them. */
+    const double lengths = 1 + floor((high[2] - low[2]) / (2 * reach[2] + 8.0 / bins[2]));
+    box.most_candidates = (int)fmin(lengths * MAX_CANDIDATES, 1 << 24);
+    box.runs = (int)fmin((box.last[0] - box.first[0] + 1.0) * (box.last[1] - box.first[1] + 1.0) *
+                             box.layers,
+                         box.most_candidates + 1.0);
+    return box;
 }
 
-/* Returns whether the axis has been walked to its end. */
-SHARED bool bin_walk_advance(bin_walk *walk, const int bins[3], int axis, int count) {
-    walk->bin[axis] += count;
-    if (walk->bin[axis] == bins[axis]) {
-        walk->bin[axis] = 0;
-        walk->image[axis]++;
-    }
-    walk->left[axis] -= count;
-    return walk->left[axis] == 0;
+/* How much of the reach it takes to get to a column along one axis, squared. */
+SHARED float reach_used(const bin_box *box, int axis, int column) {
+    const float gap =
+        fmaxf(fmaxf((float)column - box->high[axis], box->low[axis] - (float)(column + 1)), 0);
+    return gap * gap / (box->reach[axis] * box->reach[axis]);
 }
 
-SHARED bool bin_walk_next(bin_walk *walk, const int bins[3], bin_run *run) {
-    if (walk->left[0] == 0)
-        return false;
-    const int to_top = bins[2] - walk->bin[2];
-    const int count = walk->left[2] < to_top ? walk->left[2] : to_top;
-    run->first = (walk->bin[0] * bins[1] + walk->bin[1]) * bins[2] + walk->bin[2];
-    run->end = run->first + count;
-    for (int axis = 0; axis < 3; axis++)
-        run->image[axis] = walk->image[axis];
-    if (bin_walk_advance(walk, bins, 2, count)) {
-        bin_walk_rewind(walk, 2);
-        if (bin_walk_advance(walk, bins, 1, 1)) {
-            bin_walk_rewind(walk, 1);
-            bin_walk_advance(walk, bins, 0, 1);
-        }
-    }
-    return true;
-}
-
-/* The atoms in the walk's bins, plus one for each run. Stops counting once past the limit. */
-SHARED int bin_walk_count(bin_walk walk, const int bins[3], const int *bin_start, int limit) {
-    int count = 0;
-    for (bin_run run; count <= limit && bin_walk_next(&walk, bins, &run);)
-        count += 1 + bin_start[run.end] - bin_start[run.first];
-    return count;
+/* A far column's run is shorter, so that the runs fill a ball and not the whole box. */
+SHARED bin_run bin_box_run(const bin_box *box, const int bins[3], const int *bin_start,
+                           int number) {
+    const int across = box->last[1] - box->first[1] + 1, column = number / box->layers;
+    const int a = box->first[0] + column / across, b = box->first[1] + column % across;
+    bin_run run = {0,
+                   0,
+                   {divide_down(a, bins[0]), divide_down(b, bins[1]),
+                    box->first_layer + number % box->layers}};
+    const float left =
+        box->skew - reach_used(box, 0, a - box->first[0]) - reach_used(box, 1, b - box->first[1]);
+    const float height = box->reach[2] * sqrtf(fminf(fmaxf(left, 0), 1));
+    const int base = box->first[2] - run.image[2] * bins[2];
+    const int lowest = base + (int)fmaxf(box->low[2] - height, 0),
+              highest = base + (int)(box->high[2] + height);
+    const int bottom = lowest > 0 ? lowest : 0, top = highest < bins[2] ? highest + 1 : bins[2];
+    if (left < 0 || bottom >= top)
+        return run;
+    const int *start =
+        bin_start + ((a - run.image[0] * bins[0]) * bins[1] + b - run.image[1] * bins[1]) * bins[2];
+    run.first = start[bottom];
+    run.end = start[top];
+    return run;
 }
 
 #endif

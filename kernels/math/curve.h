@@ -16,6 +16,7 @@ typedef struct curve {
 
 FORMULA real polynomial(const real *coefficients, int terms, real x) {
     real sum = coefficients[terms - 1];
+    UNROLLED
     for (int i = terms - 2; i >= 0; i--)
         sum = sum * x + coefficients[i];
     return sum;

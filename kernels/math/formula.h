@@ -1,6 +1,6 @@
 /* Lets one formula compile as C, in double precision, and as CUDA, in either precision.
- * Formulas work in the split's units: lengths times alpha, charges over the job's charge unit,
- * and a Coulomb constant of 1. So no caller's choice of units can overflow a float. */
+ * Formulas work in a channel's units: lengths times alpha or over the cutoff, charges and depths
+ * over the largest, and a Coulomb constant of 1. So no caller's units can overflow a float. */
 #ifndef KERNELS_MATH_FORMULA_H
 #define KERNELS_MATH_FORMULA_H
 
@@ -14,25 +14,58 @@
     template <typename real>                                                                       \
     SHARED
 
+/* rsqrtf spends three more instructions on denormals. */
 SHARED float inverse_sqrt(float x) {
-    return rsqrtf(x);
+    float root;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
 }
 
 SHARED double inverse_sqrt(double x) {
     return rsqrt(x);
 }
+
+SHARED float exp_of_minus(float x) {
+    return __expf(-x);
+}
+
+SHARED double exp_of_minus(double x) {
+    return exp(-x);
+}
+
+#define UNROLLED _Pragma("unroll")
 #else
-#define SHARED static inline
+/* A loop is vectorised only if all that it calls is inlined. */
+#define SHARED static inline __attribute__((always_inline))
 #define FORMULA SHARED
+#define UNROLLED _Pragma("GCC unroll 41")
 typedef double real;
 
 SHARED double inverse_sqrt(double x) {
     return 1 / sqrt(x);
 }
+
+/* To within 1e-14, for x >= 0. A call to libm would keep its loop from being vectorised. */
+SHARED double exp_of_minus(double x) {
+    const double small = (x < 64 ? x : 64) * (-1.0 / 32);
+    double power = 1;
+    UNROLLED
+    for (int n = 11; n > 0; n--)
+        power = 1 + power * (small * (1.0 / n));
+    UNROLLED
+    for (int squaring = 0; squaring < 5; squaring++)
+        power *= power;
+    return power;
+}
 #endif
+
+FORMULA real not_below_zero(real x) {
+    return x > 0 ? x : 0;
+}
 
 /* A row vector times a matrix stored by rows. */
 FORMULA void transform(const real v[3], const real matrix[9], real out[3]) {
+    UNROLLED
     for (int c = 0; c < 3; c++)
         out[c] = v[0] * matrix[c] + v[1] * matrix[3 + c] + v[2] * matrix[6 + c];
 }
@@ -45,6 +78,7 @@ FORMULA real dot(const real a[3], const real b[3]) {
 enum { SUM_ENERGY, SUM_LISTED_ENERGY, SUM_VIRIAL, SUMS = SUM_VIRIAL + 6 };
 
 FORMULA void add_to_virial(real factor, const real v[3], real sums[SUMS]) {
+    UNROLLED
     for (int c = 0; c < 3; c++)
         sums[SUM_VIRIAL + c] += factor * v[c] * v[c];
     sums[SUM_VIRIAL + 3] += factor * v[0] * v[1];

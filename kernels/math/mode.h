@@ -46,4 +46,23 @@ FORMULA real influence(const curve *filter, const real k[3], real inverse_volume
     return bare * value;
 }
 
+/* Likewise for dispersion, which attracts, and keeps k = 0. */
+FORMULA real dispersion_influence(real beta2, const real k[3], real inverse_volume, real weight,
+                                  real power, bool wants_energy, real sums[SUMS]) {
+    const real b2 = dot(k, k) / (4 * beta2), b = sqrt(b2), root_pi = (real)(2 / M_2_SQRTPI);
+    if (b2 > 40)
+        return 0;
+    const real decay = exp(-b2), tail = root_pi * b * erfc(b) - decay;
+    const real bare = -(real)(M_PI / 3) * root_pi * beta2 * sqrt(beta2) * inverse_volume * weight;
+    const real value = bare * (decay + 2 * b2 * tail);
+    if (wants_energy) {
+        const real energy = (real)0.5 * value * power;
+        sums[SUM_ENERGY] += energy;
+        for (int c = 0; c < 3; c++)
+            sums[SUM_VIRIAL + c] += energy;
+        add_to_virial(bare * 3 * tail / (4 * beta2) * power, k, sums);
+    }
+    return value;
+}
+
 #endif

@@ -34,32 +34,44 @@ SHARED double least_force_squares(const step_input *step, const charge_sums *cha
 }
 
 SHARED double background_potential(const job_constants *constants, const charge_sums *charges,
-                                   const step_geometry *geometry) {
-    return -constants->background * charges->net * geometry->inverse_volume;
+                                   const step_input *step) {
+    return -constants->background * charges->net * step->geometry[CHANNEL_COULOMB].inverse_volume;
 }
 
-/* The pair sums count each pair from both ends. */
+typedef struct channel_sums {
+    double mesh[SUMS];
+    double pairs[SUMS]; /* these count each pair from both ends */
+} channel_sums;
+
+SHARED double virial_of(const channel_sums *sums, int a, int b) {
+    const int slot = SUM_VIRIAL + (a == b ? a : a + b + 2);
+    return sums->mesh[slot] + 0.5 * sums->pairs[slot];
+}
+
 SHARED void write_result(const job_constants *constants, const charge_sums *charges,
-                         const step_geometry *geometry, const double mesh[SUMS],
-                         const double pairs[SUMS], coulomb_result *out) {
-    const double unit = constants->energy_unit;
-    const double self = -0.5 * constants->self * charges->squares;
-    const double background =
-        0.5 * charges->net * background_potential(constants, charges, geometry);
-    const double real_space = 0.5 * (pairs[SUM_ENERGY] + pairs[SUM_LISTED_ENERGY]);
+                         const step_input *step, const channel_sums sums[CHANNELS],
+                         coulomb_result *out) {
+    const channel_sums *coulomb = &sums[CHANNEL_COULOMB], *vdw = &sums[CHANNEL_VDW];
+    const double unit = constants->energy_unit, vdw_unit = constants->vdw_energy_unit;
+    const double vdw_density = step->geometry[CHANNEL_VDW].inverse_volume;
+    const double background = 0.5 * charges->net * background_potential(constants, charges, step);
     /* Adding zero turns a negative zero into a plain one. */
-    out->energy = unit * (mesh[SUM_ENERGY] + self + background + real_space);
-    out->energy_mesh = unit * mesh[SUM_ENERGY];
-    out->energy_self = unit * self + 0.0;
-    out->energy_background = unit * background + 0.0;
-    out->energy_pairs = unit * 0.5 * pairs[SUM_ENERGY];
-    out->energy_listed = unit * 0.5 * pairs[SUM_LISTED_ENERGY];
+    double energy = 0;
+    energy += out->energy_mesh = unit * coulomb->mesh[SUM_ENERGY];
+    energy += out->energy_self = unit * -0.5 * constants->self * charges->squares + 0.0;
+    energy += out->energy_background = unit * background + 0.0;
+    energy += out->energy_pairs = unit * 0.5 * coulomb->pairs[SUM_ENERGY];
+    energy += out->energy_listed = unit * 0.5 * coulomb->pairs[SUM_LISTED_ENERGY];
+    energy += out->energy_vdw_pairs = vdw_unit * 0.5 * vdw->pairs[SUM_ENERGY];
+    energy += out->energy_vdw_listed = vdw_unit * 0.5 * vdw->pairs[SUM_LISTED_ENERGY];
+    energy += out->energy_vdw_mesh = vdw_unit * (vdw->mesh[SUM_ENERGY] + constants->vdw_self);
+    energy += out->energy_vdw_tail = vdw_unit * constants->tail_energy * vdw_density + 0.0;
+    out->energy = energy;
+    const double diagonal = unit * background + vdw_unit * constants->tail_virial * vdw_density;
     for (int a = 0; a < 3; a++)
-        for (int b = 0; b < 3; b++) {
-            const int slot = SUM_VIRIAL + (a == b ? a : a + b + 2);
-            out->virial[3 * a + b] =
-                unit * (mesh[slot] + 0.5 * pairs[slot] + (a == b ? background : 0));
-        }
+        for (int b = 0; b < 3; b++)
+            out->virial[3 * a + b] = unit * virial_of(coulomb, a, b) +
+                                     vdw_unit * virial_of(vdw, a, b) + (a == b ? diagonal : 0);
 }
 
 #endif

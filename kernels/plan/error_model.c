@@ -55,9 +55,15 @@ static double real_prefactor(double cutoff, double density) {
     return 2 * sqrt(density / cutoff);
 }
 
+/* Far from the split, in either space, dispersion's tail is Coulomb's times this. */
+static double strength(const parameters *values) {
+    return values->is_dispersion ? pow(values->alpha, 5) / M_2_SQRTPI : 1;
+}
+
 double model_real_error(const parameters *values, double density) {
-    const double reach = values->alpha * values->cutoff;
-    return real_prefactor(values->cutoff, density) * exp(-reach * reach);
+    const double y = pow(values->alpha * values->cutoff, 2);
+    const double nearer = values->is_dispersion ? 1 + (3 + (6 + 6 / y) / y) / y : 1;
+    return strength(values) * nearer * real_prefactor(values->cutoff, density) * exp(-y);
 }
 
 double model_real_reach(double cutoff, double density, double error) {
@@ -75,5 +81,6 @@ double model_reciprocal_error(const parameters *values, const double length[3], 
         const double reach = values->wave_cutoff / alpha;
         variance = 8 * exp(-reach * reach / 2) / reach;
     }
-    return sqrt((density + self_density * alpha * alpha * alpha) * alpha * variance);
+    return strength(values) *
+           sqrt((density + self_density * alpha * alpha * alpha) * alpha * variance);
 }

@@ -10,7 +10,7 @@ void error_model_prepare(void);
 
 double model_real_error(const parameters *values, double density);
 
-/* Its inverse: the alpha times cutoff that leaves this error. */
+/* Its inverse for Coulomb: the alpha times cutoff that leaves this error. */
 double model_real_reach(double cutoff, double density, double error);
 
 /* length holds the cell vectors along which the grid lies. */

@@ -10,6 +10,11 @@
 /* S against r^2. Beyond its range S is 1/r to the last bit. */
 extern const curve_function gaussian_smooth;
 
+/* A cutoff, or the distance at which the pairs have converged to the last bit if that is less. */
+static inline double gaussian_reach(double cutoff) {
+    return fmin(cutoff, sqrt(gaussian_smooth.range));
+}
+
 /* The transform of S, over 4 pi / k^2, against k^2. Beyond its range it is dropped. */
 extern const curve_function gaussian_filter;
 

@@ -1,4 +1,4 @@
-/* How a configuration is cut into bins, and how much work that leaves the pair kernel. */
+/* How a channel's atoms are cut into bins, and how much work that leaves the pair kernel. */
 #ifndef KERNELS_PLAN_LAYOUT_H
 #define KERNELS_PLAN_LAYOUT_H
 
@@ -11,11 +11,14 @@ typedef struct layout {
 
 layout layout_choose(const snapshot *planned);
 
-/* Estimates for the average atom: those in the bins around it, and those inside the cutoff. */
-double layout_candidates(const layout *cut, const snapshot *planned, double cutoff);
-double layout_neighbours(const snapshot *planned, double cutoff);
+/* What pair lists hold beyond their cutoffs, of which this is the longest. */
+double layout_buffer(const snapshot *planned, double cutoff);
+
+/* Estimates of the atoms within a radius of the average atom, and of its cluster. */
+double layout_neighbours(const snapshot *planned, double radius);
+double layout_cluster_neighbours(const snapshot *planned, double radius);
 
 /* The longest cutoff that stays well inside the limits on neighbours and images. */
-double layout_longest_cutoff(const layout *cut, const snapshot *planned);
+double layout_longest_cutoff(const snapshot *planned);
 
 #endif

@@ -16,19 +16,28 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
                     atom, MAX_MAGNITUDE);
     case PROBLEM_CHARGES_DRIFTED:
     case PROBLEM_FORCES_FELL:
+    case PROBLEM_LIST_STALE:
         return FAIL(why, COULOMB_E_STATE, "the arrays changed while their step was in flight");
     case PROBLEM_CROWDED:
         return FAIL(why, COULOMB_E_LIMIT,
                     "the neighbours of atom %d are past the limit of %d: the atoms form a clump, "
                     "or the cutoff is too long",
                     atom, MAX_CANDIDATES);
+    case PROBLEM_LIST_FULL:
+        return FAIL(why, COULOMB_E_MEMORY, "there is no room for the pair list");
+    case PROBLEM_VDW_OVERLAP:
+        return FAIL(why, COULOMB_E_INVALID,
+                    "atoms %d and %d have Lennard-Jones and coincide, but are not an excluded pair",
+                    atom, PROBLEM_OTHER(problem));
     case PROBLEM_OVERLAP:
         return FAIL(why, COULOMB_E_INVALID,
                     "atoms %d and %d are charged and coincide, but are not an excluded pair", atom,
                     PROBLEM_OTHER(problem));
     case PROBLEM_OVERFLOW:
         return FAIL(why, COULOMB_E_LIMIT,
-                    "the force or potential of atom %d overflows the arrays' number type", atom);
+                    "the force or potential of atom %d overflows the arrays' or the precision's "
+                    "number type",
+                    atom);
     default:
         return COULOMB_OK;
     }

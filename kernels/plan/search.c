@@ -3,6 +3,7 @@
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
 #include "kernels/plan/gaussian.h"
+#include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
 #include "protocol/bounds.h"
 
@@ -15,12 +16,14 @@ static const double reciprocal_share = 0.85;
 /* What the mesh aims for when a fixed split has used up the target, by the model at least. */
 static const double least_share = 0.3;
 static const double refinement = 1.04;
+/* What the pairs' polynomial may add. In floats it rounds to about the second, and a table less. */
+static const double polynomial_share = 0.25, float_polynomial_error = 2e-8;
 
 typedef struct searcher {
     const snapshot *planned;
     const coulomb_options *fixed;
     double target;
-    layout cut;
+
     double length[3], longest_cutoff;
     bool found, found_good;
     candidate best;
@@ -97,9 +100,8 @@ static bool fit_split(const searcher *s, parameters *values, double spacing) {
 }
 
 static double real_cost(const searcher *s, double cutoff) {
-    const cost_model *cost = &active_backend()->cost;
-    return s->planned->atoms * (cost->candidate * layout_candidates(&s->cut, s->planned, cutoff) +
-                                cost->pair * layout_neighbours(s->planned, cutoff));
+    return s->planned->atoms * active_backend()->cost.pair *
+           layout_cluster_neighbours(s->planned, cutoff + layout_buffer(s->planned, cutoff));
 }
 
 /* Returns false once no finer mesh can win. */
@@ -149,6 +151,7 @@ static void search_order(searcher *s, int order) {
     const int32_t *given = s->fixed->grid;
     parameters values = {.method = COULOMB_METHOD_PME,
                          .precision = s->fixed->precision,
+                         .is_dispersion = s->planned->power == 6,
                          .grid = {given[0], given[1], given[2]},
                          .order = order,
                          .grid_is_callers = given[0] != 0};
@@ -172,6 +175,7 @@ static void search_order(searcher *s, int order) {
 }
 
 static void search_plain_sum(searcher *s) {
+    const cost_model *cost = &active_backend()->cost;
     parameters values = {.method = COULOMB_METHOD_EWALD, .precision = s->fixed->precision};
     const double longest = fmax(s->length[0], fmax(s->length[1], s->length[2]));
     for (int step = 0;; step++) {
@@ -183,27 +187,46 @@ static void search_plain_sum(searcher *s) {
         const double terms = modes * s->planned->atoms;
         if (2 * modes > MAX_EWALD_MODES || 2 * terms > MAX_EWALD_TERMS ||
             !consider(s, values, M_PI / values.wave_cutoff,
-                      active_backend()->cost.ewald_term * (terms + 8 * modes)))
+                      cost->ewald_term * (terms + 8 * modes) +
+                          cost->ewald_atom * s->planned->atoms))
             return;
     }
 }
 
+/* An error in the force over r adds up over an atom's pairs like a random walk. */
+static int choose_polynomial(const searcher *s, const parameters *values) {
+    const double reach = gaussian_reach(values->alpha * values->cutoff);
+    const double pairs = 1 + layout_neighbours(s->planned, reach / values->alpha);
+    const double error =
+        polynomial_share * s->target / pow(values->alpha, 2) / (reach * sqrt(0.3 * pairs));
+    const bool is_past_floats =
+        values->precision == COULOMB_PRECISION_MIXED && error < float_polynomial_error;
+    const int32_t kernel = s->fixed->pair_kernel;
+    if (kernel == COULOMB_PAIR_KERNEL_TABULATED ||
+        (kernel == COULOMB_PAIR_KERNEL_AUTO && is_past_floats))
+        return 0;
+    return law_terms_needed(reach, error, values->precision);
+}
+
 bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best) {
-    searcher s = {
-        .planned = planned, .fixed = fixed, .target = target, .cut = layout_choose(planned)};
-    s.longest_cutoff = layout_longest_cutoff(&s.cut, planned);
+    searcher s = {.planned = planned,
+                  .fixed = fixed,
+                  .target = target,
+                  .longest_cutoff = layout_longest_cutoff(planned)};
     cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.length);
     for (int order = MAX_ORDER; order >= MIN_ORDER; order--)
         if (fixed->method != COULOMB_METHOD_EWALD && (!fixed->order || order == fixed->order))
             search_order(&s, order);
     if (fixed->method != COULOMB_METHOD_PME)
         search_plain_sum(&s);
+    if (s.found && !s.best.values.is_dispersion)
+        s.best.values.polynomial_terms = choose_polynomial(&s, &s.best.values);
     *best = s.best;
     return s.found;
 }
 
 double exact_cutoff(double alpha) {
-    return sqrt(gaussian_smooth.range) / alpha;
+    return gaussian_reach(INFINITY) / alpha;
 }
 
 double search_error_growth(const snapshot *planned, const parameters *values, double stretch) {
@@ -216,6 +239,7 @@ double search_error_growth(const snapshot *planned, const parameters *values, do
         length[axis] *= stretch;
     const double after =
         model_reciprocal_error(&stretched, length, planned->local_density / pow(stretch, 3));
-    return stretch * stretch *
-           (before > 0 ? fmax(after / before, 1) : 1); /* forces fall as 1/L^2 */
+    /* Forces fall as 1/L^2, and Lennard-Jones's as its repulsion does. */
+    return pow(stretch, values->is_dispersion ? 13 : 2) *
+           (before > 0 ? fmax(after / before, 1) : 1);
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/math/mode.h"
 #include "kernels/plan/gaussian.h"
+#include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
 #include "kernels/plan/problem.h"
 #include "kernels/plan/tables.h"
@@ -10,24 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Alpha times the cell's edges. Within these, no float on the way leaves its range. */
+/* The cell's widths in a channel's units. Within these, no float on the way leaves its range. */
 static const double least_extent = 1e-3, most_extent = 1e6;
 
-static job_constants constants_of(const setup_request *request) {
-    const double largest = request->planned->largest_charge, alpha = request->values.alpha;
-    const double charge_unit = largest > 0 ? ldexp(1, ilogb(largest) + 1) : 1;
-    const double potential_unit = request->fixed->coulomb_constant * charge_unit * alpha;
-    const bool has_self = request->terms & COULOMB_TERM_SELF;
-    return (job_constants){
-        .self = has_self ? GAUSSIAN_SELF : 0,
-        .background = has_self ? GAUSSIAN_BACKGROUND : 0,
-        .charge_unit = charge_unit,
-        .energy_unit = potential_unit * charge_unit,
-        .force_unit = potential_unit * charge_unit * alpha,
-        .potential_unit = potential_unit,
-        .charge_margin = request->charge_margin,
-    };
-}
+/* A trial's list serves one step, so it needs next to no buffer. */
+static const double trial_buffer_share = 0.01;
 
 static coulomb_status copy_charge_pattern(const snapshot *planned, job *work, fault *why) {
     work->planned_charges = calloc((size_t)planned->atoms, sizeof *work->planned_charges);
@@ -68,54 +56,134 @@ static int list_modes(const double cell[9], double wave_cutoff, int (*mode)[3]) 
     return count;
 }
 
-static coulomb_status choose_modes(const setup_request *request, job *work, fault *why) {
-    const double *cell = request->planned->reduced_cell;
-    work->modes = list_modes(cell, request->values.wave_cutoff, NULL);
+static coulomb_status choose_modes(const double cell[9], double wave_cutoff, job_channel *work,
+                                   fault *why) {
+    work->modes = list_modes(cell, wave_cutoff, NULL);
     work->mode = malloc(((size_t)work->modes + 1) * sizeof *work->mode);
     if (!work->mode)
         return FAIL_MEMORY(why);
-    list_modes(cell, request->values.wave_cutoff, work->mode);
+    list_modes(cell, wave_cutoff, work->mode);
     return COULOMB_OK;
 }
 
+static void describe_coulomb(const setup_request *request, setup *made) {
+    const parameters *values = &request->values[CHANNEL_COULOMB];
+    const coulomb_options *options = &request->fixed->options;
+    job_channel *channel = &made->work.channel[CHANNEL_COULOMB];
+    double per_length = values->alpha, self = GAUSSIAN_SELF, background = GAUSSIAN_BACKGROUND;
+    *channel = (job_channel){.atoms = made->work.atoms,
+                             .terms = request->terms & COULOMB_TERMS,
+                             .listed = &request->fixed->listed,
+                             .cutoff = 1};
+    if (values->alpha != 0) {
+        channel->cutoff = gaussian_reach(values->alpha * values->cutoff);
+        channel->law = law_of_ewald(channel->cutoff, values->polynomial_terms);
+    } else {
+        per_length = 1 / (channel->terms ? values->cutoff : options->vdw_cutoff);
+        channel->law = law_of_cutoff(options, &self);
+        background = 0;
+    }
+    made->per_length[CHANNEL_COULOMB] = per_length;
+
+    const double largest = request->planned->largest_charge;
+    const double charge_unit = largest > 0 ? ldexp(1, ilogb(largest) + 1) : 1;
+    const double potential_unit = request->fixed->coulomb_constant * charge_unit * per_length;
+    const bool has_self = request->terms & COULOMB_TERM_SELF;
+    made->work.constants = (job_constants){
+        .self = has_self ? self : 0,
+        .background = has_self ? background : 0,
+        .charge_unit = charge_unit,
+        .energy_unit = potential_unit * charge_unit,
+        .force_unit = potential_unit * charge_unit * per_length,
+        .potential_unit = potential_unit,
+        .charge_margin = request->charge_margin,
+    };
+}
+
+static void describe_vdw(const setup_request *request, setup *made) {
+    const parameters *values = &request->values[CHANNEL_VDW];
+    const vdw_sites *sites = made->work.sites;
+    const double beta = values->alpha * values->cutoff;
+    made->per_length[CHANNEL_VDW] = 1 / values->cutoff;
+    made->work.channel[CHANNEL_VDW] = (job_channel){
+        .atoms = sites->count,
+        .terms = COULOMB_TERMS,
+        .law = law_of_vdw(&request->fixed->options, beta),
+        .listed = &sites->listed,
+        .cutoff = 1,
+    };
+    job_constants *constants = &made->work.constants;
+    constants->vdw_energy_unit = sites->energy_unit;
+    constants->vdw_force_unit = sites->energy_unit / values->cutoff;
+    constants->vdw_self = pow(beta, 6) * sites->charges.squares / 12;
+    constants->tail_energy = 2 * M_PI * (sites->sum_c12 / 9 - sites->sum_c6 / 3);
+    constants->tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3);
+}
+
+/* The lists age together, so they have one buffer. In the caller's units. */
+static double choose_buffer(const setup_request *request, const setup *made) {
+    double longest = 0;
+    for (int c = 0; c < CHANNELS; c++)
+        if (made->work.channel[c].atoms)
+            longest = fmax(longest, made->work.channel[c].cutoff / made->per_length[c]);
+    return layout_buffer(request->planned, longest) * (request->is_trial ? trial_buffer_share : 1);
+}
+
+static void lay_out(const snapshot *planned, double buffer, int which, setup *made) {
+    const parameters *values = &made->values[which];
+    job_channel *channel = &made->work.channel[which];
+    const layout cut = layout_choose(planned);
+    memcpy(channel->bins, cut.bins, sizeof channel->bins);
+    channel->buffer = buffer * made->per_length[which];
+    channel->neighbours =
+        layout_cluster_neighbours(planned, channel->cutoff / made->per_length[which] + buffer);
+
+    channel->order = values->order;
+    memcpy(channel->grid, values->grid, sizeof channel->grid);
+    if (values->order)
+        channel->atoms_per_mesh_cell =
+            fmin(planned->local_density * cell_volume(planned->cell) / (double)grid_points(channel),
+                 planned->atoms);
+    for (int i = 0; i < 9; i++)
+        channel->to_mesh[i] =
+            values->grid_is_callers ? (int32_t)(int64_t)made->basis.entry[i] : i % 4 == 0;
+}
+
 static coulomb_status build(const setup_request *request, setup *made, fault *why) {
-    const parameters *values = &request->values;
+    const parameters *values = &request->values[CHANNEL_COULOMB];
     const snapshot *planned = request->planned;
     job *work = &made->work;
-    made->values = *values;
+    job_channel *coulomb = &work->channel[CHANNEL_COULOMB];
+    memcpy(made->values, request->values, sizeof made->values);
     made->basis = planned->reduction;
     memcpy(made->planned_cell, planned->cell, sizeof made->planned_cell);
     *work = (job){
         .atoms = planned->atoms,
-        .method = values->method,
         .precision = values->precision,
-        .terms = request->terms,
-        /* A caller that does its own pairs need not list its exclusions. */
-        .allows_overlap = request->terms != request->fixed->options.terms &&
-                          !(request->fixed->options.terms & COULOMB_TERM_PAIRS),
-        .constants = constants_of(request),
+        .is_deterministic = request->fixed->options.deterministic != COULOMB_OFF,
+        .is_trial = request->is_trial,
+        .allows_overlap = request->allows_overlap,
         .io = request->io,
-        .cutoff = fmin(values->alpha * values->cutoff, sqrt(gaussian_smooth.range)),
-        .listed = &request->fixed->listed,
-        .order = values->order,
+        .sites = &request->fixed->sites,
     };
-    const layout cut = layout_choose(planned);
-    memcpy(work->bins, cut.bins, sizeof work->bins);
-    memcpy(work->grid, values->grid, sizeof work->grid);
-    if (values->order)
-        work->atoms_per_mesh_cell = fmin(planned->local_density * cell_volume(planned->cell) /
-                                             (double)job_grid_points(work),
-                                         planned->atoms);
-    for (int i = 0; i < 9; i++)
-        work->to_mesh[i] =
-            values->grid_is_callers ? (int32_t)(int64_t)made->basis.entry[i] : i % 4 == 0;
+    describe_coulomb(request, made);
+    if ((request->terms & COULOMB_TERM_VDW) && work->sites->count)
+        describe_vdw(request, made);
+    const double buffer = choose_buffer(request, made);
+    for (int c = 0; c < CHANNELS; c++)
+        if (work->channel[c].atoms)
+            lay_out(&planned[c], buffer, c, made);
 
     step_input first; /* meets the limits on the cell before memory is spent */
     TRY(setup_geometry(made, planned->cell, &first, why));
     TRY(copy_charge_pattern(planned, work, why));
     if (values->method == COULOMB_METHOD_EWALD)
-        TRY(choose_modes(request, work, why));
-    TRY(tables_acquire(work, why));
+        TRY(choose_modes(planned->reduced_cell, values->wave_cutoff, coulomb, why));
+    if (values->alpha != 0)
+        TRY(tables_acquire_split(coulomb, work->precision, why));
+    for (int c = 0; c < CHANNELS; c++)
+        if (uses_mesh(&work->channel[c]))
+            TRY(tables_acquire_mesh(&work->channel[c], why));
     return active_backend()->create(work, &made->running, why);
 }
 
@@ -136,41 +204,62 @@ void setup_destroy(setup *made) {
         return;
     if (made->running)
         active_backend()->destroy(made->running);
-    tables_release(&made->work);
-    free(made->work.mode);
+    for (int c = 0; c < CHANNELS; c++) {
+        tables_release(&made->work.channel[c]);
+        free(made->work.channel[c].mode);
+    }
     free(made->work.planned_charges);
     free(made);
 }
 
-static coulomb_status measure_reach(const setup *made, step_geometry *geometry, fault *why) {
+static coulomb_status measure_reach(const setup *made, int which, step_geometry *geometry,
+                                    fault *why) {
+    const job_channel *channel = &made->work.channel[which];
+    const bool is_in_alphas = which == CHANNEL_COULOMB && made->values[which].alpha != 0;
     double width[3];
     cell_widths(geometry->cell, width);
     for (int axis = 0; axis < 3; axis++) {
-        if (!(width[axis] >= least_extent && width[axis] <= most_extent))
-            return FAIL(why, COULOMB_E_LIMIT,
-                        "alpha times the cell's width is %g, outside the limits of %g to %g",
-                        width[axis], least_extent, most_extent);
-        geometry->reach[axis] = made->work.cutoff / width[axis] * (1 + 1e-9) + 1e-9;
-        if ((made->work.terms & COULOMB_TERM_PAIRS) && geometry->reach[axis] > MAX_CELLS_IN_CUTOFF)
+        if (uses_pair_list(channel) && channel->cutoff > MAX_CELLS_IN_CUTOFF * width[axis])
             return FAIL(why, COULOMB_E_LIMIT,
                         "the cutoff %g spans %.3g widths of the cell; the limit on images is %d",
-                        made->values.cutoff, geometry->reach[axis], MAX_CELLS_IN_CUTOFF);
+                        made->values[which].cutoff, channel->cutoff / width[axis],
+                        MAX_CELLS_IN_CUTOFF);
+        if (!(width[axis] >= least_extent && width[axis] <= most_extent))
+            return FAIL(why, COULOMB_E_LIMIT,
+                        "the cell's width %s is %g, outside the limits of %g to %g",
+                        is_in_alphas ? "times alpha" : "over the cutoff", width[axis], least_extent,
+                        most_extent);
+        geometry->reach[axis] =
+            (channel->cutoff + channel->buffer) / width[axis] * (1 + 1e-9) + 1e-9;
     }
     return COULOMB_OK;
 }
 
-coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
-                              fault *why) {
-    step_geometry *geometry = &step->geometry;
-    double binned[9], mesh[9], width[3];
-    cell_multiply(made->basis.entry, cell, binned);
-    cell_inverse(binned, step->to_fractional);
-    for (int i = 0; i < 9; i++) {
-        geometry->cell[i] = made->values.alpha * binned[i];
-        mesh[i] = made->values.alpha * (made->values.grid_is_callers ? cell[i] : binned[i]);
+/* Gershgorin's bound, which is exact where the faces meet at right angles. */
+static double skew_of(const double cell[9]) {
+    double normal[9], width[3], most = 1;
+    reciprocal_of(cell, normal);
+    cell_widths(cell, width);
+    for (int a = 0; a < 3; a++) {
+        double row = 0;
+        for (int b = 0; b < 3; b++)
+            row += fabs(dot(normal + 3 * a, normal + 3 * b)) * width[a] * width[b];
+        most = fmax(most, row);
     }
-    TRY(measure_reach(made, geometry, why));
+    return most;
+}
+
+static coulomb_status measure_channel(const setup *made, int which, const double cell[9],
+                                      const double binned[9], step_geometry *geometry, fault *why) {
+    const double per_length = made->per_length[which];
+    double mesh[9], width[3];
+    for (int i = 0; i < 9; i++) {
+        geometry->cell[i] = per_length * binned[i];
+        mesh[i] = per_length * (made->values[which].grid_is_callers ? cell[i] : binned[i]);
+    }
+    TRY(measure_reach(made, which, geometry, why));
     reciprocal_of(mesh, geometry->reciprocal);
+    geometry->skew = skew_of(geometry->cell);
     geometry->inverse_volume = 1 / cell_volume(geometry->cell);
 
     cell_reduce(geometry->cell, geometry->compact_cell);
@@ -182,11 +271,26 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
     return COULOMB_OK;
 }
 
+coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
+                              fault *why) {
+    double binned[9];
+    cell_multiply(made->basis.entry, cell, binned);
+    cell_inverse(binned, step->to_fractional);
+    for (int c = 0; c < CHANNELS; c++)
+        if (made->work.channel[c].atoms)
+            TRY(measure_channel(made, c, cell, binned, &step->geometry[c], why));
+    return COULOMB_OK;
+}
+
 coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint32_t ticket,
                          fault *why) {
     step_input step = {.flags = flags, .ticket = ticket};
     step_problem problem = NO_PROBLEM;
     TRY(setup_geometry(made, cell, &step, why));
     TRY(active_backend()->run(made->running, &step, &problem, why));
+    if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
+        TRY(active_backend()->make_room(made->running, why));
+        TRY(active_backend()->run(made->running, &step, &problem, why));
+    }
     return problem_explain(problem, why);
 }

@@ -5,19 +5,20 @@
 #include "kernels/backend.h"
 #include "kernels/plan/parameters.h"
 #include "kernels/plan/snapshot.h"
-#include "kernels/plan/subject.h"
 
 typedef struct setup_request {
-    const subject *fixed; /* outlives the setup */
-    const snapshot *planned;
-    parameters values;
+    const subject *fixed;    /* outlives the setup */
+    const snapshot *planned; /* one for each channel */
+    parameters values[CHANNELS];
     uint32_t terms;
+    bool is_trial, allows_overlap;
     double charge_margin;
     job_io io;
 } setup_request;
 
 typedef struct setup {
-    parameters values;
+    parameters values[CHANNELS];
+    double per_length[CHANNELS]; /* from the caller's lengths to the channel's */
     double planned_cell[9];
     basis_change basis; /* from the caller's cell to the bins' */
     job work;

@@ -77,9 +77,9 @@ static coulomb_status measure_density(snapshot *out, fault *why) {
     return COULOMB_OK;
 }
 
-coulomb_status snapshot_take(int atoms, const double cell[9], const job_io *io, snapshot *out,
-                             fault *why) {
-    *out = (snapshot){.atoms = atoms};
+static coulomb_status take_atoms(int atoms, const double cell[9], const job_io *io, snapshot *out,
+                                 fault *why) {
+    *out = (snapshot){.atoms = atoms, .power = 1};
     TRY(cell_check(cell, why));
     memcpy(out->cell, cell, sizeof out->cell);
     out->reduction = cell_reduce(cell, out->reduced_cell);
@@ -94,9 +94,40 @@ coulomb_status snapshot_take(int atoms, const double cell[9], const job_io *io, 
     return measure_density(out, why);
 }
 
-void snapshot_free(snapshot *taken) {
-    free(taken->positions);
-    free(taken->charges);
+static coulomb_status take_sites(const subject *fixed, const snapshot *all, snapshot *out,
+                                 fault *why) {
+    const vdw_sites *sites = &fixed->sites;
+    const double unit = sqrt(sites->energy_unit) * pow(fixed->options.vdw_cutoff, 3);
+    *out = *all;
+    out->atoms = sites->count;
+    out->power = 6;
+    out->largest_charge = unit * sites->charges.largest;
+    out->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
+    out->charges = NULL;
+    out->positions = calloc(3 * (size_t)sites->count + 1, sizeof *out->positions);
+    if (!out->positions)
+        return FAIL_MEMORY(why);
+    for (int k = 0; k < 3 * sites->count; k++)
+        out->positions[k] = all->positions[3 * sites->atom[k / 3] + k % 3];
+    return measure_density(out, why);
+}
+
+coulomb_status snapshot_take(const subject *fixed, const double cell[9], const job_io *io,
+                             snapshot out[CHANNELS], fault *why) {
+    out[CHANNEL_VDW] = (snapshot){0};
+    TRY(take_atoms(fixed->atoms, cell, io, &out[CHANNEL_COULOMB], why));
+    return take_sites(fixed, &out[CHANNEL_COULOMB], &out[CHANNEL_VDW], why);
+}
+
+void snapshot_free(snapshot taken[CHANNELS]) {
+    for (int c = 0; c < CHANNELS; c++) {
+        free(taken[c].positions);
+        free(taken[c].charges);
+    }
+}
+
+double snapshot_force_floor(const snapshot *taken, double density) {
+    return 0.1 * pow(density, (taken->power + 1) / 3.0);
 }
 
 void snapshot_jitter(const snapshot *taken, double *positions) {

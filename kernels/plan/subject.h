@@ -5,20 +5,28 @@
 #include "kernels/job.h"
 
 enum {
-    EVERY_TERM = COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED,
+    COULOMB_TERMS =
+        COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED,
 };
 
 typedef struct subject {
     int atoms;
     double coulomb_constant;
     coulomb_options options; /* with the tolerance and the terms filled in */
-    bool is_promised;        /* the caller left something to choose */
+    bool is_ewald;           /* it wants some term of an Ewald sum */
+    bool is_promised;        /* and the caller left something of that to choose */
+    bool has_vdw_mesh;
     listed_pairs listed;
+    vdw_sites sites;
     const atomic_bool *cancelled;
 } subject;
 
 /* Call subject_free whatever the outcome. */
 coulomb_status subject_init(subject *out, const system_request *request, fault *why);
 void subject_free(subject *fixed);
+
+static inline bool has_all_coulomb_terms(const subject *fixed) {
+    return (fixed->options.terms & COULOMB_TERMS) == COULOMB_TERMS;
+}
 
 #endif

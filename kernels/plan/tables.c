@@ -57,11 +57,12 @@ static coulomb_status acquire(int kind, int first, int second, const table **out
     return COULOMB_OK;
 }
 
-coulomb_status tables_acquire(job *work, fault *why) {
-    TRY(acquire(TABLE_SMOOTH, work->precision, 0, &work->smooth, why));
-    TRY(acquire(TABLE_FILTER, work->precision, 0, &work->filter, why));
-    if (!job_uses_mesh(work))
-        return COULOMB_OK;
+coulomb_status tables_acquire_split(job_channel *work, int32_t precision, fault *why) {
+    TRY(acquire(TABLE_SMOOTH, precision, 0, &work->smooth, why));
+    return acquire(TABLE_FILTER, precision, 0, &work->filter, why);
+}
+
+coulomb_status tables_acquire_mesh(job_channel *work, fault *why) {
     TRY(acquire(TABLE_WINDOW, work->order, 0, &work->window, why));
     for (int axis = 0; axis < 3; axis++)
         TRY(acquire(TABLE_DECONVOLUTION, work->order, work->grid[axis], &work->deconvolution[axis],
@@ -69,7 +70,7 @@ coulomb_status tables_acquire(job *work, fault *why) {
     return COULOMB_OK;
 }
 
-void tables_release(const job *work) {
+void tables_release(const job_channel *work) {
     cache_release(&tables, work->smooth);
     cache_release(&tables, work->filter);
     cache_release(&tables, work->window);

@@ -4,10 +4,11 @@
 
 #include "kernels/job.h"
 
-/* Gives the job the split's curves and, for a mesh, the window and its deconvolution. Call
- * tables_release whatever the outcome. */
-coulomb_status tables_acquire(job *work, fault *why);
-void tables_release(const job *work);
+/* Give a channel the split's curves, and the window with its deconvolution. Call tables_release
+ * whatever the outcome. */
+coulomb_status tables_acquire_split(job_channel *work, int32_t precision, fault *why);
+coulomb_status tables_acquire_mesh(job_channel *work, fault *why);
+void tables_release(const job_channel *work);
 
 cache_counts tables_count(void);
 void tables_clear(void);

@@ -17,6 +17,9 @@ static const double crystal_force_ratio = 4;
 /* Water's RMS force is above this many floors. See set_scales. */
 static const double most_unlisted_force_ratio = 6;
 
+/* Repulsion makes Lennard-Jones's forces in a liquid at least this many of dispersion's floors. */
+static const double usual_vdw_force_ratio = 30;
+
 enum { AS_GIVEN, JITTERED, CONFIGURATIONS };
 enum { FORCES, POTENTIALS, ENERGY, VIRIAL, QUANTITIES };
 
@@ -28,66 +31,83 @@ typedef struct answer {
 
 struct trial_bench {
     const subject *fixed;
-    const snapshot *planned;
+    const snapshot *all, *planned; /* every channel's, and this one's */
+    int channel;
     region scratch;
     bool is_pinned;
     uint32_t terms;
     int configurations;
     answer tight[CONFIGURATIONS];
-    double scale[QUANTITIES]; /* what errors are relative to */
+    double scale[QUANTITIES], floor[QUANTITIES]; /* what errors are relative to, and its least */
+    double share[QUANTITIES];                    /* of the tolerance that this channel may use */
 };
 
-double force_floor(double density) {
-    return 0.1 * pow(density, 2.0 / 3);
+static double force_unit(const trial_bench *bench) {
+    return (bench->channel == CHANNEL_COULOMB ? bench->fixed->coulomb_constant : 1) *
+           pow(bench->planned->rms_charge, 2);
 }
 
-static double force_unit(const trial_bench *bench) {
-    return bench->fixed->coulomb_constant * pow(bench->planned->rms_charge, 2);
+static double local_floor(const trial_bench *bench) {
+    return snapshot_force_floor(bench->planned, bench->planned->local_density);
 }
 
 double trial_force_scale(const trial_bench *bench) {
     return bench->scale[FORCES] / force_unit(bench);
 }
 
-/* |a - b| / unit, or |a| / unit if b is NULL. Dividing first keeps the squares in range. */
-static double distance(const double *a, const double *b, size_t count, double unit) {
+/* |a + sign b| / unit. Dividing first keeps the squares in range. */
+static double norm_of(const double *a, double sign, const double *b, size_t count, double unit) {
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        const double gap = (a[i] - (b ? b[i] : 0)) / unit;
-        sum += gap * gap;
+        const double value = (a[i] + sign * b[i]) / unit;
+        sum += value * value;
     }
     return sqrt(sum);
 }
 
-static void relative_sizes(const trial_bench *bench, const answer *a, const answer *b,
+/* The sizes of a + sign b over the bench's scales. */
+static void relative_sizes(const trial_bench *bench, const answer *a, double sign, const answer *b,
                            double size[QUANTITIES]) {
-    const size_t atoms = (size_t)bench->planned->atoms;
-    const double *scale = bench->scale, root = sqrt((double)atoms);
-    size[FORCES] = distance(a->forces, b ? b->forces : NULL, 3 * atoms, scale[FORCES]) / root;
-    size[POTENTIALS] =
-        distance(a->potentials, b ? b->potentials : NULL, atoms, scale[POTENTIALS]) / root;
-    size[ENERGY] = distance(&a->totals.energy, b ? &b->totals.energy : NULL, 1, scale[ENERGY]);
-    size[VIRIAL] = distance(a->totals.virial, b ? b->totals.virial : NULL, 9, scale[VIRIAL]);
+    const size_t atoms = (size_t)bench->all->atoms;
+    const double *scale = bench->scale, root = sqrt(bench->planned->atoms);
+    size[FORCES] = norm_of(a->forces, sign, b->forces, 3 * atoms, scale[FORCES]) / root;
+    size[POTENTIALS] = norm_of(a->potentials, sign, b->potentials, atoms, scale[POTENTIALS]) / root;
+    size[ENERGY] = norm_of(&a->totals.energy, sign, &b->totals.energy, 1, scale[ENERGY]);
+    size[VIRIAL] = norm_of(a->totals.virial, sign, b->totals.virial, 9, scale[VIRIAL]);
 }
 
 /* Each quantity's own size, or a floor where it happens to vanish. */
 static void set_scales(trial_bench *bench) {
     const snapshot *planned = bench->planned;
     double *scale = bench->scale, size[QUANTITIES];
-    scale[FORCES] = force_unit(bench) * force_floor(planned->mean_density);
-    scale[POTENTIALS] =
-        0.1 * bench->fixed->coulomb_constant * planned->rms_charge * cbrt(planned->mean_density);
-    scale[ENERGY] = scale[VIRIAL] = scale[POTENTIALS] * planned->rms_charge * planned->atoms;
-    relative_sizes(bench, &bench->tight[AS_GIVEN], NULL, size);
+    scale[FORCES] = force_unit(bench) * snapshot_force_floor(planned, planned->mean_density);
+    const double per_atom = scale[FORCES] / cbrt(planned->mean_density);
+    scale[POTENTIALS] = per_atom / planned->rms_charge;
+    scale[ENERGY] = scale[VIRIAL] = per_atom * planned->atoms;
+    relative_sizes(bench, &bench->tight[AS_GIVEN], 0, &bench->tight[AS_GIVEN], size);
     size[VIRIAL] = fmax(size[VIRIAL], size[ENERGY]);
-    for (int q = 0; q < QUANTITIES; q++)
+    for (int q = 0; q < QUANTITIES; q++) {
+        bench->floor[q] = scale[q];
+        bench->share[q] = 1;
         scale[q] *= fmax(size[q], 1);
+    }
     /* A caller that sums some terms itself may exclude pairs without listing them. Their forces
      * would swell the scale, so it is credited with no more than a liquid has. */
-    if (bench->fixed->options.terms != EVERY_TERM &&
+    if (bench->channel == CHANNEL_COULOMB && !has_all_coulomb_terms(bench->fixed) &&
         bench->fixed->listed.start[planned->atoms] == 0)
-        scale[FORCES] = fmin(scale[FORCES], most_unlisted_force_ratio * force_unit(bench) *
-                                                force_floor(planned->local_density));
+        scale[FORCES] =
+            fmin(scale[FORCES], most_unlisted_force_ratio * force_unit(bench) * local_floor(bench));
+}
+
+void trial_mind_total(trial_bench *bench, const trial_bench *other) {
+    const double own_part = bench->fixed->has_vdw_mesh ? M_SQRT1_2 : 1;
+    double total[QUANTITIES];
+    relative_sizes(bench, &bench->tight[AS_GIVEN], 1, &other->tight[AS_GIVEN], total);
+    total[VIRIAL] =
+        fmax(total[VIRIAL], total[ENERGY] * bench->scale[ENERGY] / bench->scale[VIRIAL]);
+    for (int q = 0; q < QUANTITIES; q++)
+        if (q != POTENTIALS)
+            bench->share[q] = fmin(own_part * fmax(total[q], bench->floor[q] / bench->scale[q]), 1);
 }
 
 static coulomb_status check_still_wanted(const trial_bench *bench, fault *why) {
@@ -97,14 +117,20 @@ static coulomb_status check_still_wanted(const trial_bench *bench, fault *why) {
 
 static coulomb_status start(trial_bench *bench, const parameters *values, setup **out, fault *why) {
     TRY(check_still_wanted(bench, why));
-    const setup_request request = {
+    setup_request request = {
         .fixed = bench->fixed,
-        .planned = bench->planned,
-        .values = *values,
+        .planned = bench->all,
+        .values = {{.precision = values->precision}},
         .terms = bench->terms,
+        .is_trial = true,
+        /* A caller that does its own pairs need not list its exclusions. */
+        .allows_overlap =
+            !(bench->fixed->options.terms &
+              (bench->channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERM_PAIRS)),
         .charge_margin = INFINITY,
         .io = engine_io_of(&bench->scratch, COULOMB_FLOAT64),
     };
+    request.values[bench->channel] = *values;
     return setup_create(&request, out, why);
 }
 
@@ -114,9 +140,9 @@ static coulomb_status evaluate(trial_bench *bench, setup *made, int configuratio
     const region *scratch = &bench->scratch;
     TRY(check_still_wanted(bench, why));
     if (configuration == JITTERED)
-        snapshot_jitter(bench->planned, scratch->positions);
+        snapshot_jitter(bench->all, scratch->positions);
     else
-        memcpy(scratch->positions, bench->planned->positions, 3 * scratch->column_bytes);
+        memcpy(scratch->positions, bench->all->positions, 3 * scratch->column_bytes);
     TRY(setup_run(made, bench->planned->cell, STEP_ENERGY | STEP_POTENTIALS | STEP_NEW_CHARGES, 0,
                   why));
     *out = (answer){scratch->forces, scratch->potentials, scratch->header->result};
@@ -129,7 +155,7 @@ static coulomb_status keep_tight(trial_bench *bench, setup *made, int configurat
     TRY(evaluate(bench, made, configuration, &got, why));
     if (!kept->forces && !(kept->forces = malloc(4 * column)))
         return FAIL_MEMORY(why);
-    kept->potentials = kept->forces + 3 * (size_t)bench->planned->atoms;
+    kept->potentials = kept->forces + 3 * (size_t)bench->all->atoms;
     kept->totals = got.totals;
     memcpy(kept->forces, got.forces, 3 * column);
     memcpy(kept->potentials, got.potentials, column);
@@ -137,15 +163,24 @@ static coulomb_status keep_tight(trial_bench *bench, setup *made, int configurat
     return COULOMB_OK;
 }
 
+static bool is_approximate(const trial_bench *bench) {
+    return bench->channel == CHANNEL_COULOMB || bench->fixed->has_vdw_mesh;
+}
+
 /* Sets up a sum that is far tighter than the tolerance. alpha may be 0. */
 static coulomb_status start_tight(trial_bench *bench, double force_scale, double alpha, setup **out,
                                   fault *why) {
     const double tolerance = fmin(bench->fixed->options.tolerance, 1e-3);
-    const coulomb_options options = {.precision = COULOMB_PRECISION_DOUBLE,
-                                     .alpha = alpha,
-                                     .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
-    candidate tight;
-    if (!search(bench->planned, &options, reference_share * tolerance * force_scale, &tight))
+    coulomb_options options = {.precision = COULOMB_PRECISION_DOUBLE,
+                               .alpha = alpha,
+                               .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
+    if (bench->channel == CHANNEL_VDW) {
+        options.method = COULOMB_METHOD_PME;
+        options.cutoff = bench->fixed->options.vdw_cutoff;
+    }
+    candidate tight = {.values = {.precision = options.precision, .cutoff = options.cutoff}};
+    if (is_approximate(bench) &&
+        !search(bench->planned, &options, reference_share * tolerance * force_scale, &tight))
         return FAIL(why, COULOMB_E_LIMIT,
                     "no parameters reach tolerance %g within the limits on grid, neighbours and "
                     "images: the atoms form a clump, or the cell is too thin or too empty",
@@ -171,30 +206,34 @@ static coulomb_status compute_tight(trial_bench *bench, double force_scale, faul
     coulomb_status status = keep_tight(bench, made, AS_GIVEN, why);
     if (status == COULOMB_OK) {
         set_scales(bench);
-        if (planned->atoms < few_atoms ||
-            trial_force_scale(bench) < crystal_force_ratio * force_floor(planned->local_density))
+        if (is_approximate(bench) &&
+            (planned->atoms < few_atoms ||
+             trial_force_scale(bench) < crystal_force_ratio * local_floor(bench)))
             status = keep_tight(bench, made, JITTERED, why);
     }
     setup_destroy(made);
     return status;
 }
 
-coulomb_status trial_open(const subject *fixed, const snapshot *planned, trial_bench **out,
-                          fault *why) {
+coulomb_status trial_open(const subject *fixed, const snapshot *planned, int channel,
+                          trial_bench **out, fault *why) {
     trial_bench *bench = *out = calloc(1, sizeof *bench);
     if (!bench)
         return FAIL_MEMORY(why);
     bench->fixed = fixed;
-    bench->planned = planned;
-    bench->terms = EVERY_TERM;
+    bench->all = planned;
+    bench->planned = &planned[channel];
+    bench->channel = channel;
+    bench->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
     TRY(region_map(-1, (uint64_t)planned->atoms, COULOMB_FLOAT64, &bench->scratch, why));
     TRY(engine_pin(bench->scratch.header, bench->scratch.bytes, why));
     bench->is_pinned = true;
     memcpy(bench->scratch.charges, planned->charges, bench->scratch.column_bytes);
 
-    const double assumed = force_floor(planned->local_density);
+    const double assumed =
+        local_floor(bench) * (channel == CHANNEL_VDW ? usual_vdw_force_ratio : 1);
     TRY(compute_tight(bench, assumed, why));
-    return trial_force_scale(bench) < assumed / 2
+    return is_approximate(bench) && trial_force_scale(bench) < assumed / 2
                ? compute_tight(bench, trial_force_scale(bench), why)
                : COULOMB_OK;
 }
@@ -222,11 +261,12 @@ static coulomb_status compare(trial_bench *bench, setup *made, verdict *out, fau
         answer got;
         double error[QUANTITIES];
         TRY(evaluate(bench, made, c, &got, why));
-        relative_sizes(bench, &got, &bench->tight[c], error);
+        relative_sizes(bench, &got, -1, &bench->tight[c], error);
         if (c == AS_GIVEN)
             out->force_error = error[FORCES];
         for (int q = 0; q < QUANTITIES; q++) {
-            const double excess = error[q] / allowed_error(q, bench->fixed->options.tolerance);
+            const double excess =
+                error[q] / bench->share[q] / allowed_error(q, bench->fixed->options.tolerance);
             out->excess = isnan(excess) ? INFINITY : fmax(out->excess, excess);
         }
     }

@@ -2,16 +2,22 @@
 
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
+#include "kernels/plan/gaussian.h"
+#include "kernels/plan/laws.h"
 #include "kernels/plan/search.h"
 #include "kernels/plan/trial.h"
 #include "protocol/bounds.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
 
 /* Rounding in mixed precision costs about 1e-6. */
 static const double least_mixed_tolerance = 1e-5;
+/* That grows with a cluster's size, and for Lennard-Jones is reached at this many sigmas between
+ * sites. */
+static const double most_mixed_spacing = 3;
 /* However well a measurement turns out, the model's error may exceed the aim only by this factor.
  * Water beats the model about threefold; more than that is luck or symmetry. */
 static const double most_optimism = 5;
@@ -43,7 +49,7 @@ static int32_t first_precision(const coulomb_options *options) {
 static bool same_values(const parameters *a, const parameters *b) {
     return a->alpha == b->alpha && a->cutoff == b->cutoff && a->order == b->order &&
            a->grid[0] == b->grid[0] && a->grid[1] == b->grid[1] && a->grid[2] == b->grid[2] &&
-           a->wave_cutoff == b->wave_cutoff;
+           a->wave_cutoff == b->wave_cutoff && a->polynomial_terms == b->polynomial_terms;
 }
 
 static bool is_preferable(const attempt *next, const attempt *best, double aim) {
@@ -134,8 +140,8 @@ static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
 static double least_force_of(const subject *fixed, const snapshot *planned, const verdict *result) {
     const double least =
         result->force_scale * result->force_error / fixed->options.tolerance * leeway_of(result);
-    return fixed->is_promised && fixed->options.terms == EVERY_TERM &&
-                   least > force_floor(planned->mean_density)
+    return fixed->is_promised && has_all_coulomb_terms(fixed) &&
+                   least > snapshot_force_floor(planned, planned->mean_density)
                ? least
                : 0;
 }
@@ -155,57 +161,143 @@ static coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *pl
     return converge_in_any_precision(bench, planned, options, best, why);
 }
 
+static coulomb_status settle_on(const coulomb_options *options, const snapshot *planned,
+                                int channel, const attempt *best, choice *out, fault *why) {
+    if (best->result.excess > 1)
+        return refuse(options, best, why);
+    out->values[channel] = best->tried.values;
+    out->measured_error[channel] = best->result.force_error;
+    out->min_stretch = promised_min_stretch;
+    out->max_stretch = fmin(out->max_stretch, max_stretch_of(&planned[channel], best));
+    return COULOMB_OK;
+}
+
 static coulomb_status choose_by_measurement(trial_bench *bench, const subject *fixed,
-                                            const snapshot *planned, choice *out, fault *why) {
-    const coulomb_options options = fixed->options;
+                                            const coulomb_options *options, const snapshot *planned,
+                                            choice *out, fault *why) {
     attempt best = {.result.excess = INFINITY};
-    coulomb_status status = converge_in_any_precision(bench, planned, options, &best, why);
-    if (!(options.terms & COULOMB_TERM_PAIRS) &&
+    coulomb_status status = converge_in_any_precision(bench, planned, *options, &best, why);
+    if (!(options->terms & COULOMB_TERM_PAIRS) &&
         (status == COULOMB_E_LIMIT
-             ? options.alpha != 0 || options.cutoff != 0
-             : status == COULOMB_OK && best.result.excess > 1 && options.alpha != 0))
-        status = converge_mesh_alone(bench, planned, options, &best, why);
+             ? options->alpha != 0 || options->cutoff != 0
+             : status == COULOMB_OK && best.result.excess > 1 && options->alpha != 0))
+        status = converge_mesh_alone(bench, planned, *options, &best, why);
     TRY(status);
-    if (best.result.excess > 1)
-        return refuse(&options, &best, why);
-    out->values = best.tried.values;
-    out->measured_error = best.result.force_error;
-    out->max_stretch = max_stretch_of(planned, &best);
+    TRY(settle_on(options, planned, CHANNEL_COULOMB, &best, out, why));
     out->least_force = least_force_of(fixed, planned, &best.result);
-    if (fixed->options.cutoff != 0)
-        out->values.cutoff = fixed->options.cutoff;
+    if (options->cutoff != 0)
+        out->values[CHANNEL_COULOMB].cutoff = options->cutoff;
     return COULOMB_OK;
 }
 
 /* For when there is nothing to measure, or nothing but the cutoff to choose. */
-static coulomb_status choose_by_model(const subject *fixed, const snapshot *planned, choice *out,
-                                      fault *why) {
-    coulomb_options options = fixed->options;
+static coulomb_status choose_by_model(const subject *fixed, coulomb_options options,
+                                      const snapshot *planned, parameters *out, fault *why) {
     options.precision = first_precision(&options);
     attempt best = {.result.excess = INFINITY};
-    if (!search(planned, &options, options.tolerance * force_floor(planned->local_density),
+    if (!search(planned, &options,
+                options.tolerance * snapshot_force_floor(planned, planned->local_density),
                 &best.tried))
         return refuse(&options, &best, why);
-    out->values = best.tried.values;
+    *out = best.tried.values;
+    if (!fixed->is_promised && out->polynomial_terms) /* the caller expects the sum that it named */
+        out->polynomial_terms = law_terms_needed(
+            gaussian_reach(out->alpha * out->cutoff),
+            out->precision == COULOMB_PRECISION_MIXED ? FLT_EPSILON / 8 : DBL_EPSILON,
+            out->precision);
     return COULOMB_OK;
 }
 
-static coulomb_status measure_once(const subject *fixed, const snapshot *now,
-                                   const parameters *values, verdict *out, fault *why) {
-    *out = (verdict){0};
-    if (now->largest_charge == 0)
-        return COULOMB_OK;
-    trial_bench *bench = NULL;
-    coulomb_status status = trial_open(fixed, now, &bench, why);
-    if (status == COULOMB_OK)
-        status = trial_measure(bench, values, out, why);
-    trial_close(bench);
-    /* Without a promise the figure is a courtesy, and the system runs without it. */
-    if (!fixed->is_promised && (status == COULOMB_E_LIMIT || status == COULOMB_E_MEMORY)) {
-        out->force_error = NAN;
-        return COULOMB_OK;
+/* Without a promise a measurement is a courtesy, and the system runs without it. */
+static bool is_excused(const subject *fixed, coulomb_status status) {
+    return !fixed->is_promised && (status == COULOMB_E_LIMIT || status == COULOMB_E_MEMORY);
+}
+
+static bool is_vdw_promised(const subject *fixed) {
+    return fixed->has_vdw_mesh && (fixed->options.terms & COULOMB_TERM_VDW);
+}
+
+/* Leaves NULL where there is nothing to measure. Call close_benches whatever the outcome. */
+static coulomb_status open_benches(const subject *fixed, const snapshot *planned,
+                                   trial_bench *bench[CHANNELS], fault *why) {
+    trial_bench **coulomb = &bench[CHANNEL_COULOMB], **vdw = &bench[CHANNEL_VDW];
+    if (fixed->is_ewald && planned->largest_charge > 0) {
+        const coulomb_status status = trial_open(fixed, planned, CHANNEL_COULOMB, coulomb, why);
+        if (is_excused(fixed, status)) {
+            trial_close(*coulomb);
+            *coulomb = NULL;
+        } else {
+            TRY(status);
+        }
     }
-    return status;
+    if (is_vdw_promised(fixed) ||
+        (*coulomb && fixed->is_promised && planned[CHANNEL_VDW].largest_charge > 0))
+        TRY(trial_open(fixed, planned, CHANNEL_VDW, vdw, why));
+    if (*coulomb && *vdw) {
+        trial_mind_total(*coulomb, *vdw);
+        trial_mind_total(*vdw, *coulomb);
+    }
+    return COULOMB_OK;
+}
+
+static void close_benches(trial_bench *bench[CHANNELS]) {
+    for (int c = 0; c < CHANNELS; c++)
+        trial_close(bench[c]);
+}
+
+static coulomb_status measure_coulomb(trial_bench *bench, const subject *fixed, const snapshot *now,
+                                      const parameters *values, verdict *out, fault *why) {
+    const verdict unmeasured = {.force_error =
+                                    fixed->is_ewald && now->largest_charge == 0 ? 0 : NAN};
+    const coulomb_status status = bench ? trial_measure(bench, values, out, why) : COULOMB_OK;
+    if (bench && !is_excused(fixed, status))
+        return status;
+    *out = unmeasured;
+    return COULOMB_OK;
+}
+
+static coulomb_status choose_coulomb(trial_bench *bench, const subject *fixed,
+                                     const coulomb_options *options, const snapshot *planned,
+                                     choice *out, fault *why) {
+    parameters *values = &out->values[CHANNEL_COULOMB];
+    if (fixed->is_promised && bench)
+        return choose_by_measurement(bench, fixed, options, planned, out, why);
+    values->precision = first_precision(options);
+    if (fixed->is_ewald) {
+        TRY(choose_by_model(fixed, *options, planned, values, why));
+    } else if (options->terms & COULOMB_TERMS) {
+        values->method = options->method;
+        values->cutoff = options->cutoff;
+    }
+    verdict result;
+    TRY(measure_coulomb(bench, fixed, planned, values, &result, why));
+    out->measured_error[CHANNEL_COULOMB] = result.force_error;
+    return COULOMB_OK;
+}
+
+static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const snapshot *planned,
+                                 choice *out, fault *why) {
+    int32_t *precision = &out->values[CHANNEL_COULOMB].precision;
+    const coulomb_options options = {.tolerance = fixed->options.tolerance,
+                                     .method = COULOMB_METHOD_PME,
+                                     .cutoff = fixed->options.vdw_cutoff,
+                                     .precision = *precision == COULOMB_PRECISION_DOUBLE
+                                                      ? *precision
+                                                      : fixed->options.precision};
+    out->values[CHANNEL_VDW] = (parameters){.precision = *precision, .cutoff = options.cutoff};
+    if (!is_vdw_promised(fixed))
+        return COULOMB_OK;
+    attempt best = {.result.excess = INFINITY};
+    TRY(converge_in_any_precision(bench, &planned[CHANNEL_VDW], options, &best, why));
+    TRY(settle_on(&options, planned, CHANNEL_VDW, &best, out, why));
+    *precision = best.tried.values.precision;
+    return COULOMB_OK;
+}
+
+static bool is_too_dilute_for_floats(const subject *fixed, const snapshot *sites) {
+    const double spacing = cbrt(1 / sites->local_density) / fixed->sites.largest_sigma;
+    return sites->atoms > 0 &&
+           fixed->options.tolerance < least_mixed_tolerance * spacing / most_mixed_spacing;
 }
 
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why) {
@@ -214,38 +306,48 @@ coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, 
         .max_stretch = unpromised_stretch,
         .charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY,
     };
-    if (fixed->is_promised && planned->largest_charge > 0) {
-        trial_bench *bench = NULL;
-        coulomb_status status = trial_open(fixed, planned, &bench, why);
-        if (status == COULOMB_OK)
-            status = choose_by_measurement(bench, fixed, planned, out, why);
-        trial_close(bench);
-        return status;
-    }
-    verdict result;
-    TRY(choose_by_model(fixed, planned, out, why));
-    TRY(measure_once(fixed, planned, &out->values, &result, why));
-    out->measured_error = result.force_error;
-    return COULOMB_OK;
+    coulomb_options options = fixed->options;
+    if (!options.precision && is_too_dilute_for_floats(fixed, &planned[CHANNEL_VDW]))
+        options.precision = COULOMB_PRECISION_DOUBLE;
+    trial_bench *bench[CHANNELS] = {NULL};
+    coulomb_status status = open_benches(fixed, planned, bench, why);
+    if (status == COULOMB_OK)
+        status = choose_coulomb(bench[CHANNEL_COULOMB], fixed, &options, planned, out, why);
+    if (status == COULOMB_OK)
+        status = choose_vdw(bench[CHANNEL_VDW], fixed, planned, out, why);
+    close_benches(bench);
+    return status;
 }
 
 coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
                        choice *chosen, bool *still_holds, fault *why) {
     /* A trial would list the plain sum's wave vectors anew, and so measure another sum. */
     *still_holds = false;
-    if (chosen->values.method == COULOMB_METHOD_EWALD)
+    if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD)
         return COULOMB_OK;
     /* A grid means something only along the vectors that it was chosen for. */
-    snapshot in_basis = *now;
-    in_basis.reduction = *basis;
-    cell_multiply(basis->entry, now->cell, in_basis.reduced_cell);
-    verdict result;
-    const coulomb_status status = measure_once(fixed, &in_basis, &chosen->values, &result, why);
-    *still_holds = status == COULOMB_OK && (!fixed->is_promised || result.excess <= 0.95);
+    snapshot in_basis[CHANNELS];
+    for (int c = 0; c < CHANNELS; c++) {
+        in_basis[c] = now[c];
+        in_basis[c].reduction = *basis;
+        cell_multiply(basis->entry, now->cell, in_basis[c].reduced_cell);
+    }
+    trial_bench *bench[CHANNELS] = {NULL};
+    verdict coulomb = {0}, vdw = {0};
+    coulomb_status status = open_benches(fixed, in_basis, bench, why);
+    if (status == COULOMB_OK)
+        status = measure_coulomb(bench[CHANNEL_COULOMB], fixed, in_basis,
+                                 &chosen->values[CHANNEL_COULOMB], &coulomb, why);
+    if (status == COULOMB_OK && is_vdw_promised(fixed))
+        status = trial_measure(bench[CHANNEL_VDW], &chosen->values[CHANNEL_VDW], &vdw, why);
+    close_benches(bench);
+    *still_holds =
+        status == COULOMB_OK && fmax(fixed->is_promised ? coulomb.excess : 0, vdw.excess) <= 0.95;
     if (*still_holds) {
-        chosen->measured_error = result.force_error;
+        chosen->measured_error[CHANNEL_COULOMB] = coulomb.force_error;
+        chosen->measured_error[CHANNEL_VDW] = vdw.force_error;
         if (now->largest_charge > 0)
-            chosen->least_force = least_force_of(fixed, now, &result);
+            chosen->least_force = least_force_of(fixed, now, &coulomb);
     }
     return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
 }

@@ -4,16 +4,16 @@
 
 #include "kernels/plan/parameters.h"
 #include "kernels/plan/snapshot.h"
-#include "kernels/plan/subject.h"
 
 typedef struct choice {
-    parameters values;
-    double measured_error;
+    parameters values[CHANNELS]; /* of one precision */
+    double measured_error[CHANNELS];
     /* The margins within which the choice holds. */
     double min_stretch, max_stretch, charge_margin;
     double least_force; /* RMS, for unit charges; 0 if no fall can break the promise or be seen */
 } choice;
 
+/* Both take a snapshot for each channel. */
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why);
 
 /* Measures a choice, made in that basis, on a later configuration. Notes the error if it holds. */

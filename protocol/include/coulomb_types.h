@@ -35,7 +35,10 @@ enum {
 };
 
 /* No daemon of this release takes a larger system. */
-enum { COULOMB_MAX_ATOMS = 1 << 24, COULOMB_MAX_LISTED_PAIRS = 1 << 25 };
+enum { COULOMB_MAX_ATOMS = 1 << 24, COULOMB_MAX_LISTED_PAIRS = 1 << 25, COULOMB_MAX_TYPES = 1024 };
+
+/* An option that is on or off. */
+enum { COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2 };
 
 enum { COULOMB_BACKEND_AUTO = 0, COULOMB_BACKEND_CUDA = 1, COULOMB_BACKEND_CPU = 2 };
 
@@ -46,33 +49,66 @@ enum { COULOMB_PRECISION_AUTO = 0, COULOMB_PRECISION_MIXED = 1, COULOMB_PRECISIO
 
 enum {
     COULOMB_METHOD_AUTO = 0,
-    COULOMB_METHOD_PME = 1,   /* smooth particle-mesh Ewald */
-    COULOMB_METHOD_EWALD = 2, /* the plain sum over wave vectors, for small systems */
+    COULOMB_METHOD_PME = 1,    /* smooth particle-mesh Ewald */
+    COULOMB_METHOD_EWALD = 2,  /* the plain sum over wave vectors, for small systems */
+    COULOMB_METHOD_CUTOFF = 3, /* 1/r, shifted to zero at the cutoff */
+    COULOMB_METHOD_REACTION_FIELD = 4,
 };
 
-enum { COULOMB_VDW_NONE = 0 };
+/* How the real-space pairs of an Ewald sum get erfc(alpha r)/r. */
+enum {
+    COULOMB_PAIR_KERNEL_AUTO = 0,
+    COULOMB_PAIR_KERNEL_ANALYTICAL = 1, /* from one polynomial */
+    COULOMB_PAIR_KERNEL_TABULATED = 2,
+};
 
-/* The parts of the Ewald sum, as bits. */
+/* How the Lennard-Jones potential, 4 epsilon ((sigma/r)^12 - (sigma/r)^6), ends at its cutoff. */
+enum {
+    COULOMB_VDW_NONE = 0,
+    COULOMB_VDW_CUTOFF = 1,
+    COULOMB_VDW_POTENTIAL_SHIFT = 2,
+    COULOMB_VDW_FORCE_SWITCH = 3, /* GROMACS's form */
+    COULOMB_VDW_POTENTIAL_SWITCH = 4,
+    COULOMB_VDW_CHARMM_SWITCH = 5, /* as in LAMMPS's lj/charmm/coul/long */
+    COULOMB_VDW_PME = 6,           /* dispersion goes on past the cutoff, on a mesh */
+};
+
+/* A pair's epsilon is the geometric mean of its atoms'. This says which mean its sigma is. */
+enum {
+    COULOMB_COMBINATION_AUTO = 0, /* Lorentz-Berthelot, unless there is a type table */
+    COULOMB_COMBINATION_LORENTZ_BERTHELOT = 1,
+    COULOMB_COMBINATION_GEOMETRIC = 2,
+};
+
+/* The parts of the force, as bits. */
 enum {
     COULOMB_TERMS_ALL = 0,
     COULOMB_TERM_MESH = 1,   /* the reciprocal sum over all charges */
     COULOMB_TERM_SELF = 2,   /* the self term and a net charge's background */
     COULOMB_TERM_PAIRS = 4,  /* erfc(alpha r)/r of unlisted pairs inside the cutoff */
     COULOMB_TERM_LISTED = 8, /* (scale - erf(alpha r))/r of listed pairs */
+    COULOMB_TERM_VDW = 16,   /* all of Lennard-Jones, with its listed pairs, mesh and tail */
 };
 
 /* How to compute. Whatever is set here is kept; the daemon chooses the rest. */
 typedef struct coulomb_options {
     uint64_t size;
-    double tolerance;  /* relative RMS force error; default 1e-4 */
-    double cutoff;     /* of the real-space Coulomb pairs */
-    double alpha;      /* the Ewald splitting parameter, an inverse length */
-    int32_t grid[3];   /* mesh points along the three cell vectors */
-    int32_t order;     /* mesh points that a charge touches along each axis */
-    int32_t method;    /* COULOMB_METHOD_* */
-    int32_t precision; /* COULOMB_PRECISION_* */
-    uint32_t terms;    /* COULOMB_TERM_* bits */
-    int32_t vdw;       /* COULOMB_VDW_* */
+    double tolerance;        /* relative RMS force error; default 1e-4 */
+    double cutoff;           /* of the real-space Coulomb pairs */
+    double alpha;            /* the Ewald splitting parameter, an inverse length */
+    int32_t grid[3];         /* mesh points along the three cell vectors */
+    int32_t order;           /* mesh points that a charge touches along each axis */
+    int32_t method;          /* COULOMB_METHOD_* */
+    int32_t precision;       /* COULOMB_PRECISION_* */
+    uint32_t terms;          /* COULOMB_TERM_* bits */
+    int32_t vdw;             /* COULOMB_VDW_* */
+    double vdw_cutoff;       /* required with any vdw; longer or shorter than the Coulomb cutoff */
+    double vdw_switch;       /* where switching starts; required with the three switched forms */
+    double rf_epsilon;       /* the reaction field's permittivity; default infinite */
+    int32_t combination;     /* COULOMB_COMBINATION_* */
+    int32_t tail_correction; /* COULOMB_ON adds Lennard-Jones past its cutoff, as a mean field */
+    int32_t pair_kernel;     /* COULOMB_PAIR_KERNEL_* */
+    int32_t deterministic;   /* unless COULOMB_OFF, the same requests give the same bits */
 } coulomb_options;
 
 /* What to compute: a periodic system and its first configuration. */
@@ -83,19 +119,31 @@ typedef struct coulomb_description {
     const double *cell;      /* 9 values; the rows are the cell vectors */
     const void *positions;   /* 3 values for each atom, inside the cell or not */
     const void *charges;     /* 1 value for each atom */
-    /* The nearest image of a listed pair leaves the Ewald sum and gets scale/r instead. */
+    /* The nearest image of a listed pair leaves every sum. It gets its scales times the plain
+     * Coulomb and Lennard-Jones potentials instead, at any distance. */
     uint64_t pair_count;
     const int32_t *pairs;         /* 2 atom indices for each pair, counted from 0 */
     const double *coulomb_scales; /* 1 for each pair; NULL excludes them all */
     int32_t array_type;           /* COULOMB_FLOAT64 or COULOMB_FLOAT32, here and in every step */
     int32_t reserved;             /* must be 0 */
+
+    /* With the option vdw: either these two, with 1 value for each atom, */
+    const double *sigmas, *epsilons;
+    /* or these three. */
+    uint64_t type_count;
+    const int32_t *types;     /* 1 for each atom, counted from 0 */
+    const double *type_table; /* [type_count][type_count][2]: sigma and epsilon; symmetric */
+
+    const double *vdw_scales; /* 1 for each listed pair; NULL excludes them all */
+    /* Optional: each listed pair's own sigma and epsilon, or two NaNs for its atoms'. */
+    const double *vdw_parameters;
 } coulomb_description;
 
 /* The parameters in use. */
 typedef struct coulomb_plan {
     uint64_t size;
-    double tolerance;      /* as promised; 0 when alpha, grid and order were all fixed */
-    double measured_error; /* against a tighter sum, when last checked; NaN if out of reach */
+    double tolerance;      /* as promised; 0 when the daemon had nothing to choose */
+    double measured_error; /* against a tighter sum, when last checked; NaN without one */
     double cutoff;
     double alpha;
     double max_stretch; /* the daemon chooses again if a length grows by a larger factor */
@@ -106,6 +154,13 @@ typedef struct coulomb_plan {
     int32_t method;
     int32_t precision;
     uint32_t terms;
+    int32_t pair_kernel;
+    int32_t deterministic; /* COULOMB_ON or COULOMB_OFF */
+    /* The rest is for COULOMB_VDW_PME only. */
+    double vdw_measured_error;
+    double vdw_alpha;
+    int32_t vdw_grid[3];
+    int32_t vdw_order;
 } coulomb_plan;
 
 /* What a step is asked for beyond forces, as bits. */
@@ -132,6 +187,10 @@ typedef struct coulomb_result {
     double energy_background;
     double energy_pairs;
     double energy_listed;
+    double energy_vdw_pairs;
+    double energy_vdw_listed;
+    double energy_vdw_mesh; /* with its self term */
+    double energy_vdw_tail;
 } coulomb_result;
 
 typedef struct coulomb_server_info {

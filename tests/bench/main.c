@@ -90,6 +90,8 @@ static bool run_preset(benchmark *self, const preset *size) {
         options.alpha = 0.347;
         memcpy(options.grid, size->mesh_only_grid, sizeof options.grid);
     }
+    if (!options.vdw)
+        options.vdw_cutoff = 0;
     for (int v = 0; v < VARIANTS; v++) {
         if (!(self->chosen_variants >> v & 1))
             continue;
@@ -105,7 +107,8 @@ static bool run_preset(benchmark *self, const preset *size) {
 }
 
 int main(int argc, char **argv) {
-    benchmark self = {.options = {.size = sizeof self.options, .tolerance = 5e-4}};
+    benchmark self = {.options = water_options()};
+    self.options.tolerance = 5e-4;
     const char *systems = "w3k,w24k", *seconds = "1";
     const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
@@ -120,7 +123,8 @@ int main(int argc, char **argv) {
     };
     command_line line = {
         .usage = "usage: coulomb-bench [OPTION]...\n"
-                 "Times steps of water from submit to wait. The tolerance here defaults to 5e-4.",
+                 "Times steps of water from submit to wait. The tolerance here defaults to 5e-4,\n"
+                 "and Lennard-Jones to a shifted potential with a cutoff of 9.",
         .own = own,
         .options = &self.options,
     };

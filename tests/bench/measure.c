@@ -9,7 +9,7 @@
 
 enum { WARM_UP_STEPS = 3, LEAST_STEPS = 10, MOST_STEPS = 20000 };
 enum {
-    EVERY_TERM = COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED
+    COULOMB_TERMS = COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED
 };
 
 static const double breathing = 1e-3; /* of a changing cell's edges */
@@ -18,6 +18,7 @@ typedef struct run {
     coulomb_connection *connection;
     const workload *load;
     const variant *way;
+    const coulomb_options *options;
     coulomb_system *system;
     coulomb_plan plan;
     double cell[9];
@@ -85,29 +86,41 @@ static bool evaluate_beside(const run *self, const coulomb_options *options, dou
     return is_done;
 }
 
-/* Against a sum 100 times tighter, once the terms that were left out are added at the same split.
- */
+/* Of the Coulomb force, against a sum 100 times tighter. Terms that were left out are added at the
+ * same split, and Lennard-Jones is taken off, both in double precision. */
 static bool measure_error(const run *self, double *error) {
     const coulomb_plan *plan = &self->plan;
     const size_t values = 3 * workload_atoms(self->load);
     const double expected = isfinite(plan->measured_error) ? plan->measured_error : 1e-4;
-    const coulomb_options tight = {.size = sizeof tight,
-                                   .tolerance = fmax(fmin(expected, 1e-3) / 100, 1e-11),
-                                   .precision = COULOMB_PRECISION_DOUBLE};
+    coulomb_options tight = {.size = sizeof tight,
+                             .tolerance = fmax(fmin(expected, 1e-3) / 100, 1e-11),
+                             .precision = COULOMB_PRECISION_DOUBLE};
     const coulomb_options others = {.size = sizeof others,
                                     .alpha = plan->alpha,
                                     .cutoff = plan->cutoff,
                                     .grid = {plan->grid[0], plan->grid[1], plan->grid[2]},
                                     .order = plan->order,
                                     .precision = COULOMB_PRECISION_DOUBLE,
-                                    .terms = EVERY_TERM & ~plan->terms};
-    double *exact = resize(NULL, 2 * values, sizeof *exact), *rest = exact + values;
+                                    .terms = COULOMB_TERMS & ~plan->terms};
+    if (plan->alpha == 0) { /* a cutoff method is held against itself */
+        tight.method = plan->method;
+        tight.cutoff = plan->cutoff;
+        tight.rf_epsilon = self->options->rf_epsilon;
+    }
+    coulomb_options vdw = *self->options;
+    vdw.terms = plan->terms & COULOMB_TERM_VDW;
+    vdw.tolerance = tight.tolerance;
+    vdw.precision = COULOMB_PRECISION_DOUBLE;
+    double *exact = resize(NULL, 3 * values, sizeof *exact), *rest = exact + values,
+           *extra = rest + values;
     const bool is_done = evaluate_beside(self, &tight, exact) &&
-                         (!others.terms || evaluate_beside(self, &others, rest));
+                         (!others.terms || evaluate_beside(self, &others, rest)) &&
+                         (!vdw.terms || evaluate_beside(self, &vdw, extra));
     double wrong = 0, whole = 0;
     for (size_t k = 0; k < values && is_done; k++) {
         const double force = get(self->forces, self->way->array_type, k);
-        wrong += pow(force + (others.terms ? rest[k] : 0) - exact[k], 2);
+        wrong +=
+            pow(force + (others.terms ? rest[k] : 0) - (vdw.terms ? extra[k] : 0) - exact[k], 2);
         whole += pow(exact[k], 2);
     }
     *error = sqrt(wrong / whole);
@@ -143,17 +156,20 @@ static json_t *describe(run *self, double create_microseconds, double error) {
     const coulomb_server_info server = server_of(self->connection);
     qsort(self->microseconds, (size_t)self->steps, sizeof *self->microseconds, ascending);
     return json_pack(
-        "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf ss sf sI ss ss ss}", "system",
+        "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf ss ss ss ss sf sI ss ss ss}", "system",
         self->load->name, "atoms", (json_int_t)workload_atoms(self->load), "variant",
         self->way->name, "mean_us", self->total / (double)self->steps, "median_us",
         self->microseconds[self->steps / 2], "max_us", self->microseconds[self->steps - 1], "steps",
         (json_int_t)self->steps, "rel_rms_error", error, "tolerance", plan->tolerance, "terms",
-        plan->terms == EVERY_TERM          ? "all"
-        : plan->terms == COULOMB_TERM_MESH ? "reciprocal"
-                                           : "some",
+        (plan->terms & COULOMB_TERMS) == COULOMB_TERMS ? "all"
+        : plan->terms == COULOMB_TERM_MESH             ? "reciprocal"
+                                                       : "some",
         "method", coulomb_value_name("method", plan->method), "order", plan->order, "grid",
         plan->grid[0], plan->grid[1], plan->grid[2], "cutoff", plan->cutoff, "alpha", plan->alpha,
-        "precision", coulomb_value_name("precision", plan->precision), "create_ms",
+        "precision", coulomb_value_name("precision", plan->precision), "vdw",
+        coulomb_value_name("vdw", plan->terms & COULOMB_TERM_VDW ? self->options->vdw : 0),
+        "pair_kernel", coulomb_value_name("pair_kernel", plan->pair_kernel), "deterministic",
+        coulomb_value_name("deterministic", plan->deterministic), "create_ms",
         create_microseconds / 1e3, "working_bytes", working_bytes(self), "backend",
         coulomb_value_name("backend", server.backend), "device", server.device, "endpoint",
         coulomb_endpoint(self->connection));
@@ -162,8 +178,11 @@ static json_t *describe(run *self, double create_microseconds, double error) {
 json_t *measure(coulomb_connection *connection, const workload *load, const variant *way,
                 const coulomb_options *options, double seconds) {
     run *self = resize(NULL, 1, sizeof *self);
-    *self =
-        (run){.connection = connection, .load = load, .way = way, .plan.size = sizeof self->plan};
+    *self = (run){.connection = connection,
+                  .load = load,
+                  .way = way,
+                  .options = options,
+                  .plan.size = sizeof self->plan};
     const double started = seconds_now();
     self->system = workload_create(connection, load, way->array_type, options);
     const double create_microseconds = 1e6 * (seconds_now() - started);

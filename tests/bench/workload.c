@@ -8,25 +8,46 @@
 /* A file holds no velocities, so fresh ones need a while to settle. */
 enum { SETTLING_STEPS = 50 };
 
+bool box_simulate(coulomb_connection *connection, water_box *box, int settling, int recorded,
+                  double *frames) {
+    const size_t values = 3 * box->atoms;
+    coulomb_options options = water_options();
+    options.tolerance = 5e-4;
+    water_run run;
+    bool is_well =
+        succeeded(water_start(connection, box->atoms, box->edge, box->positions, &options, &run));
+    for (int step = 0; step < settling + recorded && is_well; step++) {
+        is_well = succeeded(water_step(&run, false));
+        water_thermostat(&run);
+        if (step >= settling)
+            memcpy(frames + (size_t)(step - settling) * values, run.positions,
+                   values * sizeof *frames);
+    }
+    if (is_well)
+        memcpy(box->positions, run.positions, values * sizeof *box->positions);
+    water_stop(&run);
+    return is_well;
+}
+
 static bool is_cube_of_water(const xyz_frame *frame) {
     const double *cell = frame->header.cell;
     bool fits = frame->atoms > 0 && frame->atoms % 3 == 0;
     for (int i = 0; i < 9; i++)
         fits &= cell[i] == (i % 4 ? 0 : cell[0]);
     for (size_t i = 0; i < frame->atoms; i++)
-        fits &= frame->charges[i] == water_charge(i);
+        fits &= frame->values[XYZ_CHARGE][i] == water_sites[i % 3].charge;
     return fits;
 }
 
 bool trajectory_make(coulomb_connection *connection, const char *path, trajectory *out) {
     text_file file;
     xyz_frame frame = {0};
-    const bool is_read =
-        text_open(path, &file) && xyz_read(&file, NULL, &frame) && is_cube_of_water(&frame);
+    const bool is_read = text_open(path, &file) && xyz_read(&file, &(xyz_wishes){0}, &frame) &&
+                         is_cube_of_water(&frame);
     if (is_read) {
         const size_t bytes = 3 * frame.atoms * sizeof(double);
         out->box = (water_box){frame.atoms, frame.header.cell[0],
-                               memcpy(resize(NULL, bytes, 1), frame.positions, bytes)};
+                               memcpy(resize(NULL, bytes, 1), frame.values[XYZ_POSITION], bytes)};
         out->frames = resize(NULL, WORKLOAD_FRAMES, bytes);
     } else {
         say("%s is not a cube of TIP3P water in the order O, H, H", path);
@@ -34,7 +55,7 @@ bool trajectory_make(coulomb_connection *connection, const char *path, trajector
     xyz_free(&frame);
     text_close(&file);
     return is_read &&
-           water_run(connection, &out->box, SETTLING_STEPS, WORKLOAD_FRAMES, out->frames);
+           box_simulate(connection, &out->box, SETTLING_STEPS, WORKLOAD_FRAMES, out->frames);
 }
 
 void trajectory_free(trajectory *made) {
@@ -75,26 +96,10 @@ void workload_fill(const workload *load, long step, double stretch, int32_t arra
 coulomb_system *workload_create(coulomb_connection *connection, const workload *load,
                                 int32_t array_type, const coulomb_options *options) {
     const size_t atoms = workload_atoms(load);
-    double cell[9], *positions = resize(NULL, 4 * atoms, sizeof *positions);
-    double *charges = positions + 3 * atoms;
-    int32_t *pairs = water_exclusions(atoms);
+    double cell[9], *positions = resize(NULL, 3 * atoms, sizeof *positions);
     workload_fill(load, 0, 1, array_type, cell, positions);
-    for (size_t i = 0; i < atoms; i++)
-        put(charges, array_type, i, water_charge(i));
-    const coulomb_description description = {
-        .size = sizeof description,
-        .atoms = atoms,
-        .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
-        .cell = cell,
-        .positions = positions,
-        .charges = charges,
-        .pair_count = atoms,
-        .pairs = pairs,
-        .array_type = array_type,
-    };
     coulomb_system *system = NULL;
-    succeeded(coulomb_create(connection, &description, options, &system));
+    succeeded(water_create(connection, atoms, cell, positions, array_type, options, &system));
     free(positions);
-    free(pairs);
     return system;
 }

@@ -2,9 +2,22 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
-#include "tests/bench/water.h"
+#include "client/cli/report.h"
+#include "client/examples/rigid_water.h"
 
 enum { WORKLOAD_FRAMES = 200 };
+
+/* A cube of whole molecules. */
+typedef struct water_box {
+    size_t atoms;
+    double edge;
+    double *positions;
+} water_box;
+
+/* Runs the example's dynamics under its thermostat for settling steps, then stores each of recorded
+ * steps in frames. Leaves the last positions in the box. Says why it fails. */
+bool box_simulate(coulomb_connection *connection, water_box *box, int settling, int recorded,
+                  double *frames);
 
 typedef struct trajectory {
     water_box box;

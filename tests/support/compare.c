@@ -58,7 +58,8 @@ static double norm(const double *a, const double *b, int count) {
 }
 
 static double relative_error(const double *got, const double *exact, int count, double floor) {
-    return norm(got, exact, count) / fmax(norm(exact, NULL, count), floor);
+    const double error = norm(got, exact, count);
+    return error == 0 ? 0 : error / fmax(norm(exact, NULL, count), floor);
 }
 
 /* A tenth of the potential at the mean spacing, as a norm over the atoms. */

@@ -1,5 +1,7 @@
 #include "tests/support/direct_sum.h"
 
+#include "tests/support/images.h"
+
 #include <complex.h>
 #include <math.h>
 #include <string.h>
@@ -13,24 +15,12 @@ typedef struct summation {
     double volume, alpha, dual[3][3];
 } summation;
 
-static double inner(const double *a, const double *b) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-static void find_dual(summation *s) {
-    const double *cell = s->system->cell;
-    for (int a = 0; a < 3; a++) {
-        const double *u = cell + 3 * ((a + 1) % 3), *v = cell + 3 * ((a + 2) % 3);
-        const double normal[3] = {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2],
-                                  u[0] * v[1] - u[1] * v[0]};
-        for (int c = 0; c < 3; c++)
-            s->dual[a][c] = normal[c] / inner(normal, cell + 3 * a);
-    }
-}
-
 /* The share of atom j's image at d that atom i feels: scale/r - erf(alpha r)/r. */
-static void add_image(const summation *s, int i, int j, const double d[3], double scale) {
-    const double r = sqrt(inner(d, d)), *q = s->system->charges;
+static void add_image(const image *at, void *context) {
+    const summation *s = context;
+    const int i = at->i, j = at->j;
+    const double r = at->r, *d = at->d, *q = s->system->charges;
+    const double scale = at->listed < 0 ? 1 : s->system->scales[at->listed];
     if (r == 0) {
         s->out->potentials[i] -= q[j] * s->alpha * M_2_SQRTPI;
         return;
@@ -42,58 +32,6 @@ static void add_image(const summation *s, int i, int j, const double d[3], doubl
         s->out->forces[3 * i + a] += q[i] * q[j] * push * d[a];
         for (int b = 0; b < 3; b++)
             s->out->totals.virial[3 * a + b] += 0.5 * q[i] * q[j] * push * d[a] * d[b];
-    }
-}
-
-static void image_at(const summation *s, const double fraction[3], const int n[3], double d[3]) {
-    for (int c = 0; c < 3; c++) {
-        d[c] = 0;
-        for (int a = 0; a < 3; a++)
-            d[c] += (fraction[a] + n[a]) * s->system->cell[3 * a + c];
-    }
-}
-
-/* A scale of NAN means that the pair is not listed. */
-static void add_pair(const summation *s, int i, int j, double scale) {
-    const double *x = s->system->positions, cutoff = reach / s->alpha;
-    const double apart[3] = {x[3 * i] - x[3 * j], x[3 * i + 1] - x[3 * j + 1],
-                             x[3 * i + 2] - x[3 * j + 2]};
-    double fraction[3], d[3], nearest[3] = {INFINITY};
-    int low[3], high[3], n[3];
-    for (int a = 0; a < 3; a++) {
-        const double cells = isnan(scale) ? 0 : 2, width = 1 / sqrt(inner(s->dual[a], s->dual[a]));
-        fraction[a] = remainder(inner(apart, s->dual[a]), 1);
-        low[a] = (int)ceil(-cutoff / width - fraction[a] - cells);
-        high[a] = (int)floor(cutoff / width - fraction[a] + cells);
-    }
-    for (n[0] = low[0]; n[0] <= high[0]; n[0]++)
-        for (n[1] = low[1]; n[1] <= high[1]; n[1]++)
-            for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
-                image_at(s, fraction, n, d);
-                if (!isnan(scale) && inner(d, d) < inner(nearest, nearest))
-                    for (int c = 0; c < 3; c++) { /* hold it back, and add the one that it beat */
-                        const double beaten = nearest[c];
-                        nearest[c] = d[c];
-                        d[c] = beaten;
-                    }
-                if (inner(d, d) < cutoff * cutoff)
-                    add_image(s, i, j, d, 1);
-            }
-    if (!isnan(scale))
-        add_image(s, i, j, nearest, scale);
-}
-
-static void add_real_space(const summation *s) {
-    const sample *system = s->system;
-    static double scale[MOST_ATOMS];
-    for (int i = 0; i < system->atoms; i++) {
-        for (int j = 0; j < system->atoms; j++)
-            scale[j] = NAN;
-        for (int k = 0; k < 2 * system->pair_count; k++)
-            if (system->pairs[k] == i)
-                scale[system->pairs[k ^ 1]] = system->scales[k / 2];
-        for (int j = 0; j < system->atoms; j++)
-            add_pair(s, i, j, scale[j]);
     }
 }
 
@@ -141,8 +79,8 @@ void direct_sum(const sample *system, outputs *out) {
     memset(out, 0, sizeof *out);
     summation s = {.system = system, .out = out, .volume = sample_volume(system)};
     s.alpha = 2.2 * pow(system->atoms, 1.0 / 6) / cbrt(s.volume);
-    find_dual(&s);
-    add_real_space(&s);
+    find_dual(system, s.dual);
+    visit_images(system, reach / s.alpha, add_image, &s);
     add_waves(&s);
 
     double net = 0;

@@ -13,4 +13,7 @@ typedef struct outputs {
 /* Gives the total energy, not its terms. Expects a cell that is only mildly skewed. */
 void direct_sum(const sample *system, outputs *out);
 
+/* The same for any method and any Lennard-Jones. Of the terms it knows only all, and vdw alone. */
+void direct_answer(const sample *system, const coulomb_options *options, outputs *out);
+
 #endif

@@ -26,6 +26,8 @@ void sample_add(sample *system, double x, double y, double z, double charge) {
 void sample_list(sample *system, int i, int j, double scale) {
     system->pairs[2 * system->pair_count] = i;
     system->pairs[2 * system->pair_count + 1] = j;
+    system->vdw_parameters[system->pair_count][0] = system->vdw_parameters[system->pair_count][1] =
+        NAN;
     system->scales[system->pair_count++] = scale;
 }
 
@@ -45,6 +47,25 @@ void sample_ions(sample *out, int atoms) {
         if (closest > 0.3 * 0.3)
             sample_add(out, place[0], place[1], place[2], out->atoms % 2 ? -1 : 1);
     }
+}
+
+void sample_give_vdw(sample *system) {
+    system->has_vdw = true;
+    for (int i = 0; i < system->atoms; i++) {
+        system->sigmas[i] = uniform(0.25, 0.35);
+        system->epsilons[i] = i % 4 == 2 ? 0 : uniform(0.2, 1);
+    }
+}
+
+void sample_give_types(sample *system) {
+    system->has_vdw = system->has_types = true;
+    for (int i = 0; i < system->atoms; i++)
+        system->types[i] = (int32_t)uniform(0, SAMPLE_TYPES);
+    for (int a = 1; a < SAMPLE_TYPES; a++) /* the first type is idle */
+        for (int b = 1; b <= a; b++) {
+            system->type_table[a][b][0] = system->type_table[b][a][0] = uniform(0.25, 0.35);
+            system->type_table[a][b][1] = system->type_table[b][a][1] = uniform(0.2, 1);
+        }
 }
 
 void sample_bind_dipoles(sample *system, double scale) {
@@ -85,13 +106,26 @@ double sample_volume(const sample *system) {
 }
 
 coulomb_description sample_description(const sample *system) {
-    return (coulomb_description){.size = sizeof(coulomb_description),
-                                 .atoms = (uint64_t)system->atoms,
-                                 .coulomb_constant = system->coulomb_constant,
-                                 .cell = system->cell,
-                                 .positions = system->positions,
-                                 .charges = system->charges,
-                                 .pair_count = (uint64_t)system->pair_count,
-                                 .pairs = system->pairs,
-                                 .coulomb_scales = system->scales};
+    coulomb_description description = {.size = sizeof(coulomb_description),
+                                       .atoms = (uint64_t)system->atoms,
+                                       .coulomb_constant = system->coulomb_constant,
+                                       .cell = system->cell,
+                                       .positions = system->positions,
+                                       .charges = system->charges,
+                                       .pair_count = (uint64_t)system->pair_count,
+                                       .pairs = system->pairs,
+                                       .coulomb_scales = system->scales};
+    if (!system->has_vdw)
+        return description;
+    description.vdw_scales = system->vdw_scales;
+    description.vdw_parameters = system->vdw_parameters[0];
+    if (system->has_types) {
+        description.type_count = SAMPLE_TYPES;
+        description.types = system->types;
+        description.type_table = system->type_table[0][0];
+    } else {
+        description.sigmas = system->sigmas;
+        description.epsilons = system->epsilons;
+    }
+    return description;
 }

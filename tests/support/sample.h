@@ -3,8 +3,9 @@
 #define TESTS_SAMPLE_H
 
 #include <coulomb.h>
+#include <stdbool.h>
 
-enum { MOST_ATOMS = 3000 };
+enum { MOST_ATOMS = 3000, SAMPLE_TYPES = 4 };
 
 /* Large, so keep it static. */
 typedef struct sample {
@@ -13,6 +14,12 @@ typedef struct sample {
     double cell[9], positions[3 * MOST_ATOMS], charges[MOST_ATOMS];
     int32_t pairs[2 * MOST_ATOMS];
     double scales[MOST_ATOMS];
+
+    bool has_vdw, has_types;
+    double sigmas[MOST_ATOMS], epsilons[MOST_ATOMS];
+    int32_t types[MOST_ATOMS];
+    double type_table[SAMPLE_TYPES][SAMPLE_TYPES][2];
+    double vdw_scales[MOST_ATOMS], vdw_parameters[MOST_ATOMS][2];
 } sample;
 
 void seed_random(unsigned seed);
@@ -25,6 +32,10 @@ void sample_list(sample *system, int i, int j, double scale);
 
 /* Ions of alternating sign, no closer than 0.3, in a cube at one to a unit volume. */
 void sample_ions(sample *out, int atoms);
+
+/* Gives three atoms in four Lennard-Jones parameters of their own, or else all of them types. */
+void sample_give_vdw(sample *system);
+void sample_give_types(sample *system);
 
 /* Makes atoms 0 and 1, 2 and 3 and so on into short dipoles that are listed with this scale. */
 void sample_bind_dipoles(sample *system, double scale);

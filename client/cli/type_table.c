@@ -1,0 +1,72 @@
+#include "client/cli/type_table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool is_type(double number) {
+    return number >= 0 && number < COULOMB_MAX_TYPES && number == rint(number);
+}
+
+static bool read_line(text_file *file, char *line, type_file *out) {
+    double value[4];
+    if (!text_numbers(file, line, "a b sigma epsilon", 4, 4, value))
+        return false;
+    if (!is_type(value[0]) || !is_type(value[1]))
+        return TEXT_FAIL(file, "types are whole numbers from 0 to %d", COULOMB_MAX_TYPES - 1);
+    if (value[2] < 0 || value[3] < 0)
+        return TEXT_FAIL(file, "sigma and epsilon must not be negative");
+    const int a = (int)value[0], b = (int)value[1];
+    const double *known = out->pair[a][b];
+    if (!isnan(known[0]) && (known[0] != value[2] || known[1] != value[3]))
+        return TEXT_FAIL(file, "the types %d and %d are given twice, with different parameters", a,
+                         b);
+    for (int k = 0; k < 2; k++)
+        out->pair[a][b][k] = out->pair[b][a][k] = value[2 + k];
+    return true;
+}
+
+bool type_file_read(const char *path, type_file *out) {
+    *out = (type_file){path, resize(NULL, COULOMB_MAX_TYPES, sizeof *out->pair)};
+    for (int a = 0; a < COULOMB_MAX_TYPES; a++)
+        for (int b = 0; b < COULOMB_MAX_TYPES; b++)
+            out->pair[a][b][0] = NAN;
+    text_file file;
+    if (!text_open(path, &file))
+        return false;
+    for (char *line; (line = text_next_content(&file));)
+        read_line(&file, line, out);
+    const bool is_read = !file.has_failed;
+    text_close(&file);
+    return is_read;
+}
+
+bool type_table_make(const type_file *file, const xyz_frame *frame, type_table *out) {
+    *out = (type_table){.types = resize(NULL, frame->atoms, sizeof *out->types)};
+    bool is_used[COULOMB_MAX_TYPES] = {false};
+    for (size_t i = 0; i < frame->atoms; i++) {
+        const double type = frame->values[XYZ_TYPE][i];
+        if (!is_type(type))
+            return COMPLAIN("the type of atom %zu, %g, is not a whole number from 0 to %d", i, type,
+                            COULOMB_MAX_TYPES - 1);
+        out->types[i] = (int32_t)type;
+        is_used[out->types[i]] = true;
+        out->count = (size_t)fmax((double)out->count, type + 1);
+    }
+    out->parameters = resize(NULL, 2 * out->count * out->count, sizeof *out->parameters);
+    for (size_t k = 0; k < 2 * out->count * out->count; k++) {
+        const size_t a = k / 2 / out->count, b = k / 2 % out->count;
+        if (is_used[a] && is_used[b] && isnan(file->pair[a][b][0]))
+            return COMPLAIN("%s has no line for the types %zu and %zu", file->path, a, b);
+        out->parameters[k] = is_used[a] && is_used[b] ? file->pair[a][b][k % 2] : 0;
+    }
+    return true;
+}
+
+void type_file_free(type_file *file) {
+    free(file->pair);
+}
+
+void type_table_free(type_table *table) {
+    free(table->types);
+    free(table->parameters);
+}

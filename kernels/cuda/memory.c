@@ -1,0 +1,176 @@
+/* Allocates and uploads a system's arrays. */
+#include "kernels/cuda/instance.h"
+#include "kernels/cuda/runtime.h"
+
+static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
+
+static _Atomic uint64_t bytes_in_use;
+
+uint64_t memory_bytes_in_use(void) {
+    return bytes_in_use;
+}
+
+/* Cuts arrays from one allocation. Without memory it only adds up their sizes. */
+typedef struct carver {
+    char *memory;
+    size_t used;
+    cudaStream_t stream;
+    cudaError_t error;
+} carver;
+
+static void *carve(carver *from, size_t count, size_t size) {
+    void *array = from->memory ? from->memory + from->used : NULL;
+    from->used += (count * size / 256 + 1) * 256;
+    return array;
+}
+
+/* NULL if the source is. */
+static void *carve_copy(carver *from, const void *source, size_t count, size_t size) {
+    void *array = source ? carve(from, count, size) : NULL;
+    if (array && count && from->error == cudaSuccess)
+        from->error =
+            cudaMemcpyAsync(array, source, count * size, cudaMemcpyHostToDevice, from->stream);
+    return array;
+}
+
+static size_t number_bytes(const device_channel *channel) {
+    return channel->is_double ? sizeof(double) : sizeof(float);
+}
+
+static void carve_sort(carver *from, device_channel *out) {
+    const size_t atoms = (size_t)out->atoms;
+    out->bin_fill = carve(from, (size_t)out->bin_count + 1, sizeof(int));
+    out->bin_start = carve(from, (size_t)out->bin_count + 1, sizeof(int));
+    out->bin_tile_total = carve(from, (size_t)sort_tile_count(out), sizeof(int));
+    out->arrival = carve(from, atoms, sizeof(int));
+    out->sort_key = carve(from, atoms, sizeof *out->sort_key);
+    out->order_of_atoms = carve(from, atoms, sizeof(int));
+}
+
+static void carve_list(carver *from, device_channel *out) {
+    const size_t atoms = (size_t)out->atoms, blocks = (size_t)pairs_block_count(out);
+    out->sorted_atom = carve(from, atoms, 4 * number_bytes(out));
+    if (out->which == CHANNEL_VDW)
+        out->sorted_site = carve(from, atoms, SITE_PARTS * number_bytes(out));
+    out->slot_of_atom = carve(from, atoms, sizeof *out->slot_of_atom);
+    out->own_place = carve(from, atoms, sizeof *out->own_place);
+    out->list = carve(from, blocks * LIST_WARPS, sizeof *out->list);
+    out->pair_rows = carve(from, (size_t)out->pair_row_count, row_bytes);
+    out->unfolded_rows =
+        blocks > (size_t)out->pair_row_count ? carve(from, blocks, row_bytes) : out->pair_rows;
+}
+
+static void carve_mesh(carver *from, const job_channel *work, bool is_deterministic,
+                       device_channel *out) {
+    out->grid_vectors = grid_points(work) * number_bytes(out) / 16 + 1;
+    out->mesh_order = carve(from, (size_t)out->atoms, sizeof *out->mesh_order);
+    out->real_grid = carve(from, out->grid_vectors, 16);
+    if (is_deterministic)
+        out->whole_grid =
+            carve(from, out->grid_vectors * 16 / number_bytes(out), sizeof *out->whole_grid);
+    out->spectrum = carve(from, spectrum_points(work), 2 * number_bytes(out));
+}
+
+static void carve_channel(carver *from, instance *self, device_channel *out) {
+    const job_channel *work = &self->work->channel[out->which];
+    const size_t all_atoms = (size_t)self->work->atoms, field_bytes = 4 * number_bytes(out);
+    out->atom = carve(from, (size_t)out->atoms, field_bytes);
+    out->mesh_rows = carve(from, (size_t)out->mesh_row_count, row_bytes);
+    if (uses_sort(work))
+        carve_sort(from, out);
+    if (uses_pair_list(work)) {
+        carve_list(from, out);
+        out->pair_field = carve(from, all_atoms, field_bytes);
+    }
+    if (uses_pair_list(work) || uses_listed(work)) {
+        const listed_pairs *listed = work->listed;
+        const size_t halves = (size_t)listed->start[out->atoms];
+        out->listed_start =
+            carve_copy(from, listed->start, (size_t)out->atoms + 1, sizeof(int32_t));
+        out->listed_partner = carve_copy(from, listed->partner, halves, sizeof(int32_t));
+        out->listed_scale = carve_copy(from, listed->scale, halves, sizeof(double));
+        out->listed_sigma2 = carve_copy(from, listed->sigma2, halves, sizeof(double));
+    }
+    if (uses_listed(work)) {
+        out->listed_field = carve(from, all_atoms, field_bytes);
+        out->listed_rows = carve(from, (size_t)out->listed_row_count, row_bytes);
+    }
+    if (uses_mesh(work)) {
+        carve_mesh(from, work, self->work->is_deterministic, out);
+        self->fft_work_area[out->which] = carve(from, fft_work_bytes(self->fft[out->which]), 1);
+    }
+    if (uses_waves(work)) {
+        out->mode = carve_copy(from, work->mode, (size_t)work->modes, sizeof *work->mode);
+        out->spectrum = carve(from, (size_t)work->modes, 2 * number_bytes(out));
+    }
+    if (uses_waves(work) || (uses_mesh(work) && out->which == CHANNEL_VDW))
+        out->far_field = carve(from, all_atoms, field_bytes);
+}
+
+static carver carve_all(instance *self) {
+    static const device_state first_state = {.problem = NO_PROBLEM};
+    const job *work = self->work;
+    device_job *out = &self->on_device;
+    device_channel *coulomb = &out->channel[CHANNEL_COULOMB], *vdw = &out->channel[CHANNEL_VDW];
+    const size_t atoms = (size_t)work->atoms;
+    carver from = {.memory = self->memory, .stream = self->stream};
+    coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
+    out->planned_charges = carve_copy(&from, work->planned_charges, atoms, sizeof(double));
+    out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
+    if (coulomb->clusters || vdw->clusters)
+        out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
+    carve_channel(&from, self, coulomb);
+    if (vdw->atoms) {
+        out->site_of_atom = carve_copy(&from, work->sites->member, atoms, sizeof(int32_t));
+        out->site_charge =
+            carve_copy(&from, work->sites->charge, (size_t)vdw->atoms, sizeof(double));
+        vdw->name = carve_copy(&from, work->sites->atom, (size_t)vdw->atoms, sizeof(int32_t));
+        carve_channel(&from, self, vdw);
+    }
+    return from;
+}
+
+static coulomb_status take(instance *self, size_t bytes, void **out, fault *why) {
+    TRY_CUDA(cudaMallocAsync(out, bytes, self->stream));
+    self->bytes += bytes;
+    bytes_in_use += bytes;
+    return COULOMB_OK;
+}
+
+coulomb_status memory_provide(instance *self, fault *why) {
+    const size_t bytes = carve_all(self).used;
+    TRY(take(self, bytes, (void **)&self->memory, why));
+    TRY_CUDA(cudaMemsetAsync(self->memory, 0, bytes, self->stream));
+    TRY(cuda_status(carve_all(self).error, "cudaMemcpyAsync", why));
+    TRY_CUDA(cudaStreamSynchronize(self->stream));
+    return COULOMB_OK;
+}
+
+coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint32_t **pool,
+                                fault *why) {
+    *pool = NULL;
+    if (chunks * chunk_bytes > runtime_memory_bytes() / 2 || chunks > UINT32_MAX)
+        return FAIL(
+            why, COULOMB_E_LIMIT,
+            "a pair list of %.3g GB is past the limit of half the GPU's memory: the atoms form "
+            "a clump, or the cutoff is too long",
+            1e-9 * (double)(chunks * chunk_bytes));
+    return take(self, chunks * chunk_bytes, (void **)pool, why);
+}
+
+void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool) {
+    if (!pool)
+        return;
+    cudaFreeAsync(pool, self->stream);
+    self->bytes -= chunks * chunk_bytes;
+    bytes_in_use -= chunks * chunk_bytes;
+}
+
+void memory_release(instance *self) {
+    for (int c = 0; c < CHANNELS; c++)
+        memory_give_pool(self, self->on_device.channel[c].pool_chunks,
+                         self->on_device.channel[c].pool);
+    if (self->memory)
+        cudaFreeAsync(self->memory, self->stream);
+    bytes_in_use -= self->bytes;
+}

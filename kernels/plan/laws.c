@@ -1,0 +1,119 @@
+#include "kernels/plan/laws.h"
+
+#include "kernels/plan/gaussian.h"
+
+#include <string.h>
+
+enum { NODES = MOST_TERMS + 8 };
+
+/* The Chebyshev series of dS/dr over r, in the variable 2 r^2 / cutoff^2 - 1. */
+static void expand_slope(double cutoff, long double series[NODES]) {
+    memset(series, 0, NODES * sizeof *series);
+    for (int node = 0; node < NODES; node++) {
+        const long double t = cosl(M_PIl * (node + 0.5L) / NODES);
+        const long double share = 4 * gaussian_smooth.slope((t + 1) / 2 * cutoff * cutoff) / NODES;
+        long double before = t, now = 1;
+        for (int n = 0; n < NODES; n++) {
+            series[n] += n ? share * now : share / 2;
+            const long double next = 2 * t * now - before;
+            before = now;
+            now = next;
+        }
+    }
+}
+
+int law_terms_needed(double cutoff, double error, int32_t precision) {
+    static const int lengths[] = {POLYNOMIAL_LENGTHS};
+    const int most = precision == COULOMB_PRECISION_MIXED ? MOST_FLOAT_TERMS : MOST_TERMS;
+    long double series[NODES];
+    expand_slope(cutoff, series);
+    const int *terms = lengths;
+    while (*terms < most && fabsl(series[*terms]) + fabsl(series[*terms + 1]) > error)
+        terms++;
+    return *terms;
+}
+
+/* S is the slope's exact integral, so that forces are the energy's derivatives. */
+static void fit_polynomials(double cutoff, pair_law *law) {
+    long double series[NODES], power[MOST_TERMS] = {0};
+    long double chebyshev[2][MOST_TERMS + 1] = {{1}, {0, 1}}; /* those of even and odd degree */
+    expand_slope(cutoff, series);
+    for (int n = 0; n < law->terms; n++) {
+        long double *own = chebyshev[n % 2];
+        for (int p = 0; p <= n && n > 1; p++)
+            own[p] = (p ? 2 * chebyshev[(n - 1) % 2][p - 1] : 0) - own[p];
+        for (int p = 0; p <= n; p++)
+            power[p] += series[n] * own[p];
+    }
+    law->value[LAW_VALUE] = (double)gaussian_smooth.value(cutoff * cutoff / 2);
+    for (int p = 0; p < law->terms; p++) {
+        law->value[LAW_SLOPE + p] = (double)power[p];
+        law->value[LAW_VALUE + p + 1] = (double)(power[p] * cutoff * cutoff / 4 / (p + 1));
+    }
+}
+
+pair_law law_of_ewald(double cutoff, int terms) {
+    pair_law law = {terms ? FORM_POLYNOMIAL : FORM_TABLE,
+                    terms,
+                    {[LAW_CUTOFF2] = cutoff * cutoff,
+                     [LAW_LISTED_SMOOTH2] = gaussian_smooth.range,
+                     [LAW_TO_VARIABLE] = 2 / (cutoff * cutoff)}};
+    if (terms)
+        fit_polynomials(cutoff, &law);
+    return law;
+}
+
+/* S = 1 + k - k r^2. */
+pair_law law_of_cutoff(const coulomb_options *options, double *self) {
+    const bool has_field = options->method == COULOMB_METHOD_REACTION_FIELD;
+    const double inverse_epsilon = options->rf_epsilon != 0 ? 1 / options->rf_epsilon : 0;
+    const double k = has_field ? (1 - inverse_epsilon) / (2 + inverse_epsilon) : 0;
+    *self = has_field ? 1 + k : 0;
+    return (pair_law){FORM_POLYNOMIAL,
+                      2,
+                      {[LAW_CUTOFF2] = 1,
+                       [LAW_LISTED_SMOOTH2] = has_field,
+                       [LAW_TO_VARIABLE] = 2,
+                       [LAW_SLOPE] = -2 * k,
+                       [LAW_VALUE] = 1 + k / 2,
+                       [LAW_VALUE + 1] = -k / 2}};
+}
+
+static void switch_force(double start, double *law) {
+    const double width = 1 - start;
+    for (int term = 0; term < 2; term++) {
+        const double p = term ? 6 : 12;
+        const double cubic = -p * (p + 4 - (p + 1) * start) / pow(width, 2);
+        const double quartic = p * (p + 3 - (p + 1) * start) / pow(width, 3);
+        law[LAW_CUBIC + term] = cubic;
+        law[LAW_QUARTIC + term] = quartic;
+        law[LAW_SHIFT + term] = 1 - cubic * pow(width, 3) / 3 - quartic * pow(width, 4) / 4;
+    }
+}
+
+pair_law law_of_vdw(const coulomb_options *options, double beta) {
+    static const int forms[] = {
+        [COULOMB_VDW_CUTOFF] = FORM_SHIFT,
+        [COULOMB_VDW_POTENTIAL_SHIFT] = FORM_SHIFT,
+        [COULOMB_VDW_FORCE_SWITCH] = FORM_FORCE_SWITCH,
+        [COULOMB_VDW_POTENTIAL_SWITCH] = FORM_POTENTIAL_SWITCH,
+        [COULOMB_VDW_CHARMM_SWITCH] = FORM_CHARMM_SWITCH,
+        [COULOMB_VDW_PME] = FORM_DISPERSION_MESH,
+    };
+    const int form = forms[options->vdw];
+    const double start = options->vdw_switch / options->vdw_cutoff;
+    const double shift = options->vdw != COULOMB_VDW_CUTOFF;
+    pair_law law = {
+        form,
+        0,
+        {[LAW_CUTOFF2] = 1,
+         [LAW_ARITHMETIC] = options->combination != COULOMB_COMBINATION_GEOMETRIC,
+         [LAW_SWITCH] = start,
+         [LAW_SWITCH_SCALE] = 1 / (1 - (form == FORM_CHARMM_SWITCH ? start * start : start)),
+         [LAW_BETA2] = beta * beta,
+         [LAW_SHIFT] = shift,
+         [LAW_SHIFT + 1] = shift}};
+    if (form == FORM_FORCE_SWITCH)
+        switch_force(start, law.value);
+    return law;
+}

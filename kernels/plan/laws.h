@@ -1,0 +1,22 @@
+/* Works out the pair kernel's numbers for each flavour. */
+#ifndef KERNELS_PLAN_LAWS_H
+#define KERNELS_PLAN_LAWS_H
+
+#include "coulomb_types.h"
+#include "kernels/math/law.h"
+
+/* The shortest polynomial that a kernel exists for and that gives the Gaussian split's force over
+ * r to within error, up to the cutoff; or else the longest of use in that precision. */
+int law_terms_needed(double cutoff, double error, int32_t precision);
+
+/* In units of 1/alpha. With no terms, it takes the table. */
+pair_law law_of_ewald(double cutoff, int terms);
+
+/* The plain cutoff or the reaction field, in units of the cutoff. *self gets S(0) for the self
+ * term. */
+pair_law law_of_cutoff(const coulomb_options *options, double *self);
+
+/* beta is in units of the inverse cutoff, and matters only to the dispersion mesh. */
+pair_law law_of_vdw(const coulomb_options *options, double beta);
+
+#endif

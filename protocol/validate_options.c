@@ -1,0 +1,96 @@
+/* Which options go together. None is ever ignored. */
+#include "protocol/schema.h"
+#include "protocol/validate.h"
+
+static coulomb_status check_tolerance(const coulomb_options *options, int32_t array_type,
+                                      fault *why) {
+    double least = MIN_TOLERANCE;
+    const char *condition = "double precision";
+    if (options->precision == COULOMB_PRECISION_MIXED) {
+        least = MIN_TOLERANCE_MIXED;
+        condition = "mixed precision";
+    } else if (array_type == COULOMB_FLOAT32) {
+        least = MIN_TOLERANCE_FLOAT32;
+        condition = "float32 arrays";
+    }
+    if (options->tolerance > 0 && options->tolerance < least)
+        return FAIL(why, COULOMB_E_TOLERANCE,
+                    "tolerance %g is unreachable: the least with %s is %g", options->tolerance,
+                    condition, least);
+    return COULOMB_OK;
+}
+
+static coulomb_status check_mesh_options(const coulomb_options *options, fault *why) {
+    const int32_t *grid = options->grid;
+    if (options->method == COULOMB_METHOD_EWALD && (grid[0] || options->order))
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "method 'ewald' has no mesh, so it takes no %s",
+                    grid[0] ? "grid" : "order");
+    if ((int64_t)grid[0] * grid[1] * grid[2] > MAX_GRID_POINTS)
+        return FAIL(why, COULOMB_E_LIMIT, "grid %d,%d,%d is past the limit of %d points", grid[0],
+                    grid[1], grid[2], MAX_GRID_POINTS);
+    for (int axis = 0; axis < 3; axis++)
+        if (grid[axis] && grid[axis] < options->order)
+            return FAIL(why, COULOMB_E_INVALID, "a grid of %d points is narrower than order %d",
+                        grid[axis], options->order);
+    return COULOMB_OK;
+}
+
+static coulomb_status check_method(const coulomb_options *options, fault *why) {
+    const char *method = word_name(method_words, options->method);
+    if (options->rf_epsilon != 0 && options->method != COULOMB_METHOD_REACTION_FIELD)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "rf_epsilon needs the method 'reaction-field'");
+    if (options->method != COULOMB_METHOD_CUTOFF &&
+        options->method != COULOMB_METHOD_REACTION_FIELD)
+        return check_mesh_options(options, why);
+    const char *unused = options->alpha != 0 ? "alpha"
+                         : options->grid[0]  ? "grid"
+                         : options->order    ? "order"
+                         : options->pair_kernel == COULOMB_PAIR_KERNEL_TABULATED
+                             ? "tabulated pair_kernel"
+                         : options->terms == COULOMB_TERM_MESH ? "mesh term"
+                                                               : NULL;
+    if (unused)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "method '%s' is no Ewald sum, so it has no %s",
+                    method, unused);
+    return options->cutoff != 0
+               ? COULOMB_OK
+               : FAIL(why, COULOMB_E_INVALID, "method '%s' needs a cutoff", method);
+}
+
+static coulomb_status check_no_vdw(const coulomb_options *options, fault *why) {
+    const char *unused = options->vdw_cutoff != 0                 ? "vdw_cutoff"
+                         : options->vdw_switch != 0               ? "vdw_switch"
+                         : options->combination                   ? "combination"
+                         : options->tail_correction == COULOMB_ON ? "tail_correction"
+                         : options->terms == COULOMB_TERM_VDW     ? "the term 'vdw'"
+                                                                  : NULL;
+    return unused ? FAIL(why, COULOMB_E_UNSUPPORTED, "%s needs a vdw other than 'none'", unused)
+                  : COULOMB_OK;
+}
+
+static coulomb_status check_vdw(const coulomb_options *options, fault *why) {
+    const char *form = word_name(vdw_words, options->vdw);
+    const bool switches = options->vdw == COULOMB_VDW_FORCE_SWITCH ||
+                          options->vdw == COULOMB_VDW_POTENTIAL_SWITCH ||
+                          options->vdw == COULOMB_VDW_CHARMM_SWITCH;
+    if (options->vdw_cutoff == 0 || (switches && options->vdw_switch == 0))
+        return FAIL(why, COULOMB_E_INVALID, "vdw '%s' needs a %s", form,
+                    options->vdw_cutoff == 0 ? "vdw_cutoff" : "vdw_switch");
+    if (!switches && options->vdw_switch != 0)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "vdw '%s' takes no vdw_switch", form);
+    if (options->vdw_switch > MAX_SWITCH_IN_CUTOFFS * options->vdw_cutoff)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "vdw_switch %g must be below vdw_cutoff %g, by %g%% at least",
+                    options->vdw_switch, options->vdw_cutoff, 100 * (1 - MAX_SWITCH_IN_CUTOFFS));
+    if (options->vdw == COULOMB_VDW_PME && options->tail_correction == COULOMB_ON)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "vdw 'pme' sums the tail itself, so it takes no tail_correction");
+    return COULOMB_OK;
+}
+
+coulomb_status validate_options(const coulomb_options *options, int32_t array_type, fault *why) {
+    TRY(check_tolerance(options, array_type, why));
+    TRY(fields_check(option_fields, options, why));
+    TRY(check_method(options, why));
+    return options->vdw == COULOMB_VDW_NONE ? check_no_vdw(options, why) : check_vdw(options, why);
+}
