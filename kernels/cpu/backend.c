@@ -122,7 +122,7 @@ static coulomb_status cpu_run(instance *self, const step_input *step, step_probl
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
     .has_mixed_precision = false,
-    .cost = {.pair = 1.2,
+    .cost = {.pair = 1.5,
              .stencil_point = 1.5,
              .grid_point = 25,
              .mesh_overhead = 2e4,

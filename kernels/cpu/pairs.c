@@ -94,15 +94,22 @@ SHARED void add_flavour(int form, int terms, const cpu_channel *self, const clus
         add_entries(flavour, false, self, list, at);
 }
 
-/* The loops unroll into a copy of the kernel for each flavour, of which one runs. */
+/* One of these runs. A loop would make their arguments constants too late for the vectoriser. */
 VECTORISED static void add_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
     static const int lengths[] = {POLYNOMIAL_LENGTHS};
-    UNROLLED
-    for (size_t n = 0; n < sizeof lengths / sizeof *lengths; n++)
-        add_flavour(FORM_POLYNOMIAL, lengths[n], self, list, at);
-    UNROLLED
-    for (int form = FORM_TABLE; form <= FORM_DISPERSION_MESH; form++)
-        add_flavour(form, 0, self, list, at);
+    _Static_assert(sizeof lengths / sizeof *lengths == 6, "each has a call below");
+    add_flavour(FORM_POLYNOMIAL, lengths[0], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[1], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[2], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[3], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[4], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[5], self, list, at);
+    add_flavour(FORM_TABLE, 0, self, list, at);
+    add_flavour(FORM_SHIFT, 0, self, list, at);
+    add_flavour(FORM_FORCE_SWITCH, 0, self, list, at);
+    add_flavour(FORM_POTENTIAL_SWITCH, 0, self, list, at);
+    add_flavour(FORM_CHARMM_SWITCH, 0, self, list, at);
+    add_flavour(FORM_DISPERSION_MESH, 0, self, list, at);
 }
 
 /* For a lane that has met an atom at no distance. */

@@ -96,6 +96,7 @@ static bool measure_error(const run *self, double *error) {
                              .tolerance = fmax(fmin(expected, 1e-3) / 100, 1e-11),
                              .precision = COULOMB_PRECISION_DOUBLE};
     const coulomb_options others = {.size = sizeof others,
+                                    .tolerance = tight.tolerance,
                                     .alpha = plan->alpha,
                                     .cutoff = plan->cutoff,
                                     .grid = {plan->grid[0], plan->grid[1], plan->grid[2]},
