@@ -11,7 +11,7 @@
 
 static const char usage[] =
     "usage: coulombd [OPTION]...\n"
-    "Computes electrostatic forces for the clients of libcoulomb.\n\n"
+    "Computes electrostatic and Lennard-Jones forces for the clients of libcoulomb.\n\n"
     "  --config FILE          read 'name = value' lines; flags override them\n"
     "  --listen ENDPOINT      unix:PATH, ipc://PATH or tcp://HOST:PORT; repeatable\n"
     "                         (default: the user's socket)\n"

@@ -47,12 +47,16 @@ static void make_clean_sample(void) {
 }
 
 /* Returns what follows the next energy in an output. */
-static const char *assert_energy(const char *text) {
+static const char *assert_energy_with(const coulomb_options *options, const char *text) {
     const char *key = strstr(text, " energy=");
     assert_non_null(key);
-    direct_sum(&ions, &exact);
+    direct_answer(&ions, options, &exact);
     assert_at_most(fabs(strtod(key + strlen(" energy="), NULL) - exact.totals.energy), 1e-7);
     return key + 1;
+}
+
+static const char *assert_energy(const char *text) {
+    return assert_energy_with(OPTIONS(.vdw = COULOMB_VDW_NONE), text);
 }
 
 static void assert_refused(const char *file, const char *words, const char *cause) {
@@ -104,6 +108,67 @@ TEST(the_output_holds_forces_and_potentials_and_keeps_the_rest) {
     for (int c = 0; c < 4; c++)
         assert_at_most(
             fabs(strtod(rest, &rest) - (c < 3 ? exact.forces[3 + c] : exact.potentials[1])), 1e-8);
+}
+
+#define VDW_HEAD "2\n" CELL COLUMNS ":sigma:R:1:Epsilon:R:1:type:I:1\n"
+#define VDW_FRAME VDW_HEAD "Na 0 0 0 0.5 2 0.1 1\nCl 1 2 0.5 -0.5 2.4 0.4 3\n"
+#define VDW_FLAGS                                                                                  \
+    " --method reaction-field --cutoff 6 --rf-epsilon inf --vdw force-switch --vdw-cutoff 7 "      \
+    "--vdw-switch 4 --precision double"
+
+TEST(lennard_jones_comes_from_columns_tables_and_pair_files) {
+    coulomb_options *options = OPTIONS(.method = COULOMB_METHOD_REACTION_FIELD, .cutoff = 6,
+                                       .vdw = COULOMB_VDW_FORCE_SWITCH, .vdw_cutoff = 7,
+                                       .vdw_switch = 4, .tail_correction = COULOMB_ON);
+    make_clean_sample();
+    memcpy(ions.sigmas, (double[]){2, 2.4}, 2 * sizeof(double));
+    memcpy(ions.epsilons, (double[]){0.1, 0.4}, 2 * sizeof(double));
+    write_file("in.xyz", VDW_FRAME VDW_HEAD "Na 0 0 0 0.5 2 0.1 1\nCl 1 2 0.5 -0.5 2.6 0.4 3\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tail-correction on" VDW_FLAGS), 0);
+    const char *second = assert_energy_with(options, read_file("out"));
+    ions.sigmas[1] = 2.6;
+    assert_energy_with(options, second);
+
+    options->tail_correction = COULOMB_OFF;
+    write_file(
+        "types",
+        "# a b sigma epsilon\r\n1 1 2 0.1\r\n3 1 2.3 0.2\r\n3 3 2.6 0.4\r\n1 3 2.3 0.2\r\n7 7 1 1");
+    write_file("pairs", "0 1 0.8 0.5 1.9 0.3\n");
+    sample_list(&ions, 0, 1, 0.8);
+    ions.vdw_scales[0] = 0.5;
+    memcpy(ions.vdw_parameters[0], (double[]){1.9, 0.3}, 2 * sizeof(double));
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --type-table types --pairs pairs" VDW_FLAGS),
+                     0);
+    assert_energy_with(options, read_file("out"));
+
+    write_file("in.xyz", VDW_FRAME);
+    assert_int_equal(run("bin/coulomb eval in.xyz --vdw pme --vdw-cutoff 6"), 0);
+    assert_contains(read_file("out"), "LJ mesh          order");
+}
+
+TEST(bad_lennard_jones_input_is_refused_by_cause) {
+    write_file("gap", "1 1 2 0.1\n3 3 2 0.1\n");
+    write_file("twice", "1 3 2 0.1\n3 1 2 0.2\n");
+    write_file("five", "0 1 1 1 2\n");
+    assert_refused(CLEAN, VDW_FLAGS, "no column 'sigma'");
+    assert_refused(CLEAN, "--type-table gap" VDW_FLAGS, "no column 'type'");
+    assert_refused(VDW_FRAME, "--type-table gap", "needs --vdw");
+    assert_refused(VDW_FRAME, "--type-table gap" VDW_FLAGS, "no line for the types 1 and 3");
+    assert_refused(VDW_FRAME, "--type-table twice" VDW_FLAGS, "twice:2");
+    assert_refused(VDW_FRAME, "--pairs five" VDW_FLAGS, "five:1");
+    assert_refused(VDW_FRAME, "--vdw cutoff", "needs a vdw_cutoff");
+}
+
+TEST(the_water_example_conserves_energy) {
+    char command[sizeof world.build + 128];
+    snprintf(command, sizeof command, "%s/share/coulombd/water500.xyz", world.build);
+    assert_int_equal(symlink(command, "water.xyz"), 0);
+    assert_int_equal(run("examples/water_dynamics -p 0.2 water.xyz tolerance=1e-3"), 0);
+    const char *text = read_file("out");
+    assert_contains(text, "drift: ");
+    assert_at_most(fabs(strtod(strstr(text, "drift: ") + strlen("drift: "), NULL)), 0.02);
+    assert_int_equal(run("examples/water_dynamics water.xyz vdw=soft"), 2);
+    assert_int_equal(run("examples/water_dynamics absent.xyz"), 1);
 }
 
 TEST(of_two_charge_columns_the_one_used_is_named) {
@@ -259,6 +324,9 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_users_save_them_read_like_the_clean_one),
         cmocka_unit_test(the_output_holds_forces_and_potentials_and_keeps_the_rest),
+        cmocka_unit_test(lennard_jones_comes_from_columns_tables_and_pair_files),
+        cmocka_unit_test(bad_lennard_jones_input_is_refused_by_cause),
+        cmocka_unit_test(the_water_example_conserves_energy),
         cmocka_unit_test(of_two_charge_columns_the_one_used_is_named),
         cmocka_unit_test(molecules_are_excluded_unless_the_pair_file_says_otherwise),
         cmocka_unit_test(frames_may_differ_in_everything),
