@@ -138,7 +138,7 @@ static void constrain(double response[3][3], const double before[9], double afte
                 after[3 * b + c] -= pull * was[bond][c] * (1 / water_sites[b].mass);
             }
         }
-        if (dot(misfit, misfit) < 1e-18)
+        if (dot(misfit, misfit) < 1e-14)
             return;
     }
 }

@@ -60,19 +60,19 @@ static coulomb_status record_coulomb(recorder *self, fault *why) {
     const job_channel *work = &system->work->channel[CHANNEL_COULOMB];
     if (uses_sort(work) && self->with_sort)
         TRY_CUDA(launch_sort(on_device, system->stream));
-    if (uses_pair_list(work) || uses_listed(work)) {
+    if (uses_pair_list(work) || uses_listed(work))
         TRY(fork_from(self, system->stream, COULOMB_PAIRS, why));
-        TRY(record_pairs(self, CHANNEL_COULOMB, self->side[COULOMB_PAIRS], why));
-    }
     if (uses_waves(work))
         TRY_CUDA(launch_waves(on_device, system->stream));
-    return uses_mesh(work) ? record_mesh(system, CHANNEL_COULOMB, system->stream, why) : COULOMB_OK;
+    if (uses_mesh(work))
+        TRY(record_mesh(system, CHANNEL_COULOMB, system->stream, why));
+    return record_pairs(self, CHANNEL_COULOMB, self->side[COULOMB_PAIRS], why);
 }
 
 static coulomb_status record_vdw(recorder *self, fault *why) {
     const instance *system = self->system;
     const device_channel *on_device = &system->on_device.channel[CHANNEL_VDW];
-    TRY(fork_from(self, system->stream, VDW_PAIRS, why));
+
     if (self->with_sort)
         TRY_CUDA(launch_sort(on_device, self->side[VDW_PAIRS]));
     if (uses_mesh(&system->work->channel[CHANNEL_VDW])) {
@@ -83,12 +83,16 @@ static coulomb_status record_vdw(recorder *self, fault *why) {
     return record_pairs(self, CHANNEL_VDW, self->side[VDW_PAIRS], why);
 }
 
+/* Branches start in the order in which they were recorded, so the longest chain comes first. */
 static coulomb_status record(recorder *self, fault *why) {
     const instance *system = self->system;
     TRY_CUDA(launch_load(&system->on_device, self->with_sort, system->stream));
-    if (system->work->channel[CHANNEL_VDW].atoms)
-        TRY(record_vdw(self, why));
+    const bool has_vdw = system->work->channel[CHANNEL_VDW].atoms > 0;
+    if (has_vdw)
+        TRY(fork_from(self, system->stream, VDW_PAIRS, why));
     TRY(record_coulomb(self, why));
+    if (has_vdw)
+        TRY(record_vdw(self, why));
     for (int branch = 0; branch < SIDE_BRANCHES; branch++)
         if (self->side[branch])
             TRY(follow(self, self->side[branch], system->stream, why));
