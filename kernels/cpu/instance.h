@@ -107,7 +107,12 @@ static inline int cpu_chunk_end(int chunk, int count) {
 }
 
 static inline curve cpu_curve(const table *source) {
-    return source ? (curve){source->value, source->range, source->pieces_per_unit} : (curve){0};
+    return (curve){source->value, source->range, source->pieces_per_unit};
+}
+
+/* Empty unless the channel is an Ewald sum. */
+static inline curve cpu_smooth(const job_channel *work) {
+    return work->smooth ? cpu_curve(work->smooth) : (curve){0};
 }
 
 /* The caller's number for one of the channel's atoms. */

@@ -28,7 +28,7 @@ static step_problem add_partners(cpu_channel *self, const listed_rules *rules, i
 
 step_problem cpu_listed(cpu_channel *self) {
     const job_channel *work = self->work;
-    const curve smooth = cpu_curve(work->smooth);
+    const curve smooth = cpu_smooth(work);
     const listed_rules rules = {{work->law.form, work->law.terms, &smooth},
                                 self->geometry,
                                 work->terms,

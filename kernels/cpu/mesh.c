@@ -89,7 +89,8 @@ static void spread(cpu_channel *self) {
 static void solve_plane(cpu_channel *self, int x) {
     const job_channel *work = self->work;
     const step_geometry *geometry = self->geometry;
-    const curve filter = cpu_curve(work->filter);
+    const bool is_dispersion = self->sites != NULL;
+    const curve filter = is_dispersion ? (curve){0} : cpu_curve(work->filter);
     const int depth = work->grid[2] / 2 + 1;
     double sums[SUMS] = {0};
     for (int y = 0; y < work->grid[1]; y++)
@@ -104,7 +105,7 @@ static void solve_plane(cpu_channel *self, int x) {
             const double copies = z == 0 || 2 * z == work->grid[2] ? 1 : 2;
             const double power = copies * (rho[0] * rho[0] + rho[1] * rho[1]);
             const double factor =
-                self->sites
+                is_dispersion
                     ? dispersion_influence(work->law.value[LAW_BETA2], k, geometry->inverse_volume,
                                            weight, power, self->wants_energy, sums)
                     : influence(&filter, k, geometry->inverse_volume, weight, power,

@@ -46,7 +46,7 @@ SHARED void add_pair(pair_flavour flavour, bool wants_all, const double *law, co
     double energy, push;
     unlisted_pair(flavour, law, mix, r2, inverse_distance(r2), &energy, &push);
     push = counts ? weight * push : 0;
-    at->closest[i] = counts & (r2 < at->closest[i]) ? r2 : at->closest[i];
+    at->closest[i] = (counts & (r2 < at->closest[i])) ? r2 : at->closest[i];
     UNROLLED
     for (int c = 0; c < 3; c++)
         at->field[c][i] += push * d[c];
@@ -74,8 +74,7 @@ SHARED void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel 
             self->sorted_position[2][slot] + shift[2], self->sorted_charge[slot]};
         if (is_vdw_form(flavour.form))
             mix_lanes(self, at, slot, sigma2, depth);
-#pragma GCC ivdep
-#pragma GCC unroll 1
+#pragma GCC unroll 1 /* or the vectoriser finds no loop */
         for (int i = 0; i < CLUSTER; i++)
             add_pair(flavour, wants_all, law, other, mask & lane_bit[i], sigma2[i], depth[i], at,
                      i);
@@ -84,7 +83,7 @@ SHARED void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel 
 
 SHARED void add_flavour(int form, int terms, const cpu_channel *self, const cluster_list *list,
                         lanes *at) {
-    const curve smooth = cpu_curve(self->work->smooth);
+    const curve smooth = cpu_smooth(self->work);
     const pair_flavour flavour = {form, terms, &smooth};
     if (self->work->law.form != form || self->work->law.terms != terms)
         return;

@@ -169,7 +169,7 @@ coulomb_status sites_make(const system_request *request, const listed_pairs *lis
     out->types = request->type_count;
     out->table = malloc((2 * (size_t)out->types * out->types + 1) * sizeof *out->table);
     out->member = malloc(atoms * sizeof *out->member);
-    out->atom = malloc(atoms * sizeof *out->atom);
+    out->atom = calloc(atoms, sizeof *out->atom);
     out->site = calloc(atoms, sizeof *out->site);
     out->charge = malloc(atoms * sizeof *out->charge);
     out->listed = (listed_pairs){calloc(atoms, sizeof(int32_t)), malloc(halves * sizeof(int32_t)),

@@ -37,8 +37,9 @@ static void visit_pair(const tour *t, int i, int j, int listed) {
         for (n[1] = low[1]; n[1] <= high[1]; n[1]++)
             for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
                 image next = {i, j, -1, {0}, 0};
-                for (int k = 0; k < 9; k++)
-                    next.d[k % 3] += (fraction[k / 3] + n[k / 3]) * cell[k];
+                for (int a = 0; a < 3; a++)
+                    for (int c = 0; c < 3; c++)
+                        next.d[c] += (fraction[a] + n[a]) * cell[3 * a + c];
                 next.r = sqrt(inner(next.d, next.d));
                 if (listed >= 0 &&
                     next.r < nearest.r) { /* hold it back, and take the one it beat */
