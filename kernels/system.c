@@ -121,6 +121,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
             system->fixed.options.deterministic == COULOMB_OFF ? COULOMB_OFF : COULOMB_ON,
         .vdw_measured_error = chosen->measured_error[CHANNEL_VDW],
         .vdw_alpha = vdw->alpha,
+        .vdw_reach = vdw->order ? vdw->cutoff : 0,
         .vdw_grid = {vdw->grid[0], vdw->grid[1], vdw->grid[2]},
         .vdw_order = vdw->order,
     };
@@ -186,7 +187,9 @@ step_state engine_poll(engine_system *system, fault *why) {
         return STEP_DONE;
     }
     problem_explain(problem, why);
-    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
+    /* Bins that were cut for a gas are crowded by a liquid, and new ones may not be. */
+    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CROWDED ||
+                          PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
                           PROBLEM_KIND(problem) == PROBLEM_FORCES_FELL;
     system->needs_room = PROBLEM_KIND(problem) == PROBLEM_LIST_FULL;
     return system->left_margin || system->needs_room ? STEP_NEEDS_PLAN : STEP_FAILED;

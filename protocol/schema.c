@@ -158,6 +158,7 @@ const field plan_fields[] = {
     FIELD_OF(coulomb_plan, deterministic, FIELD_CHOICE, .words = switch_words),
     FIELD_OF(coulomb_plan, vdw_measured_error, FIELD_REAL),
     FIELD_OF(coulomb_plan, vdw_alpha, FIELD_REAL),
+    FIELD_OF(coulomb_plan, vdw_reach, FIELD_REAL),
     FIELD_OF(coulomb_plan, vdw_grid, FIELD_INT, .count = 3),
     FIELD_OF(coulomb_plan, vdw_order, FIELD_INT),
     {0},

@@ -42,13 +42,15 @@ static coulomb_status check_method(const coulomb_options *options, fault *why) {
     if (options->method != COULOMB_METHOD_CUTOFF &&
         options->method != COULOMB_METHOD_REACTION_FIELD)
         return check_mesh_options(options, why);
-    const char *unused = options->alpha != 0 ? "alpha"
-                         : options->grid[0]  ? "grid"
-                         : options->order    ? "order"
-                         : options->pair_kernel == COULOMB_PAIR_KERNEL_TABULATED
-                             ? "tabulated pair_kernel"
-                         : options->terms == COULOMB_TERM_MESH ? "mesh term"
-                                                               : NULL;
+    const uint32_t absent =
+        COULOMB_TERM_MESH | (options->method == COULOMB_METHOD_CUTOFF ? COULOMB_TERM_SELF : 0);
+    const char *unused =
+        options->alpha != 0                                     ? "alpha"
+        : options->grid[0]                                      ? "grid"
+        : options->order                                        ? "order"
+        : options->pair_kernel == COULOMB_PAIR_KERNEL_TABULATED ? "tabulated pair_kernel"
+        : options->terms && !(options->terms & ~absent) ? "mesh or other term of those asked for"
+                                                        : NULL;
     if (unused)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "method '%s' is no Ewald sum, so it has no %s",
                     method, unused);

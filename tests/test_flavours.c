@@ -112,6 +112,71 @@ TEST(the_dispersion_mesh_keeps_the_tolerance) {
     }
 }
 
+static void make_argon(int atoms) {
+    sample_ions(&fluid, atoms);
+    sample_give_vdw(&fluid);
+    memset(fluid.charges, 0, sizeof fluid.charges);
+}
+
+TEST(a_close_contact_at_first_does_not_loosen_the_dispersion_mesh) {
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_PME, .vdw_cutoff = 1.2);
+    make_argon(60);
+    changed = fluid;
+    memcpy(changed.positions, fluid.positions + 3, 3 * sizeof(double));
+    changed.positions[0] += 0.08;
+    coulomb_system *resident = create(&changed, options);
+    assert_ok(step_all(resident, &fluid, &got));
+    direct_answer(&fluid, options, &exact);
+    assert_agree(&fluid, &got, &exact, 1e-4);
+    coulomb_destroy(resident);
+}
+
+TEST(the_dispersion_mesh_reaches_past_a_short_cutoff_in_a_gas) {
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_PME, .vdw_cutoff = 1);
+    for (int atoms = 1; atoms < 50; atoms *= 7) {
+        make_argon(atoms);
+        sample_scale(&fluid, 12);
+        if (atoms == 7)
+            memcpy(fluid.positions, (double[]){1, 1, 1, 1, 1.4, 1}, 6 * sizeof(double));
+        assert_true(evaluate(&fluid, options, &got).vdw_reach > 3);
+        direct_answer(&fluid, options, &exact);
+        assert_at_most(fabs(got.totals.energy / exact.totals.energy - 1), 3e-4);
+        if (atoms > 1)
+            assert_at_most(force_error(&fluid, &got, &exact), 1e-4);
+    }
+}
+
+TEST(coulomb_waits_until_there_are_charges) {
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 1.5);
+    for (uint32_t check = 0; check <= COULOMB_STEP_CHECK; check += COULOMB_STEP_CHECK) {
+        make_argon(60);
+        coulomb_system *resident = create(&fluid, options);
+        assert_true(plan_of(resident).cutoff == 0);
+        fluid.charges[3] = 1;
+        assert_ok(coulomb_evaluate(resident,
+                                   STEP(.charges = fluid.charges, .forces = got.forces,
+                                        .potentials = got.potentials,
+                                        .flags = COULOMB_STEP_ENERGY | check),
+                                   &got.totals));
+        assert_true(got.totals.notes & COULOMB_NOTE_RECHOSEN);
+        direct_answer(&fluid, options, &exact);
+        assert_agree(&fluid, &got, &exact, 1e-4);
+        coulomb_destroy(resident);
+    }
+}
+
+TEST(a_droplet_across_the_faces_of_a_wide_cell_keeps_the_tolerance) {
+    make_fluid(300);
+    for (int k = 0; k < 3 * fluid.atoms; k++)
+        fluid.positions[k] -= 3;
+    for (int k = 0; k < 9; k++)
+        fluid.cell[k] *= 300;
+    const coulomb_options options = flavour(COULOMB_VDW_FORCE_SWITCH, 0, 2);
+    evaluate(&fluid, &options, &got);
+    direct_answer(&fluid, &options, &exact);
+    assert_at_most(force_error(&fluid, &got, &exact), 1e-4);
+}
+
 TEST(an_argon_crystal_has_its_lattice_sums) {
     sample_cube(&fluid, 0);
     memcpy(fluid.cell,
@@ -257,6 +322,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_type_table_takes_the_place_of_a_rule),
         cmocka_unit_test(the_tail_correction_adds_to_energy_and_virial),
         cmocka_unit_test(the_dispersion_mesh_keeps_the_tolerance),
+        cmocka_unit_test(a_close_contact_at_first_does_not_loosen_the_dispersion_mesh),
+        cmocka_unit_test(the_dispersion_mesh_reaches_past_a_short_cutoff_in_a_gas),
+        cmocka_unit_test(coulomb_waits_until_there_are_charges),
+        cmocka_unit_test(a_droplet_across_the_faces_of_a_wide_cell_keeps_the_tolerance),
         cmocka_unit_test(an_argon_crystal_has_its_lattice_sums),
         cmocka_unit_test(both_ways_to_ewalds_pairs_keep_the_tolerance),
         cmocka_unit_test(lennard_jones_is_a_term_of_its_own),

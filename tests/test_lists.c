@@ -146,6 +146,46 @@ TEST(a_wall_in_its_vapour_is_summed_whole) {
     coulomb_destroy(resident);
 }
 
+TEST(a_cluster_as_long_as_a_needle_of_a_cell_meets_no_false_image) {
+    sample_cube(&fluid, 4);
+    fluid.cell[8] = 3000;
+    sample_add(&fluid, 0.5, 2, 150, 1);
+    sample_add(&fluid, 0.5, 2, 2850, -1);
+    sample_add(&fluid, 1, 2, 2850, -1);
+    const coulomb_options *options = OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 1,
+                                             .precision = COULOMB_PRECISION_DOUBLE);
+    evaluate(&fluid, options, &got);
+    assert_at_most(fabs(got.totals.energy - 1), 1e-11);
+}
+
+TEST(a_gas_that_condenses_gets_new_bins) {
+    enum { EDGE = 33, ATOMS = EDGE * EDGE * EDGE };
+    static double positions[3 * ATOMS], charges[ATOMS];
+    for (int k = 0; k < 3 * ATOMS; k++) {
+        positions[k] = uniform(0, 4000);
+        charges[k / 3] = 1;
+    }
+    const coulomb_description description = {.size = sizeof description,
+                                             .atoms = ATOMS,
+                                             .coulomb_constant = 1,
+                                             .cell =
+                                                 (double[9]){[0] = 4000, [4] = 4000, [8] = 4000},
+                                             .positions = positions,
+                                             .charges = charges};
+    coulomb_system *resident = NULL;
+    assert_ok(coulomb_create(world.connection, &description,
+                             OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 1.25), &resident));
+    for (int i = 0; i < ATOMS; i++)
+        for (int c = 0, rest = i; c < 3; c++, rest /= EDGE)
+            positions[3 * i + c] = 1 + rest % EDGE;
+    coulomb_result result = COULOMB_INIT(coulomb_result);
+    assert_ok(coulomb_evaluate(resident, STEP(.positions = positions, .flags = COULOMB_STEP_ENERGY),
+                               &result));
+    assert_true(result.notes & COULOMB_NOTE_RECHOSEN);
+    assert_at_most(fabs(result.energy / (3 * EDGE * EDGE * (EDGE - 1) * 0.2) - 1), 1e-4);
+    coulomb_destroy(resident);
+}
+
 /* Like charges crowd onto a few mesh points half way through. */
 static void play(coulomb_system *neighbour, bool is_first) {
     const coulomb_options *options = OPTIONS(.alpha = 1, .cutoff = 2.5, .grid = {24, 24, 24},
@@ -202,6 +242,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_worst_moves_and_a_shrinking_cell_miss_nothing),
         cmocka_unit_test(a_list_grows_for_a_clump_and_serves_on),
         cmocka_unit_test(a_wall_in_its_vapour_is_summed_whole),
+        cmocka_unit_test(a_cluster_as_long_as_a_needle_of_a_cell_meets_no_false_image),
+        cmocka_unit_test(a_gas_that_condenses_gets_new_bins),
         cmocka_unit_test(the_same_requests_give_the_same_bits_whoever_shares_the_device),
         cmocka_unit_test(determinism_can_be_given_up),
     };

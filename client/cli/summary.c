@@ -89,10 +89,11 @@ void summary_print_run(const run_facts *facts, const coulomb_connection *connect
     else
         printf("method           Lennard-Jones alone, %s precision\n", precision);
     if (plan->vdw_order)
-        printf("LJ mesh          order %d, grid %dx%dx%d, alpha %.6g/Å; measured error %.2e "
+        printf("LJ mesh          order %d, grid %dx%dx%d, reach %.6g Å, alpha %.6g/Å; measured "
+               "error %.2e "
                "(tolerance %g)\n",
                plan->vdw_order, plan->vdw_grid[0], plan->vdw_grid[1], plan->vdw_grid[2],
-               plan->vdw_alpha, facts->worst_vdw_error, plan->tolerance);
+               plan->vdw_reach, plan->vdw_alpha, facts->worst_vdw_error, plan->tolerance);
     printf("back end         %s (%s) at %s\n", coulomb_value_name("backend", server.backend),
            server.device, coulomb_endpoint(connection));
     printf("time             %.3f ms a frame, after %.1f ms to choose and check parameters\n",

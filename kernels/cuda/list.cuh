@@ -10,9 +10,9 @@
  * An entry is a word: the atom's slot in the sort times 256, plus a bit for each atom of the
  * cluster that it acts on. Zeros pad a list to whole chunks.
  *
- * Coordinates are taken from the cluster's anchor, the shorter way round the cell; so they are
- * small and exact, wherever the atoms are. Where the list reaches half a cell or more, a second
- * word says roughly where the image that is meant lies. */
+ * Coordinates are taken from the cluster's anchor, the shorter way round the cell; so their
+ * rounding grows with the cluster, not the cell. Where the list reaches half a cell or more, a
+ * second word says roughly where the image that is meant lies. */
 #pragma once
 
 #include "kernels/cuda/atom.cuh"

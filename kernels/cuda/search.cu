@@ -158,6 +158,9 @@ SHARED step_problem fill_part(const device_channel &channel, int share, list_par
         if (needs_images) {
             local.turns_to_image(other, image, turns);
             transform(turns, local.cell, x);
+            /* The sieve's slack may pass a farther image, which a narrow entry cannot name. */
+            for (int c = 0; c < 3 && part->entry_words == 1; c++)
+                is_in_run &= turns[c] == local.nearest(other, c);
         } else {
             local.locate(other, false, 0, x);
         }

@@ -50,7 +50,7 @@ FORMULA void apply_switch(real factor, real factor_push, real *energy, real *pus
     *energy *= factor;
 }
 
-/* An unlisted pair inside the cutoff. */
+/* An unlisted pair within the law's reach. */
 FORMULA void vdw_pair(int form, const real *law, const real mix[MIX_PARTS], real r2, real inverse,
                       real *energy, real *push) {
     const real inverse2 = inverse * inverse, start = law[LAW_SWITCH];
@@ -78,8 +78,10 @@ FORMULA void vdw_pair(int form, const real *law, const real mix[MIX_PARTS], real
     } else if (form == FORM_DISPERSION_MESH) {
         real smooth, smooth_push;
         smooth_dispersion(law[LAW_BETA2], r2, inverse2, &smooth, &smooth_push);
-        *energy += mix[MIX_CHARGES] * (smooth - 1);
-        *push += mix[MIX_CHARGES] * smooth_push;
+        /* Past the cutoff, only what the mesh leaves of the attraction goes on. */
+        const real attraction = mix[MIX_CHARGES] * inverse2 * inverse2 * inverse2;
+        *energy = mix[MIX_CHARGES] * smooth + (r2 < 1 ? *energy - mix[MIX_CHARGES] : -attraction);
+        *push = mix[MIX_CHARGES] * smooth_push + (r2 < 1 ? *push : -6 * attraction * inverse2);
     }
 }
 

@@ -50,24 +50,24 @@ static double tabulated_variance(int order, double spacing) {
     return exp(sample[i] + (place - i) * (sample[i + 1] - sample[i]));
 }
 
-/* Kolafa and Perram's estimate is this times exp(-(alpha cutoff)^2). */
-static double real_prefactor(double cutoff, double density) {
-    return 2 * sqrt(density / cutoff);
-}
-
 /* Far from the split, in either space, dispersion's tail is Coulomb's times this. */
 static double strength(const parameters *values) {
     return values->is_dispersion ? pow(values->alpha, 5) / M_2_SQRTPI : 1;
 }
 
-double model_real_error(const parameters *values, double density) {
+/* Kolafa and Perram's estimate is this times exp(-(alpha cutoff)^2). */
+static double real_prefactor(const parameters *values, double density) {
     const double y = pow(values->alpha * values->cutoff, 2);
     const double nearer = values->is_dispersion ? 1 + (3 + (6 + 6 / y) / y) / y : 1;
-    return strength(values) * nearer * real_prefactor(values->cutoff, density) * exp(-y);
+    return strength(values) * nearer * 2 * sqrt(density / values->cutoff);
 }
 
-double model_real_reach(double cutoff, double density, double error) {
-    return sqrt(fmax(log(real_prefactor(cutoff, density) / error), 2));
+double model_real_error(const parameters *values, double density) {
+    return real_prefactor(values, density) * exp(-pow(values->alpha * values->cutoff, 2));
+}
+
+double model_real_reach(const parameters *guess, double density, double error) {
+    return sqrt(fmax(log(real_prefactor(guess, density) / error), 2));
 }
 
 double model_reciprocal_error(const parameters *values, const double length[3], double density) {

@@ -10,8 +10,9 @@ void error_model_prepare(void);
 
 double model_real_error(const parameters *values, double density);
 
-/* Its inverse for Coulomb: the alpha times cutoff that leaves this error. */
-double model_real_reach(double cutoff, double density, double error);
+/* Its inverse: the alpha times cutoff that leaves this error. Coulomb's guess needs only a cutoff.
+ */
+double model_real_reach(const parameters *guess, double density, double error);
 
 /* length holds the cell vectors along which the grid lies. */
 double model_reciprocal_error(const parameters *values, const double length[3], double density);

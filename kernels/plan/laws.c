@@ -91,7 +91,7 @@ static void switch_force(double start, double *law) {
     }
 }
 
-pair_law law_of_vdw(const coulomb_options *options, double beta) {
+pair_law law_of_vdw(const coulomb_options *options, double beta, double reach) {
     static const int forms[] = {
         [COULOMB_VDW_CUTOFF] = FORM_SHIFT,
         [COULOMB_VDW_POTENTIAL_SHIFT] = FORM_SHIFT,
@@ -106,7 +106,7 @@ pair_law law_of_vdw(const coulomb_options *options, double beta) {
     pair_law law = {
         form,
         0,
-        {[LAW_CUTOFF2] = 1,
+        {[LAW_CUTOFF2] = reach * reach,
          [LAW_ARITHMETIC] = options->combination != COULOMB_COMBINATION_GEOMETRIC,
          [LAW_SWITCH] = start,
          [LAW_SWITCH_SCALE] = 1 / (1 - (form == FORM_CHARMM_SWITCH ? start * start : start)),

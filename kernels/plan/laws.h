@@ -16,7 +16,7 @@ pair_law law_of_ewald(double cutoff, int terms);
  * term. */
 pair_law law_of_cutoff(const coulomb_options *options, double *self);
 
-/* beta is in units of the inverse cutoff, and matters only to the dispersion mesh. */
-pair_law law_of_vdw(const coulomb_options *options, double beta);
+/* In units of vdw_cutoff. Only the dispersion mesh has a beta, or a reach other than 1. */
+pair_law law_of_vdw(const coulomb_options *options, double beta, double reach);
 
 #endif

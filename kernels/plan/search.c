@@ -24,7 +24,7 @@ typedef struct searcher {
     const coulomb_options *fixed;
     double target;
 
-    double length[3], longest_cutoff;
+    double length[3], shortest_cutoff, longest_cutoff;
     bool found, found_good;
     candidate best;
 } searcher;
@@ -77,7 +77,7 @@ static void fit_cutoff(const searcher *s, parameters *values) {
     values->cutoff = 3 / values->alpha;
     for (int i = 0; i < 5; i++)
         values->cutoff =
-            model_real_reach(values->cutoff, s->planned->local_density, allowed) / values->alpha;
+            model_real_reach(values, s->planned->local_density, allowed) / values->alpha;
 }
 
 /* Chooses alpha and the cutoff for this mesh. Returns whether they meet the target. */
@@ -89,8 +89,9 @@ static bool fit_split(const searcher *s, parameters *values, double spacing) {
         if (s->fixed->alpha == 0)
             fit_alpha_to_mesh(s, values, spacing);
         fit_cutoff(s, values);
-        cutoff_is_bound = values->cutoff > s->longest_cutoff;
-        values->cutoff = fmin(values->cutoff, s->longest_cutoff);
+        const double wanted = values->cutoff;
+        values->cutoff = fmax(fmin(wanted, s->longest_cutoff), s->shortest_cutoff);
+        cutoff_is_bound = values->cutoff != wanted;
     }
     if (cutoff_is_bound && s->fixed->alpha != 0)
         return reciprocal_error(s, values) <= remaining_target(s, real_error(s, values));
@@ -212,6 +213,7 @@ bool search(const snapshot *planned, const coulomb_options *fixed, double target
     searcher s = {.planned = planned,
                   .fixed = fixed,
                   .target = target,
+                  .shortest_cutoff = planned->power == 6 ? fixed->vdw_cutoff : 0,
                   .longest_cutoff = layout_longest_cutoff(planned)};
     cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.length);
     for (int order = MAX_ORDER; order >= MIN_ORDER; order--)

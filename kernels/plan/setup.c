@@ -72,7 +72,7 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     job_channel *channel = &made->work.channel[CHANNEL_COULOMB];
     double per_length = values->alpha, self = GAUSSIAN_SELF, background = GAUSSIAN_BACKGROUND;
     *channel = (job_channel){.atoms = made->work.atoms,
-                             .terms = request->terms & COULOMB_TERMS,
+                             .terms = values->method ? request->terms & COULOMB_TERMS : 0,
                              .listed = &request->fixed->listed,
                              .cutoff = 1};
     if (values->alpha != 0) {
@@ -103,18 +103,19 @@ static void describe_coulomb(const setup_request *request, setup *made) {
 static void describe_vdw(const setup_request *request, setup *made) {
     const parameters *values = &request->values[CHANNEL_VDW];
     const vdw_sites *sites = made->work.sites;
-    const double beta = values->alpha * values->cutoff;
-    made->per_length[CHANNEL_VDW] = 1 / values->cutoff;
+    const double unit = request->fixed->options.vdw_cutoff;
+    const double beta = values->alpha * unit, reach = values->cutoff / unit;
+    made->per_length[CHANNEL_VDW] = 1 / unit;
     made->work.channel[CHANNEL_VDW] = (job_channel){
         .atoms = sites->count,
         .terms = COULOMB_TERMS,
-        .law = law_of_vdw(&request->fixed->options, beta),
+        .law = law_of_vdw(&request->fixed->options, beta, reach),
         .listed = &sites->listed,
-        .cutoff = 1,
+        .cutoff = reach,
     };
     job_constants *constants = &made->work.constants;
     constants->vdw_energy_unit = sites->energy_unit;
-    constants->vdw_force_unit = sites->energy_unit / values->cutoff;
+    constants->vdw_force_unit = sites->energy_unit / unit;
     constants->vdw_self = pow(beta, 6) * sites->charges.squares / 12;
     constants->tail_energy = 2 * M_PI * (sites->sum_c12 / 9 - sites->sum_c6 / 3);
     constants->tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3);

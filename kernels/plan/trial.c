@@ -20,6 +20,11 @@ static const double most_unlisted_force_ratio = 6;
 /* Repulsion makes Lennard-Jones's forces in a liquid at least this many of dispersion's floors. */
 static const double usual_vdw_force_ratio = 30;
 
+/* About a liquid's force and energy, in floors; and the least error that a sum in double can show.
+ */
+static const double most_vdw_force_ratio = 100, most_vdw_energy_ratio = 30,
+                    least_visible_error = 1e-13;
+
 enum { AS_GIVEN, JITTERED, CONFIGURATIONS };
 enum { FORCES, POTENTIALS, ENERGY, VIRIAL, QUANTITIES };
 
@@ -55,6 +60,10 @@ double trial_force_scale(const trial_bench *bench) {
     return bench->scale[FORCES] / force_unit(bench);
 }
 
+double trial_allowed_error(const trial_bench *bench) {
+    return bench->share[FORCES] * bench->fixed->options.tolerance * trial_force_scale(bench);
+}
+
 /* |a + sign b| / unit. Dividing first keeps the squares in range. */
 static double norm_of(const double *a, double sign, const double *b, size_t count, double unit) {
     double sum = 0;
@@ -76,6 +85,19 @@ static void relative_sizes(const trial_bench *bench, const answer *a, double sig
     size[VIRIAL] = norm_of(a->totals.virial, sign, b->totals.virial, 9, scale[VIRIAL]);
 }
 
+/* One close contact can swell Lennard-Jones's force a millionfold, and be gone a step later. So its
+ * errors are held to what a liquid of that density would allow. */
+static void discount_contacts(trial_bench *bench) {
+    const coulomb_options *options = &bench->fixed->options;
+    const double density = fmax(bench->planned->local_density, pow(options->vdw_cutoff, -3));
+    const double force = force_unit(bench) * snapshot_force_floor(bench->planned, density);
+    const double energy = most_vdw_energy_ratio * force / cbrt(density) * bench->planned->atoms;
+    const double most[QUANTITIES] = {most_vdw_force_ratio * force, INFINITY, energy, energy};
+    for (int q = 0; q < QUANTITIES; q++)
+        bench->share[q] =
+            fmin(fmax(most[q] / bench->scale[q], least_visible_error / options->tolerance), 1);
+}
+
 /* Each quantity's own size, or a floor where it happens to vanish. */
 static void set_scales(trial_bench *bench) {
     const snapshot *planned = bench->planned;
@@ -91,6 +113,8 @@ static void set_scales(trial_bench *bench) {
         bench->share[q] = 1;
         scale[q] *= fmax(size[q], 1);
     }
+    if (bench->channel == CHANNEL_VDW)
+        discount_contacts(bench);
     /* A caller that sums some terms itself may exclude pairs without listing them. Their forces
      * would swell the scale, so it is credited with no more than a liquid has. */
     if (bench->channel == CHANNEL_COULOMB && !has_all_coulomb_terms(bench->fixed) &&
@@ -107,7 +131,8 @@ void trial_mind_total(trial_bench *bench, const trial_bench *other) {
         fmax(total[VIRIAL], total[ENERGY] * bench->scale[ENERGY] / bench->scale[VIRIAL]);
     for (int q = 0; q < QUANTITIES; q++)
         if (q != POTENTIALS)
-            bench->share[q] = fmin(own_part * fmax(total[q], bench->floor[q] / bench->scale[q]), 1);
+            bench->share[q] =
+                fmin(own_part * fmax(total[q], bench->floor[q] / bench->scale[q]), bench->share[q]);
 }
 
 static coulomb_status check_still_wanted(const trial_bench *bench, fault *why) {
@@ -176,9 +201,9 @@ static coulomb_status start_tight(trial_bench *bench, double force_scale, double
                                .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
     if (bench->channel == CHANNEL_VDW) {
         options.method = COULOMB_METHOD_PME;
-        options.cutoff = bench->fixed->options.vdw_cutoff;
+        options.vdw_cutoff = bench->fixed->options.vdw_cutoff;
     }
-    candidate tight = {.values = {.precision = options.precision, .cutoff = options.cutoff}};
+    candidate tight = {.values = {.precision = options.precision, .cutoff = options.vdw_cutoff}};
     if (is_approximate(bench) &&
         !search(bench->planned, &options, reference_share * tolerance * force_scale, &tight))
         return FAIL(why, COULOMB_E_LIMIT,
@@ -266,8 +291,11 @@ static coulomb_status compare(trial_bench *bench, setup *made, verdict *out, fau
             out->force_error = error[FORCES];
         for (int q = 0; q < QUANTITIES; q++) {
             const double excess =
-                error[q] / bench->share[q] / allowed_error(q, bench->fixed->options.tolerance);
-            out->excess = isnan(excess) ? INFINITY : fmax(out->excess, excess);
+                isnan(error[q]) ? INFINITY
+                                : error[q] / allowed_error(q, bench->fixed->options.tolerance);
+            out->excess = fmax(out->excess, excess / bench->share[q]);
+            if (c == AS_GIVEN)
+                out->bare_excess = fmax(out->bare_excess, excess);
         }
     }
     return COULOMB_OK;

@@ -11,6 +11,7 @@ typedef struct trial_bench trial_bench;
 typedef struct verdict {
     double force_error; /* relative, on the configuration as it is */
     double excess;      /* the worst error of any quantity over what the tolerance allows it */
+    double bare_excess; /* the same, were this configuration and this channel all that mattered */
     double force_scale; /* trial_force_scale, for when the bench has gone */
 } verdict;
 
@@ -25,6 +26,9 @@ void trial_mind_total(trial_bench *bench, const trial_bench *other);
 
 /* The RMS force that the tolerance is relative to, for unit charges. */
 double trial_force_scale(const trial_bench *bench);
+
+/* The RMS error, for unit charges, that uses the tolerance up. */
+double trial_allowed_error(const trial_bench *bench);
 
 /* From now on measures the mesh alone, against a tight one at this alpha. */
 coulomb_status trial_leave_out_pairs(trial_bench *bench, double alpha, fault *why);

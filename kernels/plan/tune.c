@@ -15,12 +15,16 @@ enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
 
 /* Rounding in mixed precision costs about 1e-6. */
 static const double least_mixed_tolerance = 1e-5;
-/* That grows with a cluster's size, and for Lennard-Jones is reached at this many sigmas between
- * sites. */
-static const double most_mixed_spacing = 3;
+/* A float rounds a pair's distance relative to its cluster's length, and Lennard-Jones is steep.
+ * This much tolerance covers that for each sigma: of the spacing of sites, or of a cell with a
+ * vacuum, which a cluster may span. Coulomb's pairs are like those of a sigma of so many spacings.
+ */
+static const double rounding_by_spacing = 3e-6, rounding_by_vacuum = 2e-7, coulomb_sigma = 6;
 /* However well a measurement turns out, the model's error may exceed the aim only by this factor.
  * Water beats the model about threefold; more than that is luck or symmetry. */
 static const double most_optimism = 5;
+/* What a choice may use of the tolerance when it is measured again. */
+static const double most_checked_excess = 0.95;
 
 static const double promised_min_stretch = 0.95, promised_charge_margin = 0.2;
 /* Without a promise, only the bins and the reduced basis go out of date. */
@@ -67,7 +71,7 @@ static double on_ladder(double target) {
 static coulomb_status converge(trial_bench *bench, const snapshot *planned,
                                const coulomb_options *options, attempt *best, fault *why) {
     const double aim = aim_for(planned->atoms);
-    double target = aim * options->tolerance * trial_force_scale(bench);
+    double target = aim * trial_allowed_error(bench);
     const double loosest = most_optimism * target;
     attempt last = {.result.excess = INFINITY};
     for (int round = 0, stalls = 0; round < MOST_ROUNDS && stalls < 3; round++) {
@@ -152,8 +156,9 @@ static coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *pl
                                           coulomb_options options, attempt *best, fault *why) {
     if (options.alpha == 0) {
         const double allowed = 0.2 * options.tolerance * trial_force_scale(bench);
-        options.alpha =
-            model_real_reach(options.cutoff, planned->local_density, allowed) / options.cutoff;
+        options.alpha = model_real_reach(&(parameters){.cutoff = options.cutoff},
+                                         planned->local_density, allowed) /
+                        options.cutoff;
     }
     options.cutoff = exact_cutoff(options.alpha);
     *best = (attempt){.result.excess = INFINITY};
@@ -263,6 +268,9 @@ static coulomb_status choose_coulomb(trial_bench *bench, const subject *fixed,
     if (fixed->is_promised && bench)
         return choose_by_measurement(bench, fixed, options, planned, out, why);
     values->precision = first_precision(options);
+    /* A promise means a new choice when charges appear, so until then Lennard-Jones runs alone. */
+    if (fixed->is_promised && options->terms == (COULOMB_TERMS | COULOMB_TERM_VDW))
+        return COULOMB_OK;
     if (fixed->is_ewald) {
         TRY(choose_by_model(fixed, *options, planned, values, why));
     } else if (options->terms & COULOMB_TERMS) {
@@ -275,29 +283,46 @@ static coulomb_status choose_coulomb(trial_bench *bench, const subject *fixed,
     return COULOMB_OK;
 }
 
+/* Contacts would swamp a float's measurement of the mesh, so it is chosen in double precision. */
 static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const snapshot *planned,
                                  choice *out, fault *why) {
-    int32_t *precision = &out->values[CHANNEL_COULOMB].precision;
     const coulomb_options options = {.tolerance = fixed->options.tolerance,
                                      .method = COULOMB_METHOD_PME,
-                                     .cutoff = fixed->options.vdw_cutoff,
-                                     .precision = *precision == COULOMB_PRECISION_DOUBLE
-                                                      ? *precision
-                                                      : fixed->options.precision};
-    out->values[CHANNEL_VDW] = (parameters){.precision = *precision, .cutoff = options.cutoff};
+                                     .precision = COULOMB_PRECISION_DOUBLE,
+                                     .vdw_cutoff = fixed->options.vdw_cutoff};
+    parameters *values = &out->values[CHANNEL_VDW];
+    *values = (parameters){.cutoff = options.vdw_cutoff};
     if (!is_vdw_promised(fixed))
         return COULOMB_OK;
     attempt best = {.result.excess = INFINITY};
-    TRY(converge_in_any_precision(bench, &planned[CHANNEL_VDW], options, &best, why));
-    TRY(settle_on(&options, planned, CHANNEL_VDW, &best, out, why));
-    *precision = best.tried.values.precision;
-    return COULOMB_OK;
+    TRY(converge(bench, &planned[CHANNEL_VDW], &options, &best, why));
+    int32_t *precision = &out->values[CHANNEL_COULOMB].precision;
+    if (*precision == COULOMB_PRECISION_MIXED && best.result.excess <= 1) {
+        parameters in_floats = best.tried.values;
+        verdict rounded;
+        in_floats.precision = *precision;
+        TRY(trial_measure(bench, &in_floats, &rounded, why));
+        if (rounded.bare_excess > most_checked_excess && !fixed->options.precision) {
+            *precision = COULOMB_PRECISION_DOUBLE;
+        } else {
+            best.result.excess = fmax(best.result.excess, rounded.bare_excess);
+            best.result.force_error = rounded.force_error;
+        }
+    }
+    return settle_on(&options, planned, CHANNEL_VDW, &best, out, why);
 }
 
-static bool is_too_dilute_for_floats(const subject *fixed, const snapshot *sites) {
-    const double spacing = cbrt(1 / sites->local_density) / fixed->sites.largest_sigma;
-    return sites->atoms > 0 &&
-           fixed->options.tolerance < least_mixed_tolerance * spacing / most_mixed_spacing;
+/* For the sums whose rounding is not measured. */
+static double least_tolerance_in_floats(const subject *fixed, const snapshot *planned) {
+    const snapshot *sites = &planned[CHANNEL_VDW], *own = sites->atoms ? sites : planned;
+    if (!sites->atoms && fixed->is_ewald)
+        return 0;
+    double length[3];
+    cell_lengths(own->reduced_cell, length);
+    const double spacing = cbrt(1 / own->local_density);
+    const double vacuum = own->local_density > own->mean_density ? length[2] : 0;
+    return fmax(rounding_by_spacing * spacing, rounding_by_vacuum * vacuum) /
+           (sites->atoms ? fixed->sites.largest_sigma : coulomb_sigma * spacing);
 }
 
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why) {
@@ -307,7 +332,7 @@ coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, 
         .charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY,
     };
     coulomb_options options = fixed->options;
-    if (!options.precision && is_too_dilute_for_floats(fixed, &planned[CHANNEL_VDW]))
+    if (!options.precision && options.tolerance < least_tolerance_in_floats(fixed, planned))
         options.precision = COULOMB_PRECISION_DOUBLE;
     trial_bench *bench[CHANNELS] = {NULL};
     coulomb_status status = open_benches(fixed, planned, bench, why);
@@ -341,8 +366,8 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
     if (status == COULOMB_OK && is_vdw_promised(fixed))
         status = trial_measure(bench[CHANNEL_VDW], &chosen->values[CHANNEL_VDW], &vdw, why);
     close_benches(bench);
-    *still_holds =
-        status == COULOMB_OK && fmax(fixed->is_promised ? coulomb.excess : 0, vdw.excess) <= 0.95;
+    *still_holds = status == COULOMB_OK &&
+                   fmax(fixed->is_promised ? coulomb.excess : 0, vdw.excess) <= most_checked_excess;
     if (*still_holds) {
         chosen->measured_error[CHANNEL_COULOMB] = coulomb.force_error;
         chosen->measured_error[CHANNEL_VDW] = vdw.force_error;

@@ -6,7 +6,7 @@
 #include "kernels/plan/snapshot.h"
 
 typedef struct choice {
-    parameters values[CHANNELS]; /* of one precision */
+    parameters values[CHANNELS]; /* Coulomb's precision is the job's */
     double measured_error[CHANNELS];
     /* The margins within which the choice holds. */
     double min_stretch, max_stretch, charge_margin;

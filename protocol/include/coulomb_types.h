@@ -159,6 +159,7 @@ typedef struct coulomb_plan {
     /* The rest is for COULOMB_VDW_PME only. */
     double vdw_measured_error;
     double vdw_alpha;
+    double vdw_reach; /* of the mesh's real-space part: vdw_cutoff or more */
     int32_t vdw_grid[3];
     int32_t vdw_order;
 } coulomb_plan;
