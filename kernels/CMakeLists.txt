@@ -1,8 +1,8 @@
 add_library(engine STATIC
   cache.c engine.c system.c
-  plan/bspline.c plan/cell.c plan/curve_fit.c plan/error_model.c plan/gaussian.c plan/laws.c
-  plan/layout.c plan/listing.c plan/problem.c plan/search.c plan/setup.c plan/sites.c
-  plan/snapshot.c plan/subject.c plan/tables.c plan/trial.c plan/tune.c)
+  plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/error_model.c plan/gaussian.c
+  plan/laws.c plan/layout.c plan/listing.c plan/precision.c plan/problem.c plan/search.c
+  plan/setup.c plan/sites.c plan/snapshot.c plan/subject.c plan/tables.c plan/trial.c plan/tune.c)
 target_link_libraries(engine PUBLIC protocol ${CMAKE_DL_LIBS})
 
 # A back end is a module, so that one daemon starts with or without its libraries.

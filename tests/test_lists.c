@@ -162,14 +162,14 @@ TEST(a_gas_that_condenses_gets_new_bins) {
     enum { EDGE = 33, ATOMS = EDGE * EDGE * EDGE };
     static double positions[3 * ATOMS], charges[ATOMS];
     for (int k = 0; k < 3 * ATOMS; k++) {
-        positions[k] = uniform(0, 4000);
+        positions[k] = uniform(0, 1400);
         charges[k / 3] = 1;
     }
     const coulomb_description description = {.size = sizeof description,
                                              .atoms = ATOMS,
                                              .coulomb_constant = 1,
                                              .cell =
-                                                 (double[9]){[0] = 4000, [4] = 4000, [8] = 4000},
+                                                 (double[9]){[0] = 1400, [4] = 1400, [8] = 1400},
                                              .positions = positions,
                                              .charges = charges};
     coulomb_system *resident = NULL;

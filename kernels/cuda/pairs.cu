@@ -21,8 +21,7 @@ struct cluster {
     const device_site<real> *shared_site;
 };
 
-/* Written in C++ this becomes a shift and a test for each bit; so it loads all predicates at once.
- */
+/* In C++ this would take two more instructions for each pair. */
 SHARED bool has_bit(unsigned word, unsigned bit) {
     unsigned masked;
     asm("and.b32 %0, %1, %2;" : "=r"(masked) : "r"(word), "r"(bit));
@@ -50,7 +49,6 @@ SHARED real sum_list(const device_channel &channel, const real *law, const clust
     constexpr bool IS_VDW = FORM >= FORM_SHIFT;
     const pair_flavour flavour = {FORM, TERMS, &channel.smooth};
     const device_field<real> *atom = own.shared_atom;
-
     real field[4 * CLUSTER] = {};
 
     const auto meet = [&](const neighbour<real> &other, const real at[3]) {

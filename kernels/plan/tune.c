@@ -1,130 +1,19 @@
 #include "kernels/plan/tune.h"
 
-#include "kernels/backend.h"
-#include "kernels/plan/error_model.h"
+#include "kernels/plan/converge.h"
 #include "kernels/plan/gaussian.h"
 #include "kernels/plan/laws.h"
-#include "kernels/plan/search.h"
-#include "kernels/plan/trial.h"
-#include "protocol/bounds.h"
+#include "kernels/plan/precision.h"
 
 #include <float.h>
 #include <math.h>
 
-enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
-
-/* Rounding in mixed precision costs about 1e-6. */
-static const double least_mixed_tolerance = 1e-5;
-/* A float rounds a pair's distance relative to its cluster's length, and Lennard-Jones is steep.
- * This much tolerance covers that for each sigma: of the spacing of sites, or of a cell with a
- * vacuum, which a cluster may span. Coulomb's pairs are like those of a sigma of so many spacings.
- */
-static const double rounding_by_spacing = 3e-6, rounding_by_vacuum = 2e-7, coulomb_sigma = 6;
-/* However well a measurement turns out, the model's error may exceed the aim only by this factor.
- * Water beats the model about threefold; more than that is luck or symmetry. */
-static const double most_optimism = 5;
 /* What a choice may use of the tolerance when it is measured again. */
 static const double most_checked_excess = 0.95;
 
 static const double promised_min_stretch = 0.95, promised_charge_margin = 0.2;
 /* Without a promise, only the bins and the reduced basis go out of date. */
 static const double unpromised_stretch = 1.25;
-
-typedef struct attempt {
-    candidate tried;
-    verdict result;
-} attempt;
-
-/* The share of the tolerance to aim for. The rest covers later configurations, and those of few
- * atoms scatter more. */
-static double aim_for(int atoms) {
-    return 0.8 / (1 + 4 / sqrt(fmax(atoms, 1)));
-}
-
-static int32_t first_precision(const coulomb_options *options) {
-    if (!active_backend()->has_mixed_precision)
-        return COULOMB_PRECISION_DOUBLE;
-    if (options->precision != COULOMB_PRECISION_AUTO)
-        return options->precision;
-    return options->tolerance >= least_mixed_tolerance ? COULOMB_PRECISION_MIXED
-                                                       : COULOMB_PRECISION_DOUBLE;
-}
-
-static bool same_values(const parameters *a, const parameters *b) {
-    return a->alpha == b->alpha && a->cutoff == b->cutoff && a->order == b->order &&
-           a->grid[0] == b->grid[0] && a->grid[1] == b->grid[1] && a->grid[2] == b->grid[2] &&
-           a->wave_cutoff == b->wave_cutoff && a->polynomial_terms == b->polynomial_terms;
-}
-
-static bool is_preferable(const attempt *next, const attempt *best, double aim) {
-    if (next->result.excess <= aim && best->result.excess <= aim)
-        return next->tried.cost < best->tried.cost;
-    return next->result.excess < best->result.excess;
-}
-
-/* Targets come in steps of 4%, so that the last bits of a measurement do not show in the choice. */
-static double on_ladder(double target) {
-    return exp2(floor(16 * log2(target)) / 16);
-}
-
-/* Moves the model's target by what each measurement shows. Updates *best if it finds better. */
-static coulomb_status converge(trial_bench *bench, const snapshot *planned,
-                               const coulomb_options *options, attempt *best, fault *why) {
-    const double aim = aim_for(planned->atoms);
-    double target = aim * trial_allowed_error(bench);
-    const double loosest = most_optimism * target;
-    attempt last = {.result.excess = INFINITY};
-    for (int round = 0, stalls = 0; round < MOST_ROUNDS && stalls < 3; round++) {
-        attempt next = last;
-        if (!search(planned, options, on_ladder(target), &next.tried))
-            break;
-        if (!same_values(&next.tried.values, &last.tried.values))
-            TRY(trial_measure(bench, &next.tried.values, &next.result, why));
-        if (is_preferable(&next, best, aim))
-            *best = next;
-
-        const double excess = next.result.excess;
-        if (best->result.excess <= aim &&
-            (round + 1 >= ROUNDS_TO_SAVE_TIME || (excess <= aim && excess > 0.7 * aim)))
-            break;
-        /* Rounding, or something that the caller fixed, may set a floor. */
-        stalls = excess > aim && excess > 0.9 * last.result.excess ? stalls + 1 : 0;
-        const double correction = fmax(0.9 * aim / excess, 0.01);
-        target = fmin(fmin(target, next.tried.error) * correction, loosest);
-        last = next;
-    }
-    return COULOMB_OK;
-}
-
-static coulomb_status converge_in_any_precision(trial_bench *bench, const snapshot *planned,
-                                                coulomb_options options, attempt *best,
-                                                fault *why) {
-    const bool may_choose = options.precision == COULOMB_PRECISION_AUTO;
-    options.precision = first_precision(&options);
-    TRY(converge(bench, planned, &options, best, why));
-    if (best->result.excess <= aim_for(planned->atoms) || !may_choose ||
-        options.precision == COULOMB_PRECISION_DOUBLE)
-        return COULOMB_OK;
-    options.precision = COULOMB_PRECISION_DOUBLE;
-    return converge(bench, planned, &options, best, why);
-}
-
-static coulomb_status refuse(const coulomb_options *options, const attempt *best, fault *why) {
-    if (isfinite(best->result.excess))
-        return FAIL(why, COULOMB_E_TOLERANCE,
-                    "tolerance %g is unreachable with the options given: the best parameters "
-                    "found keep %.2g",
-                    options->tolerance, options->tolerance * best->result.excess);
-    if (options->method == COULOMB_METHOD_EWALD)
-        return FAIL(why, COULOMB_E_LIMIT,
-                    "method 'ewald' cannot reach tolerance %g here within its limits of %d wave "
-                    "vectors and %d for atoms times wave vectors; use 'pme'",
-                    options->tolerance, MAX_EWALD_MODES, MAX_EWALD_TERMS);
-    return FAIL(why, COULOMB_E_TOLERANCE,
-                "tolerance %g is unreachable with the options given, within the limits on grid "
-                "and neighbours",
-                options->tolerance);
-}
 
 /* A growing cell and falling forces share what is left of the tolerance: each may raise the
  * relative error by this factor. */
@@ -150,26 +39,10 @@ static double least_force_of(const subject *fixed, const snapshot *planned, cons
                : 0;
 }
 
-/* For a caller that sums the pairs itself, at a split that it has fixed: their truncation and
- * their number are then its own affair. */
-static coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *planned,
-                                          coulomb_options options, attempt *best, fault *why) {
-    if (options.alpha == 0) {
-        const double allowed = 0.2 * options.tolerance * trial_force_scale(bench);
-        options.alpha = model_real_reach(&(parameters){.cutoff = options.cutoff},
-                                         planned->local_density, allowed) /
-                        options.cutoff;
-    }
-    options.cutoff = exact_cutoff(options.alpha);
-    *best = (attempt){.result.excess = INFINITY};
-    TRY(trial_leave_out_pairs(bench, options.alpha, why));
-    return converge_in_any_precision(bench, planned, options, best, why);
-}
-
 static coulomb_status settle_on(const coulomb_options *options, const snapshot *planned,
                                 int channel, const attempt *best, choice *out, fault *why) {
     if (best->result.excess > 1)
-        return refuse(options, best, why);
+        return attempt_refuse(options, best, why);
     out->values[channel] = best->tried.values;
     out->measured_error[channel] = best->result.force_error;
     out->min_stretch = promised_min_stretch;
@@ -203,7 +76,7 @@ static coulomb_status choose_by_model(const subject *fixed, coulomb_options opti
     if (!search(planned, &options,
                 options.tolerance * snapshot_force_floor(planned, planned->local_density),
                 &best.tried))
-        return refuse(&options, &best, why);
+        return attempt_refuse(&options, &best, why);
     *out = best.tried.values;
     if (!fixed->is_promised && out->polynomial_terms) /* the caller expects the sum that it named */
         out->polynomial_terms = law_terms_needed(
@@ -310,19 +183,6 @@ static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const
         }
     }
     return settle_on(&options, planned, CHANNEL_VDW, &best, out, why);
-}
-
-/* For the sums whose rounding is not measured. */
-static double least_tolerance_in_floats(const subject *fixed, const snapshot *planned) {
-    const snapshot *sites = &planned[CHANNEL_VDW], *own = sites->atoms ? sites : planned;
-    if (!sites->atoms && fixed->is_ewald)
-        return 0;
-    double length[3];
-    cell_lengths(own->reduced_cell, length);
-    const double spacing = cbrt(1 / own->local_density);
-    const double vacuum = own->local_density > own->mean_density ? length[2] : 0;
-    return fmax(rounding_by_spacing * spacing, rounding_by_vacuum * vacuum) /
-           (sites->atoms ? fixed->sites.largest_sigma : coulomb_sigma * spacing);
 }
 
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why) {

@@ -1,4 +1,5 @@
-/* Keeps the tolerance's promise: the model proposes, and measurement decides. */
+/* Keeps the tolerance's promise: chooses both channels' parameters, and the margins in which they
+ * hold. */
 #ifndef KERNELS_PLAN_TUNE_H
 #define KERNELS_PLAN_TUNE_H
 

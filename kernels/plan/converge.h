@@ -1,0 +1,29 @@
+/* Finds one channel's parameters: the model proposes, and measurement decides. */
+#ifndef KERNELS_PLAN_CONVERGE_H
+#define KERNELS_PLAN_CONVERGE_H
+
+#include "kernels/plan/search.h"
+#include "kernels/plan/trial.h"
+
+typedef struct attempt {
+    candidate tried;
+    verdict result;
+} attempt;
+
+/* Moves the model's target by what each measurement shows. Updates *best if it finds better. */
+coulomb_status converge(trial_bench *bench, const snapshot *planned, const coulomb_options *options,
+                        attempt *best, fault *why);
+
+/* The same, going on to double precision if the options allow it and floats fall short. */
+coulomb_status converge_in_any_precision(trial_bench *bench, const snapshot *planned,
+                                         coulomb_options options, attempt *best, fault *why);
+
+/* For a caller that sums the pairs itself, at a split that it has fixed: their truncation and
+ * their number are then its own affair. */
+coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *planned,
+                                   coulomb_options options, attempt *best, fault *why);
+
+/* Says why the best attempt is not good enough. */
+coulomb_status attempt_refuse(const coulomb_options *options, const attempt *best, fault *why);
+
+#endif
