@@ -220,6 +220,20 @@ TEST(the_same_requests_give_the_same_bits_whoever_shares_the_device) {
     coulomb_disconnect(other);
 }
 
+TEST(an_unrelated_frame_gives_the_bits_of_a_fresh_system) {
+    make_fluid(MOST_ATOMS);
+    const coulomb_options options = sensitive_options(COULOMB_PRECISION_MIXED);
+    coulomb_system *resident = create(&fluid, &options);
+    for (int frame = 0; frame < 3; frame++) {
+        for (int k = 0; k < 3 * fluid.atoms; k++)
+            fluid.positions[k] += uniform(-2, 2);
+        assert_ok(step_all(resident, &fluid, &got));
+        evaluate(&fluid, &options, &fresh);
+        assert_memory_equal(got.forces, fresh.forces, sizeof got.forces);
+    }
+    coulomb_destroy(resident);
+}
+
 TEST(determinism_can_be_given_up) {
     sample_ions(&fluid, 300);
     sample_give_vdw(&fluid);
@@ -245,6 +259,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_cluster_as_long_as_a_needle_of_a_cell_meets_no_false_image),
         cmocka_unit_test(a_gas_that_condenses_gets_new_bins),
         cmocka_unit_test(the_same_requests_give_the_same_bits_whoever_shares_the_device),
+        cmocka_unit_test(an_unrelated_frame_gives_the_bits_of_a_fresh_system),
         cmocka_unit_test(determinism_can_be_given_up),
     };
     return RUN_SUITE(tests);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cuda/device_job.h"
+#include "kernels/cuda/sums.cuh"
 #include "protocol/bounds.h"
 
 #include <type_traits>
@@ -75,7 +76,7 @@ SHARED void report(const device_channel &channel, step_problem problem) {
 /* Whether the step has a problem of an earlier kind than this. The whole warp calls it, and agrees.
  */
 SHARED bool has_failed_by(const device_channel &channel, int kind) {
-    return __any_sync(0xffffffffU, __ldcg(&channel.state->problem) < PROBLEM(kind, 0, 0));
+    return __any_sync(WHOLE_WARP, __ldcg(&channel.state->problem) < PROBLEM(kind, 0, 0));
 }
 
 SHARED const step_geometry &geometry_of(const device_channel &channel) {
@@ -88,7 +89,7 @@ SHARED int name_of(const device_channel &channel, int atom) {
 
 /* With this step's approach, once the atoms are loaded. See prune.cuh. */
 SHARED float read_odometer(const device_state &state) {
-    return __fadd_ru(state.odometer, state.report.approach);
+    return fmaxf(__fadd_ru(state.odometer, state.report.approach), 0);
 }
 
 inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {

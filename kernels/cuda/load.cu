@@ -175,7 +175,7 @@ SHARED void report_moves(const device_job &job, const step_head &head, bool will
     raise(&state->report.approach, 2.0001F * head.shrinkage * sqrtf(in_step) + head.squeeze);
     if (will_sort) {
         if (blockIdx.x == 0 && threadIdx.x == 0)
-            state->odometer = 0;
+            state->odometer = -INFINITY; /* reads 0, so new lists owe nothing to earlier steps */
         return;
     }
     raise(&state->report.moved, sqrtf(since_built));
