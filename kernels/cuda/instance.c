@@ -10,7 +10,7 @@
 /* Up to this size a system's stream goes ahead of larger ones'. */
 static const int small_system_atoms = 50000;
 
-/* Clusters are shared among warps until there are this many. Timed on an H100, as is the next. */
+/* Clusters are shared among warps until there are this many. Timed on an H200, as is the next. */
 static const int enough_warps = 2000;
 
 /* How far the odometer goes between two prunings of a part, in buffers. */

@@ -157,6 +157,11 @@ SHARED float move_squared(const step_head &head, const device_atom<real> &from,
            move[1] * (metric[1] * move[1] + metric[5] * move[2]) + move[2] * metric[2] * move[2];
 }
 
+/* Positive floats are ordered as their bits are. */
+SHARED void raise_to(float *largest, float value) {
+    atomicMax(reinterpret_cast<int *>(largest), __float_as_int(value));
+}
+
 /* Takes each thread's longest moves, squared: in this step, and since the lists were built. */
 SHARED void report_moves(const device_job &job, const step_head &head, bool will_sort,
                          float in_step, float since_built) {
@@ -167,18 +172,13 @@ SHARED void report_moves(const device_job &job, const step_head &head, bool will
     if (threadIdx.x % WARP != 0)
         return;
     device_state *state = coulomb_of(job).state;
-    const auto raise = [](float *largest,
-                          float value) { /* positive floats are ordered as their bits are */
-                                         atomicMax(reinterpret_cast<int *>(largest),
-                                                   __float_as_int(value));
-    };
-    raise(&state->report.approach, 2.0001F * head.shrinkage * sqrtf(in_step) + head.squeeze);
+    raise_to(&state->report.approach, 2.0001F * head.shrinkage * sqrtf(in_step) + head.squeeze);
     if (will_sort) {
         if (blockIdx.x == 0 && threadIdx.x == 0)
             state->odometer = -INFINITY; /* reads 0, so new lists owe nothing to earlier steps */
         return;
     }
-    raise(&state->report.moved, sqrtf(since_built));
+    raise_to(&state->report.moved, sqrtf(since_built));
     if (sqrtf(since_built) > head.allowance)
         report(coulomb_of(job), PROBLEM(PROBLEM_LIST_STALE, 0, 0));
 }

@@ -132,7 +132,6 @@ SHARED bool take_room(const device_channel &channel, int chunks, list_part *part
 template <typename real>
 SHARED step_problem fill_part(const device_channel &channel, int share, list_part *part) {
     __shared__ unsigned shared_hits[LIST_WARPS][REMEMBERED_BATCHES];
-
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     const int own_slot = part->first + min(lane % CLUSTER, part->count - 1);
     const device_atom<real> own = read_sorted<real>(channel, own_slot);

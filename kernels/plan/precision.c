@@ -20,7 +20,7 @@ int32_t first_precision(const coulomb_options *options) {
                                                        : COULOMB_PRECISION_DOUBLE;
 }
 
-double least_tolerance_in_floats(const subject *fixed, const snapshot *planned) {
+static double least_tolerance_in_floats(const subject *fixed, const snapshot *planned) {
     const snapshot *sites = &planned[CHANNEL_VDW], *own = sites->atoms ? sites : planned;
     if (!sites->atoms && fixed->is_ewald)
         return 0;
@@ -30,4 +30,9 @@ double least_tolerance_in_floats(const subject *fixed, const snapshot *planned) 
     const double vacuum = own->local_density > own->mean_density ? length[2] : 0;
     return fmax(rounding_by_spacing * spacing, rounding_by_vacuum * vacuum) /
            (sites->atoms ? fixed->sites.largest_sigma : coulomb_sigma * spacing);
+}
+
+bool is_too_sparse_for_floats(const subject *fixed, const snapshot *planned) {
+    return fixed->options.precision == COULOMB_PRECISION_AUTO &&
+           fixed->options.tolerance < least_tolerance_in_floats(fixed, planned);
 }

@@ -7,7 +7,7 @@
 /* The precision to try first; never auto. */
 int32_t first_precision(const coulomb_options *options);
 
-/* For the sums whose rounding is not measured. Takes a snapshot for each channel. */
-double least_tolerance_in_floats(const subject *fixed, const snapshot *planned);
+/* Whether auto must mean double, for sums whose rounding is not measured. Takes both snapshots. */
+bool is_too_sparse_for_floats(const subject *fixed, const snapshot *planned);
 
 #endif

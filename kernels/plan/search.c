@@ -23,7 +23,6 @@ typedef struct searcher {
     const snapshot *planned;
     const coulomb_options *fixed;
     double target;
-
     double length[3], shortest_cutoff, longest_cutoff;
     bool found, found_good;
     candidate best;

@@ -192,7 +192,7 @@ coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, 
         .charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY,
     };
     coulomb_options options = fixed->options;
-    if (!options.precision && options.tolerance < least_tolerance_in_floats(fixed, planned))
+    if (is_too_sparse_for_floats(fixed, planned))
         options.precision = COULOMB_PRECISION_DOUBLE;
     trial_bench *bench[CHANNELS] = {NULL};
     coulomb_status status = open_benches(fixed, planned, bench, why);
@@ -209,6 +209,9 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
     /* A trial would list the plain sum's wave vectors anew, and so measure another sum. */
     *still_holds = false;
     if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD)
+        return COULOMB_OK;
+    if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED &&
+        is_too_sparse_for_floats(fixed, now))
         return COULOMB_OK;
     /* A grid means something only along the vectors that it was chosen for. */
     snapshot in_basis[CHANNELS];
