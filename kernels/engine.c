@@ -64,12 +64,16 @@ bool engine_is_broken(void) {
     return active->is_broken();
 }
 
-job_io engine_io_of(const region *memory, int32_t array_type) {
-    return (job_io){.array_type = array_type,
+job_io engine_io_of(const region *memory) {
+    return (job_io){.array_type = memory->shape.array_type,
+                    .max_probes = (int)memory->shape.max_probes,
                     .positions = memory->positions,
-                    .charges = memory->charges,
+                    .charges = {memory->charges, memory->charges_b},
                     .forces = memory->forces,
                     .potentials = memory->potentials,
+                    .probe_positions = memory->probe_positions,
+                    .probe_fields = memory->probe_fields,
+                    .probe_potentials = memory->probe_potentials,
                     .result = &memory->header->result,
                     .succeeded = (uint32_t *)&memory->header->succeeded};
 }

@@ -36,7 +36,7 @@ engine_usage engine_get_usage(void);
 /* Whether the device has failed for good, so that only a new process can use it. */
 bool engine_is_broken(void);
 
-job_io engine_io_of(const region *memory, int32_t array_type);
+job_io engine_io_of(const region *memory);
 
 /* All memory in a job_io must be pinned. */
 coulomb_status engine_pin(void *memory, size_t bytes, fault *why);
@@ -46,6 +46,7 @@ typedef struct engine_system engine_system;
 
 typedef struct system_request {
     int atoms;
+    int32_t boundary;
     double coulomb_constant;
     double cell[9];
     coulomb_options options; /* already validated */
@@ -68,7 +69,9 @@ typedef struct step_request {
     double cell[9];
     uint32_t flags; /* STEP_* bits */
     uint32_t ticket;
-    bool check; /* measure the error first */
+    double lambda;
+    uint32_t probe_count; /* both already validated */
+    bool check;           /* measure the error first */
 } step_request;
 
 typedef enum step_state {
@@ -77,6 +80,9 @@ typedef enum step_state {
     STEP_FAILED,
     STEP_NEEDS_PLAN, /* call engine_replan, then submit the step again without check */
 } step_state;
+
+/* Tells which arrays a step has brought, as STEP_NEW_* bits. They count even if it is refused. */
+void engine_note_inputs(engine_system *system, uint32_t flags);
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why);
 step_state engine_poll(engine_system *system, fault *why);

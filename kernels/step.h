@@ -10,6 +10,9 @@
  * own atoms, units, sort, pair list and mesh. Coulomb's has every atom. */
 enum { CHANNEL_COULOMB, CHANNEL_VDW, CHANNELS };
 
+/* The two sets of charges between which lambda mixes. */
+enum { STATE_A, STATE_B, STATES };
+
 /* Rows are vectors, and lengths are in the channel's units. */
 typedef struct step_geometry {
     double cell[9];       /* the basis of the fractional coordinates and the bins */
@@ -21,7 +24,7 @@ typedef struct step_geometry {
     double nearest_r2;                          /* within it, an image is surely the nearest */
 } step_geometry;
 
-enum { STEP_ENERGY = 1, STEP_POTENTIALS = 2, STEP_NEW_CHARGES = 4 };
+enum { STEP_ENERGY = 1, STEP_POTENTIALS = 2, STEP_NEW_CHARGES = 4, STEP_NEW_POSITIONS = 8 };
 
 typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
@@ -46,8 +49,11 @@ typedef struct job_constants {
 /* Host memory that a step reads once and writes once. Arrays are padded to 256 bytes. */
 typedef struct job_io {
     int32_t array_type;
-    const void *positions, *charges;
+    int max_probes;
+    const void *positions, *charges[STATES]; /* the second is NULL with one state */
     void *forces, *potentials;
+    const void *probe_positions;
+    void *probe_fields, *probe_potentials;
     coulomb_result *result;
     uint32_t *succeeded; /* takes the ticket after all else, on success only */
 } job_io;

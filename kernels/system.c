@@ -103,7 +103,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
     const bool is_tabulated = values->alpha != 0 && !values->polynomial_terms;
     return (coulomb_plan){
         .size = sizeof(coulomb_plan),
-        .tolerance = system->fixed.is_promised || vdw->order ? system->fixed.options.tolerance : 0,
+        .tolerance = system->fixed.is_promised ? system->fixed.options.tolerance : 0,
         .measured_error = chosen->measured_error[CHANNEL_COULOMB],
         .cutoff = values->cutoff,
         .alpha = values->alpha,
@@ -119,6 +119,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
             is_tabulated ? COULOMB_PAIR_KERNEL_TABULATED : COULOMB_PAIR_KERNEL_ANALYTICAL,
         .deterministic =
             system->fixed.options.deterministic == COULOMB_OFF ? COULOMB_OFF : COULOMB_ON,
+        .vdw_tolerance = vdw->order ? system->fixed.options.tolerance : 0,
         .vdw_measured_error = chosen->measured_error[CHANNEL_VDW],
         .vdw_alpha = vdw->alpha,
         .vdw_reach = vdw->order ? vdw->cutoff : 0,
@@ -156,8 +157,11 @@ static step_state follow_cell(engine_system *system, const double cell[9], fault
     return STEP_RUNNING;
 }
 
+void engine_note_inputs(engine_system *system, uint32_t flags) {
+    system->charges_pending |= (flags & STEP_NEW_CHARGES) != 0;
+}
+
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
-    system->charges_pending |= (step->flags & STEP_NEW_CHARGES) != 0;
     system->left_margin = system->needs_room = false;
     if (!system->current)
         return cell_check(step->cell, why) == COULOMB_OK ? STEP_DONE : STEP_FAILED;

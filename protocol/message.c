@@ -20,6 +20,7 @@ static const word array_words[] = {
     {"cell", ARRAY_CELL},
     {"positions", ARRAY_POSITIONS},
     {"charges", ARRAY_CHARGES},
+    {"charges_b", ARRAY_CHARGES_B},
     {"pairs", ARRAY_PAIRS},
     {"coulomb_scales", ARRAY_COULOMB_SCALES},
     {"sigmas", ARRAY_SIGMAS},
@@ -30,6 +31,9 @@ static const word array_words[] = {
     {"vdw_parameters", ARRAY_VDW_PARAMETERS},
     {"forces", ARRAY_FORCES},
     {"potentials", ARRAY_POTENTIALS},
+    {"probe_positions", ARRAY_PROBE_POSITIONS},
+    {"probe_fields", ARRAY_PROBE_FIELDS},
+    {"probe_potentials", ARRAY_PROBE_POTENTIALS},
     {"report", ARRAY_REPORT},
     {0},
 };
@@ -62,6 +66,8 @@ static const field hello_reply[] = {
 static const field create_request[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, type_count, FIELD_UINT64),
+    FIELD_OF(message, max_probes, FIELD_UINT64),
+    FIELD_OF(message, boundary, FIELD_CHOICE, .words = boundary_words),
     FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
     FIELD_OF(message, coulomb_constant, FIELD_REAL),
     FIELD_OF(message, shared, FIELD_BOOL),
@@ -79,6 +85,8 @@ static const field step_request[] = {
     FIELD_OF(message, system, FIELD_UINT64),
     FIELD_OF(message, flags, FIELD_BITS, .words = step_flag_words),
     FIELD_OF(message, potentials, FIELD_BOOL),
+    FIELD_OF(message, lambda, FIELD_REAL),
+    FIELD_OF(message, probe_count, FIELD_UINT64),
     {0},
 };
 
@@ -97,7 +105,8 @@ static const field error_reply[] = {
 };
 
 enum {
-    STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
+    STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES |
+                  1 << ARRAY_CHARGES_B | 1 << ARRAY_PROBE_POSITIONS,
     CREATE_INPUTS = (1 << ARRAY_FORCES) - 1,
 };
 
@@ -115,6 +124,23 @@ static const struct {
 
 const char *array_name_text(array_name name) {
     return word_name(array_words, (int32_t)name);
+}
+
+region_shape message_shape(const message *request) {
+    return (region_shape){request->atoms, request->max_probes, request->array_type,
+                          request->array[ARRAY_CHARGES_B].data != NULL};
+}
+
+region_inputs message_inputs(const message *request) {
+    const span *array = request->array;
+    return (region_inputs){.cell = array[ARRAY_CELL].data,
+                           .positions = array[ARRAY_POSITIONS].data,
+                           .charges = array[ARRAY_CHARGES].data,
+                           .charges_b = array[ARRAY_CHARGES_B].data,
+                           .probe_positions = array[ARRAY_PROBE_POSITIONS].data,
+                           .probe_count = request->probe_count,
+                           .lambda = request->lambda,
+                           .wants_potentials = request->potentials};
 }
 
 /* Every field is bounded, and the largest header fills a quarter of the buffer. */

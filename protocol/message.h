@@ -3,7 +3,7 @@
 #define PROTOCOL_MESSAGE_H
 
 #include "protocol/bounds.h"
-#include "protocol/fault.h"
+#include "protocol/region.h"
 
 #include <stdbool.h>
 
@@ -24,6 +24,7 @@ typedef enum array_name {
     ARRAY_CELL,
     ARRAY_POSITIONS,
     ARRAY_CHARGES,
+    ARRAY_CHARGES_B,
     ARRAY_PAIRS,
     ARRAY_COULOMB_SCALES,
     ARRAY_SIGMAS,
@@ -34,6 +35,9 @@ typedef enum array_name {
     ARRAY_VDW_PARAMETERS,
     ARRAY_FORCES, /* those before it describe a system */
     ARRAY_POTENTIALS,
+    ARRAY_PROBE_POSITIONS,
+    ARRAY_PROBE_FIELDS,
+    ARRAY_PROBE_POTENTIALS,
     ARRAY_REPORT,
     ARRAY_NAMES,
 } array_name;
@@ -65,8 +69,8 @@ typedef struct message {
     coulomb_server_info server;
 
     uint64_t system;
-    uint64_t atoms, type_count;
-    int32_t array_type;
+    uint64_t atoms, type_count, max_probes;
+    int32_t array_type, boundary;
     double coulomb_constant;
     bool shared; /* steps will cross the shared region */
     coulomb_options options;
@@ -74,6 +78,8 @@ typedef struct message {
 
     uint32_t flags;
     bool potentials;
+    double lambda;
+    uint64_t probe_count;
     coulomb_result result;
 
     fault error;
@@ -95,6 +101,10 @@ coulomb_status request_decode(const frames *parts, message *out, fault *why);
 coulomb_status reply_decode(const frames *parts, message *out, fault *why);
 
 const char *array_name_text(array_name name);
+
+/* What a create request asks of the system's region, and what it or a step puts there. */
+region_shape message_shape(const message *request);
+region_inputs message_inputs(const message *request);
 
 /* An array that is present, even if it is empty. */
 static inline span span_of(const void *data, size_t size) {

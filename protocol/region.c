@@ -13,33 +13,42 @@ static size_t padded(size_t bytes) {
     return (bytes + 255) & ~(size_t)255;
 }
 
-size_t region_bytes(uint64_t atoms, int32_t array_type) {
-    const size_t column = atoms * array_element_bytes(array_type);
-    return REGION_HEADER_BYTES + 2 * (padded(3 * column) + padded(column));
+/* Returns the array that comes next. Without a header it only adds up the bytes. */
+static void *append(region *layout, size_t bytes, bool is_present) {
+    const size_t start = layout->bytes;
+    layout->bytes += is_present ? padded(bytes) : 0;
+    return layout->header && is_present ? (char *)layout->header + start : NULL;
 }
 
-coulomb_status region_map(int fd, uint64_t atoms, int32_t array_type, region *out, fault *why) {
-    const size_t bytes = region_bytes(atoms, array_type);
+static region lay_out(region_shape shape, void *base) {
+    region out = {.shape = shape, .header = base, .bytes = REGION_HEADER_BYTES};
+    const size_t column = out.column_bytes = shape.atoms * array_element_bytes(shape.array_type);
+    const size_t for_probes = region_probe_bytes(&out, shape.max_probes);
+    out.positions = append(&out, 3 * column, true);
+    out.charges = append(&out, column, true);
+    out.forces = append(&out, 3 * column, true);
+    out.potentials = append(&out, column, true);
+    out.charges_b = append(&out, column, shape.has_state_b);
+    out.probe_positions = append(&out, 3 * for_probes, for_probes > 0);
+    out.probe_fields = append(&out, 3 * for_probes, for_probes > 0);
+    out.probe_potentials = append(&out, for_probes, for_probes > 0);
+    return out;
+}
+
+size_t region_bytes(region_shape shape) {
+    return lay_out(shape, NULL).bytes;
+}
+
+coulomb_status region_map(int fd, region_shape shape, region *out, fault *why) {
+    const size_t bytes = region_bytes(shape);
     struct stat file;
     if (fd >= 0 && (fstat(fd, &file) != 0 || (size_t)file.st_size < bytes))
         return FAIL(why, COULOMB_E_PROTOCOL, "the shared region is too small for the system");
-    char *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+    void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                       fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
     if (base == MAP_FAILED)
         return FAIL(why, COULOMB_E_MEMORY, "cannot map %zu bytes: %s", bytes, strerror(errno));
-
-    const size_t column = atoms * array_element_bytes(array_type);
-    char *inputs = base + REGION_HEADER_BYTES;
-    char *outputs = inputs + padded(3 * column) + padded(column);
-    *out = (region){
-        .header = (region_header *)base,
-        .positions = inputs,
-        .charges = inputs + padded(3 * column),
-        .forces = outputs,
-        .potentials = outputs + padded(3 * column),
-        .column_bytes = column,
-        .bytes = bytes,
-    };
+    *out = lay_out(shape, base);
     return COULOMB_OK;
 }
 
@@ -49,14 +58,23 @@ void region_unmap(region *mapped) {
     *mapped = (region){0};
 }
 
-void region_store_inputs(const region *mapped, const void *cell, const void *positions,
-                         const void *charges) {
-    if (cell)
-        memcpy(mapped->header->cell, cell, sizeof mapped->header->cell);
-    if (positions && positions != mapped->positions)
-        memcpy(mapped->positions, positions, 3 * mapped->column_bytes);
-    if (charges && charges != mapped->charges)
-        memcpy(mapped->charges, charges, mapped->column_bytes);
+static void store(void *place, const void *given, size_t bytes) {
+    if (given && given != place && bytes)
+        memcpy(place, given, bytes);
+}
+
+uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) {
+    store(mapped->header->cell, inputs->cell, sizeof mapped->header->cell);
+    store(mapped->positions, inputs->positions, 3 * mapped->column_bytes);
+    store(mapped->charges, inputs->charges, mapped->column_bytes);
+    store(mapped->charges_b, inputs->charges_b, mapped->column_bytes);
+    store(mapped->probe_positions, inputs->probe_positions,
+          3 * region_probe_bytes(mapped, inputs->probe_count));
+    mapped->header->lambda = inputs->lambda;
+    mapped->header->probe_count = (uint32_t)inputs->probe_count;
+    return (inputs->positions ? REGION_NEW_POSITIONS : 0) |
+           (inputs->charges || inputs->charges_b ? REGION_NEW_CHARGES : 0) |
+           (inputs->wants_potentials ? REGION_POTENTIALS : 0);
 }
 
 /* In both handshakes each side stores its word and then loads the other's. Sequentially consistent

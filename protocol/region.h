@@ -23,6 +23,8 @@ typedef struct region_header {
     alignas(128) _Atomic uint32_t submitted; /* the client's ticket: raising it starts a step */
     uint32_t flags;
     double cell[9];
+    double lambda;
+    uint32_t probe_count;
 
     alignas(128) _Atomic uint32_t client_asleep;
     alignas(128) _Atomic uint32_t daemon_asleep;
@@ -39,27 +41,48 @@ typedef struct region_header {
 
 _Static_assert(sizeof(region_header) <= REGION_HEADER_BYTES, "the arrays follow the header");
 
+/* What a system's steps can hold. */
+typedef struct region_shape {
+    uint64_t atoms, max_probes;
+    int32_t array_type;
+    bool has_state_b;
+} region_shape;
+
 /* A mapped region. Arrays start on, and are padded to, 256 bytes. */
 typedef struct region {
+    region_shape shape;
     region_header *header;
     void *positions, *charges, *forces, *potentials;
+    void *charges_b, *probe_positions, *probe_fields, *probe_potentials; /* NULL if it has none */
     size_t column_bytes; /* one value for each atom */
     size_t bytes;
 } region;
+
+/* What a step brings. Arrays are NULL unless they are new. */
+typedef struct region_inputs {
+    const void *cell, *positions, *charges, *charges_b, *probe_positions;
+    uint64_t probe_count;
+    double lambda;
+    bool wants_potentials;
+} region_inputs;
 
 static inline size_t array_element_bytes(int32_t array_type) {
     return array_type == COULOMB_FLOAT32 ? sizeof(float) : sizeof(double);
 }
 
-size_t region_bytes(uint64_t atoms, int32_t array_type);
+/* One value for each of that many probes. */
+static inline size_t region_probe_bytes(const region *mapped, uint64_t probes) {
+    return probes * array_element_bytes(mapped->shape.array_type);
+}
+
+size_t region_bytes(region_shape shape);
 
 /* Maps the file, or with fd -1 private zeroed memory. */
-coulomb_status region_map(int fd, uint64_t atoms, int32_t array_type, region *out, fault *why);
+coulomb_status region_map(int fd, region_shape shape, region *out, fault *why);
 void region_unmap(region *mapped);
 
-/* Copies in each input that is neither NULL nor already in place. */
-void region_store_inputs(const region *mapped, const void *cell, const void *positions,
-                         const void *charges);
+/* Copies in each valid input that is not already in place. Returns the REGION_* bits for them. */
+uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs);
 
 /* The client's side: starts a step. Returns whether the daemon is asleep and must be rung. */
 bool region_submit(region_header *header, uint32_t ticket, uint32_t flags);

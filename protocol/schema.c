@@ -33,9 +33,25 @@ const word array_type_words[] = {{"float64", COULOMB_FLOAT64}, {"float32", COULO
 const word method_words[] = {
     {"auto", COULOMB_METHOD_AUTO},
     {"pme", COULOMB_METHOD_PME},
+    {"p3m", COULOMB_METHOD_P3M},
+    {"esp", COULOMB_METHOD_ESP},
     {"ewald", COULOMB_METHOD_EWALD},
+    {"direct", COULOMB_METHOD_DIRECT},
     {"cutoff", COULOMB_METHOD_CUTOFF},
     {"reaction-field", COULOMB_METHOD_REACTION_FIELD},
+    {0},
+};
+
+const word boundary_words[] = {
+    {"periodic", COULOMB_BOUNDARY_PERIODIC}, {"slab-a", COULOMB_BOUNDARY_SLAB_A},
+    {"slab-b", COULOMB_BOUNDARY_SLAB_B},     {"slab-c", COULOMB_BOUNDARY_SLAB_C},
+    {"open", COULOMB_BOUNDARY_OPEN},         {0},
+};
+
+static const word differentiation_words[] = {
+    {"auto", COULOMB_DIFFERENTIATION_AUTO},
+    {"analytic", COULOMB_DIFFERENTIATION_ANALYTIC},
+    {"ik", COULOMB_DIFFERENTIATION_IK},
     {0},
 };
 
@@ -112,15 +128,18 @@ const field option_fields[] = {
     FIELD_OF(coulomb_options, terms, FIELD_BITS, .words = term_words,
              .help = "all, reciprocal, real, long-range, or any of mesh,self,pairs,listed,vdw"),
     FIELD_OF(coulomb_options, method, FIELD_CHOICE, .words = method_words,
-             .help = "auto, pme, ewald (the plain sum), cutoff or reaction-field"),
+             .help =
+                 "auto, pme, p3m, esp, ewald (the plain sum), direct, cutoff or reaction-field"),
     FIELD_OF(coulomb_options, cutoff, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
              .help = "radius of the real-space Coulomb pairs"),
     FIELD_OF(coulomb_options, alpha, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_MAGNITUDE,
              .help = "Ewald splitting parameter, an inverse length"),
-    FIELD_OF(coulomb_options, grid, FIELD_INT, .count = 3, .min = MIN_ORDER, .max = MAX_GRID_EDGE,
-             .help = "mesh points along the cell vectors, as NX,NY,NZ"),
-    FIELD_OF(coulomb_options, order, FIELD_INT, .min = MIN_ORDER, .max = MAX_ORDER,
-             .help = "interpolation order, 3 to 12"),
+    FIELD_OF(coulomb_options, grid, FIELD_INT, .count = 3, .min = MIN_GRID_EDGE,
+             .max = MAX_GRID_EDGE, .help = "mesh points along the cell vectors, as NX,NY,NZ"),
+    FIELD_OF(coulomb_options, order, FIELD_INT, .min = MIN_P3M_ORDER, .max = MAX_ORDER,
+             .help = "interpolation order: 3 to 12, or for p3m 1 to 7"),
+    FIELD_OF(coulomb_options, differentiation, FIELD_CHOICE, .words = differentiation_words,
+             .help = "on a mesh: auto, analytic or, for p3m, ik"),
     FIELD_OF(coulomb_options, pair_kernel, FIELD_CHOICE, .words = pair_kernel_words,
              .help = "for Ewald's real-space pairs: auto, analytical or tabulated"),
     FIELD_OF(coulomb_options, rf_epsilon, FIELD_REAL, .min = 1, .max = INFINITY,
@@ -138,6 +157,8 @@ const field option_fields[] = {
              .help = "on adds Lennard-Jones past its cutoff to energy and virial"),
     FIELD_OF(coulomb_options, deterministic, FIELD_CHOICE, .words = switch_words,
              .help = "on (the default): the same requests give the same bits; or off"),
+    FIELD_OF(coulomb_options, free_charges, FIELD_CHOICE, .words = switch_words,
+             .help = "on plans for any charges, as in charge equilibration"),
     {0},
 };
 
@@ -146,16 +167,19 @@ const field plan_fields[] = {
     FIELD_OF(coulomb_plan, measured_error, FIELD_REAL),
     FIELD_OF(coulomb_plan, cutoff, FIELD_REAL),
     FIELD_OF(coulomb_plan, alpha, FIELD_REAL),
+    FIELD_OF(coulomb_plan, bandwidth, FIELD_REAL),
     FIELD_OF(coulomb_plan, max_stretch, FIELD_REAL),
     FIELD_OF(coulomb_plan, min_stretch, FIELD_REAL),
     FIELD_OF(coulomb_plan, grid, FIELD_INT, .count = 3),
     FIELD_OF(coulomb_plan, order, FIELD_INT),
+    FIELD_OF(coulomb_plan, differentiation, FIELD_CHOICE, .words = differentiation_words),
     FIELD_OF(coulomb_plan, modes, FIELD_INT),
     FIELD_OF(coulomb_plan, method, FIELD_CHOICE, .words = method_words),
     FIELD_OF(coulomb_plan, precision, FIELD_CHOICE, .words = precision_words),
     FIELD_OF(coulomb_plan, terms, FIELD_BITS, .words = term_words),
     FIELD_OF(coulomb_plan, pair_kernel, FIELD_CHOICE, .words = pair_kernel_words),
     FIELD_OF(coulomb_plan, deterministic, FIELD_CHOICE, .words = switch_words),
+    FIELD_OF(coulomb_plan, vdw_tolerance, FIELD_REAL),
     FIELD_OF(coulomb_plan, vdw_measured_error, FIELD_REAL),
     FIELD_OF(coulomb_plan, vdw_alpha, FIELD_REAL),
     FIELD_OF(coulomb_plan, vdw_reach, FIELD_REAL),
@@ -177,6 +201,9 @@ const field result_fields[] = {
     FIELD_OF(coulomb_result, energy_vdw_listed, FIELD_REAL),
     FIELD_OF(coulomb_result, energy_vdw_mesh, FIELD_REAL),
     FIELD_OF(coulomb_result, energy_vdw_tail, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_a, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_b, FIELD_REAL),
+    FIELD_OF(coulomb_result, dedl, FIELD_REAL),
     {0},
 };
 

@@ -1,6 +1,5 @@
 #include "protocol/validate.h"
 
-#include "protocol/region.h"
 #include "protocol/schema.h"
 
 #include <inttypes.h>
@@ -26,12 +25,31 @@ static coulomb_status check_size(const message *any, array_name name, size_t exp
                 array_name_text(name), array.size, expected);
 }
 
-coulomb_status validate_array_sizes(const message *any, uint64_t atoms, int32_t array_type,
+coulomb_status validate_step(const region_inputs *inputs, const region_shape *shape, fault *why) {
+    if (!shape->has_state_b && (inputs->charges_b || inputs->lambda != 0))
+        return FAIL(why, COULOMB_E_INVALID, "%s needs a system that was created with charges_b",
+                    inputs->charges_b ? "a step's charges_b" : "lambda");
+    if (!(inputs->lambda >= 0 && inputs->lambda <= 1))
+        return FAIL(why, COULOMB_E_INVALID, "lambda must be from 0 to 1, not %g", inputs->lambda);
+    if (inputs->probe_count > shape->max_probes)
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "%" PRIu64 " probes are past the system's max_probes of %" PRIu64,
+                    inputs->probe_count, shape->max_probes);
+    if (inputs->probe_count && !inputs->probe_positions)
+        return FAIL(why, COULOMB_E_INVALID, "the array 'probe_positions' is missing");
+    return COULOMB_OK;
+}
+
+coulomb_status validate_array_sizes(const message *any, const region_shape *shape, uint64_t probes,
                                     fault *why) {
-    const size_t column = atoms * array_element_bytes(array_type);
+    const size_t element = array_element_bytes(shape->array_type), column = shape->atoms * element;
     TRY(check_size(any, ARRAY_CELL, 9 * sizeof(double), why));
     TRY(check_size(any, ARRAY_POSITIONS, 3 * column, why));
     TRY(check_size(any, ARRAY_CHARGES, column, why));
+    TRY(check_size(any, ARRAY_CHARGES_B, column, why));
+    TRY(check_size(any, ARRAY_PROBE_POSITIONS, 3 * probes * element, why));
+    TRY(check_size(any, ARRAY_PROBE_FIELDS, 3 * probes * element, why));
+    TRY(check_size(any, ARRAY_PROBE_POTENTIALS, probes * element, why));
     TRY(check_size(any, ARRAY_FORCES, 3 * column, why));
     return check_size(any, ARRAY_POTENTIALS, column, why);
 }
@@ -78,16 +96,24 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     if (!word_name(array_type_words, request->array_type))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "array_type %d is not supported",
                     request->array_type);
+    if (!word_name(boundary_words, request->boundary))
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "boundary %d is not supported: a system is periodic in 3, 2 or no directions",
+                    request->boundary);
+    if (request->max_probes > MAX_PROBES)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " probes are past the limit of %d",
+                    request->max_probes, MAX_PROBES);
     if (!(request->coulomb_constant >= MIN_MAGNITUDE && request->coulomb_constant <= MAX_MAGNITUDE))
         return FAIL(why, COULOMB_E_INVALID, "coulomb_constant must be from %g to %g, not %g",
                     MIN_MAGNITUDE, MAX_MAGNITUDE, request->coulomb_constant);
-    TRY(validate_options(&request->options, request->array_type, why));
+    TRY(validate_options(&request->options, request->array_type, request->boundary, why));
 
-    if (!request->array[ARRAY_CELL].data)
+    if (!request->array[ARRAY_CELL].data && request->boundary != COULOMB_BOUNDARY_OPEN)
         return FAIL(why, COULOMB_E_INVALID, "the array 'cell' is missing");
     TRY(check_present(request, ARRAY_POSITIONS, why));
     TRY(check_present(request, ARRAY_CHARGES, why));
-    TRY(validate_array_sizes(request, request->atoms, request->array_type, why));
+    const region_shape shape = message_shape(request);
+    TRY(validate_array_sizes(request, &shape, 0, why));
     TRY(check_size(request, ARRAY_PAIRS, pairs * pair_bytes, why));
     TRY(check_size(request, ARRAY_COULOMB_SCALES, pairs * sizeof(double), why));
     return check_vdw_arrays(request, pairs, why);

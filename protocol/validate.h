@@ -6,11 +6,15 @@
 
 coulomb_status validate_counts(uint64_t atoms, uint64_t max_atoms, uint64_t listed_pairs,
                                fault *why);
-coulomb_status validate_options(const coulomb_options *options, int32_t array_type, fault *why);
+coulomb_status validate_options(const coulomb_options *options, int32_t array_type,
+                                int32_t boundary, fault *why);
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why);
 
-/* Checks the length of each per-atom array, and of the cell, that the message holds. */
-coulomb_status validate_array_sizes(const message *any, uint64_t atoms, int32_t array_type,
+/* Checks that a step asks only for what its system has. */
+coulomb_status validate_step(const region_inputs *inputs, const region_shape *shape, fault *why);
+
+/* Checks the length of the cell, and of each array for atoms or probes, that the message holds. */
+coulomb_status validate_array_sizes(const message *any, const region_shape *shape, uint64_t probes,
                                     fault *why);
 
 #endif

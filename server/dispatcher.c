@@ -1,6 +1,7 @@
 /* The thread that takes each step from its region to the engine and back. It never blocks while
  * there is work, and uses no processor time while there is none. */
 #include "protocol/clock.h"
+#include "protocol/validate.h"
 #include "server/daemon.h"
 #include "server/resident.h"
 
@@ -52,25 +53,36 @@ static void launch(resident *system) {
     follow(system, engine_submit(system->engine, &system->step, &system->failure));
 }
 
+static coulomb_status check_step(const resident *system, uint32_t flags, fault *why) {
+    const region_inputs inputs = {.probe_positions = system->memory.probe_positions,
+                                  .probe_count = system->step.probe_count,
+                                  .lambda = system->step.lambda};
+    if (flags & ~(uint32_t)KNOWN_FLAGS)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
+                    flags & ~(uint32_t)KNOWN_FLAGS);
+    return validate_step(&inputs, &system->memory.shape, why);
+}
+
 static void begin_step(resident *system, uint32_t ticket) {
-    const region_header *header = system->memory.header;
-    const uint32_t flags = *(const volatile uint32_t *)&header->flags;
+    const volatile region_header *header = system->memory.header;
+    const uint32_t flags = header->flags;
     system->step = (step_request){
         .flags = (flags & COULOMB_STEP_ENERGY ? STEP_ENERGY : 0) |
                  (flags & REGION_POTENTIALS ? STEP_POTENTIALS : 0) |
+                 (flags & REGION_NEW_POSITIONS ? STEP_NEW_POSITIONS : 0) |
                  (flags & REGION_NEW_CHARGES ? STEP_NEW_CHARGES : 0),
         .ticket = ticket,
+        .lambda = header->lambda,
+        .probe_count = header->probe_count,
         .check = flags & COULOMB_STEP_CHECK,
     };
-    memcpy(system->step.cell, header->cell, sizeof system->step.cell);
+    memcpy(system->step.cell, system->memory.header->cell, sizeof system->step.cell);
     system->plans_this_step = 0;
-    if (flags & ~(uint32_t)KNOWN_FLAGS) {
-        fault_format(&system->failure, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
-                     flags & ~(uint32_t)KNOWN_FLAGS);
-        end_step(system, &system->failure);
-    } else {
+    engine_note_inputs(system->engine, system->step.flags);
+    if (check_step(system, flags, &system->failure) == COULOMB_OK)
         launch(system);
-    }
+    else
+        end_step(system, &system->failure);
 }
 
 /* Returns whether anything happened. */

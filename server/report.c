@@ -20,20 +20,20 @@ static json_t *describe_client(const client *each) {
 }
 
 static json_t *describe_plan(const coulomb_plan *plan) {
-    return json_pack("{ss ss sf so sf sf s[iii] si si}", "method",
-                     word_name(method_words, plan->method), "precision",
-                     word_name(precision_words, plan->precision), "tolerance", plan->tolerance,
-                     "measured_error",
-                     isfinite(plan->measured_error) ? json_real(plan->measured_error) : json_null(),
-                     "cutoff", plan->cutoff, "alpha", plan->alpha, "grid", plan->grid[0],
-                     plan->grid[1], plan->grid[2], "order", plan->order, "modes", plan->modes);
+    return json_pack(
+        "{ss ss sf so sf sf sf s[iii] si si}", "method", word_name(method_words, plan->method),
+        "precision", word_name(precision_words, plan->precision), "tolerance", plan->tolerance,
+        "measured_error",
+        isfinite(plan->measured_error) ? json_real(plan->measured_error) : json_null(), "cutoff",
+        plan->cutoff, "alpha", plan->alpha, "bandwidth", plan->bandwidth, "grid", plan->grid[0],
+        plan->grid[1], plan->grid[2], "order", plan->order, "modes", plan->modes);
 }
 
 static json_t *describe_system(resident *system) {
     const summary now = resident_summary(system);
     return json_pack("{sI sI si sI sI sI so}", "system", (json_int_t)system->number, "client",
-                     (json_int_t)system->owner->number, "atoms", system->atoms, "steps",
-                     (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
+                     (json_int_t)system->owner->number, "atoms", (int)system->memory.shape.atoms,
+                     "steps", (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
                      "working_bytes", (json_int_t)now.bytes, "plan",
                      system->is_ready ? describe_plan(&now.plan) : json_null());
 }

@@ -80,12 +80,11 @@ static coulomb_status begin_step(client *from, const message *request, fault *wh
         return FAIL(why, COULOMB_E_STATE, "a shared system takes its steps through its region");
     if (system->owes_step_reply)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
-    TRY(validate_array_sizes(request, (uint64_t)system->atoms, system->array_type, why));
+    const region_inputs inputs = message_inputs(request);
+    TRY(validate_step(&inputs, &system->memory.shape, why));
+    TRY(validate_array_sizes(request, &system->memory.shape, request->probe_count, why));
 
-    resident_store_inputs(system, request);
-    const uint32_t flags = request->flags | (request->potentials ? REGION_POTENTIALS : 0) |
-                           (request->array[ARRAY_POSITIONS].data ? REGION_NEW_POSITIONS : 0) |
-                           (request->array[ARRAY_CHARGES].data ? REGION_NEW_CHARGES : 0);
+    const uint32_t flags = request->flags | region_store_inputs(&system->memory, &inputs);
     system->owes_step_reply = true;
     system->request_id = request->id;
     if (region_submit(system->memory.header, ++system->relayed_ticket, flags))
@@ -107,6 +106,11 @@ static void end_step(resident *system) {
     reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * memory->column_bytes);
     if (memory->header->flags & REGION_POTENTIALS)
         reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, memory->column_bytes);
+    const size_t for_probes = region_probe_bytes(memory, memory->header->probe_count);
+    if (for_probes) {
+        reply.array[ARRAY_PROBE_FIELDS] = span_of(memory->probe_fields, 3 * for_probes);
+        reply.array[ARRAY_PROBE_POTENTIALS] = span_of(memory->probe_potentials, for_probes);
+    }
     client_reply(system->owner, &reply, -1);
 }
 

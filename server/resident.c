@@ -31,20 +31,16 @@ static void drop_request_arrays(resident *system) {
     }
 }
 
-void resident_store_inputs(resident *system, const message *request) {
-    region_store_inputs(&system->memory, request->array[ARRAY_CELL].data,
-                        request->array[ARRAY_POSITIONS].data, request->array[ARRAY_CHARGES].data);
-}
-
 static coulomb_status fill(resident *system, const message *request, fault *why) {
     if (getrandom(&system->token, sizeof system->token, 0) != sizeof system->token)
         return FAIL(why, COULOMB_E_SYSTEM, "getrandom: %s", strerror(errno));
     system->token = system->token >> 1 | 1; /* fits a signed integer, and is never the default */
+    const region_shape shape = message_shape(request);
+    const region_inputs first = message_inputs(request);
     if (system->is_shared)
-        TRY(make_shared_file(region_bytes(request->atoms, request->array_type), &system->region_fd,
-                             why));
-    TRY(region_map(system->region_fd, request->atoms, request->array_type, &system->memory, why));
-    resident_store_inputs(system, request);
+        TRY(make_shared_file(region_bytes(shape), &system->region_fd, why));
+    TRY(region_map(system->region_fd, shape, &system->memory, why));
+    region_store_inputs(&system->memory, &first);
 
     const region *memory = &system->memory;
     bool copied = true;
@@ -52,7 +48,8 @@ static coulomb_status fill(resident *system, const message *request, fault *why)
     for (array_name name = ARRAY_PAIRS; name < ARRAY_FORCES; name++)
         array[name] = copy_of(request->array[name], &copied);
     system->request = (system_request){
-        .atoms = system->atoms,
+        .atoms = (int)shape.atoms,
+        .boundary = request->boundary,
         .coulomb_constant = request->coulomb_constant,
         .options = request->options,
         .pair_count = request->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
@@ -65,7 +62,7 @@ static coulomb_status fill(resident *system, const message *request, fault *why)
         .type_table = array[ARRAY_TYPE_TABLE],
         .vdw_scales = array[ARRAY_VDW_SCALES],
         .vdw_parameters = array[ARRAY_VDW_PARAMETERS],
-        .io = engine_io_of(memory, system->array_type),
+        .io = engine_io_of(memory),
         .cancelled = &system->is_cancelled,
     };
     memcpy(system->request.cell, memory->header->cell, sizeof system->request.cell);
@@ -79,8 +76,7 @@ coulomb_status resident_create(const message *request, resident **out, fault *wh
         return FAIL_MEMORY(why);
     *system = (resident){
         .number = ++created,
-        .atoms = (int)request->atoms,
-        .array_type = request->array_type,
+
         .is_shared = request->shared,
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .request_id = request->id,

@@ -17,8 +17,7 @@ typedef struct resident {
     /* Fixed at creation. */
     uint64_t token; /* random, so that nobody else can name the system */
     uint64_t number;
-    int atoms;
-    int32_t array_type;
+
     bool is_shared; /* the client maps the region and starts its own steps */
     region memory;
 
@@ -61,9 +60,6 @@ coulomb_status resident_create(const message *request, resident **out, fault *wh
 void resident_plan(resident *system);
 void resident_replan(resident *system);
 void resident_destroy(resident *system);
-
-/* Puts the cell, positions and charges that a message holds into the region. */
-void resident_store_inputs(resident *system, const message *request);
 
 summary resident_summary(resident *system);
 

@@ -115,6 +115,8 @@ TEST(options_are_set_by_name) {
 
 TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, cell), 8);
+    assert_int_equal(offsetof(region_header, lambda), 80);
+    assert_int_equal(offsetof(region_header, probe_count), 88);
     assert_int_equal(offsetof(region_header, client_asleep), 128);
     assert_int_equal(offsetof(region_header, daemon_asleep), 256);
     assert_int_equal(offsetof(region_header, succeeded), 384);
@@ -122,7 +124,10 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, result), 512);
     assert_int_equal(offsetof(region_header, plan), 1024);
     assert_int_equal(offsetof(region_header, error_text), 1536);
-    assert_int_equal(region_bytes(100, COULOMB_FLOAT32), 4096 + 2 * (1280 + 512));
+    assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false}),
+                     4096 + 2 * (1280 + 512));
+    assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true}),
+                     4096 + 2 * 1280 + 3 * 512 + 2 * 512 + 256);
 }
 
 int main(void) {

@@ -11,7 +11,8 @@
 #include <string.h>
 
 typedef struct evaluation {
-    const char *output_path, *pairs_path, *types_path, *check_once;
+    const char *output_path, *pairs_path, *types_path, *check_once, *lambda_text;
+    double lambda;
     xyz_wishes wishes;
     coulomb_options options;
     command_line line;
@@ -39,7 +40,7 @@ static bool read_frame(evaluation *run, xyz_frame *frame) {
 }
 
 static bool is_same_system(const xyz_frame *a, const xyz_frame *b) {
-    bool is_same = a->atoms == b->atoms;
+    bool is_same = a->atoms == b->atoms && a->boundary == b->boundary;
     for (int role = XYZ_MOLECULE; role < XYZ_ROLES && is_same; role++)
         is_same = (a->column[role] < 0) == (b->column[role] < 0) &&
                   (a->column[role] < 0 ||
@@ -64,6 +65,8 @@ static bool create_system(evaluation *run, const xyz_frame *frame) {
         .cell = frame->header.cell,
         .positions = frame->values[XYZ_POSITION],
         .charges = frame->values[XYZ_CHARGE],
+        .charges_b = run->lambda_text ? frame->values[XYZ_CHARGE_B] : NULL,
+        .boundary = frame->boundary,
         .pair_count = listed.count,
         .pairs = listed.atoms,
         .coulomb_scales = listed.coulomb_scales,
@@ -100,6 +103,7 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
     const bool is_new = !run->system;
     coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
     facts->frames++;
+    facts->boundary = frame->boundary;
     if ((is_new && !create_system(run, frame)) ||
         !succeeded(coulomb_get_buffers(run->system, &buffers)))
         return false;
@@ -109,6 +113,8 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
         .cell = frame->header.cell,
         .positions = frame->values[XYZ_POSITION],
         .charges = frame->values[XYZ_CHARGE],
+        .charges_b = run->lambda_text ? frame->values[XYZ_CHARGE_B] : NULL,
+        .lambda = run->lambda,
         .forces = buffers.forces,
         .potentials = buffers.potentials,
         .flags = COULOMB_STEP_ENERGY | (is_new || run->check_once ? 0 : COULOMB_STEP_CHECK),
@@ -154,6 +160,7 @@ static bool evaluate_frames(evaluation *run) {
 static bool prepare(evaluation *run) {
     if (run->types_path && !run->options.vdw)
         return COMPLAIN("--type-table needs --vdw");
+    run->wishes.needs_state_b = run->lambda_text != NULL;
     run->wishes.needs_types = run->types_path != NULL;
     run->wishes.needs_sites = run->options.vdw && !run->types_path;
     if (!text_open(run->line.operands[0], &run->input))
@@ -182,6 +189,8 @@ int command_eval(int argc, char **argv) {
          &run.pairs_path},
         {"type-table", 0, "FILE",
          "Lennard-Jones by the column 'type': lines of 'a b sigma epsilon'", &run.types_path},
+        {"lambda", 0, "L", "mix in the column 'charge_b' by this much, from 0 to 1",
+         &run.lambda_text},
         {"charge-column", 0, "NAME", "the column that holds the charges", &run.wishes.charge_name},
         {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
          &run.check_once},
@@ -195,8 +204,8 @@ int command_eval(int argc, char **argv) {
         .wanted_operands = 1,
     };
     flags_parse(argc, argv, &run.line);
+    run.lambda = run.lambda_text ? flag_fraction("lambda", run.lambda_text) : 0;
 
-    run.facts.is_ewald_fixed = run.options.alpha != 0 && run.options.grid[0] && run.options.order;
     bool is_done = prepare(&run) && evaluate_frames(&run);
     progress_erase();
     if (run.output)

@@ -1,7 +1,7 @@
 #include "client/cli/flags.h"
 
+#include <float.h>
 #include <getopt.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,13 +49,22 @@ static void print_help(const command_line *line, const flag *all, int count) {
     }
 }
 
-double flag_number(const char *name, const char *value) {
+static double number_within(const char *name, const char *value, double least, double most,
+                            const char *wanted) {
     char *end = NULL;
     const double number = strtod(value, &end);
-    if (*end == '\0' && number > 0 && isfinite(number))
+    if (end != value && *end == '\0' && number >= least && number <= most)
         return number;
-    say("--%s takes a positive number, not '%s'", name, value);
+    say("--%s takes %s, not '%s'", name, wanted, value);
     exit(EXIT_USAGE);
+}
+
+double flag_number(const char *name, const char *value) {
+    return number_within(name, value, DBL_MIN, DBL_MAX, "a positive number");
+}
+
+double flag_fraction(const char *name, const char *value) {
+    return number_within(name, value, 0, 1, "a number from 0 to 1");
 }
 
 static bool choose_connection(coulomb_connect_options *out) {

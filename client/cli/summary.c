@@ -18,14 +18,20 @@ static double pressure(const xyz_frame *frame, const xyz_results *results) {
     return (virial[0] + virial[4] + virial[8]) / (3 * fabs(volume)) * bar_per_ev_per_cubic_angstrom;
 }
 
+static const char *boundary_name(int32_t boundary) {
+    return boundary == COULOMB_BOUNDARY_PERIODIC ? "periodic"
+           : boundary == COULOMB_BOUNDARY_OPEN   ? "open"
+                                                 : "slab";
+}
+
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
                          const coulomb_options *options) {
     const coulomb_result *totals = results->totals;
     double net_charge = 0;
     for (size_t i = 0; i < frame->atoms; i++)
         net_charge += frame->values[XYZ_CHARGE][i];
-    printf("system           %zu atoms, net charge %.6g e\n", frame->atoms,
-           round(net_charge * 1e9) / 1e9 + 0.0);
+    printf("system           %zu atoms, net charge %.6g e, %s\n", frame->atoms,
+           round(net_charge * 1e9) / 1e9 + 0.0, boundary_name(frame->boundary));
     printf("energy           %#17.12g eV\n", totals->energy);
     printf("  reciprocal     %#17.12g\n", totals->energy_mesh);
     printf("  real pairs     %#17.12g\n", totals->energy_pairs);
@@ -40,8 +46,14 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
         printf("  LJ mesh        %#17.12g\n", totals->energy_vdw_mesh);
     if (options->tail_correction == COULOMB_ON)
         printf("  LJ tail        %#17.12g\n", totals->energy_vdw_tail);
+    if (frame->column[XYZ_CHARGE_B] >= 0) {
+        printf("state A          %#17.12g eV\n", totals->energy_a);
+        printf("state B          %#17.12g eV\n", totals->energy_b);
+        printf("dE/dlambda       %#17.12g eV\n", totals->dedl);
+    }
     printf("RMS force        %.6g eV/Å\n", rms_force(frame, results));
-    printf("virial pressure  %.6g bar\n", pressure(frame, results));
+    if (frame->boundary == COULOMB_BOUNDARY_PERIODIC)
+        printf("virial pressure  %.6g bar\n", pressure(frame, results));
 }
 
 void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,
@@ -50,28 +62,37 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
     if (number == 1)
         printf("%6s %9s %19s %17s %15s %9s\n", "frame", "atoms", "energy (eV)", "RMS force (eV/Å)",
                "pressure (bar)", "error");
-    printf("%6ld %9zu %#19.12g %16.6g %15.6g", number, frame->atoms, results->totals->energy,
-           rms_force(frame, results), pressure(frame, results));
+    printf("%6ld %9zu %#19.12g %16.6g", number, frame->atoms, results->totals->energy,
+           rms_force(frame, results));
+    if (frame->boundary == COULOMB_BOUNDARY_PERIODIC)
+        printf(" %15.6g", pressure(frame, results));
+    else
+        printf(" %15s", "-");
     if (isnan(plan->measured_error))
         printf(" %9s\n", "-");
     else
         printf(" %9.1e\n", plan->measured_error);
 }
 
-static void print_ewald(const run_facts *facts) {
+static void print_long_range(const run_facts *facts) {
     const coulomb_plan *plan = &facts->plan;
     printf("method           %s, ", coulomb_value_name("method", plan->method));
     if (plan->order)
-        printf("order %d, grid %dx%dx%d", plan->order, plan->grid[0], plan->grid[1], plan->grid[2]);
-    else
-        printf("%d wave vectors", plan->modes);
-    printf(", cutoff %.6g Å, alpha %.6g/Å, %s precision\n", plan->cutoff, plan->alpha,
-           coulomb_value_name("precision", plan->precision));
+        printf("order %d%s, grid %dx%dx%d, ", plan->order,
+               plan->differentiation == COULOMB_DIFFERENTIATION_IK ? " (ik)" : "", plan->grid[0],
+               plan->grid[1], plan->grid[2]);
+    if (plan->method == COULOMB_METHOD_EWALD)
+        printf("%d wave vectors, ", plan->modes);
+    if (plan->alpha != 0)
+        printf("cutoff %.6g Å, alpha %.6g/Å, ", plan->cutoff, plan->alpha);
+    if (plan->bandwidth != 0)
+        printf("cutoff %.6g Å, bandwidth %.4g, ", plan->cutoff, plan->bandwidth);
+    printf("%s precision\n", coulomb_value_name("precision", plan->precision));
     if (isnan(facts->worst_error))
         printf("measured error   none: a tighter sum is past the limits");
     else
         printf("measured error   %.2e of the RMS force", facts->worst_error);
-    if (facts->is_ewald_fixed)
+    if (plan->tolerance == 0)
         printf(" (no tolerance: alpha, grid and order were given)\n");
     else
         printf(" (tolerance %g)\n", plan->tolerance);
@@ -81,8 +102,8 @@ void summary_print_run(const run_facts *facts, const coulomb_connection *connect
     const coulomb_plan *plan = &facts->plan;
     const coulomb_server_info server = server_of(connection);
     const char *precision = coulomb_value_name("precision", plan->precision);
-    if (plan->alpha != 0)
-        print_ewald(facts);
+    if (plan->alpha != 0 || plan->bandwidth != 0 || plan->method == COULOMB_METHOD_DIRECT)
+        print_long_range(facts);
     else if (plan->method)
         printf("method           %s at %.6g Å, %s precision\n",
                coulomb_value_name("method", plan->method), plan->cutoff, precision);
@@ -93,7 +114,7 @@ void summary_print_run(const run_facts *facts, const coulomb_connection *connect
                "error %.2e "
                "(tolerance %g)\n",
                plan->vdw_order, plan->vdw_grid[0], plan->vdw_grid[1], plan->vdw_grid[2],
-               plan->vdw_reach, plan->vdw_alpha, facts->worst_vdw_error, plan->tolerance);
+               plan->vdw_reach, plan->vdw_alpha, facts->worst_vdw_error, plan->vdw_tolerance);
     printf("back end         %s (%s) at %s\n", coulomb_value_name("backend", server.backend),
            server.device, coulomb_endpoint(connection));
     printf("time             %.3f ms a frame, after %.1f ms to choose and check parameters\n",
@@ -108,6 +129,7 @@ void summary_say_written(const run_facts *facts, const coulomb_connection *conne
     char measured[40] = "";
     if (!isnan(error))
         snprintf(measured, sizeof measured, "; measured error %.1e", error);
-    say("wrote %ld frame%s to %s%s; back end %s (%s)", facts->frames, facts->frames == 1 ? "" : "s",
-        path, measured, coulomb_value_name("backend", server.backend), server.device);
+    say("wrote %ld frame%s to %s; %s%s; back end %s (%s)", facts->frames,
+        facts->frames == 1 ? "" : "s", path, boundary_name(facts->boundary), measured,
+        coulomb_value_name("backend", server.backend), server.device);
 }

@@ -9,8 +9,8 @@ typedef struct run_facts {
     long frames;
     double planning_seconds, step_seconds;
     double worst_error, worst_vdw_error;
-    bool is_ewald_fixed; /* alpha, grid and order were all given */
-    coulomb_plan plan;   /* the latest */
+    coulomb_plan plan; /* these two are the latest frame's */
+    int32_t boundary;
 } run_facts;
 
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,

@@ -9,17 +9,27 @@
 #define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
 
 /* The columns that are read as numbers. */
-enum { XYZ_POSITION, XYZ_CHARGE, XYZ_MOLECULE, XYZ_SIGMA, XYZ_EPSILON, XYZ_TYPE, XYZ_ROLES };
+enum {
+    XYZ_POSITION,
+    XYZ_CHARGE,
+    XYZ_CHARGE_B,
+    XYZ_MOLECULE,
+    XYZ_SIGMA,
+    XYZ_EPSILON,
+    XYZ_TYPE,
+    XYZ_ROLES
+};
 
 typedef struct xyz_wishes {
     const char *charge_name; /* may be NULL */
     bool needs_sites;        /* sigma and epsilon */
-    bool needs_types;
+    bool needs_types, needs_state_b;
 } xyz_wishes;
 
 typedef struct xyz_frame {
     size_t atoms, room;
     xyz_header header;
+    int32_t boundary;
     int column[XYZ_ROLES];   /* -1 if there is none, or it was not asked for */
     int rival_charge_column; /* another that could have been meant */
     double *values[XYZ_ROLES];

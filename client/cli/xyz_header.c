@@ -9,8 +9,9 @@ static const char blanks[] = " \t";
 static const char list_separators[] = " \t,[]{}";
 
 /* An output has its own, and must not show another program's as if they were ours. */
-static const char *const replaced_keys[] = {"energy", "free_energy",   "virial",         "stress",
-                                            "dedl",   "coulomb_alpha", "coulomb_cutoff", NULL};
+static const char *const replaced_keys[] = {
+    "energy",   "free_energy", "virial",        "stress",         "dedl",
+    "energy_a", "energy_b",    "coulomb_alpha", "coulomb_cutoff", NULL};
 
 static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
 static const char *const no[] = {"F", "false", "0", ".false.", NULL};

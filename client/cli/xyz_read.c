@@ -31,17 +31,28 @@ static bool check_width(text_file *file, const xyz_header *header, int column, i
                      header->column[column].name, width, header->column[column].width);
 }
 
-static bool choose_vdw_columns(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
-    static const char *const names[] = {
-        [XYZ_SIGMA] = "sigma", [XYZ_EPSILON] = "epsilon", [XYZ_TYPE] = "type"};
-    for (int role = XYZ_SIGMA; role <= XYZ_TYPE; role++) {
-        const bool is_needed =
-            out->atoms && (role == XYZ_TYPE ? wishes->needs_types : wishes->needs_sites);
-        out->column[role] = is_needed ? xyz_find_column(&out->header, names[role]) : -1;
-        if (is_needed && out->column[role] < 0)
-            return TEXT_FAIL(file, "Properties has no column '%s', which %s needs", names[role],
-                             role == XYZ_TYPE ? "--type-table" : "--vdw");
-        if (!check_width(file, &out->header, out->column[role], 1))
+static bool choose_wished_columns(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
+    const struct {
+        int role;
+        bool is_wished;
+        const char *name, *flag;
+    } extras[] = {
+        {XYZ_CHARGE_B, wishes->needs_state_b, "charge_b", "--lambda"},
+        {XYZ_SIGMA, wishes->needs_sites, "sigma", "--vdw"},
+        {XYZ_EPSILON, wishes->needs_sites, "epsilon", "--vdw"},
+        {XYZ_TYPE, wishes->needs_types, "type", "--type-table"},
+    };
+    for (size_t k = 0; k < sizeof extras / sizeof *extras; k++) {
+        const bool is_needed = out->atoms && extras[k].is_wished;
+        const int column = out->column[extras[k].role] =
+            is_needed ? xyz_find_column(&out->header, extras[k].name) : -1;
+        if (is_needed && column < 0)
+            return TEXT_FAIL(file, "Properties has no column '%s', which %s needs", extras[k].name,
+                             extras[k].flag);
+        if (is_needed && column == out->column[XYZ_CHARGE])
+            return TEXT_FAIL(file, "the column '%s' cannot serve both %s and --charge-column",
+                             extras[k].name, extras[k].flag);
+        if (!check_width(file, &out->header, column, 1))
             return false;
     }
     return true;
@@ -77,18 +88,14 @@ static bool choose_columns(text_file *file, const char *charge_name, xyz_frame *
            check_width(file, header, out->column[XYZ_MOLECULE], 1);
 }
 
-static bool check_boundary(text_file *file, xyz_frame *out) {
-    xyz_header *header = &out->header;
-    const bool *periodic = header->is_periodic;
-    if (out->atoms == 0 && !header->has_cell) {
-        header->cell[0] = header->cell[4] = header->cell[8] = 1;
-        return true;
-    }
-    if (!header->has_cell)
-        return TEXT_FAIL(file, "the frame has no cell (Lattice), and open boundaries are not "
-                               "supported");
-    return (periodic[0] && periodic[1] && periodic[2]) ||
-           TEXT_FAIL(file, "pbc=\"%c %c %c\": slab and open boundaries are not supported",
+static bool choose_boundary(text_file *file, xyz_frame *out) {
+    const bool *periodic = out->header.is_periodic;
+    out->boundary = !periodic[0] * COULOMB_BOUNDARY_SLAB_A |
+                    !periodic[1] * COULOMB_BOUNDARY_SLAB_B | !periodic[2] * COULOMB_BOUNDARY_SLAB_C;
+    if (!out->header.has_cell && out->boundary != COULOMB_BOUNDARY_OPEN)
+        return TEXT_FAIL(file, "the frame is periodic (pbc), but has no cell (Lattice)");
+    return periodic[0] + periodic[1] + periodic[2] != 1 ||
+           TEXT_FAIL(file, "pbc=\"%c %c %c\": a wire, periodic in one direction, is not supported",
                      "FT"[periodic[0]], "FT"[periodic[1]], "FT"[periodic[2]]);
 }
 
@@ -155,8 +162,8 @@ bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
     if (!line && (out->atoms || file->has_failed))
         return TEXT_FAIL(file, "the file is truncated: it ends before the frame's second line");
     if (!xyz_header_parse(file, line ? line : "", &out->header) ||
-        !choose_columns(file, wishes->charge_name, out) || !choose_vdw_columns(file, wishes, out) ||
-        !check_boundary(file, out))
+        !choose_columns(file, wishes->charge_name, out) ||
+        !choose_wished_columns(file, wishes, out) || !choose_boundary(file, out))
         return false;
     out->rows_size = 0;
     make_room(out, 0);

@@ -37,10 +37,14 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     write_columns(out, frame, adds_species);
     fprintf(out, " energy=%#.17g ", results->totals->energy);
     write_matrix(out, "virial", results->totals->virial);
+    if (frame->column[XYZ_CHARGE_B] >= 0)
+        fprintf(out, "dedl=%#.17g energy_a=%#.17g energy_b=%#.17g ", results->totals->dedl,
+                results->totals->energy_a, results->totals->energy_b);
     if (results->split)
         fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
                 results->split->cutoff);
-    fprintf(out, "pbc=\"%s\"%s\n", header->has_cell ? "T T T" : "F F F", header->other_items);
+    fprintf(out, "pbc=\"%c %c %c\"%s\n", "FT"[header->is_periodic[0]], "FT"[header->is_periodic[1]],
+            "FT"[header->is_periodic[2]], header -> other_items);
 
     const char *row = frame->rows;
     for (size_t i = 0; i < frame->atoms; i++) {

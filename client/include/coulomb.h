@@ -1,4 +1,4 @@
-/* Periodic electrostatic and Lennard-Jones forces, computed by a coulombd server.
+/* Electrostatic and Lennard-Jones forces, computed by a coulombd server.
  *
  * A connection holds systems. Use a connection and its systems from one thread at a time, and
  * only in the process that opened it. The library never prints, exits or aborts: a call that fails
@@ -102,6 +102,8 @@ typedef struct coulomb_buffers {
     void *charges;
     void *forces;
     void *potentials;
+    void *charges_b;                                         /* NULL with one state */
+    void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
 } coulomb_buffers;
 
 COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers);
@@ -109,7 +111,8 @@ COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulom
 /* ---- Steps ---- */
 
 /* An input left NULL repeats what was last submitted; an output left NULL is not returned.
- * Each array is the caller's own or the matching one of coulomb_buffers. */
+ * Each array is the caller's own or the matching one of coulomb_buffers. A step with no positions
+ * and the same cell skips all work on the geometry. */
 typedef struct coulomb_step {
     uint64_t size;
     uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the system */
@@ -120,6 +123,15 @@ typedef struct coulomb_step {
     void *potentials; /* dE/dq for each atom */
     uint32_t flags;   /* COULOMB_STEP_* bits */
     uint32_t reserved;
+
+    const void *charges_b; /* these two need a system with two charge states */
+    double lambda;         /* this step's, from 0 to 1 */
+
+    /* Points at which this step gives the potential and the field of all the charges. */
+    uint64_t probe_count;        /* up to the system's max_probes */
+    const void *probe_positions; /* 3 values for each */
+    void *probe_fields;          /* 3 values for each */
+    void *probe_potentials;
 } coulomb_step;
 
 /* Starts a step. A system has one in flight at most. The caller's own inputs are free again on

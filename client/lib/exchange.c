@@ -48,21 +48,28 @@ static coulomb_status check_step_reply(const coulomb_system *system, const messa
         *why = reply->error;
         return why->status;
     }
-    if (!reply->array[ARRAY_FORCES].data ||
-        (system->step.potentials && !reply->array[ARRAY_POTENTIALS].data))
+    const span *array = reply->array;
+    const uint64_t probes = system->step.probe_count;
+    if (!array[ARRAY_FORCES].data || (system->step.potentials && !array[ARRAY_POTENTIALS].data) ||
+        (probes && !(array[ARRAY_PROBE_FIELDS].data && array[ARRAY_PROBE_POTENTIALS].data)))
         return FAIL(why, COULOMB_E_PROTOCOL, "the reply to a step lacks an array");
-    return validate_array_sizes(reply, system->atoms, system->array_type, why);
+    return validate_array_sizes(reply, &system->memory.shape, probes, why);
+}
+
+static void store_array(void *place, span array) {
+    if (array.size)
+        memcpy(place, array.data, array.size);
 }
 
 static void store_step_reply(coulomb_system *system, const message *reply) {
     region_header *header = system->memory.header;
-    const span forces = reply->array[ARRAY_FORCES], potentials = reply->array[ARRAY_POTENTIALS];
     fault failure;
     const bool succeeded = check_step_reply(system, reply, &failure) == COULOMB_OK;
     if (succeeded) {
-        memcpy(system->memory.forces, forces.data, forces.size);
-        if (potentials.data)
-            memcpy(system->memory.potentials, potentials.data, potentials.size);
+        store_array(system->memory.forces, reply->array[ARRAY_FORCES]);
+        store_array(system->memory.potentials, reply->array[ARRAY_POTENTIALS]);
+        store_array(system->memory.probe_fields, reply->array[ARRAY_PROBE_FIELDS]);
+        store_array(system->memory.probe_potentials, reply->array[ARRAY_PROBE_POTENTIALS]);
         header->result = reply->result;
         header->notes = reply->result.notes;
         header->plan = reply->plan;

@@ -26,8 +26,7 @@ struct coulomb_connection {
 struct coulomb_system {
     coulomb_connection *connection;
     coulomb_system *next;
-    uint64_t token, atoms;
-    int32_t array_type;
+    uint64_t token;
     region memory;
     coulomb_plan plan;
 

@@ -1,6 +1,7 @@
 /* Submits steps and waits for them. */
 #include "client/lib/handles.h"
 #include "protocol/clock.h"
+#include "protocol/validate.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -17,11 +18,11 @@ static coulomb_status check_step(const coulomb_system *system, const coulomb_ste
                                  fault *why) {
     if (system->is_in_flight)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
-    if (step->atoms && step->atoms != system->atoms)
+    if (step->atoms && step->atoms != system->memory.shape.atoms)
         return FAIL(why, COULOMB_E_INVALID,
                     "the arrays have the wrong length: %" PRIu64
                     " atoms, not the system's %" PRIu64,
-                    step->atoms, system->atoms);
+                    step->atoms, system->memory.shape.atoms);
     if (step->reserved || (step->flags & ~(uint32_t)(COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK)))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
                     step->flags | step->reserved);
@@ -33,13 +34,20 @@ static coulomb_status send_step(coulomb_system *system, const coulomb_step *step
     message request = {.type = MESSAGE_STEP,
                        .system = system->token,
                        .flags = step->flags,
-                       .potentials = step->potentials != NULL};
+                       .potentials = step->potentials != NULL,
+                       .lambda = step->lambda,
+                       .probe_count = step->probe_count};
     if (step->cell)
         request.array[ARRAY_CELL] = span_of(memory->header->cell, sizeof memory->header->cell);
     if (step->positions)
         request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * memory->column_bytes);
     if (step->charges)
         request.array[ARRAY_CHARGES] = span_of(memory->charges, memory->column_bytes);
+    if (step->charges_b)
+        request.array[ARRAY_CHARGES_B] = span_of(memory->charges_b, memory->column_bytes);
+    if (step->probe_count)
+        request.array[ARRAY_PROBE_POSITIONS] =
+            span_of(memory->probe_positions, 3 * region_probe_bytes(memory, step->probe_count));
     TRY(connection_send(system->connection, &request, connection_deadline(system->connection),
                         why));
     system->request_id = request.id;
@@ -56,12 +64,18 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
     TRY(connection_check(connection, why));
     TRY(check_step(system, &given, why));
 
-    region_store_inputs(&system->memory, given.cell, given.positions, given.charges);
+    const region_inputs inputs = {.cell = given.cell,
+                                  .positions = given.positions,
+                                  .charges = given.charges,
+                                  .charges_b = given.charges_b,
+                                  .probe_positions = given.probe_positions,
+                                  .probe_count = given.probe_count,
+                                  .lambda = given.lambda,
+                                  .wants_potentials = given.potentials != NULL};
+    TRY(validate_step(&inputs, &system->memory.shape, why));
+    const uint32_t flags = given.flags | region_store_inputs(&system->memory, &inputs);
     if (!connection->shares_regions)
         TRY(send_step(system, &given, why));
-    const uint32_t flags = given.flags | (given.positions ? REGION_NEW_POSITIONS : 0) |
-                           (given.charges ? REGION_NEW_CHARGES : 0) |
-                           (given.potentials ? REGION_POTENTIALS : 0);
     system->step = given;
     system->is_in_flight = true;
     /* The step has begun; should the doorbell fail, waiting will find out why. */
@@ -117,6 +131,11 @@ static coulomb_status await_step(coulomb_system *system, fault *why) {
     return COULOMB_OK;
 }
 
+static void hand_back(void *wanted, const void *in_region, size_t bytes) {
+    if (wanted && wanted != in_region && bytes)
+        memcpy(wanted, in_region, bytes);
+}
+
 coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     REQUIRE(system);
     fault *why = last_fault();
@@ -134,10 +153,11 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     TRY(region_outcome(memory->header, step->flags, &outcome, why));
     if (outcome.notes)
         system->plan = memory->header->plan;
-    if (step->forces && step->forces != memory->forces)
-        memcpy(step->forces, memory->forces, 3 * memory->column_bytes);
-    if (step->potentials && step->potentials != memory->potentials)
-        memcpy(step->potentials, memory->potentials, memory->column_bytes);
+    const size_t for_probes = region_probe_bytes(memory, step->probe_count);
+    hand_back(step->forces, memory->forces, 3 * memory->column_bytes);
+    hand_back(step->potentials, memory->potentials, memory->column_bytes);
+    hand_back(step->probe_fields, memory->probe_fields, 3 * for_probes);
+    hand_back(step->probe_potentials, memory->probe_potentials, for_probes);
     return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
                   : COULOMB_OK;
 }

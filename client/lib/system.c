@@ -16,8 +16,6 @@ static coulomb_status make_request(const coulomb_connection *connection,
     coulomb_description given;
     TRY(struct_import(description, &given, sizeof given, "coulomb_description", why));
     TRY(validate_counts(given.atoms, connection->server.max_atoms, given.pair_count, why));
-    if (given.reserved)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_description.reserved must be 0");
     if (given.pair_count && !given.pairs)
         return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
     const size_t column = given.atoms * array_element_bytes(given.array_type);
@@ -25,7 +23,9 @@ static coulomb_status make_request(const coulomb_connection *connection,
         .type = MESSAGE_CREATE,
         .atoms = given.atoms,
         .type_count = given.type_count,
+        .max_probes = given.max_probes,
         .array_type = given.array_type,
+        .boundary = given.boundary,
         .coulomb_constant = given.coulomb_constant,
         .shared = connection->shares_regions,
     };
@@ -35,6 +35,7 @@ static coulomb_status make_request(const coulomb_connection *connection,
         [ARRAY_CELL] = {given.cell, 9 * sizeof(double)},
         [ARRAY_POSITIONS] = {given.positions, 3 * column},
         [ARRAY_CHARGES] = {given.charges, column},
+        [ARRAY_CHARGES_B] = {given.charges_b, column},
         [ARRAY_PAIRS] = {given.pairs, 2 * given.pair_count * sizeof(int32_t)},
         [ARRAY_COULOMB_SCALES] = {given.coulomb_scales, per_pair},
         [ARRAY_SIGMAS] = {given.sigmas, per_atom},
@@ -55,11 +56,10 @@ static coulomb_status make_request(const coulomb_connection *connection,
 static coulomb_status map_memory(coulomb_system *self, const message *request, int fd, fault *why) {
     if (request->shared && fd < 0)
         return FAIL(why, COULOMB_E_SYSTEM, "the shared region did not arrive; out of descriptors?");
-    TRY(region_map(request->shared ? fd : -1, self->atoms, self->array_type, &self->memory, why));
+    TRY(region_map(request->shared ? fd : -1, message_shape(request), &self->memory, why));
+    const region_inputs first = message_inputs(request);
     if (!request->shared)
-        region_store_inputs(&self->memory, request->array[ARRAY_CELL].data,
-                            request->array[ARRAY_POSITIONS].data,
-                            request->array[ARRAY_CHARGES].data);
+        region_store_inputs(&self->memory, &first);
     return COULOMB_OK;
 }
 
@@ -91,10 +91,7 @@ coulomb_status coulomb_create(coulomb_connection *connection,
     coulomb_system *self = malloc(sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
-    *self = (coulomb_system){.connection = connection,
-                             .next = connection->systems,
-                             .atoms = request.atoms,
-                             .array_type = request.array_type};
+    *self = (coulomb_system){.connection = connection, .next = connection->systems};
     connection->systems = self;
     const coulomb_status status = create(self, &request, why);
     if (status == COULOMB_OK)
@@ -135,7 +132,14 @@ coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buff
     REQUIRE(system);
     REQUIRE(buffers);
     const region *memory = &system->memory;
-    const coulomb_buffers ours = {sizeof ours, memory->positions, memory->charges, memory->forces,
-                                  memory->potentials};
+    const coulomb_buffers ours = {sizeof ours,
+                                  memory->positions,
+                                  memory->charges,
+                                  memory->forces,
+                                  memory->potentials,
+                                  memory->charges_b,
+                                  memory->probe_positions,
+                                  memory->probe_fields,
+                                  memory->probe_potentials};
     return struct_export(&ours, sizeof ours, buffers, "coulomb_buffers", last_fault());
 }

@@ -44,7 +44,7 @@ static step_problem load_charges(instance *self) {
     double *scaled = self->channel[CHANNEL_COULOMB].charge;
     self->charges = (charge_sums){0};
     for (int i = 0; i < work->atoms; i++) {
-        const double charge = job_io_read(&work->io, work->io.charges, (size_t)i);
+        const double charge = job_io_read(&work->io, work->io.charges[STATE_A], (size_t)i);
         if (!is_valid_charge(charge))
             return PROBLEM(PROBLEM_CHARGE, i, 0);
         scaled[i] = charge / work->constants.charge_unit;

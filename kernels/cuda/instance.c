@@ -110,9 +110,12 @@ static coulomb_status map_host_memory(instance *self, fault *why) {
         void *device_address;
         const void *host_address;
     } mapping[] = {
-        {&self->on_device.mail, self->mail},  {&out->positions, host->positions},
-        {&out->charges, host->charges},       {&out->forces, host->forces},
-        {&out->potentials, host->potentials}, {&out->result, host->result},
+        {&self->on_device.mail, self->mail},
+        {&out->positions, host->positions},
+        {&out->charges[STATE_A], host->charges[STATE_A]},
+        {&out->forces, host->forces},
+        {&out->potentials, host->potentials},
+        {&out->result, host->result},
         {&out->succeeded, host->succeeded},
     };
     for (size_t i = 0; i < sizeof mapping / sizeof *mapping; i++)

@@ -50,7 +50,7 @@ SHARED void place(const device_job &job, const step_head &head, const given *pos
 
 template <typename real, typename given>
 SHARED real take_charge(const device_job &job, int index, charge_sums *sums) {
-    double charge = static_cast<const given *>(job.io.charges)[index];
+    double charge = static_cast<const given *>(job.io.charges[STATE_A])[index];
     if (!is_valid_charge(charge)) {
         report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, 0));
         charge = 0;

@@ -27,7 +27,7 @@ static step_problem copy_atoms(const job_io *io, snapshot *out) {
         transform(position, inverse, s);
         if (!is_valid_position(s))
             return PROBLEM(PROBLEM_POSITION, i, 0);
-        const double charge = out->charges[i] = job_io_read(io, io->charges, i);
+        const double charge = out->charges[i] = job_io_read(io, io->charges[STATE_A], i);
         if (!is_valid_charge(charge))
             return PROBLEM(PROBLEM_CHARGE, i, 0);
         out->largest_charge = fmax(out->largest_charge, fabs(charge));

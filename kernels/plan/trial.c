@@ -153,7 +153,7 @@ static coulomb_status start(trial_bench *bench, const parameters *values, setup 
             !(bench->fixed->options.terms &
               (bench->channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERM_PAIRS)),
         .charge_margin = INFINITY,
-        .io = engine_io_of(&bench->scratch, COULOMB_FLOAT64),
+        .io = engine_io_of(&bench->scratch),
     };
     request.values[bench->channel] = *values;
     return setup_create(&request, out, why);
@@ -250,7 +250,7 @@ coulomb_status trial_open(const subject *fixed, const snapshot *planned, int cha
     bench->planned = &planned[channel];
     bench->channel = channel;
     bench->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
-    TRY(region_map(-1, (uint64_t)planned->atoms, COULOMB_FLOAT64, &bench->scratch, why));
+    TRY(region_map(-1, (region_shape){.atoms = (uint64_t)planned->atoms}, &bench->scratch, why));
     TRY(engine_pin(bench->scratch.header, bench->scratch.bytes, why));
     bench->is_pinned = true;
     memcpy(bench->scratch.charges, planned->charges, bench->scratch.column_bytes);

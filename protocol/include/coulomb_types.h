@@ -35,7 +35,12 @@ enum {
 };
 
 /* No daemon of this release takes a larger system. */
-enum { COULOMB_MAX_ATOMS = 1 << 24, COULOMB_MAX_LISTED_PAIRS = 1 << 25, COULOMB_MAX_TYPES = 1024 };
+enum {
+    COULOMB_MAX_ATOMS = 1 << 24,
+    COULOMB_MAX_LISTED_PAIRS = 1 << 25,
+    COULOMB_MAX_TYPES = 1024,
+    COULOMB_MAX_PROBES = 1 << 20,
+};
 
 /* An option that is on or off. */
 enum { COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2 };
@@ -53,6 +58,25 @@ enum {
     COULOMB_METHOD_EWALD = 2,  /* the plain sum over wave vectors, for small systems */
     COULOMB_METHOD_CUTOFF = 3, /* 1/r, shifted to zero at the cutoff */
     COULOMB_METHOD_REACTION_FIELD = 4,
+    COULOMB_METHOD_P3M = 5,    /* B-splines with the optimal influence function */
+    COULOMB_METHOD_ESP = 6,    /* fitted windows, and the prolate split unless erfc is asked for */
+    COULOMB_METHOD_DIRECT = 7, /* every pair of a small, open system */
+};
+
+/* How a mesh's potential becomes a field. */
+enum {
+    COULOMB_DIFFERENTIATION_AUTO = 0,     /* ik for orders 1 and 2, and otherwise analytic */
+    COULOMB_DIFFERENTIATION_ANALYTIC = 1, /* of the window; forces are the energy's derivatives */
+    COULOMB_DIFFERENTIATION_IK = 2,       /* of the spectrum; forces add up to zero. P3M only */
+};
+
+/* The cell vectors that are not periodic, as bits. Those are ignored, and may be zero. */
+enum {
+    COULOMB_BOUNDARY_PERIODIC = 0,
+    COULOMB_BOUNDARY_SLAB_A = 1,
+    COULOMB_BOUNDARY_SLAB_B = 2,
+    COULOMB_BOUNDARY_SLAB_C = 4,
+    COULOMB_BOUNDARY_OPEN = 7,
 };
 
 /* How the real-space pairs of an Ewald sum get erfc(alpha r)/r. */
@@ -109,14 +133,16 @@ typedef struct coulomb_options {
     int32_t tail_correction; /* COULOMB_ON adds Lennard-Jones past its cutoff, as a mean field */
     int32_t pair_kernel;     /* COULOMB_PAIR_KERNEL_* */
     int32_t deterministic;   /* unless COULOMB_OFF, the same requests give the same bits */
+    int32_t differentiation; /* COULOMB_DIFFERENTIATION_* */
+    int32_t free_charges;    /* COULOMB_ON plans for any charges, not just those like the first */
 } coulomb_options;
 
-/* What to compute: a periodic system and its first configuration. */
+/* What to compute: a system and its first configuration. */
 typedef struct coulomb_description {
     uint64_t size;
     uint64_t atoms;
     double coulomb_constant; /* required: 14.399645478 for angstrom, e and eV */
-    const double *cell;      /* 9 values; the rows are the cell vectors */
+    const double *cell;      /* 9 values; the rows are the cell vectors. NULL will do if open */
     const void *positions;   /* 3 values for each atom, inside the cell or not */
     const void *charges;     /* 1 value for each atom */
     /* The nearest image of a listed pair leaves every sum. It gets its scales times the plain
@@ -125,7 +151,7 @@ typedef struct coulomb_description {
     const int32_t *pairs;         /* 2 atom indices for each pair, counted from 0 */
     const double *coulomb_scales; /* 1 for each pair; NULL excludes them all */
     int32_t array_type;           /* COULOMB_FLOAT64 or COULOMB_FLOAT32, here and in every step */
-    int32_t reserved;             /* must be 0 */
+    int32_t boundary;             /* COULOMB_BOUNDARY_* */
 
     /* With the option vdw: either these two, with 1 value for each atom, */
     const double *sigmas, *epsilons;
@@ -137,26 +163,34 @@ typedef struct coulomb_description {
     const double *vdw_scales; /* 1 for each listed pair; NULL excludes them all */
     /* Optional: each listed pair's own sigma and epsilon, or two NaNs for its atoms'. */
     const double *vdw_parameters;
+
+    /* Optional: a second state's charges. Results are then (1 - lambda) A + lambda B. */
+    const void *charges_b;
+    uint64_t max_probes; /* the most probe points that a step will ask about */
 } coulomb_description;
 
 /* The parameters in use. */
 typedef struct coulomb_plan {
     uint64_t size;
-    double tolerance;      /* as promised; 0 when the daemon had nothing to choose */
+    double tolerance;      /* Coulomb's, as promised; 0 when the daemon had nothing to choose */
     double measured_error; /* against a tighter sum, when last checked; NaN without one */
-    double cutoff;
-    double alpha;
-    double max_stretch; /* the daemon chooses again if a length grows by a larger factor */
-    double min_stretch; /* or shrinks by a smaller one */
-    int32_t grid[3];    /* PME only */
-    int32_t order;      /* PME only */
-    int32_t modes;      /* plain Ewald only: wave vectors, counting k and -k as one */
+    double cutoff;         /* 0 for the direct sum */
+    double alpha;          /* of the Gaussian split, or 0 */
+    double bandwidth;      /* of the prolate split, or 0 */
+    double max_stretch;    /* the daemon chooses again if a length grows by a larger factor */
+    double min_stretch;    /* or shrinks by a smaller one */
+    int32_t grid[3];       /* these three are 0 without a mesh */
+    int32_t order;
+    int32_t differentiation;
+    int32_t modes; /* plain Ewald only: wave vectors, counting k and -k as one */
     int32_t method;
     int32_t precision;
     uint32_t terms;
     int32_t pair_kernel;
     int32_t deterministic; /* COULOMB_ON or COULOMB_OFF */
+    int32_t reserved;
     /* The rest is for COULOMB_VDW_PME only. */
+    double vdw_tolerance;
     double vdw_measured_error;
     double vdw_alpha;
     double vdw_reach; /* of the mesh's real-space part: vdw_cutoff or more */
@@ -192,6 +226,9 @@ typedef struct coulomb_result {
     double energy_vdw_listed;
     double energy_vdw_mesh; /* with its self term */
     double energy_vdw_tail;
+    /* With two charge states: the whole energy at lambda 0 and 1, and their difference. */
+    double energy_a, energy_b;
+    double dedl;
 } coulomb_result;
 
 typedef struct coulomb_server_info {
