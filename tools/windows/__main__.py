@@ -1,0 +1,34 @@
+"""Fits the mesh windows of method esp and writes kernels/plan/window_rungs.c."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .check import check
+from .ladder import all_rungs
+from .table import from_source, to_source
+
+TABLE = Path(__file__).resolve().parents[2] / "kernels" / "plan" / "window_rungs.c"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m tools.windows", description=__doc__
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="measure every rung of that file, and write nothing",
+    )
+    if parser.parse_args().check:
+        return 0 if check(from_source(TABLE.read_text())) else 1
+    rungs = []
+    for rung in all_rungs():
+        print(rung, flush=True)
+        rungs.append(rung)
+    TABLE.write_text(to_source(rungs))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
