@@ -1,8 +1,10 @@
 add_library(engine STATIC
   cache.c engine.c system.c
-  plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/error_model.c plan/gaussian.c
-  plan/laws.c plan/layout.c plan/listing.c plan/precision.c plan/problem.c plan/search.c
-  plan/setup.c plan/sites.c plan/snapshot.c plan/subject.c plan/tables.c plan/trial.c plan/tune.c)
+  plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/enclosure.c plan/error_model.c
+  plan/ladder.c plan/laws.c plan/layout.c plan/listing.c plan/precision.c plan/problem.c
+  plan/prolate.c plan/search.c plan/setup.c plan/sites.c plan/snapshot.c plan/split.c
+  plan/subject.c plan/tables.c plan/trial.c plan/tune.c plan/window.c plan/window_rungs.c
+  plan/yardstick.c)
 target_link_libraries(engine PUBLIC protocol ${CMAKE_DL_LIBS})
 
 # A back end is a module, so that one daemon starts with or without its libraries.
@@ -21,7 +23,7 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_backend(cpu
   cpu/backend.c cpu/fft.c cpu/instance.c cpu/listed.c cpu/mesh.c cpu/pairs.c cpu/search.c cpu/sort.c
-  cpu/step.c cpu/waves.c)
+  cpu/direct.c cpu/probes.c cpu/step.c cpu/waves.c)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
@@ -31,7 +33,8 @@ if(COULOMB_HAS_CUDA)
   add_backend(cuda
     cuda/backend.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c cuda/memory.c
     cuda/runtime.c cuda/finish.cu cuda/gather.cu cuda/listed.cu cuda/load.cu cuda/pairs.cu
-    cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/waves.cu)
+    cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/waves.cu
+    cuda/direct.cu cuda/probes.cu)
   target_link_libraries(backend_cuda PRIVATE CUDA::cudart_static CUDA::cufft)
   target_compile_options(backend_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")

@@ -11,9 +11,10 @@ typedef struct cost_model {
     double stencil_point; /* spread and gather */
     double grid_point;    /* both transforms and the multiplication */
     double mesh_overhead;
-    double ewald_atom; /* whatever the wave vectors */
-    double ewald_term; /* an atom and a wave vector */
-    double buffer;     /* the best for a pair list, in mean distances between atoms */
+    double ewald_atom;  /* whatever the wave vectors */
+    double ewald_term;  /* an atom and a wave vector */
+    double direct_term; /* an ordered pair of the direct sum */
+    double buffer;      /* the best for a pair list, in mean distances between atoms */
 } cost_model;
 
 typedef struct instance instance;
@@ -30,7 +31,7 @@ typedef struct backend {
     coulomb_status (*pin)(void *memory, size_t bytes, fault *why);
     void (*unpin)(void *memory);
 
-    /* The job outlives the instance. The first step has STEP_NEW_CHARGES. */
+    /* The job outlives the instance. The first step has STEP_ALL_NEW. */
     coulomb_status (*create)(const job *work, instance **out, fault *why);
     void (*destroy)(instance *self);
     uint64_t (*bytes)(const instance *self);

@@ -49,19 +49,23 @@ typedef struct job_channel {
      * unless this is Coulomb's Ewald sum. */
     const table *smooth, *filter;
     pair_law law;
+    bool is_direct; /* every pair counts, and there is no list */
+    truncation range;
     const listed_pairs *listed;
 
     double cutoff, buffer; /* a pair list holds what is within their sum */
     double neighbours;     /* that a cluster's list is expected to hold */
     int bins[3];
 
-    /* PME, unless the order is 0. Fractional coordinates times to_mesh are those along the mesh's
-     * own basis. */
+    /* A mesh, unless the order is 0. Fractional coordinates times to_mesh are those along the
+     * mesh's own basis. */
     int grid[3], order;
     int32_t to_mesh[9];
+    double mesh_shift;          /* of the atoms, in mesh cells */
     double atoms_per_mesh_cell; /* where the atoms are */
+    bool is_optimal, is_ik;     /* P3M's influence function, and its fields from the spectrum */
     const table *window;
-    const table *deconvolution[3]; /* for each wave number along an axis */
+    const table *deconvolution[3]; /* for each wave number along an axis; P3M's holds its aliases */
 
     /* The plain sum: wave numbers, with one of k and -k. */
     int modes;
@@ -76,7 +80,7 @@ typedef struct job {
     bool allows_overlap; /* of atoms that then lose their 1/r */
     job_constants constants;
     job_io io;
-    double *planned_charges; /* scaled to unit norm */
+    double *planned_charges[STATES]; /* each scaled to unit norm */
     const vdw_sites *sites;
     job_channel channel[CHANNELS];
 } job;
@@ -96,7 +100,11 @@ static inline bool uses_waves(const job_channel *channel) {
 }
 
 static inline bool uses_pair_list(const job_channel *channel) {
-    return channel->terms & COULOMB_TERM_PAIRS;
+    return (channel->terms & COULOMB_TERM_PAIRS) && !channel->is_direct;
+}
+
+static inline bool uses_direct_sum(const job_channel *channel) {
+    return (channel->terms & COULOMB_TERM_PAIRS) && channel->is_direct;
 }
 
 static inline bool uses_sort(const job_channel *channel) {

@@ -13,6 +13,10 @@ enum { CHANNEL_COULOMB, CHANNEL_VDW, CHANNELS };
 /* The two sets of charges between which lambda mixes. */
 enum { STATE_A, STATE_B, STATES };
 
+/* A step makes a pass for each channel. A second state is one more of Coulomb's, with charges and a
+ * mesh of its own, that borrows the first one's sort and pair list. */
+enum { PASS_STATE_B = CHANNELS, PASSES };
+
 /* Rows are vectors, and lengths are in the channel's units. */
 typedef struct step_geometry {
     double cell[9];       /* the basis of the fractional coordinates and the bins */
@@ -24,21 +28,46 @@ typedef struct step_geometry {
     double nearest_r2;                          /* within it, an image is surely the nearest */
 } step_geometry;
 
-enum { STEP_ENERGY = 1, STEP_POTENTIALS = 2, STEP_NEW_CHARGES = 4, STEP_NEW_POSITIONS = 8 };
+enum {
+    STEP_ENERGY = 1,
+    STEP_POTENTIALS = 2,
+    STEP_NEW_CHARGES = 4,
+    STEP_NEW_POSITIONS = 8,
+    STEP_NEW_CELL = 16, /* never without new positions */
+    STEP_ALL_NEW = STEP_NEW_CHARGES | STEP_NEW_POSITIONS | STEP_NEW_CELL,
+};
 
 typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
     uint32_t flags;          /* STEP_* bits */
     uint32_t ticket;
+    double lambda;
+    int probe_count;
     double least_force; /* the RMS force, for unit charges, below which the plan fails; or 0 */
     step_geometry geometry[CHANNELS];
 } step_input;
 
+/* Where a slab's or an open system's atoms and probes may be, in fractional coordinates that have
+ * not been wrapped. All zeros allow anything. */
+typedef struct confines {
+    double centre[3];
+    double per_half_width[3]; /* of a box */
+    double per_radius[3];     /* of a ball */
+} confines;
+
+/* Ends Coulomb's law at a distance, or a height, so that the images in a padded cell do not act. */
+typedef struct truncation {
+    int32_t boundary;
+    double radius;
+} truncation;
+
 /* Fixed for as long as a plan lasts. The units lead from the channels' back to the caller's. */
 typedef struct job_constants {
+    int states;
+    confines room;
     double self;       /* S(0); zero without COULOMB_TERM_SELF */
     double background; /* the integral of 1/r - S over space; likewise */
-    double charge_unit, energy_unit, force_unit, potential_unit;
+    double charge_unit, energy_unit, force_unit, potential_unit, field_unit;
     double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
 
     double vdw_energy_unit, vdw_force_unit;
@@ -63,6 +92,8 @@ typedef unsigned long long step_problem;
 enum {
     PROBLEM_POSITION,
     PROBLEM_CHARGE,
+    PROBLEM_PROBE,
+    PROBLEM_ESCAPED,
     PROBLEM_CHARGES_DRIFTED,
     PROBLEM_LIST_STALE, /* never leaves the back end, which builds the list and repeats the step */
     PROBLEM_CROWDED,
@@ -70,6 +101,7 @@ enum {
     PROBLEM_OVERLAP,
     PROBLEM_VDW_OVERLAP,
     PROBLEM_OVERFLOW,
+    PROBLEM_PROBE_OVERFLOW,
     PROBLEM_FORCES_FELL,
 };
 #define NO_PROBLEM (~0ULL)

@@ -12,12 +12,13 @@ struct engine_system {
     subject fixed;
     job_io io;
     choice chosen;
+    enclosure around;
     setup *current; /* NULL without atoms */
 
     step_input input; /* its geometry belongs to cell */
     double cell[9];
     bool has_geometry;
-    bool charges_pending;         /* the back end has not yet accepted the latest ones */
+    uint32_t pending;             /* the STEP_NEW_* inputs that the back end has not yet accepted */
     bool left_margin, needs_room; /* why the planner is wanted, if not to check */
 };
 
@@ -34,15 +35,13 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
         .io = system->io,
     };
     TRY(setup_create(&request, &fresh, why));
-    const coulomb_status status = setup_run(fresh, now->cell, STEP_NEW_CHARGES, spent_ticket, why);
+    const coulomb_status status = setup_run(fresh, now->cell, 0, spent_ticket, why);
     if (status != COULOMB_OK) {
         setup_destroy(fresh);
         return status;
     }
     setup_destroy(system->current);
     system->current = fresh;
-    system->chosen = *chosen;
-    system->has_geometry = false;
     return COULOMB_OK;
 }
 
@@ -50,11 +49,12 @@ static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint
                                 fault *why) {
     choice chosen;
     TRY(tune(&system->fixed, now, &chosen, why));
-    if (system->fixed.atoms == 0) {
-        system->chosen = chosen;
-        return COULOMB_OK;
-    }
-    return adopt(system, now, &chosen, spent_ticket, why);
+    if (system->fixed.atoms)
+        TRY(adopt(system, now, &chosen, spent_ticket, why));
+    system->chosen = chosen;
+    system->around = now->around;
+    system->has_geometry = false;
+    return COULOMB_OK;
 }
 
 /* Whoever computes the other terms has been told the split, so it must not move. */
@@ -75,7 +75,9 @@ coulomb_status engine_create(const system_request *request, engine_system **out,
     snapshot first[CHANNELS] = {0};
     coulomb_status status = subject_init(&system->fixed, request, why);
     if (status == COULOMB_OK)
-        status = snapshot_take(&system->fixed, request->cell, &system->io, first, why);
+        status = snapshot_take(&system->fixed,
+                               &(snapshot_request){.cell = request->cell, .io = &system->io}, first,
+                               why);
     if (status == COULOMB_OK)
         status = plan_anew(system, first, 0, why);
     snapshot_free(first);
@@ -100,17 +102,21 @@ coulomb_plan engine_get_plan(const engine_system *system) {
     const choice *chosen = &system->chosen;
     const parameters *values = &chosen->values[CHANNEL_COULOMB],
                      *vdw = &chosen->values[CHANNEL_VDW];
-    const bool is_tabulated = values->alpha != 0 && !values->polynomial_terms;
+    const bool is_tabulated = has_split(values) && !values->polynomial_terms;
     return (coulomb_plan){
         .size = sizeof(coulomb_plan),
         .tolerance = system->fixed.is_promised ? system->fixed.options.tolerance : 0,
         .measured_error = chosen->measured_error[CHANNEL_COULOMB],
         .cutoff = values->cutoff,
         .alpha = values->alpha,
+        .bandwidth = bandwidth_of(values),
         .max_stretch = chosen->max_stretch,
         .min_stretch = chosen->min_stretch,
         .grid = {values->grid[0], values->grid[1], values->grid[2]},
         .order = values->order,
+        .differentiation = values->is_ik   ? COULOMB_DIFFERENTIATION_IK
+                           : values->order ? COULOMB_DIFFERENTIATION_ANALYTIC
+                                           : 0,
         .modes = system->current ? system->current->work.channel[CHANNEL_COULOMB].modes : 0,
         .method = values->method,
         .precision = values->precision,
@@ -139,12 +145,16 @@ static bool same_cell(const double a[9], const double b[9]) {
     return true;
 }
 
-static step_state follow_cell(engine_system *system, const double cell[9], fault *why) {
-    if (system->has_geometry && same_cell(cell, system->cell))
+static step_state follow_cell(engine_system *system, const double given[9], fault *why) {
+    if (system->has_geometry && same_cell(given, system->cell))
         return STEP_RUNNING;
+    double cell[9];
     system->has_geometry = false;
-    if (cell_check(cell, why) != COULOMB_OK)
+    system->pending |= STEP_NEW_CELL | STEP_NEW_POSITIONS;
+    if (enclosure_cell(&system->around, given, cell, why) != COULOMB_OK)
         return STEP_FAILED;
+    if (!system->current)
+        return STEP_DONE;
     if (!cell_is_within(system->current->planned_cell, cell, system->chosen.min_stretch,
                         system->chosen.max_stretch)) {
         system->left_margin = true;
@@ -152,25 +162,25 @@ static step_state follow_cell(engine_system *system, const double cell[9], fault
     }
     if (setup_geometry(system->current, cell, &system->input, why) != COULOMB_OK)
         return STEP_FAILED;
-    memcpy(system->cell, cell, sizeof system->cell);
+    memcpy(system->cell, given, sizeof system->cell);
     system->has_geometry = true;
     return STEP_RUNNING;
 }
 
 void engine_note_inputs(engine_system *system, uint32_t flags) {
-    system->charges_pending |= (flags & STEP_NEW_CHARGES) != 0;
+    system->pending |= flags & STEP_ALL_NEW;
 }
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
     system->left_margin = system->needs_room = false;
-    if (!system->current)
-        return cell_check(step->cell, why) == COULOMB_OK ? STEP_DONE : STEP_FAILED;
     const step_state state = follow_cell(system, step->cell, why);
     if (state != STEP_RUNNING)
         return state;
     if (step->check)
         return STEP_NEEDS_PLAN;
-    system->input.flags = step->flags | (system->charges_pending ? STEP_NEW_CHARGES : 0);
+    system->input.flags = step->flags | system->pending;
+    system->input.lambda = step->lambda;
+    system->input.probe_count = (int)step->probe_count;
     system->input.ticket = step->ticket;
     system->input.least_force =
         system->chosen.least_force / pow(system->current->per_length[CHANNEL_COULOMB], 2);
@@ -187,12 +197,13 @@ step_state engine_poll(engine_system *system, fault *why) {
     if (!finished)
         return STEP_RUNNING;
     if (problem == NO_PROBLEM) {
-        system->charges_pending = false;
+        system->pending = 0;
         return STEP_DONE;
     }
     problem_explain(problem, why);
     /* Bins that were cut for a gas are crowded by a liquid, and new ones may not be. */
     system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CROWDED ||
+                          PROBLEM_KIND(problem) == PROBLEM_ESCAPED ||
                           PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
                           PROBLEM_KIND(problem) == PROBLEM_FORCES_FELL;
     system->needs_room = PROBLEM_KIND(problem) == PROBLEM_LIST_FULL;
@@ -218,7 +229,9 @@ coulomb_status engine_replan(engine_system *system, const step_request *step, ui
     if (system->needs_room)
         return active_backend()->make_room(system->current->running, why);
     snapshot now[CHANNELS] = {0};
-    coulomb_status status = snapshot_take(&system->fixed, step->cell, &system->io, now, why);
+    const snapshot_request request = {step->cell, &system->io, (int)step->probe_count,
+                                      system->left_margin ? NULL : &system->around};
+    coulomb_status status = snapshot_take(&system->fixed, &request, now, why);
     if (status == COULOMB_OK)
         status = replan(system, now, step, notes, why);
     snapshot_free(now);

@@ -127,6 +127,7 @@ const backend coulombd_backend = {
              .grid_point = 25,
              .mesh_overhead = 2e4,
              .ewald_term = 45,
+             .direct_term = 1.5,
              .buffer = 0.6},
     .open = cpu_open,
     .close = cpu_close,

@@ -58,36 +58,49 @@ static void *take(instance *self, size_t count, size_t size, bool *all_well) {
     return block->data;
 }
 
-static bool allocate(instance *self, cpu_channel *out) {
+/* What depends on the positions alone. */
+static void allocate_geometry(instance *self, cpu_channel *out, bool *ok) {
     const job_channel *work = out->work;
-    const size_t atoms = (size_t)work->atoms, clusters = (size_t)cluster_count(work);
-    bool ok = true;
-    out->fractional = take(self, atoms, sizeof *out->fractional, &ok);
-    out->charge = take(self, atoms, sizeof *out->charge, &ok);
-    out->field = take(self, atoms, sizeof *out->field, &ok);
-    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, &ok) : out->field;
-    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, &ok);
-    out->order = take(self, atoms, sizeof *out->order, &ok);
-    out->partial =
-        take(self, (size_t)cpu_chunks((int)clusters * CLUSTER + work->modes) + work->grid[0],
-             sizeof *out->partial, &ok);
+    const size_t atoms = (size_t)work->atoms;
+    out->fractional = take(self, atoms, sizeof *out->fractional, ok);
+    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, ok);
+    out->order = take(self, atoms, sizeof *out->order, ok);
+    for (int c = 0; c < 3 && (work->terms & COULOMB_TERM_PAIRS); c++)
+        out->sorted_position[c] = take(self, atoms, sizeof(double), ok);
     if (uses_pair_list(work)) {
-        out->built = take(self, atoms, sizeof *out->built, &ok);
-        for (int c = 0; c < 3; c++)
-            out->sorted_position[c] = take(self, atoms, sizeof(double), &ok);
-        out->sorted_charge = take(self, atoms, sizeof(double), &ok);
-        out->list = take(self, clusters, sizeof *out->list, &ok);
+        out->built = take(self, atoms, sizeof *out->built, ok);
+        out->list = take(self, (size_t)cluster_count(work), sizeof *out->list, ok);
     }
     if (uses_mesh(work)) {
         out->slabs = cpu_slab_count(work);
-        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, &ok);
-        out->slab_order = take(self, atoms, sizeof *out->slab_order, &ok);
-        out->grid = take(self, grid_points(work), sizeof *out->grid, &ok);
-        out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, &ok);
-    } else {
-        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, &ok);
+        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, ok);
+        out->slab_order = take(self, atoms, sizeof *out->slab_order, ok);
     }
-    return ok;
+}
+
+static void allocate_pass(instance *self, cpu_channel *out, bool *ok) {
+    const job_channel *work = out->work;
+    const size_t atoms = (size_t)work->atoms;
+    out->charge = take(self, atoms, sizeof *out->charge, ok);
+    out->field = take(self, atoms, sizeof *out->field, ok);
+    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, ok) : out->field;
+    out->partial =
+        take(self, (size_t)cpu_chunks(cluster_count(work) * CLUSTER + work->modes) + work->grid[0],
+             sizeof *out->partial, ok);
+    if (uses_pair_list(work))
+        out->sorted_charge = take(self, atoms, sizeof(double), ok);
+    if (!uses_mesh(work)) {
+        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, ok);
+        return;
+    }
+    out->grid = take(self, grid_points(work), sizeof *out->grid, ok);
+    out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, ok);
+    if (work->is_optimal)
+        out->optimal_weight = take(self, spectrum_points(work), sizeof(double), ok);
+    for (int c = 0; c < 3 && work->is_ik; c++) {
+        out->field_grid[c] = take(self, grid_points(work), sizeof *out->grid, ok);
+        out->field_spectrum[c] = take(self, spectrum_points(work), sizeof *out->spectrum, ok);
+    }
 }
 
 static coulomb_status open_channel(instance *self, int which, fault *why) {
@@ -99,13 +112,25 @@ static coulomb_status open_channel(instance *self, int which, fault *why) {
                          .sums = &self->sums[which]};
     if (!out->work->atoms)
         return COULOMB_OK;
-    if (!allocate(self, out))
+    bool ok = true;
+    allocate_geometry(self, out, &ok);
+    allocate_pass(self, out, &ok);
+    if (!ok)
         return FAIL_MEMORY(why);
     if (out->sites)
         memcpy(out->charge, out->sites->charge, (size_t)out->work->atoms * sizeof *out->charge);
     return uses_mesh(out->work)
                ? fft_acquire(out->work->grid, out->grid, out->spectrum, &out->fft, why)
                : COULOMB_OK;
+}
+
+static coulomb_status open_second_state(instance *self, fault *why) {
+    cpu_channel *out = &self->channel[PASS_STATE_B];
+    bool ok = true;
+    *out = self->channel[CHANNEL_COULOMB];
+    out->sums = &self->sums[PASS_STATE_B];
+    allocate_pass(self, out, &ok);
+    return ok ? COULOMB_OK : FAIL_MEMORY(why);
 }
 
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
@@ -116,6 +141,8 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
     coulomb_status status = COULOMB_OK;
     for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
         status = open_channel(self, c, why);
+    if (status == COULOMB_OK && work->constants.states > 1)
+        status = open_second_state(self, why);
     if (status == COULOMB_OK)
         *out = self;
     else

@@ -33,6 +33,7 @@ typedef struct cluster_list {
     neighbour *entry;
 } cluster_list;
 
+/* One pass over a channel. */
 typedef struct cpu_channel {
     instance *system;
     const job_channel *work;
@@ -54,8 +55,10 @@ typedef struct cpu_channel {
     list_age age;
 
     int slabs, *slab_start, *slab_order;
-    double *grid;
-    double (*spectrum)[2]; /* of the mesh, or of the plain sum's modes */
+    double *grid, *field_grid[3]; /* the latter for ik */
+    double (*spectrum)[2];        /* of the mesh, or of the plain sum's modes */
+    double (*field_spectrum[3])[2];
+    double *optimal_weight; /* P3M's, for each entry of the spectrum */
     fft_plans *fft;
 
     double (*partial)[SUMS];
@@ -72,9 +75,9 @@ struct instance {
     atomic_bool finished;
     instance *next_in_queue;
 
-    charge_sums charges;
-    cpu_channel channel[CHANNELS];
-    channel_sums sums[CHANNELS];
+    charge_sums charges[STATES];
+    cpu_channel channel[PASSES];
+    channel_sums sums[PASSES];
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
@@ -94,6 +97,20 @@ step_problem cpu_pairs(cpu_channel *self);
 step_problem cpu_listed(cpu_channel *self);
 void cpu_mesh(cpu_channel *self);
 void cpu_waves(cpu_channel *self);
+step_problem cpu_direct(cpu_channel *self);
+step_problem cpu_probes(instance *self);
+
+/* After their stages, each adds its field and potential at a fractional point. */
+void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]);
+void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4]);
+void cpu_direct_at(const cpu_channel *self, const double point[3], double field[4]);
+
+/* Reads a point of the caller's, and wraps it into the cell. The kind is as for check_point. */
+step_problem cpu_load_point(const instance *self, const void *array, int kind, int index,
+                            double fractional[3]);
+
+/* Returns whether the value fits the caller's type. */
+bool cpu_store(const job_io *io, void *array, size_t index, double value);
 
 int cpu_slab_count(const job_channel *work);
 void cpu_add_partials(const cpu_channel *self, int rows, double sums[SUMS]);

@@ -1,7 +1,7 @@
 /* The mesh pipeline: spread, transform, multiply, transform back, gather.
  * CUDA twins: cuda/spread.cu, cuda/solve.cu and cuda/finish.cu. */
 #include "kernels/cpu/instance.h"
-#include "kernels/math/mode.h"
+#include "kernels/math/p3m.h"
 #include "protocol/bounds.h"
 
 #include <string.h>
@@ -13,7 +13,7 @@ typedef struct stencil {
 
 /* The atom's first node along one axis, and its offset as the window takes it. */
 static int locate(const job_channel *work, const double fractional[3], int axis, double *offset) {
-    double s = 0;
+    double s = work->mesh_shift / work->grid[axis];
     for (int c = 0; c < 3; c++)
         s += fractional[c] * work->to_mesh[3 * c + axis];
     const double place = (s - floor(s)) * work->grid[axis];
@@ -34,9 +34,9 @@ static void make_stencil(const job_channel *work, const double fractional[3], st
     }
 }
 
-static double *row_of(const cpu_channel *self, const stencil *at, int i, int j) {
-    const int *grid = self->work->grid;
-    return self->grid + ((size_t)at->node[0][i] * grid[1] + at->node[1][j]) * grid[2];
+static size_t row_of(const job_channel *work, const stencil *at, int i, int j) {
+    const int *grid = work->grid;
+    return ((size_t)at->node[0][i] * grid[1] + at->node[1][j]) * grid[2];
 }
 
 /* Slabs are a stencil thick and even in number, so every other one can be spread at once. */
@@ -68,7 +68,7 @@ static void spread_atom(cpu_channel *self, int atom) {
     make_stencil(self->work, self->fractional[atom], &at);
     for (int i = 0; i < order; i++)
         for (int j = 0; j < order; j++) {
-            double *row = row_of(self, &at, i, j);
+            double *row = self->grid + row_of(self->work, &at, i, j);
             const double share = self->charge[atom] * at.weight[0][i] * at.weight[1][j];
             for (int k = 0; k < order; k++)
                 row[at.node[2][k]] += share * at.weight[2][k];
@@ -86,6 +86,27 @@ static void spread(cpu_channel *self) {
     }
 }
 
+static double weight_of(cpu_channel *self, size_t entry, const int index[3], const int mode[3]) {
+    const job_channel *work = self->work;
+    const double *const along[3] = {work->deconvolution[0]->value, work->deconvolution[1]->value,
+                                    work->deconvolution[2]->value};
+    if (!work->is_optimal)
+        return along[0][index[0]] * along[1][index[1]] * along[2][index[2]];
+    if (self->system->step.flags & STEP_NEW_CELL)
+        self->optimal_weight[entry] =
+            optimal_weight(along, work->grid, mode, self->geometry->reciprocal, work->is_ik);
+    return self->optimal_weight[entry];
+}
+
+static void differentiate(cpu_channel *self, size_t entry, const int index[3]) {
+    double k[3];
+    ik_vector(self->work->grid, index, self->geometry->reciprocal, k);
+    for (int c = 0; c < 3; c++) {
+        self->field_spectrum[c][entry][0] = k[c] * self->spectrum[entry][1];
+        self->field_spectrum[c][entry][1] = -k[c] * self->spectrum[entry][0];
+    }
+}
+
 static void solve_plane(cpu_channel *self, int x) {
     const job_channel *work = self->work;
     const step_geometry *geometry = self->geometry;
@@ -95,51 +116,60 @@ static void solve_plane(cpu_channel *self, int x) {
     double sums[SUMS] = {0};
     for (int y = 0; y < work->grid[1]; y++)
         for (int z = 0; z < depth; z++) {
-            double *rho = self->spectrum[((size_t)x * work->grid[1] + y) * depth + z], k[3];
+            const size_t entry = ((size_t)x * work->grid[1] + y) * depth + z;
+            const int index[3] = {x, y, z};
+            double *rho = self->spectrum[entry], k[3];
             int mode[3];
             mode_of_entry(work->grid, x, y, z, mode);
             wave_vector(mode, geometry->reciprocal, k);
-            const double weight = work->deconvolution[0]->value[x] *
-                                  work->deconvolution[1]->value[y] *
-                                  work->deconvolution[2]->value[z];
+            const double weight = weight_of(self, entry, index, mode);
             const double copies = z == 0 || 2 * z == work->grid[2] ? 1 : 2;
             const double power = copies * (rho[0] * rho[0] + rho[1] * rho[1]);
             const double factor =
                 is_dispersion
                     ? dispersion_influence(work->law.value[LAW_BETA2], k, geometry->inverse_volume,
                                            weight, power, self->wants_energy, sums)
-                    : influence(&filter, k, geometry->inverse_volume, weight, power,
-                                self->wants_energy, sums);
+                    : influence(&filter, truncation_if_any(&work->range), geometry, mode, k,
+                                geometry->inverse_volume, weight, power, self->wants_energy, sums);
             rho[0] *= factor;
             rho[1] *= factor;
+            if (work->is_ik)
+                differentiate(self, entry, index);
         }
     memcpy(self->partial[x], sums, sizeof sums);
 }
 
-static void gather_atom(cpu_channel *self, int atom) {
-    const job_channel *work = self->work;
-    stencil at;
-    make_stencil(work, self->fractional[atom], &at);
-    double potential = 0, along[3] = {0}, gradient[3];
+/* Returns the mesh's value at the stencil, and its slopes along the mesh's axes. */
+SHARED double interpolate(const job_channel *work, const double *grid, const stencil *at,
+                          double along[3]) {
+    double sum = along[0] = along[1] = along[2] = 0;
     for (int i = 0; i < work->order; i++)
         for (int j = 0; j < work->order; j++) {
-            const double *row = row_of(self, &at, i, j);
+            const double *row = grid + row_of(work, at, i, j);
             double value = 0, slope = 0;
             for (int k = 0; k < work->order; k++) {
-                value += row[at.node[2][k]] * at.weight[2][k];
-                slope += row[at.node[2][k]] * at.slope[2][k];
+                value += row[at->node[2][k]] * at->weight[2][k];
+                slope += row[at->node[2][k]] * at->slope[2][k];
             }
-            potential += at.weight[0][i] * at.weight[1][j] * value;
-            along[0] += at.slope[0][i] * at.weight[1][j] * value;
-            along[1] += at.weight[0][i] * at.slope[1][j] * value;
-            along[2] += at.weight[0][i] * at.weight[1][j] * slope;
+            sum += at->weight[0][i] * at->weight[1][j] * value;
+            along[0] += at->slope[0][i] * at->weight[1][j] * value;
+            along[1] += at->weight[0][i] * at->slope[1][j] * value;
+            along[2] += at->weight[0][i] * at->weight[1][j] * slope;
         }
+    return sum;
+}
+
+void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]) {
+    const job_channel *work = self->work;
+    stencil at;
+    double along[3], gradient[3];
+    make_stencil(work, point, &at);
+    field[3] += interpolate(work, self->grid, &at, along);
     for (int axis = 0; axis < 3; axis++)
         along[axis] *= work->grid[axis];
     transform(along, self->geometry->reciprocal, gradient);
     for (int c = 0; c < 3; c++)
-        self->field[atom][c] -= gradient[c];
-    self->field[atom][3] += potential;
+        field[c] += work->is_ik ? interpolate(work, self->field_grid[c], &at, along) : -gradient[c];
 }
 
 void cpu_mesh(cpu_channel *self) {
@@ -151,7 +181,9 @@ void cpu_mesh(cpu_channel *self) {
         solve_plane(self, x);
     cpu_add_partials(self, work->grid[0], self->sums->mesh);
     fft_backward(self->fft, self->spectrum, self->grid);
+    for (int c = 0; c < 3 && work->is_ik; c++)
+        fft_backward(self->fft, self->field_spectrum[c], self->field_grid[c]);
 #pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
     for (int k = 0; k < work->atoms; k++)
-        gather_atom(self, self->order[k]);
+        cpu_mesh_at(self, self->fractional[self->order[k]], self->field[self->order[k]]);
 }

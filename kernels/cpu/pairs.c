@@ -96,13 +96,15 @@ SHARED void add_flavour(int form, int terms, const cpu_channel *self, const clus
 /* One of these runs. A loop would make their arguments constants too late for the vectoriser. */
 VECTORISED static void add_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
     static const int lengths[] = {POLYNOMIAL_LENGTHS};
-    _Static_assert(sizeof lengths / sizeof *lengths == 6, "each has a call below");
+    _Static_assert(sizeof lengths / sizeof *lengths == 8, "each has a call below");
     add_flavour(FORM_POLYNOMIAL, lengths[0], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[1], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[2], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[3], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[4], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[5], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[6], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[7], self, list, at);
     add_flavour(FORM_TABLE, 0, self, list, at);
     add_flavour(FORM_SHIFT, 0, self, list, at);
     add_flavour(FORM_FORCE_SWITCH, 0, self, list, at);
@@ -160,6 +162,8 @@ static step_problem add_cluster(cpu_channel *self, const cluster_list *list, dou
 step_problem cpu_pairs(cpu_channel *self) {
     enum { AT_A_TIME = CPU_CHUNK / CLUSTER };
     const int clusters = cluster_count(self->work), chunks = (clusters + AT_A_TIME - 1) / AT_A_TIME;
+    for (int k = 0; k < self->work->atoms; k++)
+        self->sorted_charge[k] = self->charge[self->order[k]];
     step_problem problem = NO_PROBLEM;
 #pragma omp parallel for schedule(dynamic) reduction(min : problem) if (chunks > 2)
     for (int chunk = 0; chunk < chunks; chunk++) {

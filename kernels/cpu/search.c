@@ -9,8 +9,8 @@ enum { BATCH = 64 };
 
 typedef struct centre {
     cluster_range atoms;
-    double position[3][CLUSTER];        /* a short cluster repeats its last atom */
-    int lowest[CLUSTER], span[CLUSTER]; /* of each atom and its listed partners */
+    double position[3][CLUSTER]; /* a short cluster repeats its last atom */
+    suspects range[CLUSTER];
 } centre;
 
 /* Follows the atoms from where the list found them. Returns the longest move. */
@@ -30,7 +30,6 @@ static double follow_atoms(cpu_channel *self) {
         transform(s, self->geometry->cell, position);
         for (int c = 0; c < 3; c++)
             self->sorted_position[c][k] = position[c];
-        self->sorted_charge[k] = self->charge[self->order[k]];
     }
     return sqrt(longest);
 }
@@ -45,20 +44,14 @@ static bin_box find_centre(const cpu_channel *self, centre *at) {
             low[c] = fmin(low[c], self->built[slot][c]);
             high[c] = fmax(high[c], self->built[slot][c]);
         }
-        const int atom = self->order[slot], first = listed->start[atom],
-                  end = listed->start[atom + 1];
-        at->lowest[i] =
-            first < end && listed->partner[first] < atom ? listed->partner[first] : atom;
-        at->span[i] =
-            (first < end && listed->partner[end - 1] > atom ? listed->partner[end - 1] : atom) -
-            at->lowest[i];
+        at->range[i] = suspects_of(listed->start, listed->partner, self->order[slot]);
     }
     return bin_box_around(self->work->bins, low, high, self->geometry);
 }
 
 /* Says which atoms are near, and which may be the cluster's own or listed with them. */
 VECTORISED static void sift(const cpu_channel *self, const centre *at, const double shift[3],
-                            int first, int count, double nearest[BATCH], int is_suspect[BATCH]) {
+                            int first, int count, double nearest[BATCH], int is_doubtful[BATCH]) {
     const double *x = self->sorted_position[0] + first, *y = self->sorted_position[1] + first,
                  *z = self->sorted_position[2] + first;
     const int *order = self->order + first;
@@ -73,10 +66,10 @@ VECTORISED static void sift(const cpu_channel *self, const centre *at, const dou
                          dz = z[k] + shift[2] - at->position[2][i],
                          r2 = dx * dx + dy * dy + dz * dz;
             least = r2 < least ? r2 : least;
-            suspect |= (unsigned)(order[k] - at->lowest[i]) <= (unsigned)at->span[i];
+            suspect |= is_suspect(at->range[i], order[k]);
         }
         nearest[k] = least;
-        is_suspect[k] = suspect;
+        is_doubtful[k] = suspect;
     }
 }
 
@@ -98,16 +91,16 @@ static bool add_run(cpu_channel *self, const centre *at, const bin_run *run, clu
     const double image[3] = {run->image[0], run->image[1], run->image[2]};
     const unsigned everyone = (1U << at->atoms.count) - 1;
     double shift[3], nearest[BATCH];
-    int is_suspect[BATCH];
+    int is_doubtful[BATCH];
     transform(image, self->geometry->cell, shift);
     for (int first = run->first; first < run->end; first += BATCH) {
         const int count = run->end - first < BATCH ? run->end - first : BATCH;
         if (!instance_lengthen(self->system, list, list->count + count))
             return false;
-        sift(self, at, shift, first, count, nearest, is_suspect);
+        sift(self, at, shift, first, count, nearest, is_doubtful);
         for (int k = 0; k < count; k++) {
             const unsigned masked =
-                is_suspect[k] ? masked_atoms(self, at, first + k, dot(image, image) == 0) : 0;
+                is_doubtful[k] ? masked_atoms(self, at, first + k, dot(image, image) == 0) : 0;
             list->entry[list->count] =
                 (neighbour){first + k,
                             {(int8_t)run->image[0], (int8_t)run->image[1], (int8_t)run->image[2]},

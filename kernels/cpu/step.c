@@ -5,8 +5,7 @@
 #include <float.h>
 #include <string.h>
 
-/* Returns whether the value fits. */
-static bool store(const job_io *io, void *array, size_t index, double value) {
+bool cpu_store(const job_io *io, void *array, size_t index, double value) {
     const bool is_float = io->array_type == COULOMB_FLOAT32;
     if (!(fabs(value) <= (is_float ? FLT_MAX : DBL_MAX)))
         return false;
@@ -17,40 +16,48 @@ static bool store(const job_io *io, void *array, size_t index, double value) {
     return true;
 }
 
-static step_problem load_positions(instance *self) {
-    const job_io *io = &self->work->io;
-    for (int i = 0; i < self->work->atoms; i++) {
-        double position[3], *s = self->channel[CHANNEL_COULOMB].fractional[i];
-        for (int c = 0; c < 3; c++)
-            position[c] = job_io_read(io, io->positions, 3 * (size_t)i + c);
-        transform(position, self->step.to_fractional, s);
-        if (!is_valid_position(s))
-            return PROBLEM(PROBLEM_POSITION, i, 0);
-        for (int c = 0; c < 3; c++) {
-            s[c] -= floor(s[c]);
-            s[c] = s[c] < 1 ? s[c] : 0;
-        }
+step_problem cpu_load_point(const instance *self, const void *array, int kind, int index,
+                            double fractional[3]) {
+    double position[3], *s = fractional;
+    for (int c = 0; c < 3; c++)
+        position[c] = job_io_read(&self->work->io, array, 3 * (size_t)index + c);
+    transform(position, self->step.to_fractional, s);
+    const step_problem problem = check_point(&self->work->constants.room, s, kind, index);
+    for (int c = 0; c < 3; c++) {
+        s[c] -= floor(s[c]);
+        s[c] = s[c] < 1 ? s[c] : 0;
     }
+    return problem;
+}
+
+static step_problem load_positions(instance *self) {
+    step_problem problem = NO_PROBLEM;
+    for (int i = 0; i < self->work->atoms; i++)
+        problem =
+            cpu_worse(problem, cpu_load_point(self, self->work->io.positions, PROBLEM_POSITION, i,
+                                              self->channel[CHANNEL_COULOMB].fractional[i]));
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     for (int site = 0; site < vdw->work->atoms; site++)
         memcpy(vdw->fractional[site],
                self->channel[CHANNEL_COULOMB].fractional[vdw->sites->atom[site]],
                sizeof *vdw->fractional);
-    return NO_PROBLEM;
+    return problem;
 }
 
 static step_problem load_charges(instance *self) {
     const job *work = self->work;
-    double *scaled = self->channel[CHANNEL_COULOMB].charge;
-    self->charges = (charge_sums){0};
-    for (int i = 0; i < work->atoms; i++) {
-        const double charge = job_io_read(&work->io, work->io.charges[STATE_A], (size_t)i);
-        if (!is_valid_charge(charge))
-            return PROBLEM(PROBLEM_CHARGE, i, 0);
-        scaled[i] = charge / work->constants.charge_unit;
-        charge_sums_add(&self->charges, scaled[i], work->planned_charges[i]);
+    for (int state = 0; state < work->constants.states; state++) {
+        double *scaled = self->channel[pass_of_state(state)].charge;
+        self->charges[state] = (charge_sums){0};
+        for (int i = 0; i < work->atoms; i++) {
+            const double charge = job_io_read(&work->io, work->io.charges[state], (size_t)i);
+            if (!is_valid_charge(charge))
+                return PROBLEM(PROBLEM_CHARGE, i, 0);
+            scaled[i] = charge / work->constants.charge_unit;
+            charge_sums_add(&self->charges[state], scaled[i], work->planned_charges[state][i]);
+        }
     }
-    return charges_have_drifted(&self->charges, &work->constants)
+    return charges_have_drifted(self->charges, &work->constants)
                ? PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0)
                : NO_PROBLEM;
 }
@@ -60,32 +67,42 @@ static double vdw_force(const cpu_channel *vdw, int atom, int axis) {
     return site < 0 ? 0 : vdw->pair_field[site][axis] + vdw->charge[site] * vdw->field[site][axis];
 }
 
+/* Coulomb's force on an atom, and its potential. */
+static void mix_states(const instance *self, int atom, double mixed[4]) {
+    const job_constants *constants = &self->work->constants;
+    for (int state = 0; state < constants->states; state++) {
+        const cpu_channel *pass = &self->channel[pass_of_state(state)];
+        const double share = share_of_state(&self->step, state), charge = pass->charge[atom];
+        for (int c = 0; c < 3; c++)
+            mixed[c] += share * charge * pass->field[atom][c];
+        mixed[3] += share * (pass->field[atom][3] - constants->self * charge +
+                             background_potential(constants, &self->charges[state], &self->step));
+    }
+}
+
 static step_problem store_outputs(const instance *self) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
-    const double background = background_potential(constants, &self->charges, &self->step);
-    const cpu_channel *coulomb = &self->channel[CHANNEL_COULOMB],
-                      *vdw = &self->channel[CHANNEL_VDW];
+    const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     double force_squares = 0;
     for (int i = 0; i < self->work->atoms; i++) {
-        const double charge = coulomb->charge[i], *field = coulomb->field[i];
-        force_squares += charge * charge * dot(field, field);
+        double mixed[4] = {0};
+        mix_states(self, i, mixed);
+        force_squares += dot(mixed, mixed);
         bool fits = true;
         for (int c = 0; c < 3; c++)
-            fits &= store(io, io->forces, 3 * (size_t)i + c,
-                          constants->force_unit * charge * field[c] +
-                              constants->vdw_force_unit * vdw_force(vdw, i, c) + 0.0);
+            fits &= cpu_store(io, io->forces, 3 * (size_t)i + c,
+                              constants->force_unit * mixed[c] +
+                                  constants->vdw_force_unit * vdw_force(vdw, i, c) + 0.0);
         if (self->step.flags & STEP_POTENTIALS)
-            fits &= store(io, io->potentials, (size_t)i,
-                          constants->potential_unit *
-                              (field[3] - constants->self * charge + background));
+            fits &= cpu_store(io, io->potentials, (size_t)i, constants->potential_unit * mixed[3]);
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
-    if (force_squares < least_force_squares(&self->step, &self->charges, self->work->atoms))
+    if (force_squares < least_force_squares(&self->step, self->charges, self->work->atoms))
         return PROBLEM(PROBLEM_FORCES_FELL, 0, 0);
     if (self->step.flags & STEP_ENERGY)
-        write_result(constants, &self->charges, &self->step, self->sums, io->result);
+        write_result(constants, self->charges, &self->step, self->sums, io->result);
     return NO_PROBLEM;
 }
 
@@ -95,7 +112,18 @@ void cpu_add_partials(const cpu_channel *self, int rows, double sums[SUMS]) {
             sums[s] += self->partial[row][s];
 }
 
-static step_problem compute_channel(cpu_channel *self) {
+static step_problem follow_positions(instance *self) {
+    step_problem problem = NO_PROBLEM;
+    for (cpu_channel *each = self->channel;
+         each < self->channel + CHANNELS && problem == NO_PROBLEM; each++)
+        if (uses_pair_list(each->work))
+            problem = cpu_refresh_list(each);
+        else if (uses_mesh(each->work))
+            cpu_sort(each);
+    return problem;
+}
+
+static step_problem compute_pass(cpu_channel *self) {
     const job_channel *work = self->work;
     self->wants_energy = self->system->step.flags & STEP_ENERGY;
     *self->sums = (channel_sums){0};
@@ -103,14 +131,10 @@ static step_problem compute_channel(cpu_channel *self) {
     if (self->pair_field != self->field)
         memset(self->pair_field, 0, (size_t)work->atoms * sizeof *self->field);
     step_problem problem = NO_PROBLEM;
-    if (uses_pair_list(work)) {
-        problem = cpu_refresh_list(self);
-        if (problem != NO_PROBLEM)
-            return problem;
+    if (uses_pair_list(work))
         problem = cpu_pairs(self);
-    } else if (uses_mesh(work)) {
-        cpu_sort(self);
-    }
+    if (uses_direct_sum(work))
+        problem = cpu_direct(self);
     if (uses_listed(work))
         problem = cpu_worse(problem, cpu_listed(self));
     if (uses_mesh(work))
@@ -121,12 +145,18 @@ static step_problem compute_channel(cpu_channel *self) {
 }
 
 static step_problem compute(instance *self) {
-    step_problem problem = load_positions(self);
+    const bool has_moved = self->step.flags & STEP_NEW_POSITIONS;
+    step_problem problem = has_moved ? load_positions(self) : NO_PROBLEM;
     if (problem == NO_PROBLEM && (self->step.flags & STEP_NEW_CHARGES))
         problem = load_charges(self);
-    for (int c = 0; c < CHANNELS && problem == NO_PROBLEM; c++)
-        if (self->work->channel[c].atoms)
-            problem = compute_channel(&self->channel[c]);
+    if (problem == NO_PROBLEM && has_moved)
+        problem = follow_positions(self);
+    for (cpu_channel *each = self->channel; each < self->channel + PASSES && problem == NO_PROBLEM;
+         each++)
+        if (each->work && each->work->atoms)
+            problem = compute_pass(each);
+    if (problem == NO_PROBLEM)
+        problem = cpu_probes(self);
     return problem == NO_PROBLEM ? store_outputs(self) : problem;
 }
 

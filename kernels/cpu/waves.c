@@ -23,29 +23,31 @@ static void solve_modes(cpu_channel *self, int chunk) {
             im += self->charge[i] * sine;
         }
         wave_vector(work->mode[m], self->geometry->reciprocal, k);
-        const double factor = influence(&filter, k, self->geometry->inverse_volume, 2,
-                                        re * re + im * im, self->wants_energy, sums);
+        const double factor =
+            influence(&filter, truncation_if_any(&work->range), self->geometry, work->mode[m], k,
+                      self->geometry->inverse_volume, copies_of(work->mode[m]), re * re + im * im,
+                      self->wants_energy, sums);
         self->spectrum[m][0] = factor * re;
         self->spectrum[m][1] = factor * im;
     }
     memcpy(self->partial[chunk], sums, sizeof sums);
 }
 
-static void add_modes_at(cpu_channel *self, int atom) {
+void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4]) {
     const job_channel *work = self->work;
-    double potential = 0, along[3] = {0}, field[3];
+    double potential = 0, along[3] = {0}, per_turn[3];
     for (int m = 0; m < work->modes; m++) {
         const double *wave = self->spectrum[m];
         double sine, cosine;
-        phase_of(work->mode[m], self->fractional[atom], &sine, &cosine);
+        phase_of(work->mode[m], point, &sine, &cosine);
         potential += wave[0] * cosine + wave[1] * sine;
         for (int axis = 0; axis < 3; axis++)
             along[axis] += work->mode[m][axis] * (wave[0] * sine - wave[1] * cosine);
     }
-    transform(along, self->geometry->reciprocal, field);
+    transform(along, self->geometry->reciprocal, per_turn);
     for (int c = 0; c < 3; c++)
-        self->field[atom][c] += 2 * M_PI * field[c];
-    self->field[atom][3] += potential;
+        field[c] += 2 * M_PI * per_turn[c];
+    field[3] += potential;
 }
 
 void cpu_waves(cpu_channel *self) {
@@ -58,7 +60,7 @@ void cpu_waves(cpu_channel *self) {
             solve_modes(self, chunk);
 #pragma omp for
         for (int atom = 0; atom < work->atoms; atom++)
-            add_modes_at(self, atom);
+            cpu_waves_at(self, self->fractional[atom], self->field[atom]);
     }
     cpu_add_partials(self, chunks, self->sums->mesh);
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/device_job.h"
 #include "kernels/cuda/sums.cuh"
-#include "protocol/bounds.h"
+#include "kernels/math/inputs.h"
 
 #include <type_traits>
 
@@ -55,7 +55,7 @@ SHARED int part_of(unsigned long long s, int parts) {
 template <typename real>
 SHARED int locate(const device_channel &channel, const device_atom<real> &atom, int axis,
                   real *offset) {
-    turn<real> s = 0;
+    turn<real> s = (turn<real>)(channel.mesh_shift[axis] >> (64 - 8 * sizeof(real)));
     for (int c = 0; c < 3; c++)
         s += atom.s[c] * (turn<real>)(signed_turn<real>)channel.to_mesh[3 * c + axis];
     constexpr turn<real> half = (turn<real>)1 << (8 * sizeof(real) - 1);
@@ -87,6 +87,34 @@ SHARED int name_of(const device_channel &channel, int atom) {
     return channel.name ? channel.name[atom] : atom;
 }
 
+/* The atoms, or this step's probes. */
+SHARED int points_of(const device_channel &channel) {
+    return channel.has_probes ? channel.state->step.probe_count : channel.atoms;
+}
+
+/* Takes a point of the caller's into the cell. The kind is as for check_point. */
+template <typename real, typename given>
+SHARED void place(const device_job &job, const double to_fractional[9], const given *position,
+                  int kind, int index, device_atom<real> *atom) {
+    const double wide[3] = {position[0], position[1], position[2]};
+    double s[3];
+    transform(wide, to_fractional, s);
+    const step_problem problem = check_point(&job.constants.room, s, kind, index);
+    if (problem != NO_PROBLEM)
+        report(job.channel[CHANNEL_COULOMB], problem);
+    for (int c = 0; c < 3; c++) {
+        const double wrapped = is_valid_position(s) ? s[c] - rint(s[c]) : 0;
+        atom->s[c] = (turn<real>)__double2ll_rn(wrapped / turn_unit<real>);
+    }
+}
+
+/* Returns whether the value fits the caller's type. */
+SHARED bool store(const job_io &io, void *array, size_t index, double value) {
+    if (io.array_type == COULOMB_FLOAT32)
+        return isfinite(static_cast<float *>(array)[index] = (float)value);
+    return isfinite(static_cast<double *>(array)[index] = value);
+}
+
 /* With this step's approach, once the atoms are loaded. See prune.cuh. */
 SHARED float read_odometer(const device_state &state) {
     return fmaxf(__fadd_ru(state.odometer, state.report.approach), 0);
@@ -110,7 +138,7 @@ cudaError_t with_precision(const device_channel &channel, launcher launch) {
 /* Calls launch with the order as a compile-time constant, or with 0 if it is none of ours. */
 template <int ORDER = MAX_ORDER, typename launcher>
 void with_order(int order, launcher launch) {
-    if constexpr (ORDER < MIN_ORDER)
+    if constexpr (ORDER < MIN_P3M_ORDER)
         launch(std::integral_constant<int, 0>{});
     else if (order == ORDER)
         launch(std::integral_constant<int, ORDER>{});

@@ -71,12 +71,13 @@ static bool is_sort_due(const instance *self) {
             last->moved + last->approach / 2 > list_age_allowance(&self->age));
 }
 
-static coulomb_status launch(instance *self, bool with_sort, fault *why) {
+static coulomb_status launch(instance *self, step_kind kind, fault *why) {
     __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
-    self->is_sorting = self->sorting_step && (with_sort || !self->plain_step);
+    if (!self->graph[kind]) /* it has nothing to sort */
+        kind = KIND_PLAIN;
+    self->is_sorting = kind == KIND_SORTING;
     self->idle_polls = 0;
-    TRY_CUDA(
-        cudaGraphLaunch(self->is_sorting ? self->sorting_step : self->plain_step, self->stream));
+    TRY_CUDA(cudaGraphLaunch(self->graph[kind], self->stream));
     return COULOMB_OK;
 }
 
@@ -88,7 +89,9 @@ static void prepare(instance *self, const step_input *step) {
 
 static coulomb_status cuda_submit(instance *self, const step_input *step, fault *why) {
     prepare(self, step);
-    return launch(self, is_sort_due(self), why);
+    if (!(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]))
+        return launch(self, KIND_STILL, why);
+    return launch(self, is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why);
 }
 
 static bool take_outcome(instance *self, step_problem *problem) {
@@ -113,7 +116,7 @@ static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *pr
     *finished = take_outcome(self, problem);
     if (*finished && self->is_repeating) {
         *finished = false;
-        return launch(self, true, why);
+        return launch(self, KIND_SORTING, why);
     }
     if (*finished || ++self->idle_polls % polls_between_queries != 0)
         return COULOMB_OK;
@@ -124,7 +127,7 @@ static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *pr
 static coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem,
                                fault *why) {
     prepare(self, step);
-    TRY(launch(self, true, why));
+    TRY(launch(self, KIND_SORTING, why));
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK
                                        : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
@@ -139,6 +142,7 @@ const backend coulombd_backend = {
              .mesh_overhead = 1.5e4,
              .ewald_atom = 9,
              .ewald_term = 0.006,
+             .direct_term = 0.0015,
              .buffer = 1},
     .open = cuda_open,
     .close = cuda_close,

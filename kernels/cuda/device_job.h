@@ -62,13 +62,13 @@ typedef struct mailbox {
 /* What one kernel of a step leaves for the next. */
 typedef struct device_state {
     step_input step;
-    alignas(16) charge_sums charges;
-    double grid_scale[CHANNELS]; /* fixed-point units for one charge unit */
+    alignas(16) charge_sums charges[STATES];
+    double grid_scale[PASSES]; /* fixed-point units for one charge unit */
     step_problem problem;
     upkeep report;
-    float odometer;                         /* the approaches of earlier steps, added up */
-    unsigned long long force_shares;        /* of least_force_squares, which is WHOLE_FORCE_SHARE */
-    unsigned long long largest_charge_bits; /* these two are zero between steps */
+    float odometer;                  /* the approaches of earlier steps, added up */
+    unsigned long long force_shares; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
+    unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
     unsigned loads_done;
 } device_state;
 
@@ -82,10 +82,11 @@ typedef struct list_part {
     float expiry; /* of the inner list, on the odometer */
 } list_part;
 
-/* Untyped arrays hold floats in mixed precision and doubles otherwise. */
+/* One pass over a channel. Untyped arrays hold floats in mixed precision and doubles otherwise. */
 typedef struct device_channel {
-    int which, atoms;
-    bool is_double, allows_overlap;
+    int which, pass, atoms;
+    bool is_double, allows_overlap, is_ik;
+    bool has_probes; /* in place of its atoms, for the kernels that only read a field */
     uint32_t terms;
     device_state *state;
     void *atom;          /* in the caller's order */
@@ -119,17 +120,22 @@ typedef struct device_channel {
 
     int grid[3], order; /* order is 0 without a mesh */
     int32_t to_mesh[9];
+    uint64_t mesh_shift[3]; /* in fixed point */
+    truncation range;
     const void *window, *deconvolution[3];
     double mesh_headroom;
     size_t grid_vectors; /* of 16 bytes, that cover real_grid */
     void *real_grid, *spectrum;
-    long long *whole_grid; /* only if deterministic; zero between steps */
+    void *optimal_weight;                    /* P3M only */
+    void *field_grid[3], *field_spectrum[3]; /* ik only */
+    long long *whole_grid;                   /* only if deterministic; zero between steps */
 
     int modes;
     const int *mode;
 
     /* Each is NULL, or has an entry for every atom of the system: a field and a potential, or
-     * Lennard-Jones's force. far_field is that of the plain sum or of the dispersion mesh. */
+     * Lennard-Jones's force. far_field is that of the plain sum, or of a mesh that the last kernels
+     * do not gather themselves. */
     void *pair_field, *listed_field, *far_field;
     double *mesh_rows, *pair_rows, *listed_rows, *unfolded_rows;
     int mesh_row_count, pair_row_count, listed_row_count, unfolded_row_count;
@@ -140,7 +146,7 @@ typedef struct device_job {
     job_io io; /* host memory, by its device addresses */
     mailbox *mail;
     int load_blocks;
-    const double *planned_charges;
+    const double *planned_charges[STATES];
     double *charge_rows;
 
     void *built_atom;            /* the atoms when the lists were built, or NULL without lists */
@@ -148,14 +154,30 @@ typedef struct device_job {
     const double *site_charge;
     charge_sums site_charges;
 
-    device_channel channel[CHANNELS];
+    void *probe_atom, *probe_far_field[STATES]; /* NULL without probes */
+
+    device_channel channel[PASSES]; /* a pass that is not made has no atoms */
 } device_job;
+
+/* What a step's graph does about the positions. */
+typedef enum step_kind {
+    KIND_SORTING, /* reads them, and builds the lists */
+    KIND_PLAIN,   /* reads them */
+    KIND_STILL,   /* keeps the last ones */
+    STEP_KINDS,
+} step_kind;
+
+/* Only the first state's potential mesh is gathered on the way out. */
+static inline bool gathers_early(const device_channel *channel) {
+    return channel->order > 0 && (channel->pass != CHANNEL_COULOMB || channel->is_ik);
+}
 
 /* The blocks, and so the rows of sums, that a launcher will use. */
 int load_row_count(const device_channel *channel);
 int solve_row_count(const device_channel *channel);
 int waves_row_count(const device_channel *channel);
 int listed_row_count(const device_channel *channel);
+int direct_row_count(const device_channel *channel);
 int pairs_block_count(const device_channel *channel);
 
 int sort_tile_count(const device_channel *channel);
@@ -163,16 +185,21 @@ int sort_tile_count(const device_channel *channel);
 /* Fails if the module holds no code for the current device. */
 cudaError_t check_kernels_fit_device(void);
 
-cudaError_t launch_load(const device_job *job, bool with_sort, cudaStream_t stream);
+cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
 cudaError_t launch_sort(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_direct(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_search(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_pairs(const device_channel *channel, const pair_law *law, cudaStream_t stream);
 cudaError_t launch_listed(const device_channel *channel, const pair_law *law, cudaStream_t stream);
 cudaError_t launch_spread(const device_channel *channel, const double *host_window,
                           cudaStream_t stream);
 cudaError_t launch_solve(const device_channel *channel, cudaStream_t stream);
-cudaError_t launch_waves(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_solve_modes(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_sum_modes(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_gather(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_load_probes(const device_job *job, cudaStream_t stream);
+cudaError_t launch_sum_probes(const device_job *job, const pair_law *law, cudaStream_t stream);
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream);
 cudaError_t launch_publish(const device_job *job, cudaStream_t stream);
 

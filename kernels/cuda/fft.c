@@ -9,6 +9,7 @@ struct fft_plans {
     pthread_mutex_t lock; /* a plan holds one stream and work area at a time */
     cufftHandle plan[2];
     int created;
+    bool is_double;
     size_t work_bytes;
 };
 
@@ -31,6 +32,7 @@ static void destroy_plans(void *value) {
 
 static coulomb_status plan_both_ways(const int32_t edge[3], bool is_double, fft_plans *plans,
                                      fault *why) {
+    plans->is_double = is_double;
     const cufftType type[2] = {is_double ? CUFFT_D2Z : CUFFT_R2C,
                                is_double ? CUFFT_Z2D : CUFFT_C2R};
     for (int i = 0; i < 2; i++) {
@@ -81,26 +83,25 @@ size_t fft_work_bytes(const fft_plans *plans) {
     return plans->work_bytes;
 }
 
-static cufftResult execute(cufftHandle plan, fft_direction direction,
-                           const device_channel *on_device) {
-    void *grid = on_device->real_grid, *spectrum = on_device->spectrum;
+static cufftResult execute(const fft_plans *plans, fft_direction direction, void *grid,
+                           void *spectrum) {
+    const cufftHandle plan = plans->plan[direction];
     if (direction == FFT_FORWARD)
-        return on_device->is_double ? cufftExecD2Z(plan, grid, spectrum)
-                                    : cufftExecR2C(plan, grid, spectrum);
-    return on_device->is_double ? cufftExecZ2D(plan, spectrum, grid)
-                                : cufftExecC2R(plan, spectrum, grid);
+        return plans->is_double ? cufftExecD2Z(plan, grid, spectrum)
+                                : cufftExecR2C(plan, grid, spectrum);
+    return plans->is_double ? cufftExecZ2D(plan, spectrum, grid)
+                            : cufftExecC2R(plan, spectrum, grid);
 }
 
-coulomb_status fft_capture(fft_plans *plans, fft_direction direction,
-                           const device_channel *on_device, void *work_area, cudaStream_t stream,
-                           fault *why) {
+coulomb_status fft_capture(fft_plans *plans, fft_direction direction, void *grid, void *spectrum,
+                           void *work_area, cudaStream_t stream, fault *why) {
     const cufftHandle plan = plans->plan[direction];
     pthread_mutex_lock(&plans->lock);
     cufftResult result = cufftSetStream(plan, stream);
     if (result == CUFFT_SUCCESS)
         result = cufftSetWorkArea(plan, work_area);
     if (result == CUFFT_SUCCESS)
-        result = execute(plan, direction, on_device);
+        result = execute(plans, direction, grid, spectrum);
     cufftSetStream(plan, NULL); /* the plan outlives this stream */
     pthread_mutex_unlock(&plans->lock);
     return fft_status(result, why);

@@ -16,10 +16,9 @@ void fft_release(fft_plans *plans);
 
 size_t fft_work_bytes(const fft_plans *plans);
 
-/* Between the channel's real_grid and spectrum. Neither direction normalises. */
-coulomb_status fft_capture(fft_plans *plans, fft_direction direction,
-                           const device_channel *on_device, void *work_area, cudaStream_t stream,
-                           fault *why);
+/* Neither direction normalises. */
+coulomb_status fft_capture(fft_plans *plans, fft_direction direction, void *grid, void *spectrum,
+                           void *work_area, cudaStream_t stream, fault *why);
 
 cache_counts fft_count(void);
 void fft_clear(void);

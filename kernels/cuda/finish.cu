@@ -9,13 +9,6 @@
 
 namespace {
 
-/* Returns whether the value fits. */
-SHARED bool stage(const device_job &job, uint4 *shared_array, int slot, double value) {
-    if (job.io.array_type == COULOMB_FLOAT32)
-        return isfinite(reinterpret_cast<float *>(shared_array)[slot] = (float)value);
-    return isfinite(reinterpret_cast<double *>(shared_array)[slot] = value);
-}
-
 /* Writes the block's part of an array in whole vectors; the array's padding takes the excess. */
 SHARED void send(const device_job &job, const uint4 *shared_array, void *host_array, int per_block,
                  int total) {
@@ -33,7 +26,7 @@ SHARED void count_force_squares(const device_job &job, const float *shared_of_wa
     for (int warp = 0; warp < WARPS; warp++)
         squares += shared_of_warp[warp];
     const double least =
-        least_force_squares(&coulomb.state->step, &coulomb.state->charges, coulomb.atoms);
+        least_force_squares(&coulomb.state->step, coulomb.state->charges, coulomb.atoms);
     if (least > 0)
         atomicAdd(&coulomb.state->force_shares,
                   (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
@@ -61,6 +54,17 @@ SHARED real collect(const device_channel &channel, int index, int entry) {
     return sum;
 }
 
+/* From a state's field to its share of the force, for lanes 0 to 2, or of the potential. */
+template <typename real>
+SHARED double share_of_output(const device_job &job, int state, real charge, real sum, int lane) {
+    const device_state &now = *job.channel[CHANNEL_COULOMB].state;
+    const double whole =
+        lane < 3 ? charge * sum
+                 : sum - job.constants.self * charge +
+                       background_potential(&job.constants, &now.charges[state], &now.step);
+    return job.constants.states > 1 ? share_of_state(&now.step, state) * whole : whole;
+}
+
 template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
@@ -78,21 +82,24 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     const real vdw_force = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
     real sum = collect<real>(coulomb, index, lane % 4);
     if constexpr (ORDER > 0)
-        sum += gather<real, ORDER>(coulomb, atom, lane);
+        sum += gather<real, ORDER>(coulomb, coulomb.real_grid, atom, lane);
     if (has_failed)
         return;
 
     const job_constants &constants = job.constants;
+    const device_channel &second = job.channel[PASS_STATE_B];
     bool fits = true;
-    if (lane < 3)
-        fits = stage(job, shared_forces, 3 * slot + lane,
-                     constants.force_unit * (atom.charge * sum) +
-                         constants.vdw_force_unit * vdw_force + 0.0);
-    if (lane == 3 && wants_potentials)
-        fits = stage(job, shared_potentials, slot,
-                     constants.potential_unit *
-                         (sum - constants.self * atom.charge +
-                          background_potential(&constants, &state.charges, &state.step)));
+    if (lane < 3 + wants_potentials) {
+        double output = share_of_output(job, STATE_A, atom.charge, sum, lane);
+        if (constants.states > 1)
+            output += share_of_output(job, STATE_B, atoms_of<real>(second)[index].charge,
+                                      collect<real>(second, index, lane), lane);
+        fits =
+            lane < 3
+                ? store(job.io, shared_forces, 3 * slot + lane,
+                        constants.force_unit * output + constants.vdw_force_unit * vdw_force + 0.0)
+                : store(job.io, shared_potentials, slot, constants.potential_unit * output);
+    }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
     if (watches_forces) {
@@ -108,7 +115,7 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
         send(job, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
-    for (int c = 0; c < CHANNELS && (state.step.flags & STEP_ENERGY); c++)
+    for (int c = 0; c < PASSES && (state.step.flags & STEP_ENERGY); c++)
         fold_rows(job.channel[c]);
 }
 
@@ -118,7 +125,7 @@ cudaError_t launch_finish(const device_job *job, cudaStream_t stream) {
     const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
     return with_precision(coulomb, [&](auto zero) {
         using real = decltype(zero);
-        with_order(coulomb.order, [&](auto order) {
+        with_order(gathers_early(&coulomb) ? 0 : coulomb.order, [&](auto order) {
             const int blocks = blocks_for(coulomb.atoms, BLOCK / LANES<order()>);
             finish_atoms<real, order()><<<blocks, BLOCK, 0, stream>>>(*job);
         });

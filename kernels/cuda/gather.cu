@@ -1,19 +1,38 @@
-/* The dispersion mesh's forces. Coulomb's field is gathered on the way out, in finish.cu. */
+/* Gathers the meshes that finish.cu does not: dispersion's, a second state's, those of ik, and any
+ * at the probes. */
 #include "kernels/cuda/gather.cuh"
 
 namespace {
 
+/* Each of a group's first four lanes takes the value of one mesh. */
+template <typename real, int ORDER>
+SHARED real gather_ik(const device_channel &channel, const device_atom<real> &atom, int lane) {
+    real own = 0;
+#pragma unroll 1
+    for (int c = 0; c < 4; c++) {
+        const real value = gather<real, ORDER, false>(
+            channel, c < 3 ? channel.field_grid[c] : channel.real_grid, atom, lane);
+        own = lane == c ? value : own;
+    }
+    return own;
+}
+
 template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK)
-    gather_forces(const __grid_constant__ device_channel channel) {
-    const int lane = threadIdx.x % LANES<ORDER>,
-              slot = (blockIdx.x * BLOCK + threadIdx.x) / LANES<ORDER>;
-    const int index = channel.mesh_order[min(slot, channel.atoms - 1)];
+    gather_fields(const __grid_constant__ device_channel channel) {
+    constexpr int ATOMS = BLOCK / LANES<ORDER>;
+    const int lane = threadIdx.x % LANES<ORDER>, points = points_of(channel);
+    if (blockIdx.x * ATOMS >= points)
+        return;
+    const int slot = blockIdx.x * ATOMS + threadIdx.x / LANES<ORDER>, kept = min(slot, points - 1);
+    const int index = channel.has_probes ? kept : channel.mesh_order[kept];
     const device_atom<real> atom = atoms_of<real>(channel)[index];
-    const real field = gather<real, ORDER>(channel, atom, lane);
-    if (lane < 3 && slot < channel.atoms)
+    const real field = ORDER <= MAX_P3M_ORDER && channel.is_ik
+                           ? gather_ik<real, ORDER>(channel, atom, lane)
+                           : gather<real, ORDER>(channel, channel.real_grid, atom, lane);
+    if (lane < 4 && slot < points)
         static_cast<device_field<real> *>(channel.far_field)[name_of(channel, index)].entry[lane] =
-            atom.charge * field;
+            channel.which == CHANNEL_VDW ? atom.charge * field : field;
 }
 
 } // namespace
@@ -23,7 +42,7 @@ cudaError_t launch_gather(const device_channel *channel, cudaStream_t stream) {
         using real = decltype(zero);
         with_order(channel->order, [&](auto order) {
             if constexpr (order() > 0)
-                gather_forces<real, order()>
+                gather_fields<real, order()>
                     <<<blocks_for(channel->atoms, BLOCK / LANES<order()>), BLOCK, 0, stream>>>(
                         *channel);
         });

@@ -10,9 +10,10 @@ constexpr int LANES = ORDER <= 4   ? 4
                       : ORDER <= 8 ? 8
                                    : 16;
 
-/* Returns the field's component for lanes 0 to 2 of a group, and the potential for the others. */
-template <typename real, int ORDER>
-SHARED real gather(const device_channel &channel, const device_atom<real> &atom, int lane) {
+/* Returns the grid's value; but WITH_FIELD, lanes 0 to 2 of a group get minus its gradient. */
+template <typename real, int ORDER, bool WITH_FIELD = true>
+SHARED real gather(const device_channel &channel, const void *grid, const device_atom<real> &atom,
+                   int lane) {
     const int own = min(lane, ORDER - 1);
     const real *row = static_cast<const real *>(channel.window) + own * (ORDER + 1);
     int node[3];
@@ -40,7 +41,7 @@ SHARED real gather(const device_channel &channel, const device_atom<real> &atom,
     real value = 0, along_x = 0, along_y = 0;
 #pragma unroll(ORDER <= 6 ? ORDER : 2)
     for (int i = 0; i < ORDER; i++) {
-        const real *plane = static_cast<const real *>(channel.real_grid) +
+        const real *plane = static_cast<const real *>(grid) +
                             from_lane(node[0], i) * channel.grid[1] * channel.grid[2];
         real plain = 0, sloped = 0;
 #pragma unroll
@@ -60,5 +61,5 @@ SHARED real gather(const device_channel &channel, const device_atom<real> &atom,
                            sum_over_lanes<LANES<ORDER>>(along_y * z_weight),
                            sum_over_lanes<LANES<ORDER>>(value * z_slope)};
     const real potential = sum_over_lanes<LANES<ORDER>>(value * z_weight);
-    return lane < 3 ? -dot(along, to_cartesian) : potential;
+    return WITH_FIELD && lane < 3 ? -dot(along, to_cartesian) : potential;
 }

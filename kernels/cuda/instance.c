@@ -26,9 +26,12 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
     const job_channel *work = &whole->channel[which];
     *out = (device_channel){
         .which = which,
+        .pass = which,
         .atoms = work->atoms,
         .is_double = whole->precision == COULOMB_PRECISION_DOUBLE,
         .allows_overlap = whole->allows_overlap,
+        .is_ik = work->is_ik,
+        .range = work->range,
         .terms = work->terms,
         .bin_count = (int)bin_count(work),
         .cutoff = work->cutoff,
@@ -39,12 +42,16 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
         .beta2 = work->law.value[LAW_BETA2],
         .types = which == CHANNEL_VDW ? whole->sites->types : 0,
         .order = uses_mesh(work) ? work->order : 0,
-        .mesh_headroom = fmax(1, 0.5 + 1.5 * work->atoms_per_mesh_cell),
+        .mesh_headroom = fmax(1.01, 0.5 + 1.5 * work->atoms_per_mesh_cell),
         .modes = work->modes,
     };
     memcpy(out->bins, work->bins, sizeof out->bins);
     memcpy(out->grid, work->grid, sizeof out->grid);
     memcpy(out->to_mesh, work->to_mesh, sizeof out->to_mesh);
+    for (int axis = 0; axis < 3 && uses_mesh(work); axis++)
+        out->mesh_shift[axis] = (uint64_t)(0x1p64 * work->mesh_shift / work->grid[axis]);
+    if (uses_direct_sum(work))
+        out->pair_row_count = direct_row_count(out);
     if (uses_mesh(work))
         out->mesh_row_count = solve_row_count(out);
     if (uses_waves(work))
@@ -113,35 +120,42 @@ static coulomb_status map_host_memory(instance *self, fault *why) {
         {&self->on_device.mail, self->mail},
         {&out->positions, host->positions},
         {&out->charges[STATE_A], host->charges[STATE_A]},
+        {&out->charges[STATE_B], host->charges[STATE_B]},
+        {&out->probe_positions, host->probe_positions},
+        {&out->probe_fields, host->probe_fields},
+        {&out->probe_potentials, host->probe_potentials},
         {&out->forces, host->forces},
         {&out->potentials, host->potentials},
         {&out->result, host->result},
         {&out->succeeded, host->succeeded},
     };
     for (size_t i = 0; i < sizeof mapping / sizeof *mapping; i++)
-        TRY_CUDA(cudaHostGetDevicePointer(mapping[i].device_address,
-                                          (void *)mapping[i].host_address, 0));
+        if (mapping[i].host_address)
+            TRY_CUDA(cudaHostGetDevicePointer(mapping[i].device_address,
+                                              (void *)mapping[i].host_address, 0));
     return COULOMB_OK;
 }
 
-static void destroy_graph(cudaGraphExec_t graph) {
-    if (graph)
-        cudaGraphExecDestroy(graph);
+static void destroy_graphs(cudaGraphExec_t graph[STEP_KINDS]) {
+    for (int kind = 0; kind < STEP_KINDS; kind++)
+        if (graph[kind])
+            cudaGraphExecDestroy(graph[kind]);
 }
 
-/* Replaces both graphs or neither. */
+/* Replaces all the graphs or none. */
 static coulomb_status build_graphs(instance *self, fault *why) {
     const job_channel *channel = self->work->channel;
     const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
-    cudaGraphExec_t sorting = NULL, plain = NULL;
-    coulomb_status status = sorts ? graph_build(self, true, &sorting, why) : COULOMB_OK;
-    if (status == COULOMB_OK && !(sorts && self->work->is_trial))
-        status = graph_build(self, false, &plain, why);
-    destroy_graph(status == COULOMB_OK ? self->sorting_step : sorting);
-    destroy_graph(status == COULOMB_OK ? self->plain_step : plain);
+    const step_kind first = sorts ? KIND_SORTING : KIND_PLAIN,
+                    last = self->work->is_trial ? first : KIND_STILL;
+    cudaGraphExec_t made[STEP_KINDS] = {NULL};
+    coulomb_status status = COULOMB_OK;
+    self->on_device.channel[PASS_STATE_B].pool = self->on_device.channel[CHANNEL_COULOMB].pool;
+    for (step_kind kind = first; kind <= last && status == COULOMB_OK; kind++)
+        status = graph_build(self, kind, &made[kind], why);
+    destroy_graphs(status == COULOMB_OK ? self->graph : made);
     TRY(status);
-    self->sorting_step = sorting;
-    self->plain_step = plain;
+    memcpy(self->graph, made, sizeof made);
     return COULOMB_OK;
 }
 
@@ -193,9 +207,10 @@ static coulomb_status build(instance *self, fault *why) {
     const job *work = self->work;
     device_job *out = &self->on_device;
     TRY(open_stream(self, why));
-    *out = (device_job){.constants = work->constants,
-                        .io.array_type = work->io.array_type,
-                        .site_charges = work->sites->charges};
+    *out =
+        (device_job){.constants = work->constants,
+                     .io = {.array_type = work->io.array_type, .max_probes = work->io.max_probes},
+                     .site_charges = work->sites->charges};
     for (int c = 0; c < CHANNELS; c++) {
         describe_channel(work, c, &out->channel[c]);
         TRY(acquire_tables(self, c, why));
@@ -228,8 +243,7 @@ void instance_destroy(instance *self) {
         cudaStreamSynchronize(self->stream);
         cudaStreamDestroy(self->stream);
     }
-    destroy_graph(self->plain_step);
-    destroy_graph(self->sorting_step);
+    destroy_graphs(self->graph);
     if (self->mail)
         cudaFreeHost(self->mail);
     for (int c = 0; c < CHANNELS; c++)

@@ -13,11 +13,11 @@ struct instance {
     size_t bytes;
     mailbox *mail; /* by its host address */
     fft_plans *fft[CHANNELS];
-    void *fft_work_area[CHANNELS];
+    void *fft_work_area[PASSES];
 
     cudaStream_t stream;
     int side_priority;
-    cudaGraphExec_t plain_step, sorting_step; /* each NULL if the job never needs it */
+    cudaGraphExec_t graph[STEP_KINDS]; /* each NULL if the job never needs it */
 
     list_age age;
     upkeep last; /* of the latest step */
@@ -41,6 +41,6 @@ void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool)
 void memory_release(instance *self);
 uint64_t memory_bytes_in_use(void);
 
-coulomb_status graph_build(const instance *self, bool with_sort, cudaGraphExec_t *out, fault *why);
+coulomb_status graph_build(const instance *self, step_kind kind, cudaGraphExec_t *out, fault *why);
 
 #endif

@@ -4,7 +4,6 @@
 #include "kernels/cuda/atom.cuh"
 #include "kernels/cuda/spread.cuh"
 #include "kernels/cuda/sums.cuh"
-#include "kernels/math/inputs.h"
 
 namespace {
 
@@ -15,7 +14,8 @@ static_assert(FIRST_STEP_THREAD + HEAD_VECTORS + STEP_VECTORS <= BLOCK);
 
 constexpr int VECTORS_CLEARED_BY_BLOCK = 16 * BLOCK;
 
-enum { SLOT_NET, SLOT_SQUARES, SLOT_OVERLAP };
+enum { SLOT_NET, SLOT_SQUARES, SLOT_OVERLAP, SLOTS_OF_STATE };
+static_assert(STATES * SLOTS_OF_STATE <= SUMS);
 
 SHARED const device_channel &coulomb_of(const device_job &job) {
     return job.channel[CHANNEL_COULOMB];
@@ -34,44 +34,37 @@ SHARED void fetch_step(const device_job &job, step_head *shared_head) {
 }
 
 template <typename real, typename given>
-SHARED void place(const device_job &job, const step_head &head, const given *position, int index,
-                  device_atom<real> *atom) {
-    const double wide[3] = {position[0], position[1], position[2]};
-    double s[3];
-    transform(wide, head.to_fractional, s);
-    const bool is_valid = is_valid_position(s);
-    if (!is_valid)
-        report(coulomb_of(job), PROBLEM(PROBLEM_POSITION, index, 0));
-    for (int c = 0; c < 3; c++) {
-        const double wrapped = is_valid ? s[c] - rint(s[c]) : 0;
-        atom->s[c] = (turn<real>)__double2ll_rn(wrapped / turn_unit<real>);
-    }
-}
-
-template <typename real, typename given>
-SHARED real take_charge(const device_job &job, int index, charge_sums *sums) {
-    double charge = static_cast<const given *>(job.io.charges[STATE_A])[index];
+SHARED real take_charge(const device_job &job, int state, int index, charge_sums *sums) {
+    double charge = static_cast<const given *>(job.io.charges[state])[index];
     if (!is_valid_charge(charge)) {
         report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, 0));
         charge = 0;
     }
     charge /= job.constants.charge_unit;
-    charge_sums_add(sums, charge, job.planned_charges[index]);
+    charge_sums_add(sums, charge, job.planned_charges[state][index]);
     return (real)charge;
 }
 
 /* The last block to arrive adds up the others' rows. */
 template <typename real>
-SHARED void settle_charges(const device_job &job, const charge_sums &own) {
+SHARED void settle_charges(const device_job &job, const charge_sums own[STATES]) {
     __shared__ bool is_last;
     __shared__ double total[SUMS];
     device_state *state = coulomb_of(job).state;
-    const double sums[SUMS] = {own.net, own.squares, own.overlap};
-    double largest = own.largest;
-    for (int apart = WARP / 2; apart > 0; apart /= 2)
-        largest = fmax(largest, __shfl_xor_sync(WHOLE_WARP, largest, apart));
-    if (threadIdx.x % WARP == 0) /* positive doubles are ordered as their bits are */
-        atomicMax(&state->largest_charge_bits, (unsigned long long)__double_as_longlong(largest));
+    double sums[SUMS] = {};
+#pragma unroll
+    for (int s = 0; s < STATES; s++) {
+        sums[s * SLOTS_OF_STATE + SLOT_NET] = own[s].net;
+        sums[s * SLOTS_OF_STATE + SLOT_SQUARES] = own[s].squares;
+        sums[s * SLOTS_OF_STATE + SLOT_OVERLAP] = own[s].overlap;
+        double largest = own[s].largest;
+        for (int apart = WARP / 2; apart > 0; apart /= 2)
+            largest = fmax(largest, __shfl_xor_sync(WHOLE_WARP, largest, apart));
+        if (threadIdx.x % WARP == 0 &&
+            largest > 0) /* positive doubles are ordered as their bits are */
+            atomicMax(&state->largest_charge_bits[s],
+                      (unsigned long long)__double_as_longlong(largest));
+    }
     write_sum_row(sums, job.charge_rows);
     __threadfence();
     __syncthreads();
@@ -85,15 +78,18 @@ SHARED void settle_charges(const device_job &job, const charge_sums &own) {
     add_sum_rows(job.charge_rows, job.load_blocks, total);
     if (threadIdx.x != 0)
         return;
-    const charge_sums all = {
-        total[SLOT_NET], total[SLOT_SQUARES],
-        __longlong_as_double((long long)atomicExch(&state->largest_charge_bits, 0)),
-        total[SLOT_OVERLAP]};
-    state->charges = all;
-    state->grid_scale[CHANNEL_COULOMB] = fixed_point_scale<real>(coulomb_of(job), all);
+    for (int s = 0; s < job.constants.states; s++) {
+        const double *slot = total + s * SLOTS_OF_STATE;
+        state->charges[s] = {
+            slot[SLOT_NET], slot[SLOT_SQUARES],
+            __longlong_as_double((long long)atomicExch(&state->largest_charge_bits[s], 0)),
+            slot[SLOT_OVERLAP]};
+        state->grid_scale[pass_of_state(s)] =
+            fixed_point_scale<real>(coulomb_of(job), state->charges[s]);
+    }
     state->grid_scale[CHANNEL_VDW] =
         fixed_point_scale<real>(job.channel[CHANNEL_VDW], job.site_charges);
-    if (charges_have_drifted(&all, &job.constants))
+    if (charges_have_drifted(state->charges, &job.constants))
         report(coulomb_of(job), PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0));
 }
 
@@ -105,11 +101,11 @@ __host__ SHARED int clearing_blocks(const device_channel &channel) {
 
 /* Further blocks do this while the others wait for the bus. */
 SHARED void clear_mesh(const device_job &job) {
-    const int block = blockIdx.x - job.load_blocks, for_coulomb = clearing_blocks(coulomb_of(job));
-    const device_channel &channel =
-        job.channel[block < for_coulomb ? CHANNEL_COULOMB : CHANNEL_VDW];
-    const size_t first =
-        (size_t)(block < for_coulomb ? block : block - for_coulomb) * VECTORS_CLEARED_BY_BLOCK;
+    int block = blockIdx.x - job.load_blocks, pass = 0;
+    while (block >= clearing_blocks(job.channel[pass]))
+        block -= clearing_blocks(job.channel[pass++]);
+    const device_channel &channel = job.channel[pass];
+    const size_t first = (size_t)block * VECTORS_CLEARED_BY_BLOCK;
     for (size_t v = first + threadIdx.x;
          v < min(first + VECTORS_CLEARED_BY_BLOCK, channel.grid_vectors); v += BLOCK)
         static_cast<uint4 *>(channel.real_grid)[v] = {};
@@ -183,23 +179,36 @@ SHARED void report_moves(const device_job &job, const step_head &head, bool will
         report(coulomb_of(job), PROBLEM(PROBLEM_LIST_STALE, 0, 0));
 }
 
+/* Its sorted copy is made later, by launch_follow_sort. */
+template <typename real, typename given>
+SHARED void load_second_state(const device_job &job, const step_head &head, int index,
+                              device_atom<real> atom, charge_sums *sums) {
+    device_atom<real> *own = &atoms_of<real>(job.channel[PASS_STATE_B])[index];
+    atom.charge = head.flags & STEP_NEW_CHARGES
+                      ? take_charge<real, given>(job, STATE_B, index, sums)
+                      : own->charge;
+    *own = atom;
+}
+
 /* Positions pass through shared memory so that the bus sees whole, aligned lines. */
 template <typename real, typename given>
 __global__ void __launch_bounds__(BLOCK)
-    load_atoms(const __grid_constant__ device_job job, bool will_sort) {
+    load_atoms(const __grid_constant__ device_job job, step_kind kind) {
     constexpr int VECTORS = BLOCK * 3 * sizeof(given) / sizeof(uint4);
     constexpr int ROUNDS = (VECTORS + BLOCK - 1) / BLOCK;
     __shared__ uint4 shared_positions[VECTORS];
     __shared__ step_head shared_head;
     const uint4 *host_positions = static_cast<const uint4 *>(job.io.positions);
-    const int all_vectors = (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
+    const bool will_sort = kind == KIND_SORTING, has_moved = kind != KIND_STILL;
+    const int all_vectors =
+        !has_moved ? 0 : (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
 
     if (blockIdx.x >= job.load_blocks) {
         clear_mesh(job);
         return;
     }
     fetch_step(job, &shared_head);
-    charge_sums sums = {};
+    charge_sums sums[STATES] = {};
     float in_step = 0, since_built = 0;
     for (int tile = blockIdx.x; tile * BLOCK < coulomb_of(job).atoms; tile += job.load_blocks) {
         const int index = tile * BLOCK + threadIdx.x;
@@ -216,11 +225,14 @@ __global__ void __launch_bounds__(BLOCK)
                 shared_positions[v] = arriving[round];
         __syncthreads();
         if (index < coulomb_of(job).atoms) {
-            place(job, shared_head,
-                  reinterpret_cast<const given *>(shared_positions) + 3 * threadIdx.x, index,
-                  &atom);
+            if (has_moved)
+                place(job, shared_head.to_fractional,
+                      reinterpret_cast<const given *>(shared_positions) + 3 * threadIdx.x,
+                      PROBLEM_POSITION, index, &atom);
             if (shared_head.flags & STEP_NEW_CHARGES)
-                atom.charge = take_charge<real, given>(job, index, &sums);
+                atom.charge = take_charge<real, given>(job, STATE_A, index, &sums[STATE_A]);
+            if (job.constants.states > 1)
+                load_second_state<real, given>(job, shared_head, index, atom, &sums[STATE_B]);
             hand_over(coulomb_of(job), will_sort, index, known.slot, atom);
             if (job.built_atom && will_sort)
                 static_cast<device_atom<real> *>(job.built_atom)[index] = atom;
@@ -249,14 +261,15 @@ int load_row_count(const device_channel *channel) {
     return blocks_for(channel->atoms, BLOCK, MAX_LOAD_BLOCKS);
 }
 
-cudaError_t launch_load(const device_job *job, bool with_sort, cudaStream_t stream) {
+cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream) {
     const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
-    const int blocks =
-        job->load_blocks + clearing_blocks(coulomb) + clearing_blocks(job->channel[CHANNEL_VDW]);
+    int blocks = job->load_blocks;
+    for (const device_channel &each : job->channel)
+        blocks += clearing_blocks(each);
     return with_precision(coulomb, [&](auto zero) {
         if (job->io.array_type == COULOMB_FLOAT32)
-            load_atoms<decltype(zero), float><<<blocks, BLOCK, 0, stream>>>(*job, with_sort);
+            load_atoms<decltype(zero), float><<<blocks, BLOCK, 0, stream>>>(*job, kind);
         else
-            load_atoms<decltype(zero), double><<<blocks, BLOCK, 0, stream>>>(*job, with_sort);
+            load_atoms<decltype(zero), double><<<blocks, BLOCK, 0, stream>>>(*job, kind);
     });
 }

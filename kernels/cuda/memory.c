@@ -48,41 +48,21 @@ static void carve_sort(carver *from, device_channel *out) {
 }
 
 static void carve_list(carver *from, device_channel *out) {
-    const size_t atoms = (size_t)out->atoms, blocks = (size_t)pairs_block_count(out);
-    out->sorted_atom = carve(from, atoms, 4 * number_bytes(out));
+    const size_t atoms = (size_t)out->atoms;
     if (out->which == CHANNEL_VDW)
         out->sorted_site = carve(from, atoms, SITE_PARTS * number_bytes(out));
     out->slot_of_atom = carve(from, atoms, sizeof *out->slot_of_atom);
     out->own_place = carve(from, atoms, sizeof *out->own_place);
-    out->list = carve(from, blocks * LIST_WARPS, sizeof *out->list);
-    out->pair_rows = carve(from, (size_t)out->pair_row_count, row_bytes);
-    out->unfolded_rows =
-        blocks > (size_t)out->pair_row_count ? carve(from, blocks, row_bytes) : out->pair_rows;
+    out->list = carve(from, (size_t)pairs_block_count(out) * LIST_WARPS, sizeof *out->list);
 }
 
-static void carve_mesh(carver *from, const job_channel *work, bool is_deterministic,
-                       device_channel *out) {
-    out->grid_vectors = grid_points(work) * number_bytes(out) / 16 + 1;
-    out->mesh_order = carve(from, (size_t)out->atoms, sizeof *out->mesh_order);
-    out->real_grid = carve(from, out->grid_vectors, 16);
-    if (is_deterministic)
-        out->whole_grid =
-            carve(from, out->grid_vectors * 16 / number_bytes(out), sizeof *out->whole_grid);
-    out->spectrum = carve(from, spectrum_points(work), 2 * number_bytes(out));
-}
-
-static void carve_channel(carver *from, instance *self, device_channel *out) {
-    const job_channel *work = &self->work->channel[out->which];
-    const size_t all_atoms = (size_t)self->work->atoms, field_bytes = 4 * number_bytes(out);
-    out->atom = carve(from, (size_t)out->atoms, field_bytes);
-    out->mesh_rows = carve(from, (size_t)out->mesh_row_count, row_bytes);
+/* What does not depend on the charges. */
+static void carve_geometry(carver *from, const job_channel *work, device_channel *out) {
     if (uses_sort(work))
         carve_sort(from, out);
-    if (uses_pair_list(work)) {
+    if (uses_pair_list(work))
         carve_list(from, out);
-        out->pair_field = carve(from, all_atoms, field_bytes);
-    }
-    if (uses_pair_list(work) || uses_listed(work)) {
+    if ((work->terms & COULOMB_TERM_PAIRS) || uses_listed(work)) {
         const listed_pairs *listed = work->listed;
         const size_t halves = (size_t)listed->start[out->atoms];
         out->listed_start =
@@ -91,20 +71,74 @@ static void carve_channel(carver *from, instance *self, device_channel *out) {
         out->listed_scale = carve_copy(from, listed->scale, halves, sizeof(double));
         out->listed_sigma2 = carve_copy(from, listed->sigma2, halves, sizeof(double));
     }
+    if (uses_mesh(work))
+        out->mesh_order = carve(from, (size_t)out->atoms, sizeof *out->mesh_order);
+    if (uses_waves(work))
+        out->mode = carve_copy(from, work->mode, (size_t)work->modes, sizeof *work->mode);
+}
+
+static void carve_mesh(carver *from, const job_channel *work, bool is_deterministic,
+                       device_channel *out) {
+    out->grid_vectors = grid_points(work) * number_bytes(out) / 16 + 1;
+    out->real_grid = carve(from, out->grid_vectors, 16);
+    if (is_deterministic)
+        out->whole_grid =
+            carve(from, out->grid_vectors * 16 / number_bytes(out), sizeof *out->whole_grid);
+    out->spectrum = carve(from, spectrum_points(work), 2 * number_bytes(out));
+    if (work->is_optimal)
+        out->optimal_weight = carve(from, spectrum_points(work), number_bytes(out));
+    for (int c = 0; c < 3 && work->is_ik; c++) {
+        out->field_grid[c] = carve(from, out->grid_vectors, 16);
+        out->field_spectrum[c] = carve(from, spectrum_points(work), 2 * number_bytes(out));
+    }
+}
+
+static void carve_pass(carver *from, instance *self, device_channel *out) {
+    const job_channel *work = &self->work->channel[out->which];
+    const size_t all_atoms = (size_t)self->work->atoms, field_bytes = 4 * number_bytes(out);
+    out->atom = carve(from, (size_t)out->atoms, field_bytes);
+    out->mesh_rows = carve(from, (size_t)out->mesh_row_count, row_bytes);
+    if (uses_pair_list(work))
+        out->sorted_atom = carve(from, (size_t)out->atoms, field_bytes);
+    if (work->terms & COULOMB_TERM_PAIRS) {
+        out->pair_field = carve(from, all_atoms, field_bytes);
+        out->pair_rows = carve(from, (size_t)out->pair_row_count, row_bytes);
+        out->unfolded_rows = out->unfolded_row_count > out->pair_row_count
+                                 ? carve(from, (size_t)out->unfolded_row_count, row_bytes)
+                                 : out->pair_rows;
+    }
     if (uses_listed(work)) {
         out->listed_field = carve(from, all_atoms, field_bytes);
         out->listed_rows = carve(from, (size_t)out->listed_row_count, row_bytes);
     }
     if (uses_mesh(work)) {
         carve_mesh(from, work, self->work->is_deterministic, out);
-        self->fft_work_area[out->which] = carve(from, fft_work_bytes(self->fft[out->which]), 1);
+        self->fft_work_area[out->pass] = carve(from, fft_work_bytes(self->fft[out->which]), 1);
     }
-    if (uses_waves(work)) {
-        out->mode = carve_copy(from, work->mode, (size_t)work->modes, sizeof *work->mode);
+    if (uses_waves(work))
         out->spectrum = carve(from, (size_t)work->modes, 2 * number_bytes(out));
-    }
-    if (uses_waves(work) || (uses_mesh(work) && out->which == CHANNEL_VDW))
+    if (uses_waves(work) || gathers_early(out))
         out->far_field = carve(from, all_atoms, field_bytes);
+}
+
+static void carve_states(carver *from, instance *self) {
+    const job *work = self->work;
+    device_job *out = &self->on_device;
+    const size_t probes = (size_t)work->io.max_probes, field_bytes = 4 * number_bytes(out->channel);
+    if (probes)
+        out->probe_atom = carve(from, probes, field_bytes);
+    for (int state = 0; state < work->constants.states; state++) {
+        device_channel *own = &out->channel[pass_of_state(state)];
+        if (state == STATE_B) {
+            *own = out->channel[CHANNEL_COULOMB];
+            own->pass = PASS_STATE_B;
+        }
+        carve_pass(from, self, own);
+        out->planned_charges[state] =
+            carve_copy(from, work->planned_charges[state], (size_t)work->atoms, sizeof(double));
+        if (probes)
+            out->probe_far_field[state] = carve(from, probes, field_bytes);
+    }
 }
 
 static carver carve_all(instance *self) {
@@ -115,17 +149,19 @@ static carver carve_all(instance *self) {
     const size_t atoms = (size_t)work->atoms;
     carver from = {.memory = self->memory, .stream = self->stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
-    out->planned_charges = carve_copy(&from, work->planned_charges, atoms, sizeof(double));
+
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
     if (coulomb->clusters || vdw->clusters)
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
-    carve_channel(&from, self, coulomb);
+    carve_geometry(&from, &work->channel[CHANNEL_COULOMB], coulomb);
+    carve_states(&from, self);
     if (vdw->atoms) {
         out->site_of_atom = carve_copy(&from, work->sites->member, atoms, sizeof(int32_t));
         out->site_charge =
             carve_copy(&from, work->sites->charge, (size_t)vdw->atoms, sizeof(double));
         vdw->name = carve_copy(&from, work->sites->atom, (size_t)vdw->atoms, sizeof(int32_t));
-        carve_channel(&from, self, vdw);
+        carve_geometry(&from, &work->channel[CHANNEL_VDW], vdw);
+        carve_pass(&from, self, vdw);
     }
     return from;
 }

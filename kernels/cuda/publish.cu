@@ -15,10 +15,10 @@ SHARED void add_up(const device_channel &channel, channel_sums *shared_sums) {
 }
 
 __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_job job) {
-    __shared__ channel_sums sums[CHANNELS];
+    __shared__ channel_sums sums[PASSES];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     device_state &state = *coulomb.state;
-    const bool forces_fell = least_force_squares(&state.step, &state.charges, coulomb.atoms) > 0 &&
+    const bool forces_fell = least_force_squares(&state.step, state.charges, coulomb.atoms) > 0 &&
                              state.force_shares < WHOLE_FORCE_SHARE;
     const step_problem problem =
         min(state.problem, forces_fell ? PROBLEM(PROBLEM_FORCES_FELL, 0, 0) : NO_PROBLEM);
@@ -26,13 +26,13 @@ __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_
     const upkeep report = state.report;
     const float odometer = read_odometer(state);
     const bool wants_energy = state.step.flags & STEP_ENERGY;
-    for (int c = 0; c < CHANNELS && wants_energy; c++)
+    for (int c = 0; c < (job.constants.states > 1 ? PASSES : PASS_STATE_B) && wants_energy; c++)
         add_up(job.channel[c], &sums[c]);
     if (threadIdx.x != 0)
         return;
 
     if (wants_energy && problem == NO_PROBLEM)
-        write_result(&job.constants, &state.charges, &state.step, sums, job.io.result);
+        write_result(&job.constants, state.charges, &state.step, sums, job.io.result);
     state.problem = NO_PROBLEM;
     state.report = {};
     state.odometer = odometer;

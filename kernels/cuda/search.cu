@@ -9,12 +9,6 @@ namespace {
 /* The first walk's findings are kept for this many batches: in a liquid, for all. */
 constexpr int REMEMBERED_BATCHES = 192;
 
-/* The range of atoms that holds one of the cluster's and all its listed partners. */
-struct suspects {
-    int lowest;
-    unsigned span;
-};
-
 template <typename real>
 SHARED uint32_t top_bits(turn<real> s) {
     return (uint32_t)(s >> (8 * sizeof(real) - 32));
@@ -76,13 +70,6 @@ SHARED void walk(const device_channel &channel, const bin_box &box, int share, v
     }
 }
 
-SHARED suspects suspects_of(const device_channel &channel, int atom) {
-    const int first = channel.listed_start[atom], end = channel.listed_start[atom + 1];
-    const int lowest = first < end ? min(atom, channel.listed_partner[first]) : atom;
-    const int highest = first < end ? max(atom, channel.listed_partner[end - 1]) : atom;
-    return {lowest, (unsigned)(highest - lowest)};
-}
-
 /* Takes an atom's listed partners off its entries' masks. */
 SHARED void mask_listed(const device_channel &channel, const list_part &part, suspects own,
                         uint32_t *words) {
@@ -106,7 +93,7 @@ SHARED void mask_listed(const device_channel &channel, const list_part &part, su
             unsigned doubtful = 0;
 #pragma unroll
             for (int i = 0; i < CLUSTER; i++)
-                if ((unsigned)(other[n] - of_atom[i].lowest) <= of_atom[i].span)
+                if (is_suspect(of_atom[i], other[n]))
                     doubtful |= 1U << i;
             for (doubtful &= entry[n]; doubtful; doubtful &= doubtful - 1) {
                 const int i = __ffs(doubtful) - 1, atom = channel.order_of_atoms[part.first + i];
@@ -194,8 +181,10 @@ SHARED step_problem fill_part(const device_channel &channel, int share, list_par
             hits, (uint32_t)slot << CLUSTER | (((1U << part->count) - 1) & ~(1U << itself)), place);
     });
     part->outer_chunks = outer.finish();
-    mask_listed(channel, *part, suspects_of(channel, channel.order_of_atoms[own_slot]),
-                outer.words);
+    mask_listed(
+        channel, *part,
+        suspects_of(channel.listed_start, channel.listed_partner, channel.order_of_atoms[own_slot]),
+        outer.words);
     return NO_PROBLEM;
 }
 

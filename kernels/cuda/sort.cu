@@ -136,7 +136,22 @@ __global__ void rank_in_bins(const __grid_constant__ device_channel channel) {
             static_cast<const device_site<real> *>(channel.site)[(unsigned)key];
 }
 
+template <typename real>
+__global__ void follow_sort(const __grid_constant__ device_channel channel) {
+    const int index = blockIdx.x * BLOCK + threadIdx.x;
+    if (index < channel.atoms)
+        static_cast<device_atom<real> *>(channel.sorted_atom)[channel.slot_of_atom[index]] =
+            atoms_of<real>(channel)[index];
+}
+
 } // namespace
+
+cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
+        follow_sort<decltype(zero)>
+            <<<blocks_for(channel->atoms, BLOCK), BLOCK, 0, stream>>>(*channel);
+    });
+}
 
 int sort_tile_count(const device_channel *channel) {
     return blocks_for((size_t)channel->bin_count + 1, TILE_BINS);

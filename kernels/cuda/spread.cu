@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(BLOCK)
     const device_atom<real> middle =
         atoms_of<real>(channel)[channel.mesh_order[(first + last) / 2]];
     const real charge =
-        slot <= last ? atom.charge * (real)channel.state->grid_scale[channel.which] : 0;
+        slot <= last ? atom.charge * (real)channel.state->grid_scale[channel.pass] : 0;
 
     int node[3], anchor[3], apart[3];
     real offset[3], unused;

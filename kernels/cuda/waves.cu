@@ -40,8 +40,10 @@ __global__ void __launch_bounds__(BLOCK)
         if (lane != 0)
             continue;
         wave_vector(mode, reciprocal, k);
-        const real factor = influence(&channel.filter, k, (real)geometry_of(channel).inverse_volume,
-                                      (real)2, re * re + im * im, wants_energy, sums);
+        const real factor =
+            influence(&channel.filter, truncation_if_any(&channel.range), &geometry_of(channel),
+                      mode, k, (real)geometry_of(channel).inverse_volume, (real)copies_of(mode),
+                      re * re + im * im, wants_energy, sums);
         static_cast<device_complex<real> *>(channel.spectrum)[m] = {factor * re, factor * im};
     }
     if (wants_energy)
@@ -51,7 +53,7 @@ __global__ void __launch_bounds__(BLOCK)
 template <typename real>
 __global__ void __launch_bounds__(BLOCK) sum_modes(const __grid_constant__ device_channel channel) {
     const int index = blockIdx.x * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    if (index >= channel.atoms)
+    if (index >= points_of(channel))
         return;
     const device_atom<real> atom = atoms_of<real>(channel)[index];
     real potential = 0, along[3] = {}, reciprocal[9];
@@ -79,9 +81,14 @@ int waves_row_count(const device_channel *channel) {
     return blocks_for(channel->modes, WARPS, MAX_SUM_ROWS);
 }
 
-cudaError_t launch_waves(const device_channel *channel, cudaStream_t stream) {
+cudaError_t launch_solve_modes(const device_channel *channel, cudaStream_t stream) {
     return with_precision(*channel, [&](auto zero) {
         solve_modes<decltype(zero)><<<channel->mesh_row_count, BLOCK, 0, stream>>>(*channel);
+    });
+}
+
+cudaError_t launch_sum_modes(const device_channel *channel, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
         sum_modes<decltype(zero)>
             <<<blocks_for(channel->atoms, WARPS), BLOCK, 0, stream>>>(*channel);
     });

@@ -3,6 +3,7 @@
 #define KERNELS_MATH_INPUTS_H
 
 #include "kernels/math/formula.h"
+#include "kernels/step.h"
 #include "protocol/bounds.h"
 
 /* Both are false for NaN. */
@@ -12,6 +13,25 @@ SHARED bool is_valid_position(const double fractional[3]) {
 
 SHARED bool is_valid_charge(double charge) {
     return fabs(charge) <= MAX_MAGNITUDE;
+}
+
+SHARED bool is_confined(const confines *room, const double fractional[3]) {
+    double ball = 0;
+    bool is_in_box = true;
+    for (int c = 0; c < 3; c++) {
+        const double offset = fractional[c] - room->centre[c], radii = offset * room->per_radius[c];
+        is_in_box &= fabs(offset) * room->per_half_width[c] <= 1;
+        ball += radii * radii;
+    }
+    return is_in_box && ball <= 1;
+}
+
+/* The kind names what the point is: PROBLEM_POSITION or PROBLEM_PROBE. */
+SHARED step_problem check_point(const confines *room, const double fractional[3], int kind,
+                                int index) {
+    return !is_valid_position(fractional)  ? PROBLEM(kind, index, 0)
+           : is_confined(room, fractional) ? NO_PROBLEM
+                                           : PROBLEM(PROBLEM_ESCAPED, 0, 0);
 }
 
 #endif

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Kernels are compiled for these lengths of polynomial. A float has no use for the last. */
-#define POLYNOMIAL_LENGTHS 2, 10, 12, 16, 24, 40
+#define POLYNOMIAL_LENGTHS 2, 6, 8, 10, 12, 16, 24, 40
 enum { MOST_FLOAT_TERMS = 24, MOST_TERMS = 40 };
 
 /* A law is an array, so that it can be of either precision. */

@@ -57,6 +57,24 @@ SHARED bool is_listed(const int32_t *partner, int first, int end, int atom) {
     return false;
 }
 
+/* The range of indices that holds an atom and all its listed partners. */
+typedef struct suspects {
+    int lowest;
+    unsigned span;
+} suspects;
+
+SHARED suspects suspects_of(const int32_t *start, const int32_t *partner, int atom) {
+    const int first = start[atom], end = start[atom + 1];
+    const int lowest = first < end && partner[first] < atom ? partner[first] : atom;
+    const int highest = first < end && partner[end - 1] > atom ? partner[end - 1] : atom;
+    const suspects range = {lowest, (unsigned)(highest - lowest)};
+    return range;
+}
+
+SHARED bool is_suspect(suspects range, int atom) {
+    return (unsigned)(atom - range.lowest) <= range.span;
+}
+
 /* What all listed pairs of a step have in common. */
 typedef struct listed_rules {
     pair_flavour flavour;

@@ -3,6 +3,9 @@
 #define KERNELS_MATH_MODE_H
 
 #include "kernels/math/curve.h"
+#include "kernels/step.h"
+
+#include <stddef.h>
 
 /* The signed wave numbers of an entry of the half spectrum. */
 SHARED void mode_of_entry(const int grid[3], int x, int y, int z, int mode[3]) {
@@ -25,16 +28,57 @@ FORMULA void wave_vector(const int mode[3], const real reciprocal[9], real k[3])
     transform(turns, reciprocal, k);
 }
 
+/* The factor that truncating 1/r puts on its transform, and its slope against k^2. A slab's cell
+ * is two radii high. Phases run to hundreds of turns, so this is never in floats. */
+SHARED void truncation_at(const truncation *range, const int mode[3], const double reciprocal[9],
+                          double *factor, double *slope) {
+    const double radius = range->radius;
+    int periodic[3], across = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const bool is_normal = range->boundary == 1 << axis;
+        periodic[axis] = is_normal ? 0 : mode[axis];
+        across += is_normal ? mode[axis] : 0;
+    }
+    double k[3];
+    wave_vector(periodic, reciprocal, k);
+    const double length = sqrt(dot(k, k));
+    if (range->boundary == COULOMB_BOUNDARY_OPEN) {
+        double sine, cosine;
+        sincos(length * radius, &sine, &cosine);
+        *factor = 1 - cosine;
+        *slope = radius * sine / (2 * length);
+    } else {
+        const double echo = (across & 1 ? -1 : 1) * exp(-length * radius);
+        *factor = 1 - echo;
+        *slope = echo * radius * (length > 0 ? 1 / length : -radius) / 2;
+    }
+}
+
+SHARED const truncation *truncation_if_any(const truncation *range) {
+    return range->boundary == COULOMB_BOUNDARY_PERIODIC ? NULL : range;
+}
+
 /* The influence function 4 pi f(k^2) / (V k^2) times weight, which undoes the window. With sums,
- * also adds the mode's energy and virial; power is its |rho|^2, doubled if it stands for -k too. */
-FORMULA real influence(const curve *filter, const real k[3], real inverse_volume, real weight,
+ * also adds the mode's energy and virial; power is its |rho|^2, doubled if it stands for -k too.
+ * range is NULL if the cell is periodic. */
+FORMULA real influence(const curve *filter, const truncation *range, const step_geometry *geometry,
+                       const int mode[3], const real k[3], real inverse_volume, real weight,
                        real power, bool wants_energy, real sums[SUMS]) {
     const real k2 = dot(k, k);
-    if (k2 == 0 || k2 >= (real)filter->range)
+    if ((k2 == 0 && !range) || k2 >= (real)filter->range)
         return 0;
     real value, slope;
     curve_at(filter, k2, &value, &slope);
-    const real inverse_k2 = 1 / k2;
+    real inverse_k2 = 1 / k2;
+    if (range && k2 == 0) { /* the limit, which is finite */
+        inverse_k2 = (real)((range->boundary == COULOMB_BOUNDARY_OPEN ? 0.5 : -0.5) *
+                            range->radius * range->radius);
+    } else if (range) {
+        double factor, factor_slope;
+        truncation_at(range, mode, geometry->reciprocal, &factor, &factor_slope);
+        slope = slope * (real)factor + value * (real)factor_slope;
+        value *= (real)factor;
+    }
     const real bare = (real)(4 * M_PI) * inverse_volume * inverse_k2 * weight;
     if (wants_energy) {
         const real energy = (real)0.5 * bare * value * power;
@@ -44,6 +88,11 @@ FORMULA real influence(const curve *filter, const real k[3], real inverse_volume
         add_to_virial(bare * (slope - value * inverse_k2) * power, k, sums);
     }
     return bare * value;
+}
+
+/* In the plain sum a mode stands for -k too, unless it is 0. */
+SHARED int copies_of(const int mode[3]) {
+    return mode[0] | mode[1] | mode[2] ? 2 : 1;
 }
 
 /* Likewise for dispersion, which attracts, and keeps k = 0. */

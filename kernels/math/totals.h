@@ -5,6 +5,8 @@
 #include "kernels/math/formula.h"
 #include "kernels/step.h"
 
+#include <stddef.h>
+
 typedef struct charge_sums {
     double net, squares, largest;
     double overlap; /* with the planned charges, scaled to unit norm */
@@ -17,13 +19,23 @@ SHARED void charge_sums_add(charge_sums *sums, double charge, double planned) {
     sums->overlap += charge * planned;
 }
 
-/* A common factor leaves the relative error as it is, so it counts only where floats run out. */
-SHARED bool charges_have_drifted(const charge_sums *sums, const job_constants *constants) {
-    if (sums->largest == 0)
-        return false;
-    const double new_part = 1 - sums->overlap * sums->overlap / sums->squares;
-    return sums->largest > 1e6 || sums->largest < 1e-6 ||
-           new_part > constants->charge_margin * constants->charge_margin;
+/* A common factor leaves the relative error as it is, so it counts only where floats run out. A
+ * second state that is not there has sums of zero. */
+SHARED bool charges_have_drifted(const charge_sums sums[STATES], const job_constants *constants) {
+    const double largest = fmax(sums[STATE_A].largest, sums[STATE_B].largest);
+    bool has_drifted = largest > 1e6 || (largest > 0 && largest < 1e-6);
+    for (const charge_sums *own = sums; own < sums + STATES; own++)
+        has_drifted |= own->squares > 0 && 1 - own->overlap * own->overlap / own->squares >
+                                               constants->charge_margin * constants->charge_margin;
+    return has_drifted;
+}
+
+SHARED int pass_of_state(int state) {
+    return state == STATE_A ? (int)CHANNEL_COULOMB : (int)PASS_STATE_B;
+}
+
+SHARED double share_of_state(const step_input *step, int state) {
+    return state == STATE_A ? 1 - step->lambda : step->lambda;
 }
 
 /* The error stays as it is when forces fall, so the relative error grows. This is the least that
@@ -48,30 +60,65 @@ SHARED double virial_of(const channel_sums *sums, int a, int b) {
     return sums->mesh[slot] + 0.5 * sums->pairs[slot];
 }
 
-SHARED void write_result(const job_constants *constants, const charge_sums *charges,
-                         const step_input *step, const channel_sums sums[CHANNELS],
-                         coulomb_result *out) {
-    const channel_sums *coulomb = &sums[CHANNEL_COULOMB], *vdw = &sums[CHANNEL_VDW];
-    const double unit = constants->energy_unit, vdw_unit = constants->vdw_energy_unit;
-    const double vdw_density = step->geometry[CHANNEL_VDW].inverse_volume;
+/* Adds a state's share of Coulomb's terms, and returns its whole energy. Sums that start at zero
+ * never end at a negative one. */
+SHARED double add_state(const job_constants *constants, const charge_sums *charges,
+                        const step_input *step, const channel_sums *sums, double share,
+                        coulomb_result *out) {
+    const double unit = share * constants->energy_unit;
+    const double mesh = sums->mesh[SUM_ENERGY], self = -0.5 * constants->self * charges->squares;
     const double background = 0.5 * charges->net * background_potential(constants, charges, step);
-    /* Adding zero turns a negative zero into a plain one. */
-    double energy = 0;
-    energy += out->energy_mesh = unit * coulomb->mesh[SUM_ENERGY];
-    energy += out->energy_self = unit * -0.5 * constants->self * charges->squares + 0.0;
-    energy += out->energy_background = unit * background + 0.0;
-    energy += out->energy_pairs = unit * 0.5 * coulomb->pairs[SUM_ENERGY];
-    energy += out->energy_listed = unit * 0.5 * coulomb->pairs[SUM_LISTED_ENERGY];
-    energy += out->energy_vdw_pairs = vdw_unit * 0.5 * vdw->pairs[SUM_ENERGY];
-    energy += out->energy_vdw_listed = vdw_unit * 0.5 * vdw->pairs[SUM_LISTED_ENERGY];
-    energy += out->energy_vdw_mesh = vdw_unit * (vdw->mesh[SUM_ENERGY] + constants->vdw_self);
-    energy += out->energy_vdw_tail = vdw_unit * constants->tail_energy * vdw_density + 0.0;
-    out->energy = energy;
-    const double diagonal = unit * background + vdw_unit * constants->tail_virial * vdw_density;
-    for (int a = 0; a < 3; a++)
-        for (int b = 0; b < 3; b++)
-            out->virial[3 * a + b] = unit * virial_of(coulomb, a, b) +
-                                     vdw_unit * virial_of(vdw, a, b) + (a == b ? diagonal : 0);
+    const double pairs = 0.5 * sums->pairs[SUM_ENERGY],
+                 listed = 0.5 * sums->pairs[SUM_LISTED_ENERGY];
+    out->energy_mesh += unit * mesh;
+    out->energy_self += unit * self;
+    out->energy_background += unit * background;
+    out->energy_pairs += unit * pairs;
+    out->energy_listed += unit * listed;
+    UNROLLED
+    for (int i = 0; i < 9; i++)
+        out->virial[i] += unit * (virial_of(sums, i / 3, i % 3) + (i % 4 == 0 ? background : 0));
+    return constants->energy_unit * (mesh + self + background + pairs + listed);
+}
+
+/* Likewise for Lennard-Jones. */
+SHARED double add_vdw(const job_constants *constants, const step_input *step,
+                      const channel_sums *sums, coulomb_result *out) {
+    const double unit = constants->vdw_energy_unit,
+                 density = step->geometry[CHANNEL_VDW].inverse_volume;
+    out->energy_vdw_pairs += unit * 0.5 * sums->pairs[SUM_ENERGY];
+    out->energy_vdw_listed += unit * 0.5 * sums->pairs[SUM_LISTED_ENERGY];
+    out->energy_vdw_mesh += unit * (sums->mesh[SUM_ENERGY] + constants->vdw_self);
+    out->energy_vdw_tail += unit * constants->tail_energy * density;
+    UNROLLED
+    for (int i = 0; i < 9; i++)
+        out->virial[i] += unit * (virial_of(sums, i / 3, i % 3) +
+                                  (i % 4 == 0 ? constants->tail_virial * density : 0));
+    return out->energy_vdw_pairs + out->energy_vdw_listed + out->energy_vdw_mesh +
+           out->energy_vdw_tail;
+}
+
+/* The client can write to *out, so it is never read; and its head is the daemon's. */
+SHARED void write_result(const job_constants *constants, const charge_sums charges[STATES],
+                         const step_input *step, const channel_sums sums[PASSES],
+                         coulomb_result *out) {
+    coulomb_result own = {0};
+    const double vdw = add_vdw(constants, step, &sums[CHANNEL_VDW], &own);
+    const double a = add_state(constants, &charges[STATE_A], step, &sums[CHANNEL_COULOMB],
+                               share_of_state(step, STATE_A), &own);
+    if (constants->states > 1) {
+        const double b = add_state(constants, &charges[STATE_B], step, &sums[PASS_STATE_B],
+                                   share_of_state(step, STATE_B), &own);
+        own.energy_a = a + vdw;
+        own.energy_b = b + vdw;
+        own.dedl = b - a;
+    }
+    own.energy = own.energy_mesh + own.energy_self + own.energy_background + own.energy_pairs +
+                 own.energy_listed + vdw;
+    const size_t head = offsetof(coulomb_result, energy);
+    UNROLLED
+    for (size_t at = head; at < sizeof own; at += sizeof(double))
+        *(double *)((char *)out + at) = *(const double *)((const char *)&own + at);
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "kernels/plan/bspline.h"
 
-#include "kernels/math/curve.h"
+#include "kernels/math/p3m.h"
 #include "protocol/bounds.h"
 
 #include <string.h>
@@ -42,5 +42,29 @@ void bspline_deconvolution(int order, int points, double *factor) {
         const int taken = order % 2 && 2 * m == points ? m - 1 : m;
         factor[m] = 1 / squared_modulus(at_knots, order, 2 * M_PI * taken / points);
         factor[m ? points - m : 0] = factor[m];
+    }
+}
+
+void bspline_aliases(int order, int points, double *table) {
+    enum { REACH = 40 };
+    for (int m = 0; m <= points / 2; m++) {
+        const double own = (double)m / points, sine2 = pow(sin(M_PI * own) / M_PI, 2);
+        double *row = table + ALIAS_COLUMNS * m, moment[3] = {0};
+        for (int alias = -REACH; alias <= REACH; alias++) {
+            const double turns = own + alias;
+            const double weight = turns == 0 ? 1 : pow(sine2 / (turns * turns), order);
+            moment[0] += weight;
+            moment[1] += weight * alias;
+            moment[2] += weight * alias * alias;
+            if (alias == 0 || alias == -1)
+                row[alias ? ALIAS_NEAREST : ALIAS_OWN] = weight;
+        }
+        if (order <= 2) /* one sum then falls only as 1/alias^2 */
+            moment[2 * order - 2] += pow(sine2, order) * 2 / (REACH + 0.5);
+        const double mean = moment[1] / moment[0];
+        row[ALIAS_OWN] /= moment[0] * moment[0];
+        row[ALIAS_NEAREST] /= moment[0] * moment[0];
+        row[ALIAS_MEAN] = m + mean * points;
+        row[ALIAS_VARIANCE] = (moment[2] / moment[0] - mean * mean) * points * points;
     }
 }

@@ -1,4 +1,4 @@
-/* The window of smooth PME (Essmann et al. 1995): cardinal B-splines with knots on the mesh. */
+/* The window of smooth PME (Essmann et al. 1995) and of P3M: cardinal B-splines. */
 #ifndef KERNELS_PLAN_BSPLINE_H
 #define KERNELS_PLAN_BSPLINE_H
 
@@ -7,5 +7,8 @@ void bspline_window(int order, double *coefficients);
 
 /* Writes |b(m)|^2 for each wave number of an axis with that many points. */
 void bspline_deconvolution(int order, int points, double *factor);
+
+/* Writes the table that optimal_weight() reads for such an axis. */
+void bspline_aliases(int order, int points, double *table);
 
 #endif

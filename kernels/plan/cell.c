@@ -44,6 +44,11 @@ void cell_lengths(const double cell[9], double length[3]) {
         length[axis] = sqrt(dot(cell + 3 * axis, cell + 3 * axis));
 }
 
+double cell_face(const double cell[9], int axis, double normal[3]) {
+    cross(cell + 3 * ((axis + 1) % 3), cell + 3 * ((axis + 2) % 3), normal);
+    return sqrt(dot(normal, normal));
+}
+
 void cell_widths(const double cell[9], double width[3]) {
     double inverse[9];
     cell_inverse(cell, inverse);

@@ -19,6 +19,9 @@ void cell_inverse(const double cell[9], double inverse[9]);
 void cell_multiply(const double a[9], const double b[9], double product[9]);
 void cell_lengths(const double cell[9], double length[3]);
 
+/* The area of the face that an axis leaves, and the normal of that length. Takes any numbers. */
+double cell_face(const double cell[9], int axis, double normal[3]);
+
 /* The distances between opposite faces. */
 void cell_widths(const double cell[9], double width[3]);
 

@@ -2,6 +2,7 @@
 
 #include "kernels/plan/error_model.h"
 #include "kernels/plan/precision.h"
+#include "kernels/plan/split.h"
 
 enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
 
@@ -16,8 +17,9 @@ static double aim_for(int atoms) {
 }
 
 static bool same_values(const parameters *a, const parameters *b) {
-    return a->alpha == b->alpha && a->cutoff == b->cutoff && a->order == b->order &&
-           a->grid[0] == b->grid[0] && a->grid[1] == b->grid[1] && a->grid[2] == b->grid[2] &&
+    return a->method == b->method && a->rung == b->rung && a->alpha == b->alpha &&
+           a->cutoff == b->cutoff && a->order == b->order && a->grid[0] == b->grid[0] &&
+           a->grid[1] == b->grid[1] && a->grid[2] == b->grid[2] &&
            a->wave_cutoff == b->wave_cutoff && a->polynomial_terms == b->polynomial_terms;
 }
 
@@ -78,10 +80,15 @@ coulomb_status attempt_refuse(const coulomb_options *options, const attempt *bes
                     "tolerance %g is unreachable with the options given: the best parameters "
                     "found keep %.2g",
                     options->tolerance, options->tolerance * best->result.excess);
+    if (options->method == COULOMB_METHOD_DIRECT)
+        return FAIL(
+            why, COULOMB_E_LIMIT,
+            "method 'direct' is past its limit of %d for atoms times atoms and probes; use 'auto'",
+            MAX_DIRECT_TERMS);
     if (options->method == COULOMB_METHOD_EWALD)
         return FAIL(why, COULOMB_E_LIMIT,
                     "method 'ewald' cannot reach tolerance %g here within its limits of %d wave "
-                    "vectors and %d for atoms times wave vectors; use 'pme'",
+                    "vectors and %d for atoms and probes times wave vectors; use 'auto'",
                     options->tolerance, MAX_EWALD_MODES, MAX_EWALD_TERMS);
     return FAIL(why, COULOMB_E_TOLERANCE,
                 "tolerance %g is unreachable with the options given, within the limits on grid "

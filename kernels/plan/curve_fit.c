@@ -1,13 +1,15 @@
 #include "kernels/plan/curve_fit.h"
 
-enum { MOST_TERMS = CURVE_TERMS(double) };
+#include "protocol/bounds.h"
 
-static void fit_piece(long double (*function)(long double), long double centre, long double width,
-                      int terms, double *coefficients) {
+enum { MOST_TERMS = MAX_ORDER + 1 };
+
+void polynomial_fit(series_function function, const even_series *series, long double centre,
+                    long double width, int terms, double *coefficients) {
     long double node[MOST_TERMS] = {0}, difference[MOST_TERMS] = {0}, power[MOST_TERMS] = {0};
     for (int i = 0; i < terms; i++) {
         node[i] = 0.5 * cos(M_PI * (i + 0.5) / terms);
-        difference[i] = function(centre + width * node[i]);
+        difference[i] = function(series, centre + width * node[i]);
     }
     for (int level = 1; level < terms; level++)
         for (int i = terms - 1; i >= level; i--)
@@ -26,7 +28,9 @@ void curve_fit(const curve_function *function, int pieces, int terms, double *co
     const long double width = 1.0L / (pieces / function->range);
     for (int piece = 0; piece <= pieces; piece++) {
         double *row = coefficients + 2 * terms * piece;
-        fit_piece(function->value, (piece + 0.5L) * width, width, terms, row);
-        fit_piece(function->slope, (piece + 0.5L) * width, width, terms, row + terms);
+        polynomial_fit(function->value, &function->series, (piece + 0.5L) * width, width, terms,
+                       row);
+        polynomial_fit(function->slope, &function->series, (piece + 0.5L) * width, width, terms,
+                       row + terms);
     }
 }

@@ -1,5 +1,7 @@
 #include "kernels/plan/error_model.h"
 
+#include "coulomb_types.h"
+#include "kernels/plan/ladder.h"
 #include "protocol/bounds.h"
 
 #include <math.h>
@@ -7,15 +9,16 @@
 enum { SAMPLES = 48, QUADRATURE_POINTS = 120 };
 static const double least_spacing = 0.02, most_spacing = 4; /* in units of 1/alpha */
 
-/* A charge's force on itself acts like this density of neighbours, in units of alpha^3. */
-static const double self_density = 0.05;
+/* A charge's force on itself acts like this density of neighbours, in the split's units. */
+static const double gaussian_self_density = 0.05, prolate_self_density = 1.5;
 
-/* The logarithm of one axis' squared error, for each order, against that of the spacing. */
-static double log_variance[MAX_ORDER + 1][SAMPLES];
+/* The logarithm of one axis' squared error, for B-splines without and with ik, against that of the
+ * spacing. */
+static double log_variance[2][MAX_ORDER + 1][SAMPLES];
 
 /* Aliasing along one axis, with the other two integrated out. That leaves exponential integrals,
  * which are approximated as E_n(z) = exp(-z) / (z + n). */
-static double axis_variance(int order, double spacing) {
+static double axis_variance(bool is_ik, int order, double spacing) {
     const double step = 12.0 / QUADRATURE_POINTS, period = 2 * M_PI / spacing;
     double sum = 0;
     for (int i = 0; i < QUADRATURE_POINTS; i++) {
@@ -24,8 +27,9 @@ static double axis_variance(int order, double spacing) {
         double aliased = 0, bias = 0;
         for (int m = -1; m <= 1; m += 2) {
             const double alias = k + m * period, ratio = pow(k / alias, order);
-            aliased += ratio * ratio * (2 * e1 + (alias * alias - k * k) * e2 / (k * k));
-            bias += 2 * ratio;
+            aliased +=
+                ratio * ratio * (2 * e1 + (is_ik ? 0 : (alias * alias - k * k) * e2 / (k * k)));
+            bias += is_ik ? 0 : 2 * ratio;
         }
         sum += 2 * k < period ? fmin(aliased + bias * bias * e1, e1) : e1;
     }
@@ -37,16 +41,18 @@ static double sample_step(void) {
 }
 
 void error_model_prepare(void) {
-    for (int order = MIN_ORDER; order <= MAX_ORDER; order++)
-        for (int i = 0; i < SAMPLES; i++)
-            log_variance[order][i] =
-                log(axis_variance(order, least_spacing * exp(i * sample_step())));
+    ladders_prepare();
+    for (int is_ik = 0; is_ik < 2; is_ik++)
+        for (int order = MIN_P3M_ORDER; order <= (is_ik ? MAX_P3M_ORDER : MAX_ORDER); order++)
+            for (int i = 0; i < SAMPLES; i++)
+                log_variance[is_ik][order][i] =
+                    log(axis_variance(is_ik, order, least_spacing * exp(i * sample_step())));
 }
 
-static double tabulated_variance(int order, double spacing) {
+static double tabulated_variance(const parameters *values, double spacing) {
     const double place = log(spacing / least_spacing) / sample_step();
     const int i = (int)fmin(fmax(place, 0), SAMPLES - 2);
-    const double *sample = log_variance[order];
+    const double *sample = log_variance[values->is_ik][values->order];
     return exp(sample[i] + (place - i) * (sample[i + 1] - sample[i]));
 }
 
@@ -63,24 +69,47 @@ static double real_prefactor(const parameters *values, double density) {
 }
 
 double model_real_error(const parameters *values, double density) {
-    return real_prefactor(values, density) * exp(-pow(values->alpha * values->cutoff, 2));
+    return values->alpha == 0
+               ? 0
+               : real_prefactor(values, density) * exp(-pow(values->alpha * values->cutoff, 2));
 }
 
 double model_real_reach(const parameters *guess, double density, double error) {
     return sqrt(fmax(log(real_prefactor(guess, density) / error), 2));
 }
 
+double model_fineness(const parameters *values, const double length[3]) {
+    double spacing = 0;
+    for (int axis = 0; axis < 3; axis++)
+        spacing = fmax(spacing, length[axis] / values->grid[axis]);
+    return 1 / (spacing * per_length_of(values));
+}
+
+/* Without a rung, it goes smoothly from one to the next, so that alpha can be fitted to it. */
+static double window_error(const parameters *values, double fineness) {
+    const ladder rungs = ladder_of(values->alpha == 0, values->order);
+    const window_rung *rung = values->rung ? values->rung : ladder_rung(rungs, fineness);
+    if (fineness < rung->fineness)
+        return rung->error * pow(rung->fineness / fineness, rung_steepness(rung));
+    if (values->rung || rung == rungs.last)
+        return rung->error;
+    return rung->error * pow(rung[1].error / rung->error,
+                             (fineness - rung->fineness) / (rung[1].fineness - rung->fineness));
+}
+
 double model_reciprocal_error(const parameters *values, const double length[3], double density) {
-    const double alpha = values->alpha;
+    const double per_length = per_length_of(values);
     double variance = 0;
-    if (values->order) {
+    if (values->method == COULOMB_METHOD_ESP) {
+        variance = pow(window_error(values, model_fineness(values, length)), 2);
+    } else if (values->order) {
         for (int axis = 0; axis < 3; axis++)
-            variance +=
-                tabulated_variance(values->order, alpha * length[axis] / values->grid[axis]);
+            variance += tabulated_variance(values, per_length * length[axis] / values->grid[axis]);
     } else {
-        const double reach = values->wave_cutoff / alpha;
+        const double reach = values->wave_cutoff / per_length;
         variance = 8 * exp(-reach * reach / 2) / reach;
     }
+    const double self_density = values->alpha != 0 ? gaussian_self_density : prolate_self_density;
     return strength(values) *
-           sqrt((density + self_density * alpha * alpha * alpha) * alpha * variance);
+           sqrt((density + self_density * pow(per_length, 3)) * per_length * variance);
 }

@@ -1,17 +1,16 @@
 #include "kernels/plan/laws.h"
 
-#include "kernels/plan/gaussian.h"
-
 #include <string.h>
 
 enum { NODES = MOST_TERMS + 8 };
 
 /* The Chebyshev series of dS/dr over r, in the variable 2 r^2 / cutoff^2 - 1. */
-static void expand_slope(double cutoff, long double series[NODES]) {
+static void expand_slope(const curve_function *smooth, double cutoff, long double series[NODES]) {
     memset(series, 0, NODES * sizeof *series);
     for (int node = 0; node < NODES; node++) {
         const long double t = cosl(M_PIl * (node + 0.5L) / NODES);
-        const long double share = 4 * gaussian_smooth.slope((t + 1) / 2 * cutoff * cutoff) / NODES;
+        const long double share =
+            4 * smooth->slope(&smooth->series, (t + 1) / 2 * cutoff * cutoff) / NODES;
         long double before = t, now = 1;
         for (int n = 0; n < NODES; n++) {
             series[n] += n ? share * now : share / 2;
@@ -22,11 +21,11 @@ static void expand_slope(double cutoff, long double series[NODES]) {
     }
 }
 
-int law_terms_needed(double cutoff, double error, int32_t precision) {
+int law_terms_needed(const split *parts, double cutoff, double error, int32_t precision) {
     static const int lengths[] = {POLYNOMIAL_LENGTHS};
     const int most = precision == COULOMB_PRECISION_MIXED ? MOST_FLOAT_TERMS : MOST_TERMS;
     long double series[NODES];
-    expand_slope(cutoff, series);
+    expand_slope(&parts->smooth, cutoff, series);
     const int *terms = lengths;
     while (*terms < most && fabsl(series[*terms]) + fabsl(series[*terms + 1]) > error)
         terms++;
@@ -34,10 +33,10 @@ int law_terms_needed(double cutoff, double error, int32_t precision) {
 }
 
 /* S is the slope's exact integral, so that forces are the energy's derivatives. */
-static void fit_polynomials(double cutoff, pair_law *law) {
+static void fit_polynomials(const curve_function *smooth, double cutoff, pair_law *law) {
     long double series[NODES], power[MOST_TERMS] = {0};
     long double chebyshev[2][MOST_TERMS + 1] = {{1}, {0, 1}}; /* those of even and odd degree */
-    expand_slope(cutoff, series);
+    expand_slope(smooth, cutoff, series);
     for (int n = 0; n < law->terms; n++) {
         long double *own = chebyshev[n % 2];
         for (int p = 0; p <= n && n > 1; p++)
@@ -45,21 +44,21 @@ static void fit_polynomials(double cutoff, pair_law *law) {
         for (int p = 0; p <= n; p++)
             power[p] += series[n] * own[p];
     }
-    law->value[LAW_VALUE] = (double)gaussian_smooth.value(cutoff * cutoff / 2);
+    law->value[LAW_VALUE] = (double)smooth->value(&smooth->series, cutoff * cutoff / 2);
     for (int p = 0; p < law->terms; p++) {
         law->value[LAW_SLOPE + p] = (double)power[p];
         law->value[LAW_VALUE + p + 1] = (double)(power[p] * cutoff * cutoff / 4 / (p + 1));
     }
 }
 
-pair_law law_of_ewald(double cutoff, int terms) {
+pair_law law_of_ewald(const split *parts, double cutoff, int terms) {
     pair_law law = {terms ? FORM_POLYNOMIAL : FORM_TABLE,
                     terms,
                     {[LAW_CUTOFF2] = cutoff * cutoff,
-                     [LAW_LISTED_SMOOTH2] = gaussian_smooth.range,
+                     [LAW_LISTED_SMOOTH2] = parts->smooth.range,
                      [LAW_TO_VARIABLE] = 2 / (cutoff * cutoff)}};
     if (terms)
-        fit_polynomials(cutoff, &law);
+        fit_polynomials(&parts->smooth, cutoff, &law);
     return law;
 }
 

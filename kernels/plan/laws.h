@@ -4,13 +4,14 @@
 
 #include "coulomb_types.h"
 #include "kernels/math/law.h"
+#include "kernels/plan/split.h"
 
-/* The shortest polynomial that a kernel exists for and that gives the Gaussian split's force over
- * r to within error, up to the cutoff; or else the longest of use in that precision. */
-int law_terms_needed(double cutoff, double error, int32_t precision);
+/* The shortest polynomial that a kernel exists for and that gives the split's force over r to
+ * within error, up to the cutoff; or else the longest of use in that precision. */
+int law_terms_needed(const split *parts, double cutoff, double error, int32_t precision);
 
-/* In units of 1/alpha. With no terms, it takes the table. */
-pair_law law_of_ewald(double cutoff, int terms);
+/* In the split's units. With no terms, it takes the table. */
+pair_law law_of_ewald(const split *parts, double cutoff, int terms);
 
 /* The plain cutoff or the reaction field, in units of the cutoff. *self gets S(0) for the self
  * term. */

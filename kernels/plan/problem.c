@@ -14,6 +14,12 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
         return FAIL(why, COULOMB_E_INVALID,
                     "the charge of atom %d is not finite (NaN or infinite), or over %g in size",
                     atom, MAX_MAGNITUDE);
+    case PROBLEM_PROBE:
+        return FAIL(
+            why, COULOMB_E_INVALID,
+            "the position of probe %d is not finite (NaN or infinite), or over %g cells away", atom,
+            MAX_CELLS_AWAY);
+    case PROBLEM_ESCAPED:
     case PROBLEM_CHARGES_DRIFTED:
     case PROBLEM_FORCES_FELL:
     case PROBLEM_LIST_STALE:
@@ -36,6 +42,11 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
     case PROBLEM_OVERFLOW:
         return FAIL(why, COULOMB_E_LIMIT,
                     "the force or potential of atom %d overflows the arrays' or the precision's "
+                    "number type",
+                    atom);
+    case PROBLEM_PROBE_OVERFLOW:
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "the field or potential at probe %d overflows the arrays' or the precision's "
                     "number type",
                     atom);
     default:

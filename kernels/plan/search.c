@@ -2,7 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
-#include "kernels/plan/gaussian.h"
+#include "kernels/plan/ladder.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
 #include "protocol/bounds.h"
@@ -16,8 +16,9 @@ static const double reciprocal_share = 0.85;
 /* What the mesh aims for when a fixed split has used up the target, by the model at least. */
 static const double least_share = 0.3;
 static const double refinement = 1.04;
-/* What the pairs' polynomial may add. In floats it rounds to about the second, and a table less. */
-static const double polynomial_share = 0.25, float_polynomial_error = 2e-8;
+/* What the pairs' polynomial may add. In floats it rounds to about the second times S(0)^3, and a
+ * table less. */
+static const double polynomial_share = 0.25, float_polynomial_error = 1.4e-8;
 
 typedef struct searcher {
     const snapshot *planned;
@@ -80,7 +81,7 @@ static void fit_cutoff(const searcher *s, parameters *values) {
 }
 
 /* Chooses alpha and the cutoff for this mesh. Returns whether they meet the target. */
-static bool fit_split(const searcher *s, parameters *values, double spacing) {
+static bool fit_gaussian(const searcher *s, parameters *values, double spacing) {
     values->alpha = s->fixed->alpha;
     values->cutoff = s->fixed->cutoff;
     bool cutoff_is_bound = s->fixed->cutoff != 0;
@@ -97,6 +98,31 @@ static bool fit_split(const searcher *s, parameters *values, double spacing) {
     if (cutoff_is_bound)
         fit_alpha_to_cutoff(s, values);
     return total_error(s, values) <= s->target;
+}
+
+/* Likewise the rung and the cutoff: the shortest that will do. */
+static bool fit_prolate(const searcher *s, parameters *values, double spacing) {
+    const double longest = s->fixed->cutoff != 0 ? s->fixed->cutoff : s->longest_cutoff;
+    const ladder rungs = ladder_of(true, values->order);
+    const window_rung *last = ladder_rung(rungs, longest / spacing);
+    for (values->rung = s->fixed->cutoff != 0 ? last : rungs.first;; values->rung++) {
+        values->cutoff =
+            s->fixed->cutoff != 0 ? longest : fmin(values->rung->fineness * spacing, longest);
+        const bool is_good = total_error(s, values) <= s->target;
+        if (is_good || values->rung == last)
+            return is_good;
+    }
+}
+
+static bool has_all_terms(const coulomb_options *options) {
+    return !options->terms || (options->terms & COULOMB_TERMS) == COULOMB_TERMS;
+}
+
+/* Whoever names alpha, or sums some of the terms itself, means erfc. */
+static bool fit_split(const searcher *s, parameters *values, double spacing) {
+    return values->method == COULOMB_METHOD_ESP && s->fixed->alpha == 0 && has_all_terms(s->fixed)
+               ? fit_prolate(s, values, spacing)
+               : fit_gaussian(s, values, spacing);
 }
 
 static double real_cost(const searcher *s, double cutoff) {
@@ -141,19 +167,22 @@ static bool consider_mesh(searcher *s, const parameters *values) {
     double spacing = 0;
     for (int axis = 0; axis < 3; axis++)
         spacing = fmax(spacing, s->length[axis] / values->grid[axis]);
+    const double passes = values->is_ik ? 2.5 : 1; /* five transforms for two */
     return points <= MAX_GRID_POINTS &&
            consider(s, *values, spacing,
-                    cost->mesh_overhead + cost->grid_point * points +
-                        cost->stencil_point * s->planned->atoms * pow(values->order, 3));
+                    passes * (cost->mesh_overhead + cost->grid_point * points +
+                              cost->stencil_point * s->planned->atoms * pow(values->order, 3)));
 }
 
-static void search_order(searcher *s, int order) {
-    const int32_t *given = s->fixed->grid;
-    parameters values = {.method = COULOMB_METHOD_PME,
+static void search_order(searcher *s, int32_t method, int order) {
+    const int32_t *given = s->fixed->grid, differentiation = s->fixed->differentiation;
+    parameters values = {.method = method,
                          .precision = s->fixed->precision,
                          .is_dispersion = s->planned->power == 6,
                          .grid = {given[0], given[1], given[2]},
                          .order = order,
+                         .is_ik = differentiation ? differentiation == COULOMB_DIFFERENTIATION_IK
+                                                  : order < MIN_ORDER,
                          .grid_is_callers = given[0] != 0};
     if (values.grid_is_callers) {
         if (order <= given[0] && order <= given[1] && order <= given[2])
@@ -161,17 +190,40 @@ static void search_order(searcher *s, int order) {
         return;
     }
     const double longest = fmax(s->length[0], fmax(s->length[1], s->length[2]));
-    for (int step = 0; order * pow(refinement, step) <= MAX_GRID_EDGE; step++) {
+    const double least = fmax(order, MIN_GRID_EDGE);
+    for (int step = 0; least * pow(refinement, step) <= MAX_GRID_EDGE; step++) {
         int grid[3];
         for (int axis = 0; axis < 3; axis++)
             grid[axis] =
-                fast_size(order * fmax(pow(refinement, step) * s->length[axis] / longest, 1));
+                fast_size(least * fmax(pow(refinement, step) * s->length[axis] / longest, 1));
         if (memcmp(grid, values.grid, sizeof grid) == 0)
             continue;
         memcpy(values.grid, grid, sizeof grid);
         if (!consider_mesh(s, &values))
             return;
     }
+}
+
+/* Orders below PME's least are only taken when they are asked for. */
+static void search_mesh(searcher *s, int32_t method) {
+    if (s->fixed->order)
+        search_order(s, method, s->fixed->order);
+    for (int order = method == COULOMB_METHOD_P3M ? MAX_P3M_ORDER : MAX_ORDER;
+         order >= MIN_ORDER && !s->fixed->order; order--)
+        search_order(s, method, order);
+}
+
+static double points_of(const snapshot *planned) {
+    return (double)planned->atoms + planned->max_probes;
+}
+
+static void consider_direct_sum(searcher *s) {
+    const double terms = s->planned->atoms * points_of(s->planned);
+    const candidate direct = {{.method = COULOMB_METHOD_DIRECT, .precision = s->fixed->precision},
+                              s->target,
+                              active_backend()->cost.direct_term * terms};
+    s->best = direct;
+    s->found = s->found_good = terms <= MAX_DIRECT_TERMS;
 }
 
 static void search_plain_sum(searcher *s) {
@@ -184,7 +236,7 @@ static void search_plain_sum(searcher *s) {
         double modes = 0.3; /* half of a sphere in its cube, and a little for rounding */
         for (int axis = 0; axis < 3; axis++)
             modes *= 1 + values.wave_cutoff * s->length[axis] / M_PI;
-        const double terms = modes * s->planned->atoms;
+        const double terms = modes * points_of(s->planned);
         if (2 * modes > MAX_EWALD_MODES || 2 * terms > MAX_EWALD_TERMS ||
             !consider(s, values, M_PI / values.wave_cutoff,
                       cost->ewald_term * (terms + 8 * modes) +
@@ -195,42 +247,82 @@ static void search_plain_sum(searcher *s) {
 
 /* An error in the force over r adds up over an atom's pairs like a random walk. */
 static int choose_polynomial(const searcher *s, const parameters *values) {
-    const double reach = gaussian_reach(values->alpha * values->cutoff);
-    const double pairs = 1 + layout_neighbours(s->planned, reach / values->alpha);
+    const split parts = split_of(bandwidth_of(values));
+    const double per_length = per_length_of(values),
+                 reach = gaussian_reach(per_length * values->cutoff);
+    const double pairs = 1 + layout_neighbours(s->planned, reach / per_length);
     const double error =
-        polynomial_share * s->target / pow(values->alpha, 2) / (reach * sqrt(0.3 * pairs));
-    const bool is_past_floats =
-        values->precision == COULOMB_PRECISION_MIXED && error < float_polynomial_error;
+        polynomial_share * s->target / pow(per_length, 2) / (reach * sqrt(0.3 * pairs));
+    const bool is_past_floats = values->precision == COULOMB_PRECISION_MIXED &&
+                                error < float_polynomial_error * pow(parts.self, 3);
     const int32_t kernel = s->fixed->pair_kernel;
     if (kernel == COULOMB_PAIR_KERNEL_TABULATED ||
         (kernel == COULOMB_PAIR_KERNEL_AUTO && is_past_floats))
         return 0;
-    return law_terms_needed(reach, error, values->precision);
+    return law_terms_needed(&parts, reach, error, values->precision);
 }
 
-bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best) {
+/* As bits. The options may imply a method without naming it. */
+static unsigned methods_allowed(const snapshot *planned, const coulomb_options *fixed) {
+    if (fixed->method)
+        return 1U << fixed->method;
+    if (fixed->differentiation == COULOMB_DIFFERENTIATION_IK ||
+        (fixed->order && fixed->order < MIN_ORDER))
+        return 1U << COULOMB_METHOD_P3M;
+    if (fixed->alpha != 0 && fixed->grid[0] && fixed->order)
+        return 1U << COULOMB_METHOD_PME;
+    const bool needs_mesh = fixed->grid[0] || fixed->order || fixed->differentiation;
+    const bool needs_split = needs_mesh || fixed->alpha != 0 || fixed->cutoff != 0 ||
+                             !has_all_terms(fixed) ||
+                             fixed->pair_kernel == COULOMB_PAIR_KERNEL_TABULATED ||
+                             planned->around.boundary != COULOMB_BOUNDARY_OPEN;
+    return 1U << COULOMB_METHOD_ESP | 1U << COULOMB_METHOD_PME |
+           (unsigned)!needs_mesh << COULOMB_METHOD_EWALD |
+           (unsigned)!needs_split << COULOMB_METHOD_DIRECT;
+}
+
+static bool search_among(unsigned methods, const snapshot *planned, const coulomb_options *fixed,
+                         double target, candidate *best) {
+    static const int32_t meshes[] = {COULOMB_METHOD_ESP, COULOMB_METHOD_PME, COULOMB_METHOD_P3M};
     searcher s = {.planned = planned,
                   .fixed = fixed,
                   .target = target,
                   .shortest_cutoff = planned->power == 6 ? fixed->vdw_cutoff : 0,
-                  .longest_cutoff = layout_longest_cutoff(planned)};
+                  .longest_cutoff = fmin(layout_longest_cutoff(planned), planned->around.reach)};
     cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.length);
-    for (int order = MAX_ORDER; order >= MIN_ORDER; order--)
-        if (fixed->method != COULOMB_METHOD_EWALD && (!fixed->order || order == fixed->order))
-            search_order(&s, order);
-    if (fixed->method != COULOMB_METHOD_PME)
+    if (methods >> COULOMB_METHOD_DIRECT & 1)
+        consider_direct_sum(&s);
+    for (size_t i = 0; i < sizeof meshes / sizeof *meshes; i++)
+        if (methods >> meshes[i] & 1)
+            search_mesh(&s, meshes[i]);
+    if (methods >> COULOMB_METHOD_EWALD & 1)
         search_plain_sum(&s);
-    if (s.found && !s.best.values.is_dispersion)
-        s.best.values.polynomial_terms = choose_polynomial(&s, &s.best.values);
+
+    parameters *values = &s.best.values;
+    if (s.found && values->method == COULOMB_METHOD_ESP && !values->rung)
+        values->rung =
+            ladder_rung(ladder_of(false, values->order), model_fineness(values, s.length));
+    if (s.found && has_split(values) && !values->is_dispersion)
+        values->polynomial_terms = choose_polynomial(&s, values);
     *best = s.best;
     return s.found;
 }
 
-double exact_cutoff(double alpha) {
-    return gaussian_reach(INFINITY) / alpha;
+bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best) {
+    return search_among(methods_allowed(planned, fixed), planned, fixed, target, best);
+}
+
+bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
+                      candidate *best) {
+    return search_among(methods_allowed(planned, fixed) & ~(1U << COULOMB_METHOD_ESP), planned,
+                        fixed, target, best);
 }
 
 double search_error_growth(const snapshot *planned, const parameters *values, double stretch) {
+    if (values->rung)
+        return pow(stretch, 2 + rung_steepness(values->rung));
+    if (values->alpha == 0)
+        return 1;
     double length[3];
     cell_lengths(values->grid_is_callers ? planned->cell : planned->reduced_cell, length);
     const double before = model_reciprocal_error(values, length, planned->local_density);

@@ -16,8 +16,9 @@ typedef struct candidate {
  * error above the target; false means that the limits leave no candidate at all. */
 bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best);
 
-/* The cutoff at which the real-space sum has converged to the last bit. */
-double exact_cutoff(double alpha);
+/* The same without fitted windows, so that no table is ever measured against another. */
+bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
+                      candidate *best);
 
 /* By how much the model's relative error grows if the cell is stretched by that factor. */
 double search_error_growth(const snapshot *planned, const parameters *values, double stretch);

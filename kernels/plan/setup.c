@@ -1,7 +1,6 @@
 #include "kernels/plan/setup.h"
 
 #include "kernels/math/mode.h"
-#include "kernels/plan/gaussian.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
 #include "kernels/plan/problem.h"
@@ -17,13 +16,19 @@ static const double least_extent = 1e-3, most_extent = 1e6;
 /* A trial's list serves one step, so it needs next to no buffer. */
 static const double trial_buffer_share = 0.01;
 
-static coulomb_status copy_charge_pattern(const snapshot *planned, job *work, fault *why) {
-    work->planned_charges = calloc((size_t)planned->atoms, sizeof *work->planned_charges);
-    if (!work->planned_charges)
+static coulomb_status copy_charge_pattern(const snapshot *planned, int state, job *work,
+                                          fault *why) {
+    const double *charges = planned->charges[state];
+    double *pattern = work->planned_charges[state] =
+        calloc((size_t)planned->atoms, sizeof *pattern);
+    if (!pattern)
         return FAIL_MEMORY(why);
-    const double norm = planned->rms_charge * sqrt(planned->atoms);
+    double squares = 0;
+    for (int i = 0; i < planned->atoms && planned->largest_charge > 0; i++)
+        squares += pow(charges[i] / planned->largest_charge, 2);
+    const double norm = planned->largest_charge * sqrt(squares);
     for (int i = 0; i < planned->atoms && norm > 0; i++)
-        work->planned_charges[i] = planned->charges[i] / norm;
+        pattern[i] = charges[i] / norm;
     return COULOMB_OK;
 }
 
@@ -34,8 +39,11 @@ static void reciprocal_of(const double cell[9], double reciprocal[9]) {
         reciprocal[i] = inverse[i % 3 * 3 + i / 3];
 }
 
-/* Counts the wave vectors of one half space, and stores them unless mode is NULL. */
-static int list_modes(const double cell[9], double wave_cutoff, int (*mode)[3]) {
+/* Counts the wave vectors of one half space, and stores them unless mode is NULL. A truncated sum
+ * has k = 0 too. */
+static int list_modes(const snapshot *planned, double wave_cutoff, int (*mode)[3]) {
+    const double *cell = planned->reduced_cell;
+    const int least = planned->around.boundary ? 0 : 1;
     double reciprocal[9], length[3];
     int top[3], m[3], count = 0;
     reciprocal_of(cell, reciprocal);
@@ -44,7 +52,7 @@ static int list_modes(const double cell[9], double wave_cutoff, int (*mode)[3]) 
         top[axis] = (int)(wave_cutoff * length[axis] / (2 * M_PI));
     for (m[0] = 0; m[0] <= top[0]; m[0]++)
         for (m[1] = m[0] ? -top[1] : 0; m[1] <= top[1]; m[1]++)
-            for (m[2] = m[0] || m[1] ? -top[2] : 1; m[2] <= top[2]; m[2]++) {
+            for (m[2] = m[0] || m[1] ? -top[2] : least; m[2] <= top[2]; m[2]++) {
                 double k[3];
                 wave_vector(m, reciprocal, k);
                 if (dot(k, k) > wave_cutoff * wave_cutoff)
@@ -56,13 +64,13 @@ static int list_modes(const double cell[9], double wave_cutoff, int (*mode)[3]) 
     return count;
 }
 
-static coulomb_status choose_modes(const double cell[9], double wave_cutoff, job_channel *work,
+static coulomb_status choose_modes(const snapshot *planned, double wave_cutoff, job_channel *work,
                                    fault *why) {
-    work->modes = list_modes(cell, wave_cutoff, NULL);
+    work->modes = list_modes(planned, wave_cutoff, NULL);
     work->mode = malloc(((size_t)work->modes + 1) * sizeof *work->mode);
     if (!work->mode)
         return FAIL_MEMORY(why);
-    list_modes(cell, wave_cutoff, work->mode);
+    list_modes(planned, wave_cutoff, work->mode);
     return COULOMB_OK;
 }
 
@@ -70,18 +78,26 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     const parameters *values = &request->values[CHANNEL_COULOMB];
     const coulomb_options *options = &request->fixed->options;
     job_channel *channel = &made->work.channel[CHANNEL_COULOMB];
-    double per_length = values->alpha, self = GAUSSIAN_SELF, background = GAUSSIAN_BACKGROUND;
+    const enclosure *around = &request->planned->around;
+    double per_length = per_length_of(values), self = 0, background = 0;
     *channel = (job_channel){.atoms = made->work.atoms,
                              .terms = values->method ? request->terms & COULOMB_TERMS : 0,
                              .listed = &request->fixed->listed,
+                             .is_direct = values->method == COULOMB_METHOD_DIRECT,
                              .cutoff = 1};
-    if (values->alpha != 0) {
-        channel->cutoff = gaussian_reach(values->alpha * values->cutoff);
-        channel->law = law_of_ewald(channel->cutoff, values->polynomial_terms);
-    } else {
-        per_length = 1 / (channel->terms ? values->cutoff : options->vdw_cutoff);
+    if (has_split(values)) {
+        const split parts = split_of(bandwidth_of(values));
+        if (values->alpha != 0)
+            channel->cutoff = gaussian_reach(values->alpha * values->cutoff);
+        channel->law = law_of_ewald(&parts, channel->cutoff, values->polynomial_terms);
+        channel->range = (truncation){around->boundary, around->radius * per_length};
+        self = parts.self;
+        background = around->boundary ? 0 : parts.background;
+    } else if (channel->terms && !channel->is_direct) {
         channel->law = law_of_cutoff(options, &self);
-        background = 0;
+    } else { /* with no length of its own */
+        per_length = 1 / (options->vdw_cutoff != 0 ? options->vdw_cutoff : around->radius);
+        channel->law = (pair_law){.form = FORM_POLYNOMIAL, .terms = 2};
     }
     made->per_length[CHANNEL_COULOMB] = per_length;
 
@@ -90,14 +106,19 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     const double potential_unit = request->fixed->coulomb_constant * charge_unit * per_length;
     const bool has_self = request->terms & COULOMB_TERM_SELF;
     made->work.constants = (job_constants){
+        .states = request->io.charges[STATE_B] ? 2 : 1,
+
         .self = has_self ? self : 0,
         .background = has_self ? background : 0,
         .charge_unit = charge_unit,
         .energy_unit = potential_unit * charge_unit,
         .force_unit = potential_unit * charge_unit * per_length,
         .potential_unit = potential_unit,
+        .field_unit = potential_unit * per_length,
         .charge_margin = request->charge_margin,
     };
+    if (!request->is_trial) /* which moves the atoms about */
+        made->work.constants.room = around->room;
 }
 
 static void describe_vdw(const setup_request *request, setup *made) {
@@ -140,6 +161,10 @@ static void lay_out(const snapshot *planned, double buffer, int which, setup *ma
         layout_cluster_neighbours(planned, channel->cutoff / made->per_length[which] + buffer);
 
     channel->order = values->order;
+    channel->is_optimal = values->method == COULOMB_METHOD_P3M;
+    channel->is_ik = values->is_ik;
+    /* P3M's nodes lie at whole fractions of the cell, where PME has its knots. */
+    channel->mesh_shift = channel->is_optimal && values->order % 2 ? 0.5 : 0;
     memcpy(channel->grid, values->grid, sizeof channel->grid);
     if (values->order)
         channel->atoms_per_mesh_cell =
@@ -177,14 +202,15 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
 
     step_input first; /* meets the limits on the cell before memory is spent */
     TRY(setup_geometry(made, planned->cell, &first, why));
-    TRY(copy_charge_pattern(planned, work, why));
+    for (int state = 0; state < work->constants.states; state++)
+        TRY(copy_charge_pattern(planned, state, work, why));
     if (values->method == COULOMB_METHOD_EWALD)
-        TRY(choose_modes(planned->reduced_cell, values->wave_cutoff, coulomb, why));
-    if (values->alpha != 0)
-        TRY(tables_acquire_split(coulomb, work->precision, why));
+        TRY(choose_modes(planned, values->wave_cutoff, coulomb, why));
+    if (has_split(values))
+        TRY(tables_acquire_split(coulomb, values, why));
     for (int c = 0; c < CHANNELS; c++)
         if (uses_mesh(&work->channel[c]))
-            TRY(tables_acquire_mesh(&work->channel[c], why));
+            TRY(tables_acquire_mesh(&work->channel[c], &request->values[c], why));
     return active_backend()->create(work, &made->running, why);
 }
 
@@ -209,7 +235,8 @@ void setup_destroy(setup *made) {
         tables_release(&made->work.channel[c]);
         free(made->work.channel[c].mode);
     }
-    free(made->work.planned_charges);
+    free(made->work.planned_charges[STATE_A]);
+    free(made->work.planned_charges[STATE_B]);
     free(made);
 }
 
@@ -285,7 +312,7 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
 
 coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint32_t ticket,
                          fault *why) {
-    step_input step = {.flags = flags, .ticket = ticket};
+    step_input step = {.flags = flags | STEP_ALL_NEW, .ticket = ticket};
     step_problem problem = NO_PROBLEM;
     TRY(setup_geometry(made, cell, &step, why));
     TRY(active_backend()->run(made->running, &step, &problem, why));

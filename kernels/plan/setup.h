@@ -34,7 +34,7 @@ void setup_destroy(setup *made);
 coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
                               fault *why);
 
-/* Computes one step and waits for it. */
+/* Computes one step from scratch and waits for it. */
 coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint32_t ticket,
                          fault *why);
 

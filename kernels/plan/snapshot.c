@@ -3,13 +3,18 @@
 #include "kernels/job.h"
 #include "kernels/math/inputs.h"
 #include "kernels/plan/problem.h"
+#include "kernels/plan/split.h"
 #include "protocol/bounds.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Enough that a count says something, few enough to resolve a small droplet. */
-static const double atoms_per_probe = 16;
+static const double atoms_per_box = 16;
+
+/* A slab's or an open system's volume is ours and not the caller's, so floors keep well below it.
+ */
+static const double slab_floor_share = 1.0 / 8, open_floor_share = 1.0 / 100;
 
 static uint64_t scramble(uint64_t x) {
     for (int round = 0; round < 3; round++)
@@ -17,51 +22,106 @@ static uint64_t scramble(uint64_t x) {
     return x ^ x >> 29;
 }
 
-static step_problem copy_atoms(const job_io *io, snapshot *out) {
-    double inverse[9], squares = 0;
-    cell_inverse(out->reduced_cell, inverse);
-    for (int i = 0; i < out->atoms; i++) {
-        double *position = out->positions + 3 * i, s[3];
-        for (int c = 0; c < 3; c++)
-            position[c] = job_io_read(io, io->positions, 3 * (size_t)i + c);
-        transform(position, inverse, s);
-        if (!is_valid_position(s))
-            return PROBLEM(PROBLEM_POSITION, i, 0);
-        const double charge = out->charges[i] = job_io_read(io, io->charges[STATE_A], i);
-        if (!is_valid_charge(charge))
-            return PROBLEM(PROBLEM_CHARGE, i, 0);
-        out->largest_charge = fmax(out->largest_charge, fabs(charge));
+/* From -1/2 to 1/2. */
+static double uniform_at(uint64_t place) {
+    return (double)(scramble(place) >> 11) * 0x1p-53 - 0.5;
+}
+
+/* The probes follow the atoms. */
+static step_problem point_problem(const snapshot *taken, int point) {
+    return point < taken->atoms ? PROBLEM(PROBLEM_POSITION, point, 0)
+                                : PROBLEM(PROBLEM_PROBE, point - taken->atoms, 0);
+}
+
+static step_problem copy_points(const snapshot_request *request, snapshot *out) {
+    const job_io *io = request->io;
+    const size_t numbers = 3 * (size_t)out->atoms;
+    for (size_t k = 0; k < numbers + 3 * (size_t)request->probe_count; k++) {
+        out->positions[k] = k < numbers ? job_io_read(io, io->positions, k)
+                                        : job_io_read(io, io->probe_positions, k - numbers);
+        if (!(fabs(out->positions[k]) <= MAX_MAGNITUDE * MAX_CELLS_AWAY))
+            return point_problem(out, (int)(k / 3));
     }
-    for (int i = 0; i < out->atoms && out->largest_charge > 0; i++)
-        squares += pow(out->charges[i] / out->largest_charge, 2);
-    out->rms_charge = out->largest_charge * sqrt(squares / fmax(out->atoms, 1));
     return NO_PROBLEM;
 }
 
-/* Counts who shares a probe volume with whom. Hashing spares the empty ones. */
+static step_problem check_points(const snapshot *taken, int points) {
+    double inverse[9], s[3];
+    step_problem problem = NO_PROBLEM;
+    cell_inverse(taken->reduced_cell, inverse);
+    for (int i = 0; i < points; i++) {
+        transform(taken->positions + 3 * i, inverse, s);
+        if (!is_valid_position(s))
+            return point_problem(taken, i);
+        if (!is_confined(&taken->around.room, s))
+            problem = PROBLEM(PROBLEM_ESCAPED, 0, 0);
+    }
+    return problem;
+}
+
+void snapshot_measure_charges(snapshot *taken) {
+    taken->largest_charge = taken->rms_charge = 0;
+    for (int state = 0; state < STATES && taken->charges[state]; state++) {
+        const double *charges = taken->charges[state];
+        double largest = 0, squares = 0;
+        for (int i = 0; i < taken->atoms; i++)
+            largest = fmax(largest, fabs(charges[i]));
+        for (int i = 0; i < taken->atoms && largest > 0; i++)
+            squares += pow(charges[i] / largest, 2);
+        taken->largest_charge = fmax(taken->largest_charge, largest);
+        taken->rms_charge =
+            fmax(taken->rms_charge, largest * sqrt(squares / fmax(taken->atoms, 1)));
+    }
+}
+
+static coulomb_status take_charges(const job_io *io, snapshot *out, fault *why) {
+    for (int state = 0; state < STATES && io->charges[state]; state++) {
+        double *charges = out->charges[state] = calloc((size_t)out->atoms + 1, sizeof *charges);
+        if (!charges)
+            return FAIL_MEMORY(why);
+        for (int i = 0; i < out->atoms; i++) {
+            charges[i] = job_io_read(io, io->charges[state], i);
+            if (!is_valid_charge(charges[i]))
+                return problem_explain(PROBLEM(PROBLEM_CHARGE, i, 0), why);
+        }
+    }
+    snapshot_measure_charges(out);
+    if (out->largest_charge > 0 && out->largest_charge < MIN_MAGNITUDE)
+        return FAIL(why, COULOMB_E_LIMIT, "the largest charge, %g, is below the limit of %g",
+                    out->largest_charge, MIN_MAGNITUDE);
+    return COULOMB_OK;
+}
+
+/* Counts who shares a small box with whom. Hashing spares the empty ones. */
 static double density_seen(const snapshot *taken, double assumed, int *counts, size_t slots) {
-    double inverse[9], width[3], cuts[3], probes = 1, sharing = 0;
+    double inverse[9], width[3], cuts[3], boxes = 1, sharing = 0;
     cell_inverse(taken->reduced_cell, inverse);
     cell_widths(taken->reduced_cell, width);
     for (int axis = 0; axis < 3; axis++) {
-        cuts[axis] = fmin(fmax(rint(width[axis] / cbrt(atoms_per_probe / assumed)), 1), 1 << 20);
-        probes *= cuts[axis];
+        cuts[axis] = fmin(fmax(rint(width[axis] / cbrt(atoms_per_box / assumed)), 1), 1 << 20);
+        boxes *= cuts[axis];
     }
     memset(counts, 0, slots * sizeof *counts);
     for (int i = 0; i < taken->atoms; i++) {
         double s[3];
-        uint64_t probe = 0;
+        uint64_t box = 0;
         transform(taken->positions + 3 * i, inverse, s);
         for (int axis = 0; axis < 3; axis++)
-            probe = probe << 21 | (uint64_t)((s[axis] - floor(s[axis])) * cuts[axis]);
-        sharing += 2.0 * counts[scramble(probe) % slots]++;
+            box = box << 21 | (uint64_t)((s[axis] - floor(s[axis])) * cuts[axis]);
+        sharing += 2.0 * counts[scramble(box) % slots]++;
     }
-    return sharing / taken->atoms * probes / cell_volume(taken->cell);
+    return sharing / taken->atoms * boxes / cell_volume(taken->cell);
 }
 
-static coulomb_status measure_density(snapshot *out, fault *why) {
-    out->mean_density = out->local_density = fmax(out->atoms, 1) / cell_volume(out->cell);
-    if (out->atoms < 2 * atoms_per_probe)
+/* The local density is at least the one given. */
+static coulomb_status measure_density(snapshot *out, double least, fault *why) {
+    const int32_t boundary = out->around.boundary;
+    out->mean_density = fmax(out->atoms, 1) / cell_volume(out->cell);
+    out->local_density = fmax(out->mean_density, least);
+    out->floor_density = out->mean_density * (boundary == COULOMB_BOUNDARY_OPEN ? open_floor_share
+                                              : boundary                        ? slab_floor_share
+                                                                                : 1);
+    if (out->atoms < 2 * atoms_per_box)
         return COULOMB_OK;
     const size_t slots = 4 * (size_t)out->atoms;
     int *counts = malloc(slots * sizeof *counts);
@@ -77,21 +137,51 @@ static coulomb_status measure_density(snapshot *out, fault *why) {
     return COULOMB_OK;
 }
 
-static coulomb_status take_atoms(int atoms, const double cell[9], const job_io *io, snapshot *out,
-                                 fault *why) {
-    *out = (snapshot){.atoms = atoms, .power = 1};
-    TRY(cell_check(cell, why));
-    memcpy(out->cell, cell, sizeof out->cell);
-    out->reduction = cell_reduce(cell, out->reduced_cell);
-    out->positions = calloc(3 * (size_t)atoms + 1, sizeof *out->positions);
-    out->charges = calloc((size_t)atoms + 1, sizeof *out->charges);
-    if (!out->positions || !out->charges)
+static coulomb_status use_enclosure(enclosure around, const double given[9], snapshot *out,
+                                    fault *why) {
+    out->around = around;
+    TRY(enclosure_cell(&around, given, out->cell, why));
+    out->reduction = cell_reduce(out->cell, out->reduced_cell);
+    return COULOMB_OK;
+}
+
+static coulomb_status enclose(const subject *fixed, const snapshot_request *request, snapshot *out,
+                              fault *why) {
+    const coulomb_options *options = &fixed->options;
+    const int points = out->atoms + request->probe_count;
+    const double least_reach = fmax(fmax(options->cutoff, options->vdw_cutoff),
+                                    options->alpha != 0 ? exact_cutoff(options->alpha) : 0);
+    const extent of_atoms = extent_of(fixed->boundary, request->cell, out->positions, out->atoms);
+    TRY(use_enclosure(
+        enclosure_tight(fixed->boundary, request->cell, &of_atoms, out->atoms, least_reach),
+        request->cell, out, why));
+    TRY(problem_explain(check_points(out, out->atoms), why));
+    TRY(measure_density(out, 0, why));
+    if (request->kept) {
+        TRY(use_enclosure(*request->kept, request->cell, out, why));
+        if (check_points(out, points) == NO_PROBLEM)
+            return COULOMB_OK;
+    }
+    const extent of_points = extent_of(fixed->boundary, request->cell, out->positions, points);
+    out->is_enclosed_anew = true;
+    return use_enclosure(
+        enclosure_padded(fixed->boundary, &of_points, cbrt(1 / out->local_density), least_reach),
+        request->cell, out, why);
+}
+
+static coulomb_status take_atoms(const subject *fixed, const snapshot_request *request,
+                                 snapshot *out, fault *why) {
+    const int points = fixed->atoms + request->probe_count;
+    *out = (snapshot){.atoms = fixed->atoms, .max_probes = fixed->max_probes, .power = 1};
+    out->positions = calloc(3 * (size_t)points + 1, sizeof *out->positions);
+    if (!out->positions)
         return FAIL_MEMORY(why);
-    TRY(problem_explain(copy_atoms(io, out), why));
-    if (out->largest_charge > 0 && out->largest_charge < MIN_MAGNITUDE)
-        return FAIL(why, COULOMB_E_LIMIT, "the largest charge, %g, is below the limit of %g",
-                    out->largest_charge, MIN_MAGNITUDE);
-    return measure_density(out, why);
+    TRY(problem_explain(copy_points(request, out), why));
+    TRY(fixed->boundary ? enclose(fixed, request, out, why)
+                        : use_enclosure((enclosure){.reach = INFINITY}, request->cell, out, why));
+    TRY(problem_explain(check_points(out, points), why));
+    TRY(take_charges(request->io, out, why));
+    return measure_density(out, out->local_density, why);
 }
 
 static coulomb_status take_sites(const subject *fixed, const snapshot *all, snapshot *out,
@@ -103,26 +193,28 @@ static coulomb_status take_sites(const subject *fixed, const snapshot *all, snap
     out->power = 6;
     out->largest_charge = unit * sites->charges.largest;
     out->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
-    out->charges = NULL;
+    out->charges[STATE_A] = out->charges[STATE_B] = NULL;
     out->positions = calloc(3 * (size_t)sites->count + 1, sizeof *out->positions);
     if (!out->positions)
         return FAIL_MEMORY(why);
     for (int k = 0; k < 3 * sites->count; k++)
         out->positions[k] = all->positions[3 * sites->atom[k / 3] + k % 3];
-    return measure_density(out, why);
+    return measure_density(
+        out, fixed->boundary ? all->local_density * sites->count / fmax(all->atoms, 1) : 0, why);
 }
 
-coulomb_status snapshot_take(const subject *fixed, const double cell[9], const job_io *io,
+coulomb_status snapshot_take(const subject *fixed, const snapshot_request *request,
                              snapshot out[CHANNELS], fault *why) {
     out[CHANNEL_VDW] = (snapshot){0};
-    TRY(take_atoms(fixed->atoms, cell, io, &out[CHANNEL_COULOMB], why));
+    TRY(take_atoms(fixed, request, &out[CHANNEL_COULOMB], why));
     return take_sites(fixed, &out[CHANNEL_COULOMB], &out[CHANNEL_VDW], why);
 }
 
 void snapshot_free(snapshot taken[CHANNELS]) {
     for (int c = 0; c < CHANNELS; c++) {
         free(taken[c].positions);
-        free(taken[c].charges);
+        free(taken[c].charges[STATE_A]);
+        free(taken[c].charges[STATE_B]);
     }
 }
 
@@ -133,8 +225,11 @@ double snapshot_force_floor(const snapshot *taken, double density) {
 void snapshot_jitter(const snapshot *taken, double *positions) {
     static const double common_shift[3] = {0.318, 0.577, 0.141};
     const double spacing = cbrt(1 / taken->local_density);
-    for (size_t k = 0; k < 3 * (size_t)taken->atoms; k++) {
-        const double uniform = (double)(scramble(k) >> 11) * 0x1p-53 - 0.5;
-        positions[k] = taken->positions[k] + spacing * (common_shift[k % 3] + 0.2 * uniform);
-    }
+    for (size_t k = 0; k < 3 * (size_t)taken->atoms; k++)
+        positions[k] = taken->positions[k] + spacing * (common_shift[k % 3] + 0.2 * uniform_at(k));
+}
+
+void snapshot_scramble(const snapshot *taken, double *charges) {
+    for (int i = 0; i < taken->atoms; i++)
+        charges[i] = copysign(taken->rms_charge, uniform_at(~(uint64_t)i));
 }

@@ -3,24 +3,35 @@
 #define KERNELS_PLAN_SNAPSHOT_H
 
 #include "kernels/plan/cell.h"
+#include "kernels/plan/enclosure.h"
 #include "kernels/plan/subject.h"
 
 /* There is one for each channel, of that channel's atoms. */
 typedef struct snapshot {
-    int atoms;
+    int atoms, max_probes;
     int power; /* of 1/r: 1, or 6 for dispersion, whose charges are the roots of C6 */
-    double cell[9], reduced_cell[9];
+    enclosure around;
+    bool is_enclosed_anew;
+    double cell[9], reduced_cell[9]; /* padded, unless it is periodic */
     basis_change reduction;
     double *positions;
-    double *charges; /* Coulomb's only */
+    double *charges[STATES]; /* Coulomb's only */
 
-    double largest_charge, rms_charge;
+    double largest_charge, rms_charge; /* of whichever state has the larger */
     double mean_density;
     double local_density; /* as the average atom sees it; in a droplet, far above the mean */
+    double floor_density; /* from which a quantity that vanishes takes its size */
 } snapshot;
 
+typedef struct snapshot_request {
+    const double *cell;
+    const job_io *io;
+    int probe_count;
+    const enclosure *kept; /* for as long as it holds all the points; may be NULL */
+} snapshot_request;
+
 /* Call snapshot_free whatever the outcome. */
-coulomb_status snapshot_take(const subject *fixed, const double cell[9], const job_io *io,
+coulomb_status snapshot_take(const subject *fixed, const snapshot_request *request,
                              snapshot out[CHANNELS], fault *why);
 void snapshot_free(snapshot taken[CHANNELS]);
 
@@ -29,5 +40,11 @@ double snapshot_force_floor(const snapshot *taken, double density);
 
 /* Writes positions with any symmetry, and any alignment with a mesh, broken. Always the same. */
 void snapshot_jitter(const snapshot *taken, double *positions);
+
+/* Likewise charges of the same size as the snapshot's, and of no pattern. */
+void snapshot_scramble(const snapshot *taken, double *charges);
+
+/* Sets largest_charge and rms_charge from the charges. */
+void snapshot_measure_charges(snapshot *taken);
 
 #endif

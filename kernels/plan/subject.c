@@ -9,6 +9,9 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
     const coulomb_options *given = &request->options;
     *out = (subject){
         .atoms = request->atoms,
+        .states = request->io.charges[STATE_B] ? 2 : 1,
+        .max_probes = request->io.max_probes,
+        .boundary = request->boundary,
         .coulomb_constant = request->coulomb_constant,
         .options = *given,
         .cancelled = request->cancelled,
@@ -20,8 +23,6 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
         options->terms = COULOMB_TERMS | COULOMB_TERM_VDW;
     if (given->vdw == COULOMB_VDW_NONE)
         options->terms &= COULOMB_TERMS;
-    if (given->grid[0] || given->order)
-        options->method = COULOMB_METHOD_PME;
     out->is_ewald = (options->terms & COULOMB_TERMS) && given->method != COULOMB_METHOD_CUTOFF &&
                     given->method != COULOMB_METHOD_REACTION_FIELD;
     out->is_promised = out->is_ewald && !(given->alpha != 0 && given->grid[0] && given->order);

@@ -10,10 +10,11 @@ enum {
 };
 
 typedef struct subject {
-    int atoms;
+    int atoms, states, max_probes;
+    int32_t boundary;
     double coulomb_constant;
     coulomb_options options; /* with the tolerance and the terms filled in */
-    bool is_ewald;           /* it wants some term of an Ewald sum */
+    bool is_ewald;           /* it wants some term of an Ewald sum, or of the direct one */
     bool is_promised;        /* and the caller left something of that to choose */
     bool has_vdw_mesh;
     listed_pairs listed;

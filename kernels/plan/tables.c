@@ -1,12 +1,19 @@
 #include "kernels/plan/tables.h"
 
+#include "kernels/math/p3m.h"
 #include "kernels/plan/bspline.h"
-#include "kernels/plan/gaussian.h"
+#include "kernels/plan/split.h"
+#include "kernels/plan/window.h"
+#include "protocol/bounds.h"
 
 #include <stdlib.h>
 
-/* A key is the kind, then the precision of a curve or the order of a window, then a grid's edge. */
-enum { TABLE_SMOOTH, TABLE_FILTER, TABLE_WINDOW, TABLE_DECONVOLUTION };
+/* A key is the kind; then a curve's precision and bandwidth, or a window's name and a grid's edge.
+ */
+enum { TABLE_SMOOTH, TABLE_FILTER, TABLE_WINDOW, TABLE_DECONVOLUTION, TABLE_ALIASES };
+
+/* Bandwidths are whole numbers of these. */
+static const double bandwidth_step = 1.0 / 16;
 
 static table *new_table(cache_key key, size_t count) {
     const size_t lines = (sizeof(table) + count * sizeof(double)) / alignof(table) + 1;
@@ -16,7 +23,9 @@ static table *new_table(cache_key key, size_t count) {
     return made;
 }
 
-static table *make_curve(cache_key key, const curve_function *function) {
+static table *make_curve(cache_key key, const parameters *values) {
+    const split parts = split_of(bandwidth_of(values));
+    const curve_function *function = key.part[0] == TABLE_SMOOTH ? &parts.smooth : &parts.filter;
     const bool is_mixed = key.part[1] == COULOMB_PRECISION_MIXED;
     const int terms = is_mixed ? CURVE_TERMS(float) : CURVE_TERMS(double);
     const int pieces = is_mixed ? 512 : 256;
@@ -29,43 +38,61 @@ static table *make_curve(cache_key key, const curve_function *function) {
     return made;
 }
 
+static table *make_window(cache_key key, const parameters *values) {
+    table *made = new_table(key, (size_t)values->order * (values->order + 1));
+    if (made && values->rung)
+        window_of_rung(values->rung, made->value);
+    else if (made)
+        bspline_window(values->order, made->value);
+    return made;
+}
+
+static table *make_axis(cache_key key, const parameters *values) {
+    const int edge = key.part[2];
+    const bool has_aliases = key.part[0] == TABLE_ALIASES;
+    table *made = new_table(key, (size_t)(has_aliases ? ALIAS_COLUMNS * (edge / 2 + 1) : edge));
+    if (made && has_aliases)
+        bspline_aliases(values->order, edge, made->value);
+    else if (made && values->rung)
+        window_deconvolution(values->rung, edge, made->value);
+    else if (made)
+        bspline_deconvolution(values->order, edge, made->value);
+    return made;
+}
+
 static coulomb_status make_table(cache_key key, const void *source, void **value, fault *why) {
-    (void)source;
-    const int kind = key.part[0], order = key.part[1], edge = key.part[2];
-    table *made = NULL;
-    if (kind == TABLE_SMOOTH || kind == TABLE_FILTER)
-        made = make_curve(key, kind == TABLE_SMOOTH ? &gaussian_smooth : &gaussian_filter);
-    else
-        made = new_table(key, (size_t)(kind == TABLE_WINDOW ? order * (order + 1) : edge));
-    if (!made)
-        return FAIL_MEMORY(why);
-    if (kind == TABLE_WINDOW)
-        bspline_window(order, made->value);
-    if (kind == TABLE_DECONVOLUTION)
-        bspline_deconvolution(order, edge, made->value);
-    *value = made;
-    return COULOMB_OK;
+    const int kind = key.part[0];
+    *value = kind == TABLE_SMOOTH || kind == TABLE_FILTER ? make_curve(key, source)
+             : kind == TABLE_WINDOW                       ? make_window(key, source)
+                                                          : make_axis(key, source);
+    return *value ? COULOMB_OK : FAIL_MEMORY(why);
 }
 
 static cache tables = {
     .lock = PTHREAD_MUTEX_INITIALIZER, .make = make_table, .destroy = free, .idle_limit = 256};
 
-static coulomb_status acquire(int kind, int first, int second, const table **out, fault *why) {
+static coulomb_status acquire(cache_key key, const parameters *values, const table **out,
+                              fault *why) {
     void *value = NULL;
-    TRY(cache_acquire(&tables, (cache_key){{kind, first, second}}, NULL, &value, why));
+    TRY(cache_acquire(&tables, key, values, &value, why));
     *out = value;
     return COULOMB_OK;
 }
 
-coulomb_status tables_acquire_split(job_channel *work, int32_t precision, fault *why) {
-    TRY(acquire(TABLE_SMOOTH, precision, 0, &work->smooth, why));
-    return acquire(TABLE_FILTER, precision, 0, &work->filter, why);
+coulomb_status tables_acquire_split(job_channel *work, const parameters *values, fault *why) {
+    const int steps = (int)(bandwidth_of(values) / bandwidth_step);
+    TRY(acquire((cache_key){{TABLE_SMOOTH, values->precision, steps}}, values, &work->smooth, why));
+    return acquire((cache_key){{TABLE_FILTER, values->precision, steps}}, values, &work->filter,
+                   why);
 }
 
-coulomb_status tables_acquire_mesh(job_channel *work, fault *why) {
-    TRY(acquire(TABLE_WINDOW, work->order, 0, &work->window, why));
+coulomb_status tables_acquire_mesh(job_channel *work, const parameters *values, fault *why) {
+    const int name =
+        values->rung ? MAX_ORDER + 1 + (int)(values->rung - window_rungs) : values->order;
+    const int kind = work->is_optimal ? TABLE_ALIASES : TABLE_DECONVOLUTION;
+    TRY(acquire((cache_key){{TABLE_WINDOW, name}}, values, &work->window, why));
     for (int axis = 0; axis < 3; axis++)
-        TRY(acquire(TABLE_DECONVOLUTION, work->order, work->grid[axis], &work->deconvolution[axis],
+        TRY(acquire((cache_key){{kind, name, work->grid[axis]}}, values, &work->deconvolution[axis],
                     why));
     return COULOMB_OK;
 }

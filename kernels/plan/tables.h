@@ -3,11 +3,12 @@
 #define KERNELS_PLAN_TABLES_H
 
 #include "kernels/job.h"
+#include "kernels/plan/parameters.h"
 
 /* Give a channel the split's curves, and the window with its deconvolution. Call tables_release
  * whatever the outcome. */
-coulomb_status tables_acquire_split(job_channel *work, int32_t precision, fault *why);
-coulomb_status tables_acquire_mesh(job_channel *work, fault *why);
+coulomb_status tables_acquire_split(job_channel *work, const parameters *values, fault *why);
+coulomb_status tables_acquire_mesh(job_channel *work, const parameters *values, fault *why);
 void tables_release(const job_channel *work);
 
 cache_counts tables_count(void);

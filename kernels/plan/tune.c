@@ -1,7 +1,6 @@
 #include "kernels/plan/tune.h"
 
 #include "kernels/plan/converge.h"
-#include "kernels/plan/gaussian.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/precision.h"
 
@@ -29,12 +28,11 @@ static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
     return 1 + growth;
 }
 
-/* Only a system with every term sees its whole force. */
+/* Only a system with every term and one state sees its whole force. */
 static double least_force_of(const subject *fixed, const snapshot *planned, const verdict *result) {
-    const double least =
-        result->force_scale * result->force_error / fixed->options.tolerance * leeway_of(result);
-    return fixed->is_promised && has_all_coulomb_terms(fixed) &&
-                   least > snapshot_force_floor(planned, planned->mean_density)
+    const double least = result->absolute_error / fixed->options.tolerance * leeway_of(result);
+    return fixed->is_promised && has_all_coulomb_terms(fixed) && fixed->states == 1 &&
+                   least > snapshot_force_floor(planned, planned->floor_density)
                ? least
                : 0;
 }
@@ -63,6 +61,8 @@ static coulomb_status choose_by_measurement(trial_bench *bench, const subject *f
     TRY(status);
     TRY(settle_on(options, planned, CHANNEL_COULOMB, &best, out, why));
     out->least_force = least_force_of(fixed, planned, &best.result);
+    if (options->free_charges == COULOMB_ON)
+        out->charge_margin = INFINITY;
     if (options->cutoff != 0)
         out->values[CHANNEL_COULOMB].cutoff = options->cutoff;
     return COULOMB_OK;
@@ -78,9 +78,10 @@ static coulomb_status choose_by_model(const subject *fixed, coulomb_options opti
                 &best.tried))
         return attempt_refuse(&options, &best, why);
     *out = best.tried.values;
+    const split gaussian = split_of(0);
     if (!fixed->is_promised && out->polynomial_terms) /* the caller expects the sum that it named */
         out->polynomial_terms = law_terms_needed(
-            gaussian_reach(out->alpha * out->cutoff),
+            &gaussian, gaussian_reach(out->alpha * out->cutoff),
             out->precision == COULOMB_PRECISION_MIXED ? FLT_EPSILON / 8 : DBL_EPSILON,
             out->precision);
     return COULOMB_OK;
@@ -208,7 +209,7 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
                        choice *chosen, bool *still_holds, fault *why) {
     /* A trial would list the plain sum's wave vectors anew, and so measure another sum. */
     *still_holds = false;
-    if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD)
+    if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD || now->is_enclosed_anew)
         return COULOMB_OK;
     if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED &&
         is_too_sparse_for_floats(fixed, now))
