@@ -206,7 +206,8 @@ TEST(both_ways_to_ewalds_pairs_keep_the_tolerance) {
 
 TEST(lennard_jones_is_a_term_of_its_own) {
     make_fluid(80);
-    coulomb_options options = *OPTIONS(.tolerance = 1e-7, .vdw = COULOMB_VDW_PME, .vdw_cutoff = 2);
+    coulomb_options options = *OPTIONS(.tolerance = 1e-7, .method = COULOMB_METHOD_PME,
+                                       .vdw = COULOMB_VDW_PME, .vdw_cutoff = 2);
     evaluate(&fluid, &options, &exact);
     const coulomb_result whole = exact.totals;
     const uint32_t parts[] = {COULOMB_TERM_MESH,

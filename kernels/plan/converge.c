@@ -7,8 +7,8 @@
 enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
 
 /* However well a measurement turns out, the model's error may exceed the aim only by this factor.
- * Water beats the model about threefold; more than that is luck or symmetry. */
-static const double most_optimism = 5;
+ * Water beats the model three- to sixfold; more than that is luck or symmetry. */
+static const double most_optimism = 7;
 
 /* The share of the tolerance to aim for. The rest covers later configurations, and those of few
  * atoms scatter more. */

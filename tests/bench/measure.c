@@ -93,6 +93,7 @@ static bool measure_error(const run *self, double *error) {
     const size_t values = 3 * workload_atoms(self->load);
     const double expected = isfinite(plan->measured_error) ? plan->measured_error : 1e-4;
     coulomb_options tight = {.size = sizeof tight,
+                             .method = COULOMB_METHOD_PME,
                              .tolerance = fmax(fmin(expected, 1e-3) / 100, 1e-11),
                              .precision = COULOMB_PRECISION_DOUBLE};
     const coulomb_options others = {.size = sizeof others,
@@ -101,9 +102,10 @@ static bool measure_error(const run *self, double *error) {
                                     .cutoff = plan->cutoff,
                                     .grid = {plan->grid[0], plan->grid[1], plan->grid[2]},
                                     .order = plan->order,
+                                    .method = plan->method,
                                     .precision = COULOMB_PRECISION_DOUBLE,
                                     .terms = COULOMB_TERMS & ~plan->terms};
-    if (plan->alpha == 0) { /* a cutoff method is held against itself */
+    if (plan->alpha == 0 && plan->bandwidth == 0) { /* a cutoff method is held against itself */
         tight.method = plan->method;
         tight.cutoff = plan->cutoff;
         tight.rf_epsilon = self->options->rf_epsilon;
@@ -157,8 +159,8 @@ static json_t *describe(run *self, double create_microseconds, double error) {
     const coulomb_server_info server = server_of(self->connection);
     qsort(self->microseconds, (size_t)self->steps, sizeof *self->microseconds, ascending);
     return json_pack(
-        "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf ss ss ss ss sf sI ss ss ss}", "system",
-        self->load->name, "atoms", (json_int_t)workload_atoms(self->load), "variant",
+        "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf sf ss ss ss ss sf sI ss ss ss}",
+        "system", self->load->name, "atoms", (json_int_t)workload_atoms(self->load), "variant",
         self->way->name, "mean_us", self->total / (double)self->steps, "median_us",
         self->microseconds[self->steps / 2], "max_us", self->microseconds[self->steps - 1], "steps",
         (json_int_t)self->steps, "rel_rms_error", error, "tolerance", plan->tolerance, "terms",
@@ -167,8 +169,8 @@ static json_t *describe(run *self, double create_microseconds, double error) {
                                                        : "some",
         "method", coulomb_value_name("method", plan->method), "order", plan->order, "grid",
         plan->grid[0], plan->grid[1], plan->grid[2], "cutoff", plan->cutoff, "alpha", plan->alpha,
-        "precision", coulomb_value_name("precision", plan->precision), "vdw",
-        coulomb_value_name("vdw", plan->terms & COULOMB_TERM_VDW ? self->options->vdw : 0),
+        "bandwidth", plan->bandwidth, "precision", coulomb_value_name("precision", plan->precision),
+        "vdw", coulomb_value_name("vdw", plan->terms & COULOMB_TERM_VDW ? self->options->vdw : 0),
         "pair_kernel", coulomb_value_name("pair_kernel", plan->pair_kernel), "deterministic",
         coulomb_value_name("deterministic", plan->deterministic), "create_ms",
         create_microseconds / 1e3, "working_bytes", working_bytes(self), "backend",

@@ -31,7 +31,8 @@ bool box_simulate(coulomb_connection *connection, water_box *box, int settling, 
 
 static bool is_cube_of_water(const xyz_frame *frame) {
     const double *cell = frame->header.cell;
-    bool fits = frame->atoms > 0 && frame->atoms % 3 == 0;
+    bool fits = frame->atoms > 0 && frame->atoms % 3 == 0 &&
+                frame->header.boundary == COULOMB_BOUNDARY_PERIODIC;
     for (int i = 0; i < 9; i++)
         fits &= cell[i] == (i % 4 ? 0 : cell[0]);
     for (size_t i = 0; i < frame->atoms; i++)
