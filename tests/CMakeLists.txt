@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
-  support/raw_peer.c support/sample.c)
+  support/direct_open.c support/raw_peer.c support/sample.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
