@@ -1,4 +1,5 @@
 add_library(engine STATIC
+  batch/intake.c batch/runner.c batch/split.c
   cache.c engine.c system.c
   plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/error_model.c plan/gaussian.c
   plan/laws.c plan/layout.c plan/listing.c plan/precision.c plan/problem.c plan/search.c
@@ -20,6 +21,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_backend(cpu
+  cpu/batch.c
   cpu/backend.c cpu/fft.c cpu/instance.c cpu/listed.c cpu/mesh.c cpu/pairs.c cpu/search.c cpu/sort.c
   cpu/step.c cpu/waves.c)
 # Lets both sides of a choice be computed, as vector code must.
@@ -29,6 +31,7 @@ target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP:
 include(cuda/find_cuda.cmake)
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
+    cuda/batch.c cuda/batch_sums.cu
     cuda/backend.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c cuda/memory.c
     cuda/runtime.c cuda/finish.cu cuda/gather.cu cuda/listed.cu cuda/load.cu cuda/pairs.cu
     cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/waves.cu)

@@ -2,6 +2,7 @@
 #ifndef KERNELS_BACKEND_H
 #define KERNELS_BACKEND_H
 
+#include "kernels/batch/part.h"
 #include "kernels/engine.h"
 #include "kernels/job.h"
 
@@ -17,6 +18,7 @@ typedef struct cost_model {
 } cost_model;
 
 typedef struct instance instance;
+typedef struct batch_lane batch_lane;
 
 typedef struct backend {
     char version[32]; /* a module serves only the daemon that it was built with */
@@ -43,6 +45,14 @@ typedef struct backend {
     coulomb_status (*poll)(instance *self, bool *finished, step_problem *problem, fault *why);
     coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
                           fault *why); /* blocks */
+
+    /* A lane sums one part of a batch at a time, and lanes may run side by side. The part is
+     * pinned, and is the lane's until await_part has returned, which follows even a start that
+     * fails. */
+    coulomb_status (*open_lane)(batch_lane **out, fault *why);
+    void (*close_lane)(batch_lane *lane);
+    coulomb_status (*start_part)(batch_lane *lane, batch_part *part, fault *why);
+    coulomb_status (*await_part)(batch_lane *lane, fault *why);
 } backend;
 
 #define BACKEND_SYMBOL "coulombd_backend"

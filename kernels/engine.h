@@ -92,4 +92,26 @@ step_state engine_poll(engine_system *system, fault *why);
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why);
 
+/* The counts, the constant and the tolerance are already validated. The arrays are as in
+ * coulomb_batch; the inputs may hold anything, and may change. The outputs are pinned, or NULL. */
+typedef struct batch_request {
+    int systems, atoms;
+    int32_t array_type;
+    double coulomb_constant, tolerance;
+    const int32_t *atom_counts, *boundaries;
+    const double *cells;
+    const void *positions, *charges;
+    void *forces, *potentials;
+    double *energies, *virials;
+    const atomic_bool *cancelled; /* once set, the batch gives up early */
+} batch_request;
+
+/* The buffers that one thread's batches reuse. NULL if memory has run out. */
+typedef struct batch_runner batch_runner;
+batch_runner *engine_new_batch_runner(void);
+void engine_free_batch_runner(batch_runner *runner);
+
+/* Blocks until nothing uses the arrays any more. After a failure the outputs are undefined. */
+coulomb_status engine_run_batch(batch_runner *runner, const batch_request *request, fault *why);
+
 #endif

@@ -1,4 +1,5 @@
 add_library(protocol STATIC
+  batch.c
   endpoint.c fault.c fields.c framing.c message.c msgpack_guard.c record_codec.c region.c schema.c
   validate.c
   validate_options.c)

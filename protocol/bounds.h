@@ -27,6 +27,19 @@ enum {
     MAX_MESSAGE_BYTES = 1 << 30,
 };
 
+/* Those of docs/batches.md. */
+enum {
+    MAX_BATCH_SYSTEMS = COULOMB_MAX_BATCH_SYSTEMS,
+    MAX_BATCH_ATOMS = COULOMB_MAX_BATCH_ATOMS,
+    MAX_BATCH_SYSTEM_ATOMS = COULOMB_MAX_BATCH_SYSTEM_ATOMS,
+    MAX_BATCH_SYSTEM_RUNS = 1 << 16, /* of wave vectors */
+    MAX_BATCH_IMAGES = 1 << 16,      /* of one pair */
+};
+
+/* A term is a pair's image, or an atom and a run of wave vectors. */
+#define MAX_BATCH_SYSTEM_TERMS 1e9
+#define MAX_BATCH_TERMS 1e10
+
 #define DEFAULT_TOLERANCE 1e-4
 #define MAX_TOLERANCE 0.5
 #define MIN_TOLERANCE 1e-11

@@ -1,5 +1,6 @@
 #include "protocol/message.h"
 
+#include "protocol/batch.h"
 #include "protocol/msgpack_guard.h"
 #include "protocol/record_codec.h"
 #include "protocol/schema.h"
@@ -7,13 +8,9 @@
 #include <string.h>
 
 static const word type_words[] = {
-    {"hello", MESSAGE_HELLO},
-    {"create", MESSAGE_CREATE},
-    {"step", MESSAGE_STEP},
-    {"destroy", MESSAGE_DESTROY},
-    {"status", MESSAGE_STATUS},
-    {"error", MESSAGE_ERROR},
-    {0},
+    {"hello", MESSAGE_HELLO},     {"create", MESSAGE_CREATE}, {"step", MESSAGE_STEP},
+    {"destroy", MESSAGE_DESTROY}, {"status", MESSAGE_STATUS}, {"reserve", MESSAGE_RESERVE},
+    {"batch", MESSAGE_BATCH},     {"error", MESSAGE_ERROR},   {0},
 };
 
 static const word array_words[] = {
@@ -35,6 +32,19 @@ static const word array_words[] = {
     {"probe_fields", ARRAY_PROBE_FIELDS},
     {"probe_potentials", ARRAY_PROBE_POTENTIALS},
     {"report", ARRAY_REPORT},
+    {"atom_counts", ARRAY_ATOM_COUNTS},
+    {"boundaries", ARRAY_BOUNDARIES},
+    {"cells", ARRAY_CELLS},
+    {"energies", ARRAY_ENERGIES},
+    {"virials", ARRAY_VIRIALS},
+    {0},
+};
+
+static const word output_words[] = {
+    {"forces", BATCH_FORCES},
+    {"potentials", BATCH_POTENTIALS},
+    {"energies", BATCH_ENERGIES},
+    {"virials", BATCH_VIRIALS},
     {0},
 };
 
@@ -98,6 +108,19 @@ static const field step_reply[] = {
 
 static const field destroy_request[] = {FIELD_OF(message, system, FIELD_UINT64), {0}};
 
+static const field reserve_fields[] = {FIELD_OF(message, bytes, FIELD_UINT64), {0}};
+
+static const field batch_fields[] = {
+    FIELD_OF(message, systems, FIELD_UINT64),
+    FIELD_OF(message, atoms, FIELD_UINT64),
+    FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
+    FIELD_OF(message, coulomb_constant, FIELD_REAL),
+    FIELD_OF(message, tolerance, FIELD_REAL),
+    FIELD_OF(message, outputs, FIELD_BITS, .words = output_words),
+    FIELD_OF(message, shared, FIELD_BOOL),
+    {0},
+};
+
 static const field error_reply[] = {
     {"status", offsetof(message, error.status), .kind = FIELD_CHOICE, .words = status_words},
     {"message", offsetof(message, error.text), .kind = FIELD_TEXT, .count = FAULT_TEXT_BYTES},
@@ -108,6 +131,8 @@ enum {
     STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES |
                   1 << ARRAY_CHARGES_B | 1 << ARRAY_PROBE_POSITIONS,
     CREATE_INPUTS = (1 << ARRAY_FORCES) - 1,
+    BATCH_ARRAYS = 1 << ARRAY_ATOM_COUNTS | 1 << ARRAY_BOUNDARIES | 1 << ARRAY_CELLS |
+                   1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
 };
 
 static const struct {
@@ -119,6 +144,8 @@ static const struct {
     [MESSAGE_STEP] = {{step_request, step_reply}, STEP_INPUTS},
     [MESSAGE_DESTROY] = {{destroy_request, no_fields}, 0},
     [MESSAGE_STATUS] = {{no_fields, no_fields}, 0},
+    [MESSAGE_RESERVE] = {{reserve_fields, reserve_fields}, 0},
+    [MESSAGE_BATCH] = {{batch_fields, no_fields}, BATCH_ARRAYS},
     [MESSAGE_ERROR] = {{no_fields, error_reply}, 0},
 };
 

@@ -17,6 +17,8 @@ typedef enum message_type {
     MESSAGE_STEP,
     MESSAGE_DESTROY,
     MESSAGE_STATUS,
+    MESSAGE_RESERVE,
+    MESSAGE_BATCH,
     MESSAGE_ERROR, /* the reply to any request that fails */
 } message_type;
 
@@ -39,6 +41,11 @@ typedef enum array_name {
     ARRAY_PROBE_FIELDS,
     ARRAY_PROBE_POTENTIALS,
     ARRAY_REPORT,
+    ARRAY_ATOM_COUNTS,
+    ARRAY_BOUNDARIES,
+    ARRAY_CELLS,
+    ARRAY_ENERGIES,
+    ARRAY_VIRIALS,
     ARRAY_NAMES,
 } array_name;
 
@@ -72,7 +79,7 @@ typedef struct message {
     uint64_t atoms, type_count, max_probes;
     int32_t array_type, boundary;
     double coulomb_constant;
-    bool shared; /* steps will cross the shared region */
+    bool shared; /* the steps, or the batch, cross a shared region */
     coulomb_options options;
     coulomb_plan plan;
 
@@ -81,6 +88,10 @@ typedef struct message {
     double lambda;
     uint64_t probe_count;
     coulomb_result result;
+
+    uint64_t systems, bytes;
+    double tolerance;
+    uint32_t outputs; /* BATCH_* bits */
 
     fault error;
     span array[ARRAY_NAMES];

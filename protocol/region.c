@@ -9,14 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
-static size_t padded(size_t bytes) {
-    return (bytes + 255) & ~(size_t)255;
-}
-
 /* Returns the array that comes next. Without a header it only adds up the bytes. */
 static void *append(region *layout, size_t bytes, bool is_present) {
     const size_t start = layout->bytes;
-    layout->bytes += is_present ? padded(bytes) : 0;
+    layout->bytes += is_present ? region_padded(bytes) : 0;
     return layout->header && is_present ? (char *)layout->header + start : NULL;
 }
 
@@ -39,15 +35,21 @@ size_t region_bytes(region_shape shape) {
     return lay_out(shape, NULL).bytes;
 }
 
-coulomb_status region_map(int fd, region_shape shape, region *out, fault *why) {
-    const size_t bytes = region_bytes(shape);
+coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why) {
     struct stat file;
     if (fd >= 0 && (fstat(fd, &file) != 0 || (size_t)file.st_size < bytes))
-        return FAIL(why, COULOMB_E_PROTOCOL, "the shared region is too small for the system");
-    void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                      fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
-    if (base == MAP_FAILED)
+        return FAIL(why, COULOMB_E_PROTOCOL, "the shared region is too small for its arrays");
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+    if (mapped == MAP_FAILED)
         return FAIL(why, COULOMB_E_MEMORY, "cannot map %zu bytes: %s", bytes, strerror(errno));
+    *base = mapped;
+    return COULOMB_OK;
+}
+
+coulomb_status region_map(int fd, region_shape shape, region *out, fault *why) {
+    void *base = NULL;
+    TRY(region_map_bytes(fd, region_bytes(shape), &base, why));
     *out = lay_out(shape, base);
     return COULOMB_OK;
 }

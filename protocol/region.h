@@ -70,6 +70,10 @@ static inline size_t array_element_bytes(int32_t array_type) {
     return array_type == COULOMB_FLOAT32 ? sizeof(float) : sizeof(double);
 }
 
+static inline size_t region_padded(size_t bytes) {
+    return (bytes + 255) & ~(size_t)255;
+}
+
 /* One value for each of that many probes. */
 static inline size_t region_probe_bytes(const region *mapped, uint64_t probes) {
     return probes * array_element_bytes(mapped->shape.array_type);
@@ -77,7 +81,8 @@ static inline size_t region_probe_bytes(const region *mapped, uint64_t probes) {
 
 size_t region_bytes(region_shape shape);
 
-/* Maps the file, or with fd -1 private zeroed memory. */
+/* These two map the file, or with fd -1 private zeroed memory. */
+coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why);
 coulomb_status region_map(int fd, region_shape shape, region *out, fault *why);
 void region_unmap(region *mapped);
 

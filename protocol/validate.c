@@ -17,7 +17,28 @@ coulomb_status validate_counts(uint64_t atoms, uint64_t max_atoms, uint64_t list
     return COULOMB_OK;
 }
 
-static coulomb_status check_size(const message *any, array_name name, size_t expected, fault *why) {
+coulomb_status validate_array_type(int32_t array_type, fault *why) {
+    if (!word_name(array_type_words, array_type))
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "array_type %d is not supported", array_type);
+    return COULOMB_OK;
+}
+
+coulomb_status validate_boundary(int32_t boundary, fault *why) {
+    if (!word_name(boundary_words, boundary))
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "boundary %d is not supported: a system is periodic in 3, 2 or no directions",
+                    boundary);
+    return COULOMB_OK;
+}
+
+coulomb_status validate_coulomb_constant(double coulomb_constant, fault *why) {
+    if (!(coulomb_constant >= MIN_MAGNITUDE && coulomb_constant <= MAX_MAGNITUDE))
+        return FAIL(why, COULOMB_E_INVALID, "coulomb_constant must be from %g to %g, not %g",
+                    MIN_MAGNITUDE, MAX_MAGNITUDE, coulomb_constant);
+    return COULOMB_OK;
+}
+
+coulomb_status validate_length(const message *any, array_name name, size_t expected, fault *why) {
     const span array = any->array[name];
     if (!array.data || array.size == expected)
         return COULOMB_OK;
@@ -43,15 +64,15 @@ coulomb_status validate_step(const region_inputs *inputs, const region_shape *sh
 coulomb_status validate_array_sizes(const message *any, const region_shape *shape, uint64_t probes,
                                     fault *why) {
     const size_t element = array_element_bytes(shape->array_type), column = shape->atoms * element;
-    TRY(check_size(any, ARRAY_CELL, 9 * sizeof(double), why));
-    TRY(check_size(any, ARRAY_POSITIONS, 3 * column, why));
-    TRY(check_size(any, ARRAY_CHARGES, column, why));
-    TRY(check_size(any, ARRAY_CHARGES_B, column, why));
-    TRY(check_size(any, ARRAY_PROBE_POSITIONS, 3 * probes * element, why));
-    TRY(check_size(any, ARRAY_PROBE_FIELDS, 3 * probes * element, why));
-    TRY(check_size(any, ARRAY_PROBE_POTENTIALS, probes * element, why));
-    TRY(check_size(any, ARRAY_FORCES, 3 * column, why));
-    return check_size(any, ARRAY_POTENTIALS, column, why);
+    TRY(validate_length(any, ARRAY_CELL, 9 * sizeof(double), why));
+    TRY(validate_length(any, ARRAY_POSITIONS, 3 * column, why));
+    TRY(validate_length(any, ARRAY_CHARGES, column, why));
+    TRY(validate_length(any, ARRAY_CHARGES_B, column, why));
+    TRY(validate_length(any, ARRAY_PROBE_POSITIONS, 3 * probes * element, why));
+    TRY(validate_length(any, ARRAY_PROBE_FIELDS, 3 * probes * element, why));
+    TRY(validate_length(any, ARRAY_PROBE_POTENTIALS, probes * element, why));
+    TRY(validate_length(any, ARRAY_FORCES, 3 * column, why));
+    return validate_length(any, ARRAY_POTENTIALS, column, why);
 }
 
 static coulomb_status check_present(const message *request, array_name name, fault *why) {
@@ -82,30 +103,23 @@ static coulomb_status check_vdw_arrays(const message *request, size_t pairs, fau
         return FAIL(why, COULOMB_E_INVALID, "the array 'vdw_parameters' needs 'vdw_scales'");
     TRY(check_present(request, has_table ? ARRAY_TYPES : ARRAY_SIGMAS, why));
     TRY(check_present(request, has_table ? ARRAY_TYPE_TABLE : ARRAY_EPSILONS, why));
-    TRY(check_size(request, ARRAY_SIGMAS, atoms * sizeof(double), why));
-    TRY(check_size(request, ARRAY_EPSILONS, atoms * sizeof(double), why));
-    TRY(check_size(request, ARRAY_TYPES, atoms * sizeof(int32_t), why));
-    TRY(check_size(request, ARRAY_TYPE_TABLE, 2 * types * types * sizeof(double), why));
-    TRY(check_size(request, ARRAY_VDW_SCALES, pairs * sizeof(double), why));
-    return check_size(request, ARRAY_VDW_PARAMETERS, 2 * pairs * sizeof(double), why);
+    TRY(validate_length(request, ARRAY_SIGMAS, atoms * sizeof(double), why));
+    TRY(validate_length(request, ARRAY_EPSILONS, atoms * sizeof(double), why));
+    TRY(validate_length(request, ARRAY_TYPES, atoms * sizeof(int32_t), why));
+    TRY(validate_length(request, ARRAY_TYPE_TABLE, 2 * types * types * sizeof(double), why));
+    TRY(validate_length(request, ARRAY_VDW_SCALES, pairs * sizeof(double), why));
+    return validate_length(request, ARRAY_VDW_PARAMETERS, 2 * pairs * sizeof(double), why);
 }
 
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why) {
     const size_t pairs = request->array[ARRAY_PAIRS].size / pair_bytes;
     TRY(validate_counts(request->atoms, max_atoms, pairs, why));
-    if (!word_name(array_type_words, request->array_type))
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "array_type %d is not supported",
-                    request->array_type);
-    if (!word_name(boundary_words, request->boundary))
-        return FAIL(why, COULOMB_E_UNSUPPORTED,
-                    "boundary %d is not supported: a system is periodic in 3, 2 or no directions",
-                    request->boundary);
+    TRY(validate_array_type(request->array_type, why));
+    TRY(validate_boundary(request->boundary, why));
     if (request->max_probes > MAX_PROBES)
         return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " probes are past the limit of %d",
                     request->max_probes, MAX_PROBES);
-    if (!(request->coulomb_constant >= MIN_MAGNITUDE && request->coulomb_constant <= MAX_MAGNITUDE))
-        return FAIL(why, COULOMB_E_INVALID, "coulomb_constant must be from %g to %g, not %g",
-                    MIN_MAGNITUDE, MAX_MAGNITUDE, request->coulomb_constant);
+    TRY(validate_coulomb_constant(request->coulomb_constant, why));
     TRY(validate_options(&request->options, request->array_type, request->boundary, why));
 
     if (!request->array[ARRAY_CELL].data && request->boundary != COULOMB_BOUNDARY_OPEN)
@@ -114,7 +128,7 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     TRY(check_present(request, ARRAY_CHARGES, why));
     const region_shape shape = message_shape(request);
     TRY(validate_array_sizes(request, &shape, 0, why));
-    TRY(check_size(request, ARRAY_PAIRS, pairs * pair_bytes, why));
-    TRY(check_size(request, ARRAY_COULOMB_SCALES, pairs * sizeof(double), why));
+    TRY(validate_length(request, ARRAY_PAIRS, pairs * pair_bytes, why));
+    TRY(validate_length(request, ARRAY_COULOMB_SCALES, pairs * sizeof(double), why));
     return check_vdw_arrays(request, pairs, why);
 }

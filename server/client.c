@@ -1,5 +1,6 @@
 #include "server/client.h"
 
+#include "server/batches.h"
 #include "server/daemon.h"
 
 static client *clients;
@@ -76,6 +77,7 @@ void clients_sweep(void) {
             next = system->next_of_owner;
             client_drop_system(system);
         }
+        batches_drop(each);
         each->via->destroy(each);
     }
 }

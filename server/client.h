@@ -26,6 +26,7 @@ struct client {
     bool is_gone; /* anyone may set it; clients_sweep does the rest */
     resident *systems;
     int system_count;
+    struct batch_desk *desk; /* NULL until its first batch */
 };
 
 /* Takes a client whose first three members are set. Past the limit, tells it so and marks it gone.
@@ -46,7 +47,7 @@ void clients_bury_system(resident *system);
 
 client *clients_first(void);
 
-/* Destroys the clients that are gone, and drops their systems. */
+/* Destroys the clients that are gone, and drops their systems and batches. */
 void clients_sweep(void);
 
 /* Those that have been added and not yet buried. */

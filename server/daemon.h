@@ -1,7 +1,8 @@
 /* What the daemon's threads share.
  *
  * The front thread owns the sockets and the clients, the dispatcher launches steps and watches for
- * their ends, and the planners do whatever allocates or plans. */
+ * their ends, the planners do whatever allocates or plans, and the batch workers evaluate batches.
+ */
 #ifndef SERVER_DAEMON_H
 #define SERVER_DAEMON_H
 
@@ -13,8 +14,8 @@ typedef struct daemon_state {
     config settings;
     engine_info engine;
     double started;
-    inbox front, dispatcher, planners;
-    atomic_bool is_stopping; /* set only once no system is left with the front or the dispatcher */
+    inbox front, dispatcher, planners, batch_workers;
+    atomic_bool is_stopping; /* set only once the front and the dispatcher have no work left */
 } daemon_state;
 
 extern daemon_state the_daemon;
@@ -22,6 +23,7 @@ extern daemon_state the_daemon;
 /* The bodies of the threads. */
 void *dispatcher_run(void *unused);
 void *planner_run(void *unused);
+void *batch_worker_run(void *unused);
 
 /* Ends the process if the device has failed for good, so that the service manager starts anew. */
 void exit_if_device_is_broken(const fault *latest);

@@ -1,5 +1,6 @@
 #include "server/front.h"
 
+#include "server/batches.h"
 #include "server/carrier_local.h"
 #include "server/carrier_zmq.h"
 #include "server/daemon.h"
@@ -82,7 +83,7 @@ void front_run(void) {
         events_run_round(has_more ? 0 : -1);
     }
     stop_serving();
-    while (clients_live_systems() > 0)
+    while (clients_live_systems() > 0 || batches_in_flight() > 0)
         events_run_round(-1);
 }
 

@@ -48,3 +48,16 @@ void inbox_sleep(const inbox *box) {
     poll(&(struct pollfd){.fd = box->bell, .events = POLLIN}, 1, -1);
     inbox_silence(box);
 }
+
+note *inbox_await(inbox *box, const atomic_bool *is_stopping) {
+    for (;;) {
+        const bool is_last_round = *is_stopping;
+        note *taken = inbox_take(box);
+        /* This thread may have silenced a ring that was meant for another. */
+        if (box->first || is_last_round)
+            inbox_ring(box);
+        if (taken || is_last_round)
+            return taken;
+        inbox_sleep(box);
+    }
+}

@@ -1,5 +1,5 @@
-/* How the daemon's threads hand systems to each other. Notes live inside their system, so posting
- * one cannot fail. */
+/* How the daemon's threads hand systems and batches to each other. Notes live inside those, so
+ * posting one cannot fail. */
 #ifndef SERVER_INBOX_H
 #define SERVER_INBOX_H
 
@@ -19,12 +19,15 @@ typedef enum note_kind {
     NOTE_RETIRE,    /* front to dispatcher */
     NOTE_RETIRED,   /* dispatcher to front */
     NOTE_DESTROY,   /* front to planner */
+    NOTE_BATCH,     /* front to batch worker */
+    NOTE_BATCHED,   /* batch worker to front */
+    NOTE_FREE_DESK, /* front to batch worker */
 } note_kind;
 
 typedef struct note {
     struct note *next;
     note_kind kind;
-    struct resident *system;
+    struct resident *system; /* NULL in the note of a batch_desk */
 } note;
 
 typedef struct inbox {
@@ -46,5 +49,9 @@ void inbox_silence(const inbox *box);
 
 /* Sleeps until the bell rings, and silences it. Check for notes afterwards. */
 void inbox_sleep(const inbox *box);
+
+/* For threads that share an inbox: sleeps until there is a note. NULL once it is empty and they are
+ * to stop. */
+note *inbox_await(inbox *box, const atomic_bool *is_stopping);
 
 #endif

@@ -17,8 +17,8 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-/* With several, one client's long planning does not hold up every other's. */
-enum { PLANNERS = 4, EXIT_USAGE = 2 };
+/* With several, one client's long planning or batch does not hold up every other's. */
+enum { PLANNERS = 4, BATCH_WORKERS = 2, THREADS = 1 + PLANNERS + BATCH_WORKERS, EXIT_USAGE = 2 };
 
 daemon_state the_daemon;
 
@@ -83,11 +83,13 @@ static coulomb_status open_engine(fault *why) {
 }
 
 static coulomb_status serve(fault *why) {
-    pthread_t threads[1 + PLANNERS];
+    pthread_t threads[THREADS];
     int started = 0, error = 0;
-    while (started <= PLANNERS && !error) {
-        error =
-            pthread_create(&threads[started], NULL, started ? planner_run : dispatcher_run, NULL);
+    while (started < THREADS && !error) {
+        void *(*body)(void *) = started == 0          ? dispatcher_run
+                                : started <= PLANNERS ? planner_run
+                                                      : batch_worker_run;
+        error = pthread_create(&threads[started], NULL, body, NULL);
         started += !error;
     }
     if (!error) {
@@ -99,6 +101,7 @@ static coulomb_status serve(fault *why) {
     the_daemon.is_stopping = true;
     inbox_ring(&the_daemon.dispatcher);
     inbox_ring(&the_daemon.planners);
+    inbox_ring(&the_daemon.batch_workers);
     while (started > 0)
         pthread_join(threads[--started], NULL);
     return error ? FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error))
@@ -110,6 +113,7 @@ static coulomb_status run(fault *why) {
     TRY(inbox_open(&the_daemon.front, why));
     TRY(inbox_open(&the_daemon.dispatcher, why));
     TRY(inbox_open(&the_daemon.planners, why));
+    TRY(inbox_open(&the_daemon.batch_workers, why));
     prepare_process();
     TRY(open_engine(why));
     coulomb_status status = front_open(why);

@@ -16,18 +16,7 @@ static void carry_out(const note *task) {
 }
 
 void *planner_run(void *unused) {
-    inbox *tasks = &the_daemon.planners;
-    for (;;) {
-        const bool is_last_round = the_daemon.is_stopping;
-        const note *task = inbox_take(tasks);
-        /* This thread may have silenced a ring that was meant for another. */
-        if (tasks->first || is_last_round)
-            inbox_ring(tasks);
-        if (task)
-            carry_out(task);
-        else if (is_last_round)
-            return unused;
-        else
-            inbox_sleep(tasks);
-    }
+    for (const note *task; (task = inbox_await(&the_daemon.planners, &the_daemon.is_stopping));)
+        carry_out(task);
+    return unused;
 }

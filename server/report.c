@@ -2,6 +2,7 @@
 
 #include "protocol/clock.h"
 #include "protocol/schema.h"
+#include "server/batches.h"
 #include "server/client.h"
 #include "server/daemon.h"
 
@@ -50,6 +51,7 @@ char *report_as_json(void) {
         if (each->is_gone)
             continue;
         json_array_insert_new(clients, 0, describe_client(each));
+        region_total += (json_int_t)batches_region_bytes(each);
         for (resident *system = each->systems; system; system = system->next_of_owner) {
             json_array_insert_new(systems, 0, describe_system(system));
             region_total += (json_int_t)system->memory.bytes;

@@ -1,6 +1,7 @@
 #include "server/requests.h"
 
 #include "protocol/validate.h"
+#include "server/batches.h"
 #include "server/daemon.h"
 #include "server/report.h"
 
@@ -147,6 +148,10 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
         return answer_destroy(from, request, why);
     case MESSAGE_STATUS:
         return answer_status(from, request, why);
+    case MESSAGE_RESERVE:
+        return batches_reserve(from, request, why);
+    case MESSAGE_BATCH:
+        return batches_begin(from, request, why);
     default:
         return FAIL(why, COULOMB_E_PROTOCOL, "only the daemon sends the type 'error'");
     }
@@ -162,11 +167,13 @@ void requests_handle(client *from, const frames *parts) {
 
 void requests_read_notes(void) {
     inbox_silence(&the_daemon.front);
-    for (const note *mail; (mail = inbox_take(&the_daemon.front));)
+    for (note *mail; (mail = inbox_take(&the_daemon.front));)
         if (mail->kind == NOTE_CREATED)
             end_create(mail->system);
         else if (mail->kind == NOTE_STEPPED)
             end_step(mail->system);
+        else if (mail->kind == NOTE_BATCHED)
+            batches_end(mail);
         else
             clients_bury_system(mail->system);
 }

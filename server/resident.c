@@ -1,21 +1,12 @@
 #include "server/resident.h"
 
+#include "server/shared_file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
-
-/* Sealed, or the client could shrink it and fault the daemon. */
-static coulomb_status make_shared_file(size_t bytes, int *fd, fault *why) {
-    *fd = memfd_create("coulombd-region", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*fd < 0 || ftruncate(*fd, (off_t)bytes) != 0 ||
-        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot make a shared region: %s", strerror(errno));
-    return COULOMB_OK;
-}
 
 /* Also aligns it. NULL if it is empty. */
 static void *copy_of(span array, bool *all_well) {
@@ -38,7 +29,7 @@ static coulomb_status fill(resident *system, const message *request, fault *why)
     const region_shape shape = message_shape(request);
     const region_inputs first = message_inputs(request);
     if (system->is_shared)
-        TRY(make_shared_file(region_bytes(shape), &system->region_fd, why));
+        TRY(shared_file_make(region_bytes(shape), &system->region_fd, why));
     TRY(region_map(system->region_fd, shape, &system->memory, why));
     region_store_inputs(&system->memory, &first);
 

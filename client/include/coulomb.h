@@ -147,6 +147,38 @@ COULOMB_EXPORT coulomb_status coulomb_wait(coulomb_system *system, coulomb_resul
 COULOMB_EXPORT coulomb_status coulomb_evaluate(coulomb_system *system, const coulomb_step *step,
                                                coulomb_result *result);
 
+/* ---- Batches ---- */
+
+/* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The
+ * per-atom arrays hold one system after another. An output left NULL is not returned. */
+typedef struct coulomb_batch {
+    uint64_t size;
+    uint64_t systems;
+    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the counts */
+    double coulomb_constant; /* required */
+    double tolerance;        /* of each system's relative RMS force error; default 1e-4 */
+    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the four per-atom arrays */
+    uint32_t reserved;
+
+    const int32_t *atom_counts; /* 1 for each system; 0 will do */
+    const int32_t *boundaries;  /* COULOMB_BOUNDARY_* for each system; NULL makes all periodic */
+    const double *cells;        /* 9 values for each system; NULL will do if all are open */
+    const void *positions;      /* 3 values for each atom, inside its cell or not */
+    const void *charges;        /* 1 value for each atom */
+
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    double *energies; /* 1 for each system */
+    double *virials;  /* 9 for each system: -dE/d(strain), by rows */
+} coulomb_batch;
+
+/* Blocks until the outputs are written, and keeps no pointer. A system gets the same bits in any
+ * batch. If one is refused the call fails, the message starts with "system N: ", counted from 0,
+ * and all outputs are untouched. So they are after COULOMB_E_TIMEOUT; the connection's next batch
+ * then first waits for the daemon to end this one. */
+COULOMB_EXPORT coulomb_status coulomb_evaluate_batch(coulomb_connection *connection,
+                                                     const coulomb_batch *batch);
+
 #ifdef __cplusplus
 }
 #endif

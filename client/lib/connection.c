@@ -104,6 +104,7 @@ void coulomb_disconnect(coulomb_connection *connection) {
         system_free(connection->systems);
     if (connection->link)
         connection->link->close(connection->link, connection->process != getpid());
+    batch_region_unmap(&connection->batch_memory);
     free(connection->report);
     free(connection);
 }

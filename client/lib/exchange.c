@@ -81,6 +81,8 @@ static void file_reply(coulomb_connection *connection, const message *reply) {
     for (coulomb_system *system = connection->systems; system; system = system->next)
         if (system->is_in_flight && system->request_id == reply->id)
             store_step_reply(system, reply);
+    if (reply->id == connection->overdue_batch_id)
+        connection->overdue_batch_id = 0;
     if (reply->type == MESSAGE_CREATE) { /* its call has timed out, so nobody holds it */
         fault ignored;
         connection_send(connection, &(message){.type = MESSAGE_DESTROY, .system = reply->system}, 0,
@@ -117,6 +119,11 @@ coulomb_status connection_pump(coulomb_connection *connection, double deadline, 
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
                                int *fd, double deadline, fault *why) {
     TRY(connection_send(connection, request, deadline, why));
+    return connection_await(connection, request, reply, fd, deadline, why);
+}
+
+coulomb_status connection_await(coulomb_connection *connection, const message *request,
+                                message *reply, int *fd, double deadline, fault *why) {
     for (;;) {
         int passed;
         const coulomb_status status = receive(connection, reply, &passed, deadline, why);

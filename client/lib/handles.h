@@ -4,7 +4,7 @@
 
 #include "client/lib/api.h"
 #include "client/lib/link.h"
-#include "protocol/region.h"
+#include "protocol/batch.h"
 
 #include <sys/types.h>
 
@@ -19,6 +19,8 @@ struct coulomb_connection {
     fault lost; /* set once the link is of no more use */
     coulomb_system *systems;
     char *report;
+    batch_region batch_memory;
+    uint64_t overdue_batch_id; /* of a batch or reserve whose call has timed out, or 0 */
 };
 
 /* A remote system has a region too, all its own. Replies are put there, so that waiting for a step
@@ -49,6 +51,10 @@ coulomb_status connection_send(coulomb_connection *connection, message *request,
  * reply is a failure. The caller closes *fd unless that is -1; fd may be NULL. */
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
                                int *fd, double deadline, fault *why);
+
+/* The second half of connection_call, for a request that has been sent. */
+coulomb_status connection_await(coulomb_connection *connection, const message *request,
+                                message *reply, int *fd, double deadline, fault *why);
 
 /* Waits for one reply that no call is waiting for, and puts it where it belongs. */
 coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why);

@@ -1,4 +1,5 @@
 /* The CPU module's function table, and the thread that takes submitted steps in turn. */
+#include "kernels/cpu/batch.h"
 #include "kernels/cpu/instance.h"
 
 #include <omp.h>
@@ -141,4 +142,8 @@ const backend coulombd_backend = {
     .submit = cpu_submit,
     .poll = cpu_poll,
     .run = cpu_run,
+    .open_lane = cpu_open_lane,
+    .close_lane = cpu_close_lane,
+    .start_part = cpu_start_part,
+    .await_part = cpu_await_part,
 };

@@ -1,4 +1,5 @@
 /* The CUDA module's function table: launches steps and watches for their outcomes. */
+#include "kernels/cuda/batch.h"
 #include "kernels/cuda/device_tables.h"
 #include "kernels/cuda/instance.h"
 #include "kernels/cuda/runtime.h"
@@ -153,4 +154,8 @@ const backend coulombd_backend = {
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,
+    .open_lane = cuda_open_lane,
+    .close_lane = cuda_close_lane,
+    .start_part = cuda_start_part,
+    .await_part = cuda_await_part,
 };

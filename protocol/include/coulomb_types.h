@@ -42,6 +42,13 @@ enum {
     COULOMB_MAX_PROBES = 1 << 20,
 };
 
+/* Nor a larger batch. */
+enum {
+    COULOMB_MAX_BATCH_SYSTEMS = 1 << 16,
+    COULOMB_MAX_BATCH_ATOMS = 1 << 22,        /* in all */
+    COULOMB_MAX_BATCH_SYSTEM_ATOMS = 1 << 14, /* in one system */
+};
+
 /* An option that is on or off. */
 enum { COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2 };
 

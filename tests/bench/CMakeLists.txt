@@ -1,4 +1,4 @@
-add_executable(coulomb-bench main.c measure.c workload.c)
+add_executable(coulomb-bench batch.c main.c measure.c workload.c)
 target_compile_definitions(coulomb-bench PRIVATE DATA_FROM_PROGRAM="../${COULOMB_DATA_DIR}")
 target_link_libraries(coulomb-bench PRIVATE command_parts rigid_water)
 install(TARGETS coulomb-bench DESTINATION bin)

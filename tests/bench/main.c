@@ -1,6 +1,7 @@
 /* coulomb-bench: one JSON line for each system and way of stepping. docs/performance.md has the
  * rules. */
 #include "client/cli/flags.h"
+#include "tests/bench/batch.h"
 #include "tests/bench/measure.h"
 
 #include <libgen.h>
@@ -33,7 +34,7 @@ static const variant variants[] = {
 enum { PRESETS = sizeof presets / sizeof *presets, VARIANTS = sizeof variants / sizeof *variants };
 
 typedef struct benchmark {
-    const char *seed_path, *mesh_only;
+    const char *seed_path, *mesh_only, *batch;
     unsigned chosen_presets, chosen_variants;
     double seconds;
     coulomb_options options;
@@ -77,6 +78,17 @@ static bool load_seed(benchmark *self, bool is_small, trajectory *seed) {
     return trajectory_make(self->connection, self->seed_path ? self->seed_path : shipped, seed);
 }
 
+/* Takes the line. False if there is none. */
+static bool print_line(json_t *line) {
+    if (!line)
+        return false;
+    json_dumpf(line, stdout, JSON_REAL_PRECISION(5));
+    json_decref(line);
+    putchar('\n');
+    fflush(stdout);
+    return true;
+}
+
 static bool run_preset(benchmark *self, const preset *size) {
     trajectory *seed = &self->seeds[size->has_small_seed];
     if (!seed->frames && !load_seed(self, size->has_small_seed, seed))
@@ -95,20 +107,15 @@ static bool run_preset(benchmark *self, const preset *size) {
     for (int v = 0; v < VARIANTS; v++) {
         if (!(self->chosen_variants >> v & 1))
             continue;
-        json_t *line = measure(self->connection, &load, &variants[v], &options, self->seconds);
-        if (!line)
+        if (!print_line(measure(self->connection, &load, &variants[v], &options, self->seconds)))
             return false;
-        json_dumpf(line, stdout, JSON_REAL_PRECISION(5));
-        json_decref(line);
-        putchar('\n');
-        fflush(stdout);
     }
     return true;
 }
 
 int main(int argc, char **argv) {
     benchmark self = {.options = water_options()};
-    self.options.tolerance = 5e-4;
+    self.options.tolerance = 0;
     const char *systems = "w3k,w24k", *seconds = "1";
     const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
@@ -116,6 +123,8 @@ int main(int argc, char **argv) {
         {"variants", 0, "LIST", "of in-place,streamed,own-double,energy-virial,changing-cell",
          &ways},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
+        {"batch", 0, NULL, "in place of water, batches of 256 cells of 200 atoms; tolerance 1e-4",
+         &self.batch},
         {"seconds", 0, "S", "of timed steps for each line (default 1)", &seconds},
         {"seed", 0, "FILE", "a cube of water to repeat in place of the shipped ones",
          &self.seed_path},
@@ -129,11 +138,15 @@ int main(int argc, char **argv) {
         .options = &self.options,
     };
     flags_parse(argc, argv, &line);
-    self.chosen_presets = choose(systems, preset_name);
+    if (self.options.tolerance == 0)
+        self.options.tolerance = self.batch ? 1e-4 : 5e-4;
+    self.chosen_presets = self.batch ? 0 : choose(systems, preset_name);
     self.chosen_variants = choose(ways, variant_name);
     self.seconds = flag_number("seconds", seconds);
 
     bool is_well = connect_as_told(&line, true, &self.connection);
+    if (is_well && self.batch)
+        is_well = print_line(measure_batch(self.connection, self.options.tolerance, self.seconds));
     for (int p = 0; p < PRESETS && is_well; p++)
         if (self.chosen_presets >> p & 1)
             is_well = run_preset(&self, &presets[p]);

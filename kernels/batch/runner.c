@@ -1,0 +1,123 @@
+/* Cuts a batch into parts and passes them through the back end's lanes, so that one part is read
+ * while others are summed, and the memory that a batch takes does not grow with it. */
+#include "kernels/backend.h"
+#include "kernels/batch/intake.h"
+#include "protocol/batch.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { LANES = 4 };
+
+typedef struct lane_state {
+    batch_part *part;
+    bool is_pinned, is_busy;
+    batch_lane *lane;
+    int first_system;
+} lane_state;
+
+struct batch_runner {
+    lane_state lanes[LANES];
+    surveyed_system *systems;
+    int room; /* for that many of them */
+};
+
+batch_runner *engine_new_batch_runner(void) {
+    return calloc(1, sizeof(batch_runner));
+}
+
+void engine_free_batch_runner(batch_runner *runner) {
+    if (!runner)
+        return;
+    for (lane_state *each = runner->lanes; each < runner->lanes + LANES; each++) {
+        if (each->lane)
+            active_backend()->close_lane(each->lane);
+        if (each->is_pinned)
+            engine_unpin(each->part);
+        if (each->part)
+            munmap(each->part, sizeof *each->part);
+    }
+    free(runner->systems);
+    free(runner);
+}
+
+/* Makes whatever it still lacks. */
+static coulomb_status equip(lane_state *self, fault *why) {
+    void *memory = self->part;
+    if (!memory)
+        TRY(region_map_bytes(-1, sizeof *self->part, &memory, why));
+    self->part = memory;
+    if (!self->is_pinned)
+        TRY(engine_pin(self->part, sizeof *self->part, why));
+    self->is_pinned = true;
+    return self->lane ? COULOMB_OK : active_backend()->open_lane(&self->lane, why);
+}
+
+static coulomb_status explain(uint32_t flaw, int system, fault *why) {
+    const int atom = (int)(flaw >> 16), partner = (int)(flaw & 0xffff);
+    if (partner == RESULT_OVERFLOWS)
+        fault_format(why, COULOMB_E_LIMIT,
+                     "the force or potential of atom %d is too large for the array type", atom);
+    else
+        fault_format(why, COULOMB_E_INVALID, "atoms %d and %d are charged and coincide", atom,
+                     partner);
+    return batch_blame_system(system, why);
+}
+
+static coulomb_status drain(lane_state *self, fault *why) {
+    if (!self->is_busy)
+        return COULOMB_OK;
+    self->is_busy = false;
+    TRY(active_backend()->await_part(self->lane, why));
+    for (int s = 0; s < self->part->systems; s++)
+        if (self->part->flaw[s] != NO_FLAW)
+            return explain(self->part->flaw[s], self->first_system + s, why);
+    return COULOMB_OK;
+}
+
+static bool has_room(const batch_part *part, double terms, const surveyed_system *next) {
+    return part->systems < PART_SYSTEMS && part->atoms + next->sum.atoms <= PART_ATOMS &&
+           part->run_tiles + tiles_for(next->sum.runs) <= PART_RUN_TILES &&
+           terms + next->terms <= MAX_BATCH_SYSTEM_TERMS;
+}
+
+/* Starts as many systems from *next on as one part holds, which is one at least. */
+static coulomb_status start_part(lane_state *self, const batch_request *request,
+                                 const surveyed_system *systems, int *next, fault *why) {
+    TRY(drain(self, why));
+    if (*request->cancelled)
+        return FAIL(why, COULOMB_E_STATE, "the batch was cancelled");
+    TRY(equip(self, why));
+    self->first_system = *next;
+    intake_begin_part(request, &systems[*next], *next, self->part);
+    double terms = 0;
+    do {
+        TRY(intake_load(request, &systems[*next], *next, self->part, why));
+        terms += systems[(*next)++].terms;
+    } while (*next < request->systems && has_room(self->part, terms, &systems[*next]));
+    self->is_busy = true; /* even a start that fails may have begun something */
+    return active_backend()->start_part(self->lane, self->part, why);
+}
+
+coulomb_status engine_run_batch(batch_runner *runner, const batch_request *request, fault *why) {
+    if (request->systems > runner->room) {
+        free(runner->systems);
+        runner->systems = malloc((size_t)request->systems * sizeof *runner->systems);
+        runner->room = runner->systems ? request->systems : 0;
+        if (!runner->systems)
+            return FAIL_MEMORY(why);
+    }
+    coulomb_status status = intake_survey(request, runner->systems, why);
+    int turn = 0;
+    for (int next = 0; next < request->systems && status == COULOMB_OK; turn++)
+        status = start_part(&runner->lanes[turn % LANES], request, runner->systems, &next, why);
+    for (int later = 0; later < LANES; later++) { /* the oldest first */
+        lane_state *lane = &runner->lanes[(turn + later) % LANES];
+        fault secondary;
+        if (status == COULOMB_OK)
+            status = drain(lane, why);
+        else
+            drain(lane, &secondary);
+    }
+    return status;
+}

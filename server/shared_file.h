@@ -1,0 +1,11 @@
+/* The files behind regions that clients map. */
+#ifndef SERVER_SHARED_FILE_H
+#define SERVER_SHARED_FILE_H
+
+#include "protocol/fault.h"
+
+/* Sealed, or the client could shrink it and fault the daemon. The caller closes *fd unless that is
+ * -1, even after a failure. */
+coulomb_status shared_file_make(size_t bytes, int *fd, fault *why);
+
+#endif

@@ -1,0 +1,12 @@
+/* Times whole calls of a batch of different periodic cells, and measures their error. */
+#ifndef BENCH_BATCH_H
+#define BENCH_BATCH_H
+
+#include "client/cli/report.h"
+
+#include <jansson.h>
+
+/* One line of the benchmark's output, or NULL after saying why. */
+json_t *measure_batch(coulomb_connection *connection, double tolerance, double seconds);
+
+#endif
