@@ -31,10 +31,9 @@ bool box_simulate(coulomb_connection *connection, water_box *box, int settling, 
 
 static bool is_cube_of_water(const xyz_frame *frame) {
     const double *cell = frame->header.cell;
-    bool fits = frame->atoms > 0 && frame->atoms % 3 == 0 &&
-                frame->header.boundary == COULOMB_BOUNDARY_PERIODIC;
+    bool fits = frame->atoms > 0 && frame->atoms % 3 == 0;
     for (int i = 0; i < 9; i++)
-        fits &= cell[i] == (i % 4 ? 0 : cell[0]);
+        fits &= cell[i] == (i % 4 ? 0 : cell[0]) && frame->header.is_periodic[i / 3];
     for (size_t i = 0; i < frame->atoms; i++)
         fits &= frame->values[XYZ_CHARGE][i] == water_sites[i % 3].charge;
     return fits;
