@@ -139,7 +139,7 @@ const backend coulombd_backend = {
     .has_mixed_precision = true,
     .cost = {.pair = 0.0012,
              .stencil_point = 0.0018,
-             .grid_point = 0.04,
+             .grid_point = 0.055,
              .mesh_overhead = 1.5e4,
              .ewald_atom = 9,
              .ewald_term = 0.006,

@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
+#include "kernels/plan/grid_sizes.h"
 #include "kernels/plan/ladder.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
@@ -132,7 +133,8 @@ static double real_cost(const searcher *s, double cutoff) {
 
 /* Returns false once no finer mesh can win. */
 static bool consider(searcher *s, parameters values, double spacing, double reciprocal_cost) {
-    if (s->found_good && reciprocal_cost > s->best.cost)
+    if (s->found_good &&
+        reciprocal_cost > 1.2 * s->best.cost) /* a later grid may be a faster one */
         return false;
     const bool is_good = fit_split(s, &values, spacing);
     const candidate next = {values, total_error(s, &values),
@@ -149,18 +151,6 @@ static bool consider(searcher *s, parameters values, double spacing, double reci
     return true;
 }
 
-/* Even, and with no prime factor above 7: both FFT libraries have direct code for these. */
-static int fast_size(double least) {
-    for (int size = 2 * (int)ceil(least / 2);; size += 2) {
-        int rest = size;
-        for (int factor = 2; factor <= 7; factor++)
-            while (rest % factor == 0)
-                rest /= factor;
-        if (rest == 1)
-            return size;
-    }
-}
-
 static bool consider_mesh(searcher *s, const parameters *values) {
     const cost_model *cost = &active_backend()->cost;
     const double points = (double)values->grid[0] * values->grid[1] * values->grid[2];
@@ -170,7 +160,8 @@ static bool consider_mesh(searcher *s, const parameters *values) {
     const double passes = values->is_ik ? 2.5 : 1; /* five transforms for two */
     return points <= MAX_GRID_POINTS &&
            consider(s, *values, spacing,
-                    passes * (cost->mesh_overhead + cost->grid_point * points +
+                    passes * (cost->mesh_overhead +
+                              cost->grid_point * points * grid_slowness(values->grid) +
                               cost->stencil_point * s->planned->atoms * pow(values->order, 3)));
 }
 
@@ -195,7 +186,7 @@ static void search_order(searcher *s, int32_t method, int order) {
         int grid[3];
         for (int axis = 0; axis < 3; axis++)
             grid[axis] =
-                fast_size(least * fmax(pow(refinement, step) * s->length[axis] / longest, 1));
+                grid_fast_edge(least * fmax(pow(refinement, step) * s->length[axis] / longest, 1));
         if (memcmp(grid, values.grid, sizeof grid) == 0)
             continue;
         memcpy(values.grid, grid, sizeof grid);
