@@ -60,7 +60,7 @@ static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint
 /* Whoever computes the other terms has been told the split, so it must not move. */
 static void freeze_split(engine_system *system) {
     coulomb_options *options = &system->fixed.options;
-    if (has_all_coulomb_terms(&system->fixed))
+    if (has_all_coulomb_terms(options))
         return;
     options->alpha = system->chosen.values[CHANNEL_COULOMB].alpha;
     if (!(options->terms & COULOMB_TERM_PAIRS))

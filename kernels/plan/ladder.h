@@ -18,7 +18,7 @@ ladder ladder_of(bool is_prolate, int order);
 /* The most accurate rung that so fine a mesh serves, or else the first. */
 const window_rung *ladder_rung(ladder rungs, double fineness);
 
-/* A bound on the power of the spacing with which a rung's error grows on a coarser mesh. */
+/* About the highest power of the spacing with which a rung's error grows on a coarser mesh. */
 static inline int rung_steepness(const window_rung *rung) {
     return 2 * rung->order + 2;
 }

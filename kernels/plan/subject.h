@@ -26,8 +26,8 @@ typedef struct subject {
 coulomb_status subject_init(subject *out, const system_request *request, fault *why);
 void subject_free(subject *fixed);
 
-static inline bool has_all_coulomb_terms(const subject *fixed) {
-    return (fixed->options.terms & COULOMB_TERMS) == COULOMB_TERMS;
+static inline bool has_all_coulomb_terms(const coulomb_options *options) {
+    return options->terms == COULOMB_TERMS_ALL || (options->terms & COULOMB_TERMS) == COULOMB_TERMS;
 }
 
 #endif

@@ -31,7 +31,7 @@ static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
 /* Only a system with every term and one state sees its whole force. */
 static double least_force_of(const subject *fixed, const snapshot *planned, const verdict *result) {
     const double least = result->absolute_error / fixed->options.tolerance * leeway_of(result);
-    return fixed->is_promised && has_all_coulomb_terms(fixed) && fixed->states == 1 &&
+    return fixed->is_promised && has_all_coulomb_terms(&fixed->options) && fixed->states == 1 &&
                    least > snapshot_force_floor(planned, planned->floor_density)
                ? least
                : 0;

@@ -119,7 +119,7 @@ static void set_scales(yardstick *self) {
         discount_contacts(self);
     /* A caller that sums some terms itself may exclude pairs without listing them. Their forces
      * would swell the scale, so it is credited with no more than a liquid has. */
-    if (self->channel == CHANNEL_COULOMB && !has_all_coulomb_terms(self->fixed) &&
+    if (self->channel == CHANNEL_COULOMB && !has_all_coulomb_terms(&self->fixed->options) &&
         self->fixed->listed.start[planned->atoms] == 0)
         scale[FORCES] =
             fmin(scale[FORCES], most_unlisted_force_ratio * force_unit(self) * local_floor(self));
