@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
-  support/direct_open.c support/pile.c support/raw_peer.c support/sample.c)
+  support/direct_open.c support/pile.c support/raw_peer.c support/sample.c support/settings.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -20,7 +20,8 @@ endfunction()
 add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
-foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches)
+foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
+    methods boundaries states probes charges)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)

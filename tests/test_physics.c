@@ -73,6 +73,42 @@ TEST(forces_potentials_and_virial_are_derivatives_of_the_energy) {
     coulomb_destroy(resident);
 }
 
+TEST(a_repelling_pairs_virial_has_one_sign_and_order_for_every_term) {
+    const double apart[3] = {0.2, 0.1, -0.15};
+    sample_cube(&ions, 40);
+    sample_add(&ions, 0, 0, 0, 1);
+    sample_add(&ions, apart[0], apart[1], apart[2], 1);
+    sample_give_vdw(&ions);
+    ions.sigmas[0] = ions.sigmas[1] = 0.3;
+    for (int c = 0; c < 4; c++) {
+        const uint32_t coulomb_terms = COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS;
+        ions.boundary = c < 2 ? COULOMB_BOUNDARY_PERIODIC : COULOMB_BOUNDARY_OPEN;
+        evaluate(&ions,
+                 OPTIONS(.terms = c % 2 ? COULOMB_TERM_VDW : coulomb_terms,
+                         .vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 1),
+                 &got);
+        const double *force = got.forces + 3;
+        assert_true(force[0] > 0);
+        for (int k = 0; k < 9; k++) /* the images of a net charge add 2% */
+            assert_at_most(fabs(got.totals.virial[k] - apart[k / 3] * force[k % 3]),
+                           0.04 * apart[0] * force[0]);
+    }
+}
+
+TEST(a_partner_may_move_by_a_lattice_vector_between_steps) {
+    sample_ions(&ions, 30);
+    sample_bind_dipoles(&ions, 0);
+    sample_skew(&ions);
+    coulomb_system *resident = create(&ions, OPTIONS(.tolerance = 1e-8));
+    assert_ok(step_all(resident, &ions, &exact));
+    for (int vector = 0; vector < 3; vector++) {
+        sample_shift(&ions, 2 * vector, vector, 1);
+        assert_ok(step_all(resident, &ions, &got));
+        assert_agree(&ions, &got, &exact, 1e-11);
+    }
+    coulomb_destroy(resident);
+}
+
 TEST(every_order_keeps_the_tolerance_in_both_precisions) {
     sample_ions(&ions, 151);
     sample_bind_dipoles(&ions, 0);
@@ -200,6 +236,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_lone_charge_has_the_wigner_energy_at_any_alpha),
         cmocka_unit_test(the_trace_of_a_charged_cells_virial_is_its_energy),
         cmocka_unit_test(forces_potentials_and_virial_are_derivatives_of_the_energy),
+        cmocka_unit_test(a_repelling_pairs_virial_has_one_sign_and_order_for_every_term),
+        cmocka_unit_test(a_partner_may_move_by_a_lattice_vector_between_steps),
         cmocka_unit_test(every_order_keeps_the_tolerance_in_both_precisions),
         cmocka_unit_test(the_terms_add_up_to_the_whole),
         cmocka_unit_test(another_basis_and_far_atoms_change_nothing),

@@ -1,5 +1,6 @@
 #include "tests/support/direct_sum.h"
 
+#include "tests/support/direct_open.h"
 #include "tests/support/images.h"
 
 #include <complex.h>
@@ -75,7 +76,7 @@ static void add_waves(const summation *s) {
             }
 }
 
-void direct_sum(const sample *system, outputs *out) {
+static void periodic_sum(const sample *system, outputs *out) {
     memset(out, 0, sizeof *out);
     summation s = {.system = system, .out = out, .volume = sample_volume(system)};
     s.alpha = 2.2 * pow(system->atoms, 1.0 / 6) / cbrt(s.volume);
@@ -96,4 +97,13 @@ void direct_sum(const sample *system, outputs *out) {
     }
     for (int i = 0; i < 9; i++)
         out->totals.virial[i] = k * (out->totals.virial[i] + (i % 4 ? 0 : 0.5 * net * background));
+}
+
+void direct_sum(const sample *system, outputs *out) {
+    if (system->boundary == COULOMB_BOUNDARY_PERIODIC)
+        periodic_sum(system, out);
+    else if (system->boundary == COULOMB_BOUNDARY_OPEN)
+        direct_open_sum(system, out);
+    else
+        direct_slab_sum(system, system->boundary / 2, out);
 }

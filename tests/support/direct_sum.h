@@ -10,7 +10,8 @@ typedef struct outputs {
     coulomb_result totals;
 } outputs;
 
-/* Gives the total energy, not its terms. Expects a cell that is only mildly skewed. */
+/* With the sample's boundary. Gives the total energy, not its terms. Expects a cell that is only
+ * mildly skewed. */
 void direct_sum(const sample *system, outputs *out);
 
 /* The same for any method and any Lennard-Jones. Of the terms it knows only all, and vdw alone. */

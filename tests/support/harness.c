@@ -20,11 +20,26 @@ enum { EXIT_SKIPPED = 77, PATIENCE_TICKS = 6000, TICK_MS = 10 };
 
 test_world world;
 
+static char current_case[128];
+
+void name_case(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(current_case, sizeof current_case, format, arguments);
+    va_end(arguments);
+}
+
+static void fail_in_case(const char *file, int line) {
+    if (*current_case)
+        print_error("in the case: %s\n", current_case);
+    _fail(file, line);
+}
+
 void check_contains(const char *text, const char *words, const char *file, int line) {
     if (text && strstr(text, words))
         return;
     print_error("'%s' is not in: %s\n", words, text ? text : "nothing");
-    _fail(file, line);
+    fail_in_case(file, line);
 }
 
 void check_status(coulomb_status got, coulomb_status wanted, const char *words, const char *file,
@@ -32,7 +47,7 @@ void check_status(coulomb_status got, coulomb_status wanted, const char *words, 
     if (got != wanted) {
         print_error("status %s, not %s: %s\n", coulomb_status_name(got),
                     coulomb_status_name(wanted), got ? coulomb_last_error() : "");
-        _fail(file, line);
+        fail_in_case(file, line);
     }
     check_contains(coulomb_last_error(), words, file, line);
 }
@@ -41,7 +56,7 @@ void check_at_most(double value, double limit, const char *name, const char *fil
     if (value <= limit)
         return;
     print_error("%s is %.3g, over %.3g\n", name, value, limit);
-    _fail(file, line);
+    fail_in_case(file, line);
 }
 
 void write_file(const char *path, const char *text) {

@@ -52,6 +52,9 @@ void write_file(const char *path, const char *text);
 /* Lasts until the next call. Empty if there is no such file. */
 const char *read_file(const char *path);
 
+/* Names a loop's current case, for the checks below to print if they fail. */
+void name_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 #define assert_ok(call) assert_fails(call, COULOMB_OK, "")
 #define assert_fails(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
 void check_status(coulomb_status got, coulomb_status wanted, const char *words, const char *file,
@@ -63,6 +66,12 @@ void check_at_most(double value, double limit, const char *name, const char *fil
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
 void check_contains(const char *text, const char *words, const char *file, int line);
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name)                                                                                 \
+    static void name##_body(void);                                                                 \
+    static void name(__attribute__((unused)) void **state) {                                       \
+        name_case("%s", "");                                                                       \
+        name##_body();                                                                             \
+    }                                                                                              \
+    static void name##_body(void)
 
 #endif

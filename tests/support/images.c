@@ -28,7 +28,11 @@ static void visit_pair(const tour *t, int i, int j, int listed) {
     int low[3], high[3], n[3];
     for (int a = 0; a < 3; a++) {
         const double cells = t->cutoff * sqrt(inner(t->dual[a], t->dual[a])) + (listed < 0 ? 0 : 2);
-        fraction[a] = remainder(inner(apart, t->dual[a]), 1);
+        fraction[a] = inner(apart, t->dual[a]);
+        low[a] = high[a] = 0;
+        if (t->system->boundary >> a & 1)
+            continue;
+        fraction[a] = remainder(fraction[a], 1);
         low[a] = (int)ceil(-cells - fraction[a]);
         high[a] = (int)floor(cells - fraction[a]);
     }

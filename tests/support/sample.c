@@ -94,6 +94,15 @@ void sample_scale(sample *system, double factor) {
     sample_deform(system, (double[9]){[0] = factor, [4] = factor, [8] = factor});
 }
 
+void sample_skew(sample *system) {
+    sample_deform(system, (double[]){1, 0.1, -0.05, 0.25, 1.15, 0.1, -0.2, 0.3, 0.85});
+}
+
+void sample_shake(sample *system, double most) {
+    for (int k = 0; k < 3 * system->atoms; k++)
+        system->positions[k] += uniform(-most, most);
+}
+
 void sample_shift(sample *system, int atom, int vector, double times) {
     for (int c = 0; c < 3; c++)
         system->positions[3 * atom + c] += times * system->cell[3 * vector + c];
@@ -114,7 +123,10 @@ coulomb_description sample_description(const sample *system) {
                                        .charges = system->charges,
                                        .pair_count = (uint64_t)system->pair_count,
                                        .pairs = system->pairs,
-                                       .coulomb_scales = system->scales};
+                                       .coulomb_scales = system->scales,
+                                       .boundary = system->boundary,
+                                       .charges_b = system->has_state_b ? system->charges_b : NULL,
+                                       .max_probes = (uint64_t)system->max_probes};
     if (!system->has_vdw)
         return description;
     description.vdw_scales = system->vdw_scales;

@@ -14,6 +14,11 @@ typedef struct sample {
     double cell[9], positions[3 * MOST_ATOMS], charges[MOST_ATOMS];
     int32_t pairs[2 * MOST_ATOMS];
     double scales[MOST_ATOMS];
+    int32_t boundary; /* the vectors that it ignores still set the floors of errors */
+
+    bool has_state_b;
+    double charges_b[MOST_ATOMS];
+    int max_probes;
 
     bool has_vdw, has_types;
     double sigmas[MOST_ATOMS], epsilons[MOST_ATOMS];
@@ -43,6 +48,12 @@ void sample_bind_dipoles(sample *system, double scale);
 /* Multiplies the cell's vectors and the positions by a matrix. */
 void sample_deform(sample *system, const double matrix[9]);
 void sample_scale(sample *system, double factor);
+
+/* Gives a mildly skewed cell with three different edges. */
+void sample_skew(sample *system);
+
+/* Moves every coordinate by up to that much. */
+void sample_shake(sample *system, double most);
 
 /* Moves an atom by that many of a cell vector. */
 void sample_shift(sample *system, int atom, int vector, double times);
