@@ -213,6 +213,72 @@ TEST(frames_may_differ_in_everything) {
     assert_energy(strstr(rest, "\n1\n"));
 }
 
+TEST(pbc_chooses_each_frames_boundary) {
+    const struct {
+        int32_t boundary;
+        const char *written;
+    } frames[] = {{COULOMB_BOUNDARY_SLAB_C, "pbc=\"T T F\""},
+                  {COULOMB_BOUNDARY_SLAB_C, "pbc=\"T T F\""},
+                  {COULOMB_BOUNDARY_SLAB_A, "pbc=\"F T T\""},
+                  {COULOMB_BOUNDARY_OPEN, "pbc=\"F F F\""},
+                  {COULOMB_BOUNDARY_PERIODIC, "pbc=\"T T T\""}};
+    write_file("in.xyz", "2\n" CELL COLUMNS " pbc=\"T T F\"\n" ATOMS
+                         "2\nLattice=\"5 0 0 0 5 0 0 0 0\" " COLUMNS " pbc=\"1 1 0\"\n" ATOMS
+                         "2\n" CELL COLUMNS " pbc=\"F T T\"\n" ATOMS "2\n" CELL COLUMNS
+                         " pbc=\"F F F\"\n" ATOMS CLEAN);
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+    make_clean_sample();
+    const char *rest = read_file("out");
+    for (size_t f = 0; f < sizeof frames / sizeof *frames; f++) {
+        ions.boundary = frames[f].boundary;
+        rest = assert_energy(rest);
+        assert_ptr_equal(strstr(rest, "pbc="), strstr(rest, frames[f].written));
+    }
+}
+
+TEST(an_open_frame_needs_no_lattice) {
+    const char *files[] = {"2\n" COLUMNS " pbc=\"F F F\"\n" ATOMS, "2\n" COLUMNS "\n" ATOMS};
+    make_clean_sample();
+    ions.boundary = COULOMB_BOUNDARY_OPEN;
+    for (int f = 0; f < 2; f++) {
+        write_file("in.xyz", files[f]);
+        assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+        assert_contains(assert_energy(read_file("out")), "pbc=\"F F F\"");
+        assert_null(strstr(read_file("out"), "Lattice"));
+        assert_int_equal(run("bin/coulomb eval in.xyz"), 0);
+        assert_contains(read_file("out"), ", open\n");
+        assert_null(strstr(read_file("out"), "pressure"));
+    }
+}
+
+static void assert_key(const char *key, double value) {
+    const char *text = read_file("out");
+    assert_contains(text, key);
+    assert_at_most(fabs(strtod(strstr(text, key) + strlen(key), NULL) - value), 1e-7);
+}
+
+TEST(lambda_mixes_in_the_second_charge_column) {
+    make_clean_sample();
+    direct_sum(&ions, &exact);
+    const double a = exact.totals.energy;
+    ions.charges[0] = 0;
+    ions.charges[1] = -1;
+    direct_sum(&ions, &exact);
+    const double b = exact.totals.energy;
+    write_file("in.xyz", "2\n" CELL COLUMNS ":charge_b:R:1\nNa 0 0 0 0.5 0\nCl 1 2 0.5 -0.5 -1\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --lambda 0.25"), 0);
+    assert_key(" energy=", 0.75 * a + 0.25 * b);
+    assert_key(" energy_a=", a);
+    assert_key(" energy_b=", b);
+    assert_key(" dedl=", b - a);
+    assert_int_equal(rename("out", "mixed.xyz"), 0);
+    assert_int_equal(run("bin/coulomb eval mixed.xyz --tolerance 1e-9 --lambda 0"), 0);
+    assert_key("dE/dlambda", b - a);
+    assert_int_equal(run("bin/coulomb eval mixed.xyz -o - --tolerance 1e-9"), 0);
+    assert_key(" energy=", a);
+    assert_null(strstr(read_file("out"), "dedl"));
+}
+
 TEST(a_terminal_gets_a_progress_bar) {
     write_file("in.xyz", CLEAN CLEAN);
     const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
@@ -236,8 +302,9 @@ TEST(bad_files_are_refused_by_cause_and_leave_the_output_alone) {
         {CLEAN CLEAN "2\n" CELL COLUMNS "\nNa 0 0", "in.xyz:11: the line of atom 0 is truncated"},
         {"1\n" CELL COLUMNS "\n" ATOMS, "number of atoms"},
         {"2\n" CELL "\n" ATOMS, "no charge column"},
-        {"2\n" COLUMNS "\n" ATOMS, "no cell"},
-        {"2\n" CELL COLUMNS " pbc=\"1 1 0\"\n" ATOMS, "T T F"},
+        {"2\n" COLUMNS " pbc=\"T T T\"\n" ATOMS, "no cell"},
+        {"2\n" CELL COLUMNS " pbc=\"1 0 0\"\n" ATOMS, "T F F"},
+        {"2\n" COLUMNS " pbc=\"T T F\"\n" ATOMS, "no cell"},
         {"2\n" CELL COLUMNS " pbc=T T F\n" ATOMS, "need quotes"},
         {"2\n" CELL COLUMNS " pbc=1 1 0\n" ATOMS, "need quotes"},
         {"2\n" CELL COLUMNS " pbc=True, True, False\n" ATOMS, "pbc needs 3"},
@@ -265,6 +332,9 @@ TEST(bad_arguments_are_refused_by_name) {
         {"--order 4.5", "order"},
         {"--tolerance 0", "tolerance"},
         {"--tolerance 1e-15", "unreachable"},
+        {"--lambda 0.5", "no column 'charge_b'"},
+        {"--lambda 1.5", "from 0 to 1"},
+        {"--method direct", "open boundary"},
         {"--colour", "--colour"},
         {"--backend abacus", "abacus"},
         {"--server unix:nowhere", "no daemon"},
@@ -330,6 +400,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(of_two_charge_columns_the_one_used_is_named),
         cmocka_unit_test(molecules_are_excluded_unless_the_pair_file_says_otherwise),
         cmocka_unit_test(frames_may_differ_in_everything),
+        cmocka_unit_test(pbc_chooses_each_frames_boundary),
+        cmocka_unit_test(an_open_frame_needs_no_lattice),
+        cmocka_unit_test(lambda_mixes_in_the_second_charge_column),
         cmocka_unit_test(a_terminal_gets_a_progress_bar),
         cmocka_unit_test(bad_files_are_refused_by_cause_and_leave_the_output_alone),
         cmocka_unit_test(bad_arguments_are_refused_by_name),
