@@ -43,7 +43,7 @@ typedef struct step_input {
     uint32_t ticket;
     double lambda;
     int probe_count;
-    double least_force; /* the RMS force, for unit charges, below which the plan fails; or 0 */
+    double least_force[STATES]; /* the RMS, for unit charges, below which the plan fails; or 0 */
     step_geometry geometry[CHANNELS];
 } step_input;
 
@@ -65,8 +65,9 @@ typedef struct truncation {
 typedef struct job_constants {
     int states;
     confines room;
-    double self;       /* S(0); zero without COULOMB_TERM_SELF */
-    double background; /* the integral of 1/r - S over space; likewise */
+    bool sums_far_probes; /* those outside the room, atom by atom */
+    double self;          /* S(0); zero without COULOMB_TERM_SELF */
+    double background;    /* the integral of 1/r - S over space; likewise */
     double charge_unit, energy_unit, force_unit, potential_unit, field_unit;
     double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
 

@@ -176,14 +176,16 @@ step_state engine_submit(engine_system *system, const step_request *step, fault 
     const step_state state = follow_cell(system, step->cell, why);
     if (state != STEP_RUNNING)
         return state;
-    if (step->check)
+    system->left_margin = step->probe_count && system->around.has_no_scale;
+    if (step->check || system->left_margin)
         return STEP_NEEDS_PLAN;
     system->input.flags = step->flags | system->pending;
     system->input.lambda = step->lambda;
     system->input.probe_count = (int)step->probe_count;
     system->input.ticket = step->ticket;
-    system->input.least_force =
-        system->chosen.least_force / pow(system->current->per_length[CHANNEL_COULOMB], 2);
+    for (int s = 0; s < STATES; s++)
+        system->input.least_force[s] =
+            system->chosen.least_force[s] / pow(system->current->per_length[CHANNEL_COULOMB], 2);
     return active_backend()->submit(system->current->running, &system->input, why) == COULOMB_OK
                ? STEP_RUNNING
                : STEP_FAILED;

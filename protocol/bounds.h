@@ -18,7 +18,7 @@ enum {
     MAX_GRID_POINTS = 1 << 28,
     MAX_EWALD_MODES = 1 << 20,
     MAX_EWALD_TERMS = 1 << 29,  /* atoms and probes times wave vectors */
-    MAX_DIRECT_TERMS = 1 << 30, /* atoms and probes times atoms */
+    MAX_DIRECT_TERMS = 1 << 30, /* atoms and probes times atoms; probes times their neighbours */
     MAX_CELLS_IN_CUTOFF = 12,   /* the cutoff over the cell's narrowest width */
     MAX_CANDIDATES = 1 << 15,   /* atoms and images in the bins around one cluster */
     MAX_CLIENTS = 1024,
@@ -57,5 +57,8 @@ enum {
 #define MAX_SCALE 1e6 /* of a listed pair */
 /* Cell lengths from the origin. Beyond it a double no longer places an atom inside the cell. */
 #define MAX_CELLS_AWAY 1e12
+/* An open system's extent over the distance between neighbours, or a slab's over its width. */
+#define MAX_SPAN 1e7
+#define MAX_SPAN_BY_TOLERANCE 1e15
 
 #endif

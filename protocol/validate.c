@@ -116,9 +116,10 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     TRY(validate_counts(request->atoms, max_atoms, pairs, why));
     TRY(validate_array_type(request->array_type, why));
     TRY(validate_boundary(request->boundary, why));
-    if (request->max_probes > MAX_PROBES)
-        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " probes are past the limit of %d",
-                    request->max_probes, MAX_PROBES);
+    const uint64_t most_probes = max_atoms < MAX_PROBES ? max_atoms : MAX_PROBES;
+    if (request->max_probes > most_probes)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " probes are past the limit of %" PRIu64,
+                    request->max_probes, most_probes);
     TRY(validate_coulomb_constant(request->coulomb_constant, why));
     TRY(validate_options(&request->options, request->array_type, request->boundary, why));
 

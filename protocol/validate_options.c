@@ -86,6 +86,10 @@ static coulomb_status check_method(const coulomb_options *options, fault *why) {
 static coulomb_status check_boundary(const coulomb_options *options, int32_t boundary, fault *why) {
     if (options->method == COULOMB_METHOD_DIRECT && boundary != COULOMB_BOUNDARY_OPEN)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "method 'direct' needs an open boundary");
+    if (boundary != COULOMB_BOUNDARY_PERIODIC && options->grid[0])
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "a slab or an open system takes no grid: its mesh spans a padded cell that "
+                    "follows the atoms");
     if (boundary != COULOMB_BOUNDARY_PERIODIC &&
         (options->vdw == COULOMB_VDW_PME || options->tail_correction == COULOMB_ON))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "%s needs a cell that is periodic in 3 directions",

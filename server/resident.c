@@ -67,7 +67,6 @@ coulomb_status resident_create(const message *request, resident **out, fault *wh
         return FAIL_MEMORY(why);
     *system = (resident){
         .number = ++created,
-
         .is_shared = request->shared,
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .request_id = request->id,

@@ -346,18 +346,30 @@ TEST(a_checked_step_keeps_the_tolerance_as_a_cloud_shrinks_and_grows) {
     }
 }
 
-TEST(a_callers_alpha_cutoff_and_grid_are_kept) {
-    for (int c = 0; c < 14; c++) {
-        const int fixed = 1 + c / 2, edge = fixed & 4 ? 45 : 0;
+TEST(a_checked_step_gives_up_padding_that_is_no_longer_needed) {
+    make_ions(15, 40, SLAB);
+    const coulomb_options *options = OPTIONS(.tolerance = 1e-4, .method = COULOMB_METHOD_ESP);
+    const coulomb_plan compact = evaluate(&ions, options, &got);
+    changed = ions;
+    changed.positions[2] = 200;
+    coulomb_system *resident = create(&changed, options);
+    assert_true(plan_of(resident).grid[2] > compact.grid[2]);
+    assert_ok(coulomb_evaluate(
+        resident, STEP(.positions = ions.positions, .flags = COULOMB_STEP_CHECK), NULL));
+    assert_int_equal(plan_of(resident).grid[2], compact.grid[2]);
+    coulomb_destroy(resident);
+}
+
+TEST(a_callers_alpha_and_cutoff_are_kept) {
+    for (int c = 0; c < 6; c++) {
+        const int fixed = 1 + c / 2;
         make_ions(13, 20, c % 2 ? OPEN : SLAB);
         name_case("boundary %d, fixed %d", ions.boundary, fixed);
         const coulomb_plan plan = assert_keeps_tolerance(
-            &ions,
-            OPTIONS(.tolerance = 1e-4, .method = COULOMB_METHOD_PME, .alpha = fixed & 1 ? 0.8 : 0,
-                    .cutoff = fixed & 2 ? 4.5 : 0, .grid = {edge, edge, edge}));
+            &ions, OPTIONS(.tolerance = 1e-4, .method = COULOMB_METHOD_PME,
+                           .alpha = fixed & 1 ? 0.8 : 0, .cutoff = fixed & 2 ? 4.5 : 0));
         assert_true(!(fixed & 1) || plan.alpha == 0.8);
         assert_true(!(fixed & 2) || plan.cutoff == 4.5);
-        assert_true(!(fixed & 4) || plan.grid[2] == edge);
     }
 }
 
@@ -433,6 +445,8 @@ TEST(what_a_boundary_lacks_is_refused_by_name) {
     ions.boundary = SLAB;
     assert_fails(try_create(&ions, OPTIONS(.method = COULOMB_METHOD_DIRECT)), COULOMB_E_UNSUPPORTED,
                  "open boundary");
+    assert_fails(try_create(&ions, OPTIONS(.grid = {16, 16, 64})), COULOMB_E_UNSUPPORTED,
+                 "takes no grid");
     changed = ions;
     memcpy(changed.cell + 3, changed.cell, 3 * sizeof(double));
     assert_fails(try_create(&changed, NULL), COULOMB_E_INVALID, "singular");
@@ -466,7 +480,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_stray_atom_costs_no_accuracy_unless_it_is_refused),
         cmocka_unit_test(a_stray_atom_is_not_blamed_on_others_and_the_system_goes_on),
         cmocka_unit_test(a_checked_step_keeps_the_tolerance_as_a_cloud_shrinks_and_grows),
-        cmocka_unit_test(a_callers_alpha_cutoff_and_grid_are_kept),
+        cmocka_unit_test(a_checked_step_gives_up_padding_that_is_no_longer_needed),
+        cmocka_unit_test(a_callers_alpha_and_cutoff_are_kept),
         cmocka_unit_test(the_long_and_the_short_range_add_up_to_the_whole),
         cmocka_unit_test(a_listed_pair_is_periodic_in_a_slabs_plane_only),
         cmocka_unit_test(bad_positions_are_named_and_the_system_goes_on),

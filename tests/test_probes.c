@@ -195,6 +195,77 @@ TEST(a_very_far_probe_sees_an_open_systems_net_charge) {
     coulomb_destroy(resident);
 }
 
+TEST(far_probes_leave_an_open_systems_mesh_alone) {
+    way =
+        (setting){COULOMB_BOUNDARY_OPEN, *OPTIONS(.tolerance = 1e-4, .method = COULOMB_METHOD_ESP)};
+    seed_random(3);
+    coulomb_system *resident = create_probed(60, 8);
+    points[0] = 30;
+    points[4] = -3000;
+    assert_probes_right(resident, 8, &way.options);
+    assert_int_equal(got.totals.notes, 0);
+    for (int p = 0; p < 2; p++)
+        assert_at_most(fabs(probed.fields[4 * p] / exact.fields[4 * p] - 1), 1e-5);
+    coulomb_destroy(resident);
+}
+
+TEST(a_lone_atom_takes_its_scale_from_its_probes) {
+    for (int digits = -10; digits <= 10; digits += 10) {
+        const double near = pow(10, digits);
+        sample_cube(&ions, 1);
+        sample_add(&ions, 0, 0, 0, 2);
+        ions.boundary = COULOMB_BOUNDARY_OPEN;
+        ions.max_probes = 2;
+        memcpy(points, (double[]){near, 0, 0, 0, 1e10 * near, 0}, 6 * sizeof *points);
+        coulomb_system *resident = create(&ions, NULL);
+        assert_ok(probe(resident, 2, STEP(.flags = 0)));
+        assert_at_most(fabs(probed.potentials[0] * near - 2), 1e-5);
+        assert_at_most(fabs(probed.potentials[1] * 1e10 * near - 2), 1e-5);
+        coulomb_destroy(resident);
+    }
+}
+
+TEST(the_pairs_of_probes_and_atoms_are_limited) {
+    seed_random(4);
+    sample_ions(&ions, 500);
+    ions.max_probes = COULOMB_MAX_PROBES;
+    assert_fails(try_create(&ions, OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 8)),
+                 COULOMB_E_LIMIT, "probes with");
+}
+
+TEST(float_arrays_carry_probes) {
+    enum { ATOMS = 40, PROBES = 7 };
+    float positions[3 * ATOMS], charges[ATOMS], at[3 * PROBES], fields[3 * PROBES],
+        potentials[PROBES];
+    seed_random(5);
+    sample_ions(&ions, ATOMS);
+    ions.max_probes = PROBES;
+    scatter_points(PROBES);
+    for (int k = 0; k < 3 * ATOMS; k++) {
+        ions.positions[k] = positions[k] = (float)ions.positions[k];
+        charges[k / 3] = (float)ions.charges[k / 3];
+    }
+    for (int k = 0; k < 3 * PROBES; k++)
+        points[k] = at[k] = (float)points[k];
+    coulomb_description description = sample_description(&ions);
+    description.array_type = COULOMB_FLOAT32;
+    description.positions = positions;
+    description.charges = charges;
+    const coulomb_options *options = OPTIONS(.tolerance = 1e-4);
+    coulomb_system *resident = NULL;
+    assert_ok(coulomb_create(world.connection, &description, options, &resident));
+    assert_ok(coulomb_evaluate(resident,
+                               STEP(.probe_count = PROBES, .probe_positions = at,
+                                    .probe_fields = fields, .probe_potentials = potentials),
+                               NULL));
+    for (int k = 0; k < 3 * PROBES; k++) {
+        probed.fields[k] = fields[k];
+        probed.potentials[k / 3] = potentials[k / 3];
+    }
+    assert_readings_right(PROBES, 0, options);
+    coulomb_destroy(resident);
+}
+
 TEST(a_probe_may_be_a_hair_from_an_atom) {
     FOR_EACH_SETTING(way) {
         coulomb_system *resident = create_probed(16, 1);
@@ -309,6 +380,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_probe_leaves_out_an_atom_that_has_just_crossed_a_face),
         cmocka_unit_test(probes_may_lie_outside_the_system),
         cmocka_unit_test(a_very_far_probe_sees_an_open_systems_net_charge),
+        cmocka_unit_test(far_probes_leave_an_open_systems_mesh_alone),
+        cmocka_unit_test(a_lone_atom_takes_its_scale_from_its_probes),
+        cmocka_unit_test(the_pairs_of_probes_and_atoms_are_limited),
+        cmocka_unit_test(float_arrays_carry_probes),
         cmocka_unit_test(a_probe_may_be_a_hair_from_an_atom),
         cmocka_unit_test(lennard_jones_does_not_show_at_probes),
         cmocka_unit_test(probes_read_zero_without_charges),

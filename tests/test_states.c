@@ -173,6 +173,25 @@ TEST(new_charges_of_one_state_leave_the_other_alone) {
     }
 }
 
+TEST(either_states_forces_may_fall) {
+    for (int state = 0; state < 2; state++) {
+        seed_random(21);
+        sample_ions(&ions, 1000);
+        ions.has_state_b = true;
+        memcpy(ions.charges_b, ions.charges, sizeof ions.charges_b);
+        (state ? ions.charges : ions.charges_b)[0] = 0;
+        state_b = ions;
+        for (int c = 0; c < 3; c++) /* a contact that swells the other state's force */
+            state_b.positions[c] = ions.positions[3 + c] + 0.02;
+        const coulomb_options *options = OPTIONS(.tolerance = 1e-4, .method = COULOMB_METHOD_ESP);
+        coulomb_system *resident = create(&state_b, options);
+        assert_ok(step_with(resident, STEP(.positions = ions.positions, .lambda = state)));
+        sum_both_states(options);
+        assert_mixture(state, options->tolerance);
+        coulomb_destroy(resident);
+    }
+}
+
 TEST(sites_of_different_states_may_coincide) {
     FOR_EACH_SETTING(way) {
         if (!is_long_ranged(&way))
@@ -264,6 +283,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(either_state_may_have_no_charges),
         cmocka_unit_test(a_weakly_charged_state_keeps_the_tolerance_too),
         cmocka_unit_test(new_charges_of_one_state_leave_the_other_alone),
+        cmocka_unit_test(either_states_forces_may_fall),
         cmocka_unit_test(sites_of_different_states_may_coincide),
         cmocka_unit_test(determinism_can_be_given_up),
         cmocka_unit_test(float_arrays_carry_both_states),

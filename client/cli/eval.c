@@ -103,6 +103,7 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
     const bool is_new = !run->system;
     coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
     facts->frames++;
+    facts->has_mixed_boundaries |= facts->frames > 1 && facts->boundary != frame->boundary;
     facts->boundary = frame->boundary;
     if ((is_new && !create_system(run, frame)) ||
         !succeeded(coulomb_get_buffers(run->system, &buffers)))
@@ -129,7 +130,7 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
     facts->worst_vdw_error = fmax(facts->worst_vdw_error, facts->plan.vdw_measured_error);
 
     const xyz_results results = {&totals, run->options.terms ? &facts->plan : NULL, buffers.forces,
-                                 buffers.potentials};
+                                 buffers.potentials, run->lambda};
     present(run, frame, &results, is_one_of_many);
     return !run->output || !ferror(run->output);
 }

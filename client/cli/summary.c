@@ -28,8 +28,11 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
                          const coulomb_options *options) {
     const coulomb_result *totals = results->totals;
     double net_charge = 0;
-    for (size_t i = 0; i < frame->atoms; i++)
-        net_charge += frame->values[XYZ_CHARGE][i];
+    for (size_t i = 0; i < frame->atoms; i++) {
+        net_charge += (1 - results->lambda) * frame->values[XYZ_CHARGE][i];
+        if (results->lambda != 0)
+            net_charge += results->lambda * frame->values[XYZ_CHARGE_B][i];
+    }
     printf("system           %zu atoms, net charge %.6g e, %s\n", frame->atoms,
            round(net_charge * 1e9) / 1e9 + 0.0, boundary_name(frame->boundary));
     printf("energy           %#17.12g eV\n", totals->energy);
@@ -58,10 +61,12 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
 
 void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,
                        const coulomb_plan *plan) {
+    const bool has_states = frame->column[XYZ_CHARGE_B] >= 0;
     progress_erase();
     if (number == 1)
-        printf("%6s %9s %19s %17s %15s %9s\n", "frame", "atoms", "energy (eV)", "RMS force (eV/Å)",
-               "pressure (bar)", "error");
+        printf("%6s %9s %19s %17s %15s %9s%s\n", "frame", "atoms", "energy (eV)",
+               "RMS force (eV/Å)", "pressure (bar)", "error",
+               has_states ? "     dE/dlambda (eV)" : "");
     printf("%6ld %9zu %#19.12g %16.6g", number, frame->atoms, results->totals->energy,
            rms_force(frame, results));
     if (frame->boundary == COULOMB_BOUNDARY_PERIODIC)
@@ -69,9 +74,12 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
     else
         printf(" %15s", "-");
     if (isnan(plan->measured_error))
-        printf(" %9s\n", "-");
+        printf(" %9s", "-");
     else
-        printf(" %9.1e\n", plan->measured_error);
+        printf(" %9.1e", plan->measured_error);
+    if (has_states)
+        printf(" %#19.12g", results->totals->dedl);
+    putchar('\n');
 }
 
 static void print_long_range(const run_facts *facts) {
@@ -87,11 +95,13 @@ static void print_long_range(const run_facts *facts) {
         printf("cutoff %.6g Å, alpha %.6g/Å, ", plan->cutoff, plan->alpha);
     if (plan->bandwidth != 0)
         printf("cutoff %.6g Å, bandwidth %.4g, ", plan->cutoff, plan->bandwidth);
-    printf("%s precision\n", coulomb_value_name("precision", plan->precision));
+    printf("%s precision%s\n", coulomb_value_name("precision", plan->precision),
+           facts->frames > 1 ? " (last frame)" : "");
     if (isnan(facts->worst_error))
         printf("measured error   none: a tighter sum is past the limits");
     else
-        printf("measured error   %.2e of the RMS force", facts->worst_error);
+        printf("measured error   %.2e of the RMS force%s", facts->worst_error,
+               facts->frames > 1 ? " at worst" : "");
     if (plan->tolerance == 0)
         printf(" (no tolerance: alpha, grid and order were given)\n");
     else
@@ -130,6 +140,7 @@ void summary_say_written(const run_facts *facts, const coulomb_connection *conne
     if (!isnan(error))
         snprintf(measured, sizeof measured, "; measured error %.1e", error);
     say("wrote %ld frame%s to %s; %s%s; back end %s (%s)", facts->frames,
-        facts->frames == 1 ? "" : "s", path, boundary_name(facts->boundary), measured,
+        facts->frames == 1 ? "" : "s", path,
+        facts->has_mixed_boundaries ? "mixed boundaries" : boundary_name(facts->boundary), measured,
         coulomb_value_name("backend", server.backend), server.device);
 }

@@ -11,6 +11,7 @@ typedef struct run_facts {
     double worst_error, worst_vdw_error;
     coulomb_plan plan; /* these two are the latest frame's */
     int32_t boundary;
+    bool has_mixed_boundaries;
 } run_facts;
 
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,

@@ -50,6 +50,7 @@ typedef struct xyz_results {
     const coulomb_result *totals;
     const coulomb_plan *split; /* NULL unless the reader needs it to add the other terms */
     const double *forces, *potentials;
+    double lambda;
 } xyz_results;
 
 void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results);

@@ -10,8 +10,8 @@ static const char list_separators[] = " \t,[]{}";
 
 /* An output has its own, and must not show another program's as if they were ours. */
 static const char *const replaced_keys[] = {
-    "energy",   "free_energy", "virial",        "stress",         "dedl",
-    "energy_a", "energy_b",    "coulomb_alpha", "coulomb_cutoff", NULL};
+    "energy",   "free_energy",   "virial",         "stress",         "dedl", "energy_a",
+    "energy_b", "coulomb_alpha", "coulomb_cutoff", "coulomb_lambda", NULL};
 
 static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
 static const char *const no[] = {"F", "false", "0", ".false.", NULL};

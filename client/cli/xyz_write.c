@@ -38,8 +38,9 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     fprintf(out, " energy=%#.17g ", results->totals->energy);
     write_matrix(out, "virial", results->totals->virial);
     if (frame->column[XYZ_CHARGE_B] >= 0)
-        fprintf(out, "dedl=%#.17g energy_a=%#.17g energy_b=%#.17g ", results->totals->dedl,
-                results->totals->energy_a, results->totals->energy_b);
+        fprintf(out, "coulomb_lambda=%.17g dedl=%#.17g energy_a=%#.17g energy_b=%#.17g ",
+                results->lambda, results->totals->dedl, results->totals->energy_a,
+                results->totals->energy_b);
     if (results->split)
         fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
                 results->split->cutoff);

@@ -110,9 +110,9 @@ COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulom
 
 /* ---- Steps ---- */
 
-/* An input left NULL repeats what was last submitted; an output left NULL is not returned.
- * Each array is the caller's own or the matching one of coulomb_buffers. A step with no positions
- * and the same cell skips all work on the geometry. */
+/* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
+ * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
+ * positions and the same cell skips all work on the geometry. */
 typedef struct coulomb_step {
     uint64_t size;
     uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the system */
@@ -127,7 +127,8 @@ typedef struct coulomb_step {
     const void *charges_b; /* these two need a system with two charge states */
     double lambda;         /* this step's, from 0 to 1 */
 
-    /* Points at which this step gives the potential and the field of all the charges. */
+    /* Points at which this step gives the potential and the field of all the charges. Their errors
+     * are about an atom's, so they are not relative to the probes' own values. */
     uint64_t probe_count;        /* up to the system's max_probes */
     const void *probe_positions; /* 3 values for each */
     void *probe_fields;          /* 3 values for each */

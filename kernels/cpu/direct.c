@@ -45,15 +45,6 @@ VECTORISED static void add_range(const cpu_channel *self, const double at[3], in
     out->closest = closest;
 }
 
-void cpu_direct_at(const cpu_channel *self, const double point[3], double field[4]) {
-    double at[3];
-    gathered all = {0};
-    unwrap(self, point, at);
-    add_range(self, at, 0, self->work->atoms, &all);
-    for (int c = 0; c < 4; c++)
-        field[c] += all.field[c];
-}
-
 /* Takes a range that holds neither the atom nor a listed partner. */
 static step_problem add_unlisted(const cpu_channel *self, int atom, int first, int end,
                                  gathered *out) {

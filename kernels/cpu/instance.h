@@ -103,11 +103,10 @@ step_problem cpu_probes(instance *self);
 /* After their stages, each adds its field and potential at a fractional point. */
 void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]);
 void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4]);
-void cpu_direct_at(const cpu_channel *self, const double point[3], double field[4]);
 
-/* Reads a point of the caller's, and wraps it into the cell. The kind is as for check_point. */
-step_problem cpu_load_point(const instance *self, const void *array, int kind, int index,
-                            double fractional[3]);
+/* Reads a point of the caller's, without and with wrapping it into the cell. */
+void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
+                    double wrapped[3]);
 
 /* Returns whether the value fits the caller's type. */
 bool cpu_store(const job_io *io, void *array, size_t index, double value);

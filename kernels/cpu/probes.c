@@ -1,5 +1,6 @@
 /* The field and potential at points that are not atoms. CUDA twin: cuda/probes.cu. */
 #include "kernels/cpu/instance.h"
+#include "kernels/math/inputs.h"
 
 /* The bins are those of the last search. Atoms have since moved less than the buffer. */
 static void add_pairs_at(const cpu_channel *self, const double point[3], double field[4]) {
@@ -30,32 +31,59 @@ static void add_pairs_at(const cpu_channel *self, const double point[3], double 
     }
 }
 
-static void add_state_at(const instance *self, int state, const double point[3], double total[4]) {
-    const cpu_channel *pass = &self->channel[pass_of_state(state)];
-    double field[4] = {
-        [3] = background_potential(&self->work->constants, &self->charges[state], &self->step)};
+/* In an open system, whose cell is a box. The offset is from the room's centre. */
+VECTORISED static void add_all_atoms(const cpu_channel *self, const double offset[3],
+                                     double field[4]) {
+    const confines *room = &self->system->work->constants.room;
+    const double *cell = self->geometry->cell;
+    double ex = 0, ey = 0, ez = 0, potential = 0;
+#pragma omp simd reduction(+ : ex, ey, ez, potential)
+    for (int i = 0; i < self->work->atoms; i++) {
+        const double dx = (offset[0] - from_centre(room, 0, self->fractional[i][0])) * cell[0];
+        const double dy = (offset[1] - from_centre(room, 1, self->fractional[i][1])) * cell[4];
+        const double dz = (offset[2] - from_centre(room, 2, self->fractional[i][2])) * cell[8];
+        const double inverse = inverse_distance(dx * dx + dy * dy + dz * dz);
+        const double push = self->charge[i] * inverse * inverse * inverse;
+        ex += push * dx, ey += push * dy, ez += push * dz;
+        potential += self->charge[i] * inverse;
+    }
+    field[0] += ex, field[1] += ey, field[2] += ez, field[3] += potential;
+}
+
+static void add_pass_at(const cpu_channel *pass, const double fractional[3], const double point[3],
+                        double field[4]) {
+    const confines *room = &pass->system->work->constants.room;
+    const bool is_far = !is_confined(room, fractional);
+    if (is_far || uses_direct_sum(pass->work)) {
+        double offset[3];
+        for (int c = 0; c < 3; c++)
+            offset[c] = is_far ? fractional[c] - room->centre[c] : from_centre(room, c, point[c]);
+        add_all_atoms(pass, offset, field);
+        return;
+    }
     if (uses_pair_list(pass->work))
         add_pairs_at(pass, point, field);
-    if (uses_direct_sum(pass->work))
-        cpu_direct_at(pass, point, field);
     if (uses_mesh(pass->work))
         cpu_mesh_at(pass, point, field);
     if (uses_waves(pass->work))
         cpu_waves_at(pass, point, field);
-    for (int c = 0; c < 4; c++)
-        total[c] += share_of_state(&self->step, state) * field[c];
 }
 
 static step_problem probe(const instance *self, int index) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
-    double point[3], total[4] = {0};
-    const step_problem problem =
-        cpu_load_point(self, io->probe_positions, PROBLEM_PROBE, index, point);
+    double fractional[3], point[3], total[4] = {0};
+    cpu_load_point(self, io->probe_positions, index, fractional, point);
+    const step_problem problem = check_point(constants, fractional, PROBLEM_PROBE, index);
     if (problem != NO_PROBLEM)
         return problem;
-    for (int state = 0; state < constants->states; state++)
-        add_state_at(self, state, point, total);
+    for (int state = 0; state < constants->states; state++) {
+        double field[4] = {[3] =
+                               background_potential(constants, &self->charges[state], &self->step)};
+        add_pass_at(&self->channel[pass_of_state(state)], fractional, point, field);
+        for (int c = 0; c < 4; c++)
+            total[c] += share_of_state(&self->step, state) * field[c];
+    }
     bool fits =
         cpu_store(io, io->probe_potentials, (size_t)index, constants->potential_unit * total[3]);
     for (int c = 0; c < 3; c++)

@@ -16,26 +16,26 @@ bool cpu_store(const job_io *io, void *array, size_t index, double value) {
     return true;
 }
 
-step_problem cpu_load_point(const instance *self, const void *array, int kind, int index,
-                            double fractional[3]) {
-    double position[3], *s = fractional;
+void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
+                    double wrapped[3]) {
+    double position[3];
     for (int c = 0; c < 3; c++)
         position[c] = job_io_read(&self->work->io, array, 3 * (size_t)index + c);
-    transform(position, self->step.to_fractional, s);
-    const step_problem problem = check_point(&self->work->constants.room, s, kind, index);
+    transform(position, self->step.to_fractional, fractional);
     for (int c = 0; c < 3; c++) {
-        s[c] -= floor(s[c]);
-        s[c] = s[c] < 1 ? s[c] : 0;
+        wrapped[c] = fractional[c] - floor(fractional[c]);
+        wrapped[c] = wrapped[c] < 1 ? wrapped[c] : 0;
     }
-    return problem;
 }
 
 static step_problem load_positions(instance *self) {
     step_problem problem = NO_PROBLEM;
-    for (int i = 0; i < self->work->atoms; i++)
-        problem =
-            cpu_worse(problem, cpu_load_point(self, self->work->io.positions, PROBLEM_POSITION, i,
-                                              self->channel[CHANNEL_COULOMB].fractional[i]));
+    for (int i = 0; i < self->work->atoms; i++) {
+        double s[3];
+        cpu_load_point(self, self->work->io.positions, i, s,
+                       self->channel[CHANNEL_COULOMB].fractional[i]);
+        problem = cpu_worse(problem, check_point(&self->work->constants, s, PROBLEM_POSITION, i));
+    }
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     for (int site = 0; site < vdw->work->atoms; site++)
         memcpy(vdw->fractional[site],
@@ -52,7 +52,7 @@ static step_problem load_charges(instance *self) {
         for (int i = 0; i < work->atoms; i++) {
             const double charge = job_io_read(&work->io, work->io.charges[state], (size_t)i);
             if (!is_valid_charge(charge))
-                return PROBLEM(PROBLEM_CHARGE, i, 0);
+                return PROBLEM(PROBLEM_CHARGE, i, state);
             scaled[i] = charge / work->constants.charge_unit;
             charge_sums_add(&self->charges[state], scaled[i], work->planned_charges[state][i]);
         }
@@ -68,13 +68,15 @@ static double vdw_force(const cpu_channel *vdw, int atom, int axis) {
 }
 
 /* Coulomb's force on an atom, and its potential. */
-static void mix_states(const instance *self, int atom, double mixed[4]) {
+static void mix_states(const instance *self, int atom, double mixed[4],
+                       double force_squares[STATES]) {
     const job_constants *constants = &self->work->constants;
     for (int state = 0; state < constants->states; state++) {
         const cpu_channel *pass = &self->channel[pass_of_state(state)];
         const double share = share_of_state(&self->step, state), charge = pass->charge[atom];
         for (int c = 0; c < 3; c++)
             mixed[c] += share * charge * pass->field[atom][c];
+        force_squares[state] += charge * charge * dot(pass->field[atom], pass->field[atom]);
         mixed[3] += share * (pass->field[atom][3] - constants->self * charge +
                              background_potential(constants, &self->charges[state], &self->step));
     }
@@ -84,11 +86,10 @@ static step_problem store_outputs(const instance *self) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
-    double force_squares = 0;
+    double force_squares[STATES] = {0};
     for (int i = 0; i < self->work->atoms; i++) {
         double mixed[4] = {0};
-        mix_states(self, i, mixed);
-        force_squares += dot(mixed, mixed);
+        mix_states(self, i, mixed, force_squares);
         bool fits = true;
         for (int c = 0; c < 3; c++)
             fits &= cpu_store(io, io->forces, 3 * (size_t)i + c,
@@ -99,8 +100,10 @@ static step_problem store_outputs(const instance *self) {
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
-    if (force_squares < least_force_squares(&self->step, self->charges, self->work->atoms))
-        return PROBLEM(PROBLEM_FORCES_FELL, 0, 0);
+    for (int state = 0; state < constants->states; state++)
+        if (force_squares[state] <
+            least_force_squares(&self->step, self->charges, state, self->work->atoms))
+            return PROBLEM(PROBLEM_FORCES_FELL, 0, 0);
     if (self->step.flags & STEP_ENERGY)
         write_result(constants, self->charges, &self->step, self->sums, io->result);
     return NO_PROBLEM;

@@ -99,7 +99,7 @@ SHARED void place(const device_job &job, const double to_fractional[9], const gi
     const double wide[3] = {position[0], position[1], position[2]};
     double s[3];
     transform(wide, to_fractional, s);
-    const step_problem problem = check_point(&job.constants.room, s, kind, index);
+    const step_problem problem = check_point(&job.constants, s, kind, index);
     if (problem != NO_PROBLEM)
         report(job.channel[CHANNEL_COULOMB], problem);
     for (int c = 0; c < 3; c++) {

@@ -66,8 +66,9 @@ typedef struct device_state {
     double grid_scale[PASSES]; /* fixed-point units for one charge unit */
     step_problem problem;
     upkeep report;
-    float odometer;                  /* the approaches of earlier steps, added up */
-    unsigned long long force_shares; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
+    float odometer; /* the approaches of earlier steps, added up */
+    unsigned long long
+        force_shares[STATES]; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
     unsigned loads_done;
 } device_state;
@@ -154,7 +155,8 @@ typedef struct device_job {
     const double *site_charge;
     charge_sums site_charges;
 
-    void *probe_atom, *probe_far_field[STATES]; /* NULL without probes */
+    void *probe_atom, *probe_far_field[STATES]; /* these are NULL without probes */
+    double (*probe_fractional)[3];              /* not wrapped */
 
     device_channel channel[PASSES]; /* a pass that is not made has no atoms */
 } device_job;

@@ -20,15 +20,15 @@ SHARED void send(const device_job &job, const uint4 *shared_array, void *host_ar
 }
 
 /* Adds the block's part of the forces' squares, as a whole number so that order does not matter. */
-SHARED void count_force_squares(const device_job &job, const float *shared_of_warp) {
+SHARED void count_force_squares(const device_job &job, int state, const float *shared_of_warp) {
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     float squares = 0;
     for (int warp = 0; warp < WARPS; warp++)
         squares += shared_of_warp[warp];
     const double least =
-        least_force_squares(&coulomb.state->step, coulomb.state->charges, coulomb.atoms);
+        least_force_squares(&coulomb.state->step, coulomb.state->charges, state, coulomb.atoms);
     if (least > 0)
-        atomicAdd(&coulomb.state->force_shares,
+        atomicAdd(&coulomb.state->force_shares[state],
                   (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
 }
 
@@ -69,14 +69,15 @@ template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
-    __shared__ float shared_squares[WARPS];
+    __shared__ float shared_squares[STATES][WARPS];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     const device_state &state = *coulomb.state;
     const int lane = threadIdx.x % LANES<ORDER>, slot = threadIdx.x / LANES<ORDER>;
     const int index = min(blockIdx.x * ATOMS + slot, coulomb.atoms - 1);
     const device_atom<real> atom = atoms_of<real>(coulomb)[index];
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
-    const bool watches_forces = state.step.least_force > 0;
+    const bool watches_forces =
+        state.step.least_force[STATE_A] + state.step.least_force[STATE_B] > 0;
     const bool has_failed = state.problem < PROBLEM(PROBLEM_OVERFLOW, 0, 0);
 
     const real vdw_force = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
@@ -87,13 +88,16 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
         return;
 
     const job_constants &constants = job.constants;
-    const device_channel &second = job.channel[PASS_STATE_B];
+    real charge[STATES] = {atom.charge}, field[STATES] = {sum};
+    if (constants.states > 1) {
+        charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
+        field[STATE_B] = collect<real>(job.channel[PASS_STATE_B], index, lane % 4);
+    }
     bool fits = true;
     if (lane < 3 + wants_potentials) {
-        double output = share_of_output(job, STATE_A, atom.charge, sum, lane);
+        double output = share_of_output(job, STATE_A, charge[STATE_A], field[STATE_A], lane);
         if (constants.states > 1)
-            output += share_of_output(job, STATE_B, atoms_of<real>(second)[index].charge,
-                                      collect<real>(second, index, lane), lane);
+            output += share_of_output(job, STATE_B, charge[STATE_B], field[STATE_B], lane);
         fits =
             lane < 3
                 ? store(job.io, shared_forces, 3 * slot + lane,
@@ -102,16 +106,18 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
-    if (watches_forces) {
-        const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < coulomb.atoms;
-        const float force = counts ? (float)(atom.charge * sum) : 0;
-        const float squares = sum_over_lanes(force * force);
-        if (threadIdx.x % WARP == 0)
-            shared_squares[threadIdx.x / WARP] = squares;
-    }
+#pragma unroll
+    for (int s = 0; s < STATES; s++)
+        if (watches_forces && s < constants.states) {
+            const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < coulomb.atoms;
+            const float force = counts ? (float)(charge[s] * field[s]) : 0;
+            const float squares = sum_over_lanes(force * force);
+            if (threadIdx.x % WARP == 0)
+                shared_squares[s][threadIdx.x / WARP] = squares;
+        }
     __syncthreads();
-    if (watches_forces && threadIdx.x == BLOCK - 1)
-        count_force_squares(job, shared_squares);
+    if (const int s = BLOCK - 1 - threadIdx.x; watches_forces && s < constants.states)
+        count_force_squares(job, s, shared_squares[s]);
     send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
         send(job, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);

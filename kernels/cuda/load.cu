@@ -37,7 +37,7 @@ template <typename real, typename given>
 SHARED real take_charge(const device_job &job, int state, int index, charge_sums *sums) {
     double charge = static_cast<const given *>(job.io.charges[state])[index];
     if (!is_valid_charge(charge)) {
-        report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, 0));
+        report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, state));
         charge = 0;
     }
     charge /= job.constants.charge_unit;

@@ -125,8 +125,10 @@ static void carve_states(carver *from, instance *self) {
     const job *work = self->work;
     device_job *out = &self->on_device;
     const size_t probes = (size_t)work->io.max_probes, field_bytes = 4 * number_bytes(out->channel);
-    if (probes)
+    if (probes) {
         out->probe_atom = carve(from, probes, field_bytes);
+        out->probe_fractional = carve(from, probes, sizeof *out->probe_fractional);
+    }
     for (int state = 0; state < work->constants.states; state++) {
         device_channel *own = &out->channel[pass_of_state(state)];
         if (state == STATE_B) {

@@ -1,7 +1,6 @@
 /* The field and potential at points that are not atoms. One kernel reads them; the mesh or the
  * plain sum is then taken there as at atoms; and a warp for each adds the pairs and writes it out.
  * CPU twin: cpu/probes.c. */
-#include "kernels/cuda/direct.cuh"
 #include "kernels/cuda/law.cuh"
 
 namespace {
@@ -21,6 +20,7 @@ __global__ void __launch_bounds__(BLOCK) load_probes(const __grid_constant__ dev
     device_atom<real> probe = {};
     place(job, step.to_fractional, position, PROBLEM_PROBE, index, &probe);
     static_cast<device_atom<real> *>(job.probe_atom)[index] = probe;
+    transform(position, step.to_fractional, job.probe_fractional[index]);
 }
 
 /* The field is linear in the charges, so they can be mixed first. */
@@ -34,21 +34,24 @@ SHARED real mixed_charge(const device_job &job, int atom) {
     return charge;
 }
 
-template <typename real>
-SHARED void add_pair(real charge, const real d[3], real energy, real push, real field[4]) {
+SHARED void add_pair(double charge, const double d[3], double energy, double push,
+                     double field[4]) {
     for (int c = 0; c < 3; c++)
         field[c] += charge * push * d[c];
     field[3] += charge * energy;
 }
 
+/* In an open system, whose cell is a box. The offset is from the room's centre. */
 template <typename real>
-SHARED void add_all_atoms(const device_job &job, const device_atom<real> &probe, real field[4]) {
+SHARED void add_all_atoms(const device_job &job, const double offset[3], double field[4]) {
     const device_channel &channel = job.channel[CHANNEL_COULOMB];
-    const open_box<real> box(channel);
     for (int atom = threadIdx.x % WARP; atom < channel.atoms; atom += WARP) {
-        real d[3];
-        box.displacement(probe, atoms_of<real>(channel)[atom], d);
-        const real inverse = inverse_distance(dot(d, d));
+        const device_atom<real> other = atoms_of<real>(channel)[atom];
+        double d[3];
+        for (int c = 0; c < 3; c++)
+            d[c] = (offset[c] - from_centre(&job.constants.room, c, turn_unit<real> * other.s[c])) *
+                   geometry_of(channel).cell[4 * c];
+        const double inverse = inverse_distance(dot(d, d));
         add_pair(mixed_charge<real>(job, atom), d, inverse, inverse * inverse * inverse, field);
     }
 }
@@ -56,11 +59,11 @@ SHARED void add_all_atoms(const device_job &job, const device_atom<real> &probe,
 /* A run's image is that of the atom as it was binned, and it may since have crossed a face. */
 template <typename real>
 SHARED void displacement(const device_job &job, const device_atom<real> &probe, int atom,
-                         const int image[3], real d[3]) {
+                         const int image[3], double d[3]) {
     const device_channel &channel = job.channel[CHANNEL_COULOMB];
     const device_atom<real> now = atoms_of<real>(channel)[atom];
     const device_atom<real> binned = static_cast<const device_atom<real> *>(job.built_atom)[atom];
-    double s[3], wide[3];
+    double s[3];
     for (int c = 0; c < 3; c++) {
         const double nearest = turn_unit<real> * (signed_turn<real>)(probe.s[c] - now.s[c]);
         const double rough =
@@ -69,15 +72,13 @@ SHARED void displacement(const device_job &job, const device_atom<real> &probe, 
             image[c];
         s[c] = nearest + rint(rough - nearest);
     }
-    transform(s, geometry_of(channel).cell, wide);
-    for (int c = 0; c < 3; c++)
-        d[c] = (real)wide[c];
+    transform(s, geometry_of(channel).cell, d);
 }
 
 /* The bins are those of the last search. Atoms have since moved less than the buffer. */
 template <typename real>
 SHARED void add_near_atoms(const device_job &job, const real *law, const device_atom<real> &probe,
-                           real field[4]) {
+                           double field[4]) {
     const device_channel &channel = job.channel[CHANNEL_COULOMB];
     const pair_flavour flavour = {channel.form, channel.polynomial_terms, &channel.smooth};
     const double point[3] = {turn_unit<real> * probe.s[0], turn_unit<real> * probe.s[1],
@@ -87,12 +88,13 @@ SHARED void add_near_atoms(const device_job &job, const real *law, const device_
         const bin_run run = bin_box_run(&box, channel.bins, channel.bin_start, number);
         for (int slot = run.first + threadIdx.x % WARP; slot < run.end; slot += WARP) {
             const int atom = channel.order_of_atoms[slot];
-            real d[3], value, slope;
+            double d[3];
+            real value, slope;
             displacement(job, probe, atom, run.image, d);
-            const real r2 = dot(d, d), inverse = inverse_distance(r2);
+            const double r2 = dot(d, d), inverse = inverse_distance(r2);
             if (r2 >= law[LAW_CUTOFF2])
                 continue;
-            smooth_coulomb(flavour, law, r2, &value, &slope);
+            smooth_coulomb(flavour, law, (real)r2, &value, &slope);
             add_pair(mixed_charge<real>(job, atom), d, inverse - value,
                      inverse * inverse * inverse + slope, field);
         }
@@ -108,20 +110,26 @@ __global__ void __launch_bounds__(BLOCK) sum_probes(const __grid_constant__ devi
     if (index >= now.step.probe_count || has_failed_by(channel, PROBLEM_OVERFLOW))
         return;
     const device_atom<real> probe = static_cast<const device_atom<real> *>(job.probe_atom)[index];
-    real field[4] = {};
-    if (channel.sorted_atom)
+    const confines *room = &job.constants.room;
+    const double *fractional = job.probe_fractional[index];
+    const bool is_far = job.constants.sums_far_probes && !is_confined(room, fractional);
+    double field[4] = {}, offset[3];
+    for (int c = 0; c < 3; c++)
+        offset[c] = is_far ? fractional[c] - room->centre[c]
+                           : from_centre(room, c, turn_unit<real> * probe.s[c]);
+    if (is_far || (channel.pair_field && !channel.sorted_atom))
+        add_all_atoms<real>(job, offset, field);
+    else if (channel.sorted_atom)
         add_near_atoms(job, law.value, probe, field);
-    else if (channel.pair_field)
-        add_all_atoms(job, probe, field);
     double total = 0;
     for (int c = 0; c < 4; c++) {
-        const real sum = sum_over_lanes(field[c]);
+        const double sum = sum_over_lanes(field[c]);
         total = lane == c ? sum : total;
     }
     if (lane > 3)
         return;
 
-    for (int state = 0; state < job.constants.states; state++) {
+    for (int state = 0; state < job.constants.states && !is_far; state++) {
         const real far =
             static_cast<const device_field<real> *>(job.probe_far_field[state])[index].entry[lane];
         total +=

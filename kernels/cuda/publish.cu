@@ -18,8 +18,10 @@ __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_
     __shared__ channel_sums sums[PASSES];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     device_state &state = *coulomb.state;
-    const bool forces_fell = least_force_squares(&state.step, state.charges, coulomb.atoms) > 0 &&
-                             state.force_shares < WHOLE_FORCE_SHARE;
+    bool forces_fell = false;
+    for (int s = 0; s < STATES; s++)
+        forces_fell |= least_force_squares(&state.step, state.charges, s, coulomb.atoms) > 0 &&
+                       state.force_shares[s] < WHOLE_FORCE_SHARE;
     const step_problem problem =
         min(state.problem, forces_fell ? PROBLEM(PROBLEM_FORCES_FELL, 0, 0) : NO_PROBLEM);
     const uint32_t ticket = state.step.ticket;
@@ -36,7 +38,7 @@ __global__ void __launch_bounds__(BLOCK) publish(const __grid_constant__ device_
     state.problem = NO_PROBLEM;
     state.report = {};
     state.odometer = odometer;
-    state.force_shares = 0;
+    state.force_shares[STATE_A] = state.force_shares[STATE_B] = 0;
     job.mail->report = report;
     __threadfence_system();
     if (problem == NO_PROBLEM)

@@ -27,11 +27,20 @@ SHARED bool is_confined(const confines *room, const double fractional[3]) {
 }
 
 /* The kind names what the point is: PROBLEM_POSITION or PROBLEM_PROBE. */
-SHARED step_problem check_point(const confines *room, const double fractional[3], int kind,
-                                int index) {
-    return !is_valid_position(fractional)  ? PROBLEM(kind, index, 0)
-           : is_confined(room, fractional) ? NO_PROBLEM
-                                           : PROBLEM(PROBLEM_ESCAPED, 0, 0);
+SHARED step_problem check_point(const job_constants *constants, const double fractional[3],
+                                int kind, int index) {
+    if (!is_valid_position(fractional))
+        return PROBLEM(kind, index, 0);
+    return is_confined(&constants->room, fractional) ||
+                   (kind == PROBLEM_PROBE && constants->sums_far_probes)
+               ? NO_PROBLEM
+               : PROBLEM(PROBLEM_ESCAPED, 0, 0);
+}
+
+/* For a point inside the room, whose fractional coordinate may have been wrapped. */
+SHARED double from_centre(const confines *room, int axis, double fractional) {
+    const double offset = fractional - (room->centre[axis] - rint(room->centre[axis]));
+    return offset - rint(offset);
 }
 
 #endif

@@ -39,9 +39,10 @@ SHARED double share_of_state(const step_input *step, int state) {
 }
 
 /* The error stays as it is when forces fall, so the relative error grows. This is the least that
- * the squares of all force components may add up to. */
-SHARED double least_force_squares(const step_input *step, const charge_sums *charges, int atoms) {
-    const double least = step->least_force * charges->squares;
+ * the squares of a state's force components may add up to. */
+SHARED double least_force_squares(const step_input *step, const charge_sums charges[STATES],
+                                  int state, int atoms) {
+    const double least = step->least_force[state] * charges[state].squares;
     return least * least / atoms;
 }
 

@@ -3,8 +3,9 @@
 #include "kernels/math/formula.h"
 #include "kernels/plan/cell.h"
 
-/* In spacings between atoms: no cutoff that the planner would choose is longer. */
-static const double usual_reach = 6;
+/* In spacings between atoms: the planner chooses no longer a cutoff for a compact system. A sparse
+ * one needs more, to keep its mesh small. */
+static const double usual_reach = 6, reach_by_width = 1.0 / 16;
 
 /* On each side: a share of the width, and so many spacings. */
 static const double slack_by_width = 0.05, slack_by_spacing = 1.5;
@@ -32,6 +33,11 @@ coulomb_status enclosure_cell(const enclosure *around, const double given[9], do
     for (int i = 0; i < 9; i++)
         if (is_open(around->boundary, i / 3) && cell[i] != 0)
             cell[i] *= around->length[i / 3];
+    double normal[3];
+    const bool is_slab = around->boundary && around->boundary != COULOMB_BOUNDARY_OPEN;
+    if (is_slab && cell_face(given, around->boundary / 2, normal) == 0)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "the slab's cell is singular: its two periodic vectors span no area");
     return cell_check(cell, why);
 }
 
@@ -60,13 +66,13 @@ extent extent_of(int32_t boundary, const double given[9], const double *points, 
 }
 
 enclosure enclosure_tight(int32_t boundary, const double given[9], const extent *atoms, int count,
-                          double least_reach) {
-    /* A sheet or a line is given a spacing's thickness, and a point what little scale there is. */
+                          double lone_spacing) {
+    /* A sheet or a line is given a spacing's thickness. */
     double least = 2 * atoms->radius / cbrt(fmax(count, 1)), normal[3];
     if (boundary != COULOMB_BOUNDARY_OPEN)
         least = sqrt(cell_face(given, boundary / 2, normal) / fmax(count, 1));
     else if (least == 0)
-        least = least_reach > 0 ? least_reach / usual_reach : 1;
+        least = lone_spacing;
     enclosure tight = {.boundary = boundary};
     for (int axis = 0; axis < 3; axis++)
         tight.length[axis] =
@@ -77,10 +83,12 @@ enclosure enclosure_tight(int32_t boundary, const double given[9], const extent 
 /* The split smears the truncation over a cutoff's length, so that is left clear on both sides. */
 enclosure enclosure_padded(int32_t boundary, const extent *points, double spacing,
                            double least_reach) {
-    enclosure made = {.boundary = boundary, .reach = fmax(usual_reach * spacing, least_reach)};
     const bool is_slab = boundary != COULOMB_BOUNDARY_OPEN;
     const double width = is_slab ? points->width[boundary / 2] : 2 * points->radius;
     const double slack = slack_by_width * width + slack_by_spacing * spacing;
+    enclosure made = {.boundary = boundary,
+                      .reach =
+                          fmax(fmax(usual_reach * spacing, reach_by_width * width), least_reach)};
     made.radius = width + 2 * slack + made.reach;
     for (int axis = 0; axis < 3; axis++) {
         if (!is_open(boundary, axis))

@@ -14,6 +14,7 @@ typedef struct enclosure {
     double radius;    /* of the truncation */
     double reach;     /* the longest cutoff that the padding allows */
     confines room;
+    bool has_no_scale; /* a lone point was given one of 1, which its probes may not suit */
 } enclosure;
 
 /* Of a set of points, along each direction that is not periodic. */
@@ -29,9 +30,10 @@ coulomb_status enclosure_cell(const enclosure *around, const double given[9], do
 /* Takes finite points. */
 extent extent_of(int32_t boundary, const double given[9], const double *points, size_t count);
 
-/* A cell that only just holds the atoms, in which to measure their density. */
+/* A cell that only just holds the atoms, in which to measure their density. If they are all one
+ * point, it has the lone spacing. */
 enclosure enclosure_tight(int32_t boundary, const double given[9], const extent *atoms, int count,
-                          double least_reach);
+                          double lone_spacing);
 
 /* Leaves the points room to move, by a share of their extent and of the spacing between atoms. */
 enclosure enclosure_padded(int32_t boundary, const extent *points, double spacing,

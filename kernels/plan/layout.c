@@ -17,7 +17,9 @@ static double narrowest_width(const snapshot *planned) {
 layout layout_choose(const snapshot *planned) {
     layout cut;
     cell_widths(planned->reduced_cell, cut.width);
-    const double most_bins = 2.0 * planned->atoms + 4096, most_columns = most_bins / 4;
+    /* Bins may be many, for a droplet in a wide cell. A column costs more: it has a cluster. */
+    const double most_bins = fmin(32.0 * planned->atoms + 4096, 1 << 25),
+                 most_columns = 0.5 * planned->atoms + 1024;
     double side = cbrt(CLUSTER / planned->local_density); /* clusters are best as cubes */
     for (;;) {
         const double wanted[3] = {fmax(rint(cut.width[0] / side), 1),

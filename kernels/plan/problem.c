@@ -12,8 +12,8 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
             MAX_CELLS_AWAY);
     case PROBLEM_CHARGE:
         return FAIL(why, COULOMB_E_INVALID,
-                    "the charge of atom %d is not finite (NaN or infinite), or over %g in size",
-                    atom, MAX_MAGNITUDE);
+                    "the charge of atom %d%s is not finite (NaN or infinite), or over %g in size",
+                    atom, PROBLEM_OTHER(problem) == STATE_B ? " in charges_b" : "", MAX_MAGNITUDE);
     case PROBLEM_PROBE:
         return FAIL(
             why, COULOMB_E_INVALID,

@@ -19,8 +19,12 @@ typedef struct searcher {
     candidate best;
 } searcher;
 
+static double points_of(const snapshot *planned) {
+    return (double)planned->atoms + planned->max_probes;
+}
+
 static double real_cost(const searcher *s, double cutoff) {
-    return s->aim.planned->atoms * active_backend()->cost.pair *
+    return points_of(s->aim.planned) * active_backend()->cost.pair *
            layout_cluster_neighbours(s->aim.planned,
                                      cutoff + layout_buffer(s->aim.planned, cutoff));
 }
@@ -54,9 +58,10 @@ static bool consider_mesh(searcher *s, const parameters *values) {
     const double passes = values->is_ik ? 2.5 : 1; /* five transforms for two */
     return points <= MAX_GRID_POINTS &&
            consider(s, *values, spacing,
-                    passes * (cost->mesh_overhead +
-                              cost->grid_point * points * grid_slowness(values->grid) +
-                              cost->stencil_point * s->aim.planned->atoms * pow(values->order, 3)));
+                    passes *
+                        (cost->mesh_overhead +
+                         cost->grid_point * points * grid_slowness(values->grid) +
+                         cost->stencil_point * points_of(s->aim.planned) * pow(values->order, 3)));
 }
 
 static void search_order(searcher *s, int32_t method, int order) {
@@ -96,10 +101,6 @@ static void search_mesh(searcher *s, int32_t method) {
     for (int order = method == COULOMB_METHOD_P3M ? MAX_P3M_ORDER : MAX_ORDER;
          order >= MIN_ORDER && !s->aim.fixed->order; order--)
         search_order(s, method, order);
-}
-
-static double points_of(const snapshot *planned) {
-    return (double)planned->atoms + planned->max_probes;
 }
 
 static void consider_direct_sum(searcher *s) {

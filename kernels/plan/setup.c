@@ -107,7 +107,7 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     const bool has_self = request->terms & COULOMB_TERM_SELF;
     made->work.constants = (job_constants){
         .states = request->io.charges[STATE_B] ? 2 : 1,
-
+        .sums_far_probes = request->fixed->sums_far_probes,
         .self = has_self ? self : 0,
         .background = has_self ? background : 0,
         .charge_unit = charge_unit,
@@ -175,6 +175,18 @@ static void lay_out(const snapshot *planned, double buffer, int which, setup *ma
             values->grid_is_callers ? (int32_t)(int64_t)made->basis.entry[i] : i % 4 == 0;
 }
 
+static coulomb_status check_probe_work(const snapshot *planned, const setup *made, fault *why) {
+    const job_channel *coulomb = &made->work.channel[CHANNEL_COULOMB];
+    const double each =
+        layout_neighbours(planned, coulomb->cutoff / made->per_length[CHANNEL_COULOMB]);
+    if (uses_pair_list(coulomb) && each * made->work.io.max_probes > MAX_DIRECT_TERMS)
+        return FAIL(
+            why, COULOMB_E_LIMIT,
+            "%d probes with %.0f atoms inside the cutoff of each are past the limit of %d pairs",
+            made->work.io.max_probes, each, MAX_DIRECT_TERMS);
+    return COULOMB_OK;
+}
+
 static coulomb_status build(const setup_request *request, setup *made, fault *why) {
     const parameters *values = &request->values[CHANNEL_COULOMB];
     const snapshot *planned = request->planned;
@@ -202,6 +214,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
 
     step_input first; /* meets the limits on the cell before memory is spent */
     TRY(setup_geometry(made, planned->cell, &first, why));
+    TRY(check_probe_work(planned, made, why));
     for (int state = 0; state < work->constants.states; state++)
         TRY(copy_charge_pattern(planned, state, work, why));
     if (values->method == COULOMB_METHOD_EWALD)

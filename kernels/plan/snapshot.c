@@ -2,6 +2,7 @@
 
 #include "kernels/job.h"
 #include "kernels/math/inputs.h"
+#include "kernels/plan/distances.h"
 #include "kernels/plan/problem.h"
 #include "kernels/plan/split.h"
 #include "protocol/bounds.h"
@@ -14,7 +15,10 @@ static const double atoms_per_box = 16;
 
 /* A slab's or an open system's volume is ours and not the caller's, so floors keep well below it.
  */
-static const double slab_floor_share = 1.0 / 8, open_floor_share = 1.0 / 100;
+static const double padded_floor_share = 1.0 / 8;
+
+/* An enclosure that has become this much too long is given up. */
+static const double most_kept_excess = 1.25;
 
 static uint64_t scramble(uint64_t x) {
     for (int round = 0; round < 3; round++)
@@ -82,7 +86,7 @@ static coulomb_status take_charges(const job_io *io, snapshot *out, fault *why) 
         for (int i = 0; i < out->atoms; i++) {
             charges[i] = job_io_read(io, io->charges[state], i);
             if (!is_valid_charge(charges[i]))
-                return problem_explain(PROBLEM(PROBLEM_CHARGE, i, 0), why);
+                return problem_explain(PROBLEM(PROBLEM_CHARGE, i, state), why);
         }
     }
     snapshot_measure_charges(out);
@@ -115,12 +119,9 @@ static double density_seen(const snapshot *taken, double assumed, int *counts, s
 
 /* The local density is at least the one given. */
 static coulomb_status measure_density(snapshot *out, double least, fault *why) {
-    const int32_t boundary = out->around.boundary;
     out->mean_density = fmax(out->atoms, 1) / cell_volume(out->cell);
     out->local_density = fmax(out->mean_density, least);
-    out->floor_density = out->mean_density * (boundary == COULOMB_BOUNDARY_OPEN ? open_floor_share
-                                              : boundary                        ? slab_floor_share
-                                                                                : 1);
+    out->floor_density = out->mean_density * (out->around.boundary ? padded_floor_share : 1);
     if (out->atoms < 2 * atoms_per_box)
         return COULOMB_OK;
     const size_t slots = 4 * (size_t)out->atoms;
@@ -145,41 +146,70 @@ static coulomb_status use_enclosure(enclosure around, const double given[9], sna
     return COULOMB_OK;
 }
 
-static coulomb_status enclose(const subject *fixed, const snapshot_request *request, snapshot *out,
-                              fault *why) {
+/* Positions are rounded relative to the padded cell, in the reference too. A slab's is held to its
+ * width, which is the caller's. */
+static coulomb_status check_span(const subject *fixed, const double given[9], const extent *points,
+                                 const snapshot *taken, fault *why) {
+    const bool is_open = fixed->boundary == COULOMB_BOUNDARY_OPEN;
+    double normal[3];
+    const double span = is_open ? 2 * points->radius : points->width[fixed->boundary / 2];
+    const double unit = is_open
+                            ? distance_of_neighbours(taken->positions, taken->atoms, &fixed->listed)
+                            : sqrt(cell_face(given, fixed->boundary / 2, normal));
+    const double most = fmin(MAX_SPAN, MAX_SPAN_BY_TOLERANCE * fixed->options.tolerance);
+    if (unit > 0 && span > most * unit)
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "an atom or a probe lies too far from the rest: they span %g, and the limit is "
+                    "%g times %s, %g",
+                    span, most, is_open ? "the distance between neighbours" : "the slab's width",
+                    unit);
+    return COULOMB_OK;
+}
+
+static coulomb_status enclose(const subject *fixed, const snapshot_request *request, int enclosed,
+                              snapshot *out, fault *why) {
     const coulomb_options *options = &fixed->options;
-    const int points = out->atoms + request->probe_count;
+    const int32_t boundary = fixed->boundary;
+    const double *given = request->cell;
     const double least_reach = fmax(fmax(options->cutoff, options->vdw_cutoff),
                                     options->alpha != 0 ? exact_cutoff(options->alpha) : 0);
-    const extent of_atoms = extent_of(fixed->boundary, request->cell, out->positions, out->atoms);
+    const double scale =
+        least_reach > 0
+            ? least_reach
+            : distance_to_nearest(out->positions, out->atoms + request->probe_count, 0, NULL);
+    const extent of_atoms = extent_of(boundary, given, out->positions, out->atoms);
+    const extent of_points = extent_of(boundary, given, out->positions, enclosed);
+    TRY(check_span(fixed, given, &of_points, out, why));
     TRY(use_enclosure(
-        enclosure_tight(fixed->boundary, request->cell, &of_atoms, out->atoms, least_reach),
-        request->cell, out, why));
+        enclosure_tight(boundary, given, &of_atoms, out->atoms, scale > 0 ? scale : 1), given, out,
+        why));
     TRY(problem_explain(check_points(out, out->atoms), why));
     TRY(measure_density(out, 0, why));
-    if (request->kept) {
-        TRY(use_enclosure(*request->kept, request->cell, out, why));
-        if (check_points(out, points) == NO_PROBLEM)
+
+    enclosure fresh =
+        enclosure_padded(boundary, &of_points, cbrt(1 / out->local_density), least_reach);
+    fresh.has_no_scale = boundary == COULOMB_BOUNDARY_OPEN && scale == 0 && !request->probe_count;
+    if (request->kept && request->kept->radius < most_kept_excess * fresh.radius) {
+        TRY(use_enclosure(*request->kept, given, out, why));
+        if (check_points(out, enclosed) == NO_PROBLEM)
             return COULOMB_OK;
     }
-    const extent of_points = extent_of(fixed->boundary, request->cell, out->positions, points);
     out->is_enclosed_anew = true;
-    return use_enclosure(
-        enclosure_padded(fixed->boundary, &of_points, cbrt(1 / out->local_density), least_reach),
-        request->cell, out, why);
+    return use_enclosure(fresh, given, out, why);
 }
 
 static coulomb_status take_atoms(const subject *fixed, const snapshot_request *request,
                                  snapshot *out, fault *why) {
     const int points = fixed->atoms + request->probe_count;
+    const int enclosed = fixed->sums_far_probes ? fixed->atoms : points;
     *out = (snapshot){.atoms = fixed->atoms, .max_probes = fixed->max_probes, .power = 1};
     out->positions = calloc(3 * (size_t)points + 1, sizeof *out->positions);
     if (!out->positions)
         return FAIL_MEMORY(why);
     TRY(problem_explain(copy_points(request, out), why));
-    TRY(fixed->boundary ? enclose(fixed, request, out, why)
+    TRY(fixed->boundary ? enclose(fixed, request, enclosed, out, why)
                         : use_enclosure((enclosure){.reach = INFINITY}, request->cell, out, why));
-    TRY(problem_explain(check_points(out, points), why));
+    TRY(problem_explain(check_points(out, enclosed), why));
     TRY(take_charges(request->io, out, why));
     return measure_density(out, out->local_density, why);
 }
@@ -191,6 +221,7 @@ static coulomb_status take_sites(const subject *fixed, const snapshot *all, snap
     *out = *all;
     out->atoms = sites->count;
     out->power = 6;
+    out->max_probes = 0;
     out->largest_charge = unit * sites->charges.largest;
     out->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
     out->charges[STATE_A] = out->charges[STATE_B] = NULL;

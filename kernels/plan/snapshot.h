@@ -27,7 +27,7 @@ typedef struct snapshot_request {
     const double *cell;
     const job_io *io;
     int probe_count;
-    const enclosure *kept; /* for as long as it holds all the points; may be NULL */
+    const enclosure *kept; /* for as long as it fits the points; may be NULL */
 } snapshot_request;
 
 /* Call snapshot_free whatever the outcome. */

@@ -27,6 +27,10 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
                     given->method != COULOMB_METHOD_REACTION_FIELD;
     out->is_promised = out->is_ewald && !(given->alpha != 0 && given->grid[0] && given->order);
 
+    out->sums_far_probes = out->boundary == COULOMB_BOUNDARY_OPEN && out->is_ewald &&
+                           has_all_coulomb_terms(options) &&
+                           (double)out->atoms * out->max_probes <= MAX_DIRECT_TERMS;
+
     int32_t *origin = NULL;
     coulomb_status status = listing_make(request, &out->listed, &origin, why);
     if (status == COULOMB_OK && given->vdw != COULOMB_VDW_NONE)

@@ -17,6 +17,7 @@ typedef struct subject {
     bool is_ewald;           /* it wants some term of an Ewald sum, or of the direct one */
     bool is_promised;        /* and the caller left something of that to choose */
     bool has_vdw_mesh;
+    bool sums_far_probes; /* directly, so that the padded cell need not hold them */
     listed_pairs listed;
     vdw_sites sites;
     const atomic_bool *cancelled;

@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 
-enum { SCRAMBLED = STATES, PATTERNS };
+/* Free charges' errors may add up at random, or in step. */
+enum { SCRAMBLED = STATES, ALIKE, PATTERNS };
+
+/* Two samples of charges do not hold the worst, and two states' forces may partly cancel. */
+static const double free_margin = 1.6, mixing_margin = 1.2;
 
 /* A state this much weaker than the other has no part in any error. */
 static const double least_state_share = 1e-20;
@@ -26,18 +30,23 @@ static bool is_worth_measuring(const snapshot *planned, const double *charges) {
     return false;
 }
 
-static coulomb_status add_scrambled(trial_bench *bench, const subject *fixed,
-                                    const snapshot *planned, fault *why) {
+static coulomb_status add_free_patterns(trial_bench *bench, const subject *fixed,
+                                        const snapshot *planned, fault *why) {
     double *charges = malloc((size_t)planned->atoms * sizeof *charges);
     if (!charges)
         return FAIL_MEMORY(why);
     snapshot_scramble(planned, charges);
-    const coulomb_status status =
+    coulomb_status status =
         yardstick_open(fixed, planned, CHANNEL_COULOMB, charges, &bench->pattern[SCRAMBLED], why);
+    for (int i = 0; i < planned->atoms; i++)
+        charges[i] = fabs(charges[i]);
+    if (status == COULOMB_OK)
+        status =
+            yardstick_open(fixed, planned, CHANNEL_COULOMB, charges, &bench->pattern[ALIKE], why);
     free(charges);
     for (int state = 0; state < STATES && status == COULOMB_OK; state++)
         if (bench->pattern[state])
-            yardstick_mind_forces(bench->pattern[SCRAMBLED], bench->pattern[state]);
+            yardstick_distrust(bench->pattern[SCRAMBLED], bench->pattern[state]);
     return status;
 }
 
@@ -59,7 +68,7 @@ coulomb_status trial_open(const subject *fixed, const snapshot *planned, int cha
         bench->charge_change =
             hypot(bench->charge_change, charges[STATE_B][i] - charges[STATE_A][i]);
     return fixed->options.free_charges == COULOMB_ON && fixed->is_promised
-               ? add_scrambled(bench, fixed, planned, why)
+               ? add_free_patterns(bench, fixed, planned, why)
                : COULOMB_OK;
 }
 
@@ -119,12 +128,19 @@ coulomb_status trial_measure(trial_bench *bench, const parameters *values, verdi
     for (int p = 0; p < PATTERNS; p++) {
         if (bench->pattern[p])
             TRY(yardstick_measure(bench->pattern[p], values, &of[p], why));
-        if (p != SCRAMBLED)
+        if (p < STATES)
             out->force_error = fmax(out->force_error, of[p].force_error);
-        out->absolute_error = fmax(out->absolute_error, of[p].absolute_error);
-        out->excess = fmax(out->excess, of[p].excess);
+
+        const double margin = p >= STATES                ? free_margin
+                              : bench->charge_change > 0 ? mixing_margin
+                                                         : 1;
+        out->excess = fmax(out->excess, margin * of[p].excess);
         out->bare_excess = fmax(out->bare_excess, of[p].bare_excess);
     }
+    for (int state = 0; state < STATES; state++)
+        if (bench->pattern[state])
+            out->absolute_error[state] =
+                fmax(*of[state].absolute_error, *of[SCRAMBLED].absolute_error);
     out->excess = fmax(out->excess, dedl_excess(bench, of));
     return COULOMB_OK;
 }

@@ -1,5 +1,5 @@
 /* Measures a channel's parameters with every set of charges that they must serve: each state's, and
- * for free charges a set without pattern. The worst decides. */
+ * for free charges two more. The worst decides. */
 #ifndef KERNELS_PLAN_TRIAL_H
 #define KERNELS_PLAN_TRIAL_H
 

@@ -28,13 +28,16 @@ static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
     return 1 + growth;
 }
 
-/* Only a system with every term and one state sees its whole force. */
-static double least_force_of(const subject *fixed, const snapshot *planned, const verdict *result) {
-    const double least = result->absolute_error / fixed->options.tolerance * leeway_of(result);
-    return fixed->is_promised && has_all_coulomb_terms(&fixed->options) && fixed->states == 1 &&
-                   least > snapshot_force_floor(planned, planned->floor_density)
-               ? least
-               : 0;
+/* Only a system with every term sees its whole force. */
+static void set_least_forces(const subject *fixed, const snapshot *planned, const verdict *result,
+                             choice *out) {
+    const bool is_watched = fixed->is_promised && has_all_coulomb_terms(&fixed->options);
+    for (int state = 0; state < STATES; state++) {
+        const double least =
+            result->absolute_error[state] / fixed->options.tolerance * leeway_of(result);
+        out->least_force[state] =
+            is_watched && least > snapshot_force_floor(planned, planned->floor_density) ? least : 0;
+    }
 }
 
 static coulomb_status settle_on(const coulomb_options *options, const snapshot *planned,
@@ -60,7 +63,7 @@ static coulomb_status choose_by_measurement(trial_bench *bench, const subject *f
         status = converge_mesh_alone(bench, planned, *options, &best, why);
     TRY(status);
     TRY(settle_on(options, planned, CHANNEL_COULOMB, &best, out, why));
-    out->least_force = least_force_of(fixed, planned, &best.result);
+    set_least_forces(fixed, planned, &best.result, out);
     if (options->free_charges == COULOMB_ON)
         out->charge_margin = INFINITY;
     if (options->cutoff != 0)
@@ -236,7 +239,7 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
         chosen->measured_error[CHANNEL_COULOMB] = coulomb.force_error;
         chosen->measured_error[CHANNEL_VDW] = vdw.force_error;
         if (now->largest_charge > 0)
-            chosen->least_force = least_force_of(fixed, now, &coulomb);
+            set_least_forces(fixed, now, &coulomb, chosen);
     }
     return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
 }

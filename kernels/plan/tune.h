@@ -11,7 +11,8 @@ typedef struct choice {
     double measured_error[CHANNELS];
     /* The margins within which the choice holds. */
     double min_stretch, max_stretch, charge_margin;
-    double least_force; /* RMS, for unit charges; 0 if no fall can break the promise or be seen */
+    /* RMS, for unit charges; 0 if no fall can break the promise or be seen. */
+    double least_force[STATES];
 } choice;
 
 /* Both take a snapshot for each channel. */

@@ -136,7 +136,11 @@ void yardstick_mind_total(yardstick *self, const yardstick *other) {
                 fmin(own_part * fmax(total[q], self->floor[q] / self->scale[q]), self->share[q]);
 }
 
-void yardstick_mind_forces(yardstick *self, const yardstick *other) {
+void yardstick_distrust(yardstick *self, const yardstick *other) {
+    const double energy = self->planned->atoms * force_unit(self) * local_floor(self) /
+                          cbrt(self->planned->local_density);
+    self->scale[ENERGY] = fmin(self->scale[ENERGY], energy);
+    self->scale[VIRIAL] = fmin(self->scale[VIRIAL], energy);
     self->scale[FORCES] =
         fmin(self->scale[FORCES], yardstick_force_scale(other) * force_unit(self));
 }
@@ -218,8 +222,10 @@ static coulomb_status start_tight(yardstick *self, double force_scale, double al
                           &tight))
         return FAIL(why, COULOMB_E_LIMIT,
                     "no parameters reach tolerance %g within the limits on grid, neighbours and "
-                    "images: the atoms form a clump, or the cell is too thin or too empty",
-                    self->fixed->options.tolerance);
+                    "images: the atoms form a clump, or %s",
+                    self->fixed->options.tolerance,
+                    self->fixed->boundary ? "some atom or probe lies too far from the rest"
+                                          : "the cell is too thin or too empty");
     return start(self, &tight.values, out, why);
 }
 
@@ -300,7 +306,7 @@ static coulomb_status compare(yardstick *self, setup *made, verdict *out, fault 
         relative_sizes(self, &got, -1, &self->tight[c], error);
         if (c == AS_GIVEN) {
             out->force_error = error[FORCES];
-            out->absolute_error = error[FORCES] * yardstick_force_scale(self);
+            out->absolute_error[STATE_A] = error[FORCES] * yardstick_force_scale(self);
             out->energy_error = got.totals.energy - self->tight[c].totals.energy;
         }
         for (int q = 0; q < QUANTITIES; q++) {

@@ -9,10 +9,10 @@
 typedef struct yardstick yardstick;
 
 typedef struct verdict {
-    double force_error;    /* relative, on the configuration as it is */
-    double absolute_error; /* the same, for unit charges */
-    double energy_error;   /* with its sign, in the caller's units */
-    double excess;         /* the worst error of any quantity over what the tolerance allows it */
+    double force_error;            /* relative, on the configuration as it is */
+    double absolute_error[STATES]; /* the same, for unit charges; a yardstick gives the first */
+    double energy_error;           /* with its sign, in the caller's units */
+    double excess;      /* the worst error of any quantity over what the tolerance allows it */
     double bare_excess; /* the same, were this configuration and this channel all that mattered */
 } verdict;
 
@@ -31,8 +31,9 @@ void yardstick_close(yardstick *self);
 /* Where the other channel cancels part of this one, holds errors to the tolerance of their sum. */
 void yardstick_mind_total(yardstick *self, const yardstick *other);
 
-/* Credits these charges with no more force than the others have. */
-void yardstick_mind_forces(yardstick *self, const yardstick *other);
+/* For random charges: credits them with no more force than the others have, and with none of the
+ * energy that they have by chance. */
+void yardstick_distrust(yardstick *self, const yardstick *other);
 
 /* The RMS force that the tolerance is relative to, for unit charges. */
 double yardstick_force_scale(const yardstick *self);

@@ -77,7 +77,8 @@ enum {
     COULOMB_DIFFERENTIATION_IK = 2,       /* of the spectrum; forces add up to zero. P3M only */
 };
 
-/* The cell vectors that are not periodic, as bits. Those are ignored, and may be zero. */
+/* A slab is named for the one cell vector that is not periodic. Such vectors are ignored, and may
+ * be zero. Only a periodic system's net charge gets a background. */
 enum {
     COULOMB_BOUNDARY_PERIODIC = 0,
     COULOMB_BOUNDARY_SLAB_A = 1,
@@ -127,7 +128,7 @@ typedef struct coulomb_options {
     double tolerance;        /* relative RMS force error; default 1e-4 */
     double cutoff;           /* of the real-space Coulomb pairs */
     double alpha;            /* the Ewald splitting parameter, an inverse length */
-    int32_t grid[3];         /* mesh points along the three cell vectors */
+    int32_t grid[3];         /* mesh points along the three cell vectors, all periodic */
     int32_t order;           /* mesh points that a charge touches along each axis */
     int32_t method;          /* COULOMB_METHOD_* */
     int32_t precision;       /* COULOMB_PRECISION_* */
