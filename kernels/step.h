@@ -70,6 +70,7 @@ typedef struct job_constants {
     double background;    /* the integral of 1/r - S over space; likewise */
     double charge_unit, energy_unit, force_unit, potential_unit, field_unit;
     double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
+    double free_spread; /* it does not bind charges whose squares add up to so many largest ones */
 
     double vdw_energy_unit, vdw_force_unit;
     double vdw_self;

@@ -114,7 +114,7 @@ static void assert_free_charges_right(int first_kind, int last_kind) {
         for (int kind = first_kind; kind <= last_kind; kind++) {
             draw_charges(kind);
             assert_ok(step_charges(resident, NULL, ions.charges));
-            /* Two charges may feel so little force that only a new choice keeps the tolerance. */
+            /* Errors do not average out over two charges, so they take a new choice. */
             if (kind != ONE_DIPOLE)
                 assert_at_most(got.totals.notes, 0);
             assert_right_by_setting();

@@ -25,8 +25,10 @@ SHARED bool charges_have_drifted(const charge_sums sums[STATES], const job_const
     const double largest = fmax(sums[STATE_A].largest, sums[STATE_B].largest);
     bool has_drifted = largest > 1e6 || (largest > 0 && largest < 1e-6);
     for (const charge_sums *own = sums; own < sums + STATES; own++)
-        has_drifted |= own->squares > 0 && 1 - own->overlap * own->overlap / own->squares >
-                                               constants->charge_margin * constants->charge_margin;
+        has_drifted |= own->squares > 0 &&
+                       own->squares < constants->free_spread * own->largest * own->largest &&
+                       1 - own->overlap * own->overlap / own->squares >
+                           constants->charge_margin * constants->charge_margin;
     return has_drifted;
 }
 

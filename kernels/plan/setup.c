@@ -16,6 +16,10 @@ static const double least_extent = 1e-3, most_extent = 1e6;
 /* A trial's list serves one step, so it needs next to no buffer. */
 static const double trial_buffer_share = 0.01;
 
+/* Errors do not average out over fewer charges than the lesser of these, so even free ones are then
+ * measured anew. */
+static const double free_spread = 4, free_share = 1.0 / 8;
+
 static coulomb_status copy_charge_pattern(const snapshot *planned, int state, job *work,
                                           fault *why) {
     const double *charges = planned->charges[state];
@@ -116,6 +120,9 @@ static void describe_coulomb(const setup_request *request, setup *made) {
         .potential_unit = potential_unit,
         .field_unit = potential_unit * per_length,
         .charge_margin = request->charge_margin,
+        .free_spread = options->free_charges == COULOMB_ON && largest > 0
+                           ? fmin(free_spread, free_share * made->work.atoms)
+                           : INFINITY,
     };
     if (!request->is_trial) /* which moves the atoms about */
         made->work.constants.room = around->room;

@@ -64,8 +64,6 @@ static coulomb_status choose_by_measurement(trial_bench *bench, const subject *f
     TRY(status);
     TRY(settle_on(options, planned, CHANNEL_COULOMB, &best, out, why));
     set_least_forces(fixed, planned, &best.result, out);
-    if (options->free_charges == COULOMB_ON)
-        out->charge_margin = INFINITY;
     if (options->cutoff != 0)
         out->values[CHANNEL_COULOMB].cutoff = options->cutoff;
     return COULOMB_OK;
