@@ -13,6 +13,16 @@ struct fft_plans {
     size_t work_bytes;
 };
 
+static pthread_rwlock_t captures = PTHREAD_RWLOCK_INITIALIZER;
+
+void fft_begin_capture(void) {
+    pthread_rwlock_rdlock(&captures);
+}
+
+void fft_end_capture(void) {
+    pthread_rwlock_unlock(&captures);
+}
+
 static coulomb_status fft_status(cufftResult result, fault *why) {
     if (result == CUFFT_SUCCESS)
         return COULOMB_OK;
@@ -24,8 +34,10 @@ static coulomb_status fft_status(cufftResult result, fault *why) {
 
 static void destroy_plans(void *value) {
     fft_plans *plans = value;
+    pthread_rwlock_wrlock(&captures);
     for (int i = 0; i < plans->created; i++)
         cufftDestroy(plans->plan[i]);
+    pthread_rwlock_unlock(&captures);
     pthread_mutex_destroy(&plans->lock);
     free(plans);
 }

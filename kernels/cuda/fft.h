@@ -20,6 +20,11 @@ size_t fft_work_bytes(const fft_plans *plans);
 coulomb_status fft_capture(fft_plans *plans, fft_direction direction, void *grid, void *spectrum,
                            void *work_area, cudaStream_t stream, fault *why);
 
+/* Under compute-sanitizer, destroying a plan spoils any capture on another thread. So a capture
+ * goes between these two, and a plan waits for it. */
+void fft_begin_capture(void);
+void fft_end_capture(void);
+
 cache_counts fft_count(void);
 void fft_clear(void);
 

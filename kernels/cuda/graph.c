@@ -157,7 +157,9 @@ static coulomb_status capture(recorder *self, cudaGraph_t *graph, fault *why) {
 coulomb_status graph_build(const instance *self, step_kind kind, cudaGraphExec_t *out, fault *why) {
     recorder recording = {.system = self, .kind = kind};
     cudaGraph_t graph = NULL;
+    fft_begin_capture();
     coulomb_status status = capture(&recording, &graph, why);
+    fft_end_capture();
     if (status == COULOMB_OK)
         status =
             cuda_status(cudaGraphInstantiate(out, graph, cudaGraphInstantiateFlagUseNodePriority),
