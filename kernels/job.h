@@ -85,12 +85,6 @@ typedef struct job {
     job_channel channel[CHANNELS];
 } job;
 
-/* Reads exactly once, since the client may be writing. */
-static inline double job_io_read(const job_io *io, const void *array, size_t index) {
-    return io->array_type == COULOMB_FLOAT32 ? ((const volatile float *)array)[index]
-                                             : ((const volatile double *)array)[index];
-}
-
 static inline bool uses_mesh(const job_channel *channel) {
     return (channel->terms & COULOMB_TERM_MESH) && channel->order > 0;
 }

@@ -60,18 +60,18 @@ void region_unmap(region *mapped) {
     *mapped = (region){0};
 }
 
-static void store(void *place, const void *given, size_t bytes) {
-    if (given && given != place && bytes)
-        memcpy(place, given, bytes);
+void region_copy(void *to, const void *from, size_t bytes) {
+    if (to && from && to != from && bytes)
+        memcpy(to, from, bytes);
 }
 
 uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) {
-    store(mapped->header->cell, inputs->cell, sizeof mapped->header->cell);
-    store(mapped->positions, inputs->positions, 3 * mapped->column_bytes);
-    store(mapped->charges, inputs->charges, mapped->column_bytes);
-    store(mapped->charges_b, inputs->charges_b, mapped->column_bytes);
-    store(mapped->probe_positions, inputs->probe_positions,
-          3 * region_probe_bytes(mapped, inputs->probe_count));
+    region_copy(mapped->header->cell, inputs->cell, sizeof mapped->header->cell);
+    region_copy(mapped->positions, inputs->positions, 3 * mapped->column_bytes);
+    region_copy(mapped->charges, inputs->charges, mapped->column_bytes);
+    region_copy(mapped->charges_b, inputs->charges_b, mapped->column_bytes);
+    region_copy(mapped->probe_positions, inputs->probe_positions,
+                3 * region_probe_bytes(mapped, inputs->probe_count));
     mapped->header->lambda = inputs->lambda;
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
     return (inputs->positions ? REGION_NEW_POSITIONS : 0) |

@@ -86,6 +86,9 @@ coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why);
 coulomb_status region_map(int fd, region_shape shape, region *out, fault *why);
 void region_unmap(region *mapped);
 
+/* Into or out of a region; nothing if either side is NULL or the array is already in place. */
+void region_copy(void *to, const void *from, size_t bytes);
+
 /* Copies in each valid input that is not already in place. Returns the REGION_* bits for them. */
 uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs);
 

@@ -17,7 +17,6 @@ typedef struct resident {
     /* Fixed at creation. */
     uint64_t token; /* random, so that nobody else can name the system */
     uint64_t number;
-
     bool is_shared; /* the client maps the region and starts its own steps */
     region memory;
 

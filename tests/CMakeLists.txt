@@ -2,7 +2,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
-  support/direct_open.c support/pile.c support/raw_peer.c support/sample.c support/settings.c)
+  support/direct_open.c support/direct_real.c support/pile.c support/raw_peer.c support/sample.c
+  support/settings.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 

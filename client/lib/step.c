@@ -131,11 +131,6 @@ static coulomb_status await_step(coulomb_system *system, fault *why) {
     return COULOMB_OK;
 }
 
-static void hand_back(void *wanted, const void *in_region, size_t bytes) {
-    if (wanted && wanted != in_region && bytes)
-        memcpy(wanted, in_region, bytes);
-}
-
 coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     REQUIRE(system);
     fault *why = last_fault();
@@ -154,10 +149,10 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     if (outcome.notes)
         system->plan = memory->header->plan;
     const size_t for_probes = region_probe_bytes(memory, step->probe_count);
-    hand_back(step->forces, memory->forces, 3 * memory->column_bytes);
-    hand_back(step->potentials, memory->potentials, memory->column_bytes);
-    hand_back(step->probe_fields, memory->probe_fields, 3 * for_probes);
-    hand_back(step->probe_potentials, memory->probe_potentials, for_probes);
+    region_copy(step->forces, memory->forces, 3 * memory->column_bytes);
+    region_copy(step->potentials, memory->potentials, memory->column_bytes);
+    region_copy(step->probe_fields, memory->probe_fields, 3 * for_probes);
+    region_copy(step->probe_potentials, memory->probe_potentials, for_probes);
     return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
                   : COULOMB_OK;
 }

@@ -3,8 +3,7 @@
 #define KERNELS_BATCH_ATOM_SUM_H
 
 #include "kernels/batch/waves.h"
-
-#include <float.h>
+#include "kernels/math/arrays.h"
 
 /* What a back end keeps between a part's stages. */
 typedef struct batch_scratch {
@@ -118,25 +117,15 @@ SHARED atom_share sum_atom(const batch_part *part, const batch_system *system,
 
 /* Writes a force component or a potential, unless its array is NULL. False if it does not fit. */
 SHARED bool store_result(const batch_results *results, void *array, int index, double value) {
-    const bool is_float = results->array_type == COULOMB_FLOAT32;
-    value *= results->coulomb_constant;
-    if (!array)
-        return true;
-    if (!(fabs(value) <= (is_float ? (double)FLT_MAX : DBL_MAX)))
-        return false;
-    if (is_float)
-        ((float *)array)[index] = (float)value;
-    else
-        ((double *)array)[index] = value;
-    return true;
+    return !array ||
+           array_store(results->array_type, array, index, value * results->coulomb_constant);
 }
 
 /* Adds up the tiles of system s, and writes entry 0 to 8 of its virial, or with 9 its energy. */
 SHARED void store_total(const batch_part *part, const batch_scratch *scratch, int s, int entry) {
     const batch_system *system = &part->system[s];
     const batch_results *results = &part->results;
-    const int a = entry / 3, b = entry % 3;
-    const int sum = entry == 9 ? SUM_ENERGY : SUM_VIRIAL + (a == b ? a : a + b + 2);
+    const int sum = entry == 9 ? SUM_ENERGY : virial_slot(entry / 3, entry % 3);
     double total = 0;
     for (int tile = 0; tile * TILE < system->atoms; tile++)
         total += scratch->atom_tile_sums[system->first_atom_tile + tile][sum];

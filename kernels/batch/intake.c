@@ -2,18 +2,16 @@
 
 #include "kernels/batch/split.h"
 #include "kernels/batch/waves.h"
+#include "kernels/math/arrays.h"
+#include "kernels/math/inputs.h"
 #include "kernels/plan/cell.h"
+#include "kernels/plan/problem.h"
 #include "protocol/batch.h"
 #include "protocol/validate.h"
 
 #include <string.h>
 
-/* Volatile, so that the value that is checked is the one that is used. */
-static inline double read_real(const void *array, int32_t array_type, size_t index) {
-    return array_type == COULOMB_FLOAT32 ? ((const volatile float *)array)[index]
-                                         : ((const volatile double *)array)[index];
-}
-
+/* Like array_read. */
 static int32_t read_whole(const volatile int32_t *array, int index) {
     return array[index];
 }
@@ -21,7 +19,7 @@ static int32_t read_whole(const volatile int32_t *array, int index) {
 static inline bool read_position(const batch_request *request, size_t atom, double out[3]) {
     bool is_in_range = true;
     for (int c = 0; c < 3; c++) {
-        out[c] = read_real(request->positions, request->array_type, 3 * atom + c);
+        out[c] = array_read(request->array_type, request->positions, 3 * atom + c);
         is_in_range &= fabs(out[c]) <= MAX_MAGNITUDE;
     }
     return is_in_range;
@@ -40,9 +38,7 @@ static coulomb_status frame_slab(int open_axis, double cell[9], fault *why) {
     double turned[9], *normal = turned + 6;
     const double *u = memcpy(turned, cell + 3 * ((open_axis + 1) % 3), 3 * sizeof *cell);
     const double *v = memcpy(turned + 3, cell + 3 * ((open_axis + 2) % 3), 3 * sizeof *cell);
-    for (int c = 0; c < 3; c++)
-        normal[c] = u[(c + 1) % 3] * v[(c + 2) % 3] - u[(c + 2) % 3] * v[(c + 1) % 3];
-    const double scale = sqrt(fmax(dot(u, u), dot(v, v)) / dot(normal, normal));
+    const double scale = sqrt(fmax(dot(u, u), dot(v, v))) / cell_face(cell, open_axis, normal);
     for (int c = 0; c < 3; c++)
         cell[3 * open_axis + c] = normal[c] = isfinite(scale * normal[c]) ? scale * normal[c] : 0;
     TRY(cell_check(cell, why));
@@ -84,7 +80,7 @@ static coulomb_status survey(const batch_request *request, int number, surveyed_
                            .tolerance = request->tolerance,
                            .is_slab = boundary != COULOMB_BOUNDARY_PERIODIC};
     for (int k = 0; k < 9; k++)
-        split.cell[k] = read_real(request->cells, COULOMB_FLOAT64, 9 * (size_t)number + k);
+        split.cell[k] = array_read(COULOMB_FLOAT64, request->cells, 9 * (size_t)number + k);
     if (split.is_slab) {
         TRY(frame_slab(__builtin_ctz((unsigned)boundary), split.cell, why));
         TRY(measure_slab(request, out, &split, why));
@@ -159,11 +155,9 @@ static coulomb_status load_atoms(const batch_request *request, const surveyed_sy
         }
         if (!is_in_range)
             return refuse_position(i, why);
-        const double charge = read_real(from.charges, from.array_type, atom);
-        if (!(fabs(charge) <= MAX_MAGNITUDE))
-            return FAIL(why, COULOMB_E_INVALID,
-                        "the charge of atom %d is not finite (NaN or infinite), or over %g in size",
-                        i, MAX_MAGNITUDE);
+        const double charge = array_read(from.array_type, from.charges, atom);
+        if (!is_valid_charge(charge))
+            return problem_explain(PROBLEM(PROBLEM_CHARGE, i, STATE_A), why);
         net += out[i].charge = charge;
     }
     *net_charge = net;

@@ -97,10 +97,9 @@ static void describe(const lattice *cell, const candidate *choice, batch_system 
         out->normal[c] = out->cell[6 + c] / cell->length[2];
         out->cell[6 + c] = choice->height * out->normal[c];
     }
-    double inverse[9];
-    cell_inverse(out->cell, inverse);
+    cell_reciprocal(out->cell, out->reciprocal);
     for (int k = 0; k < 9; k++)
-        out->reciprocal[k] = 2 * M_PI * inverse[k % 3 * 3 + k / 3];
+        out->reciprocal[k] *= 2 * M_PI;
     for (int axis = 0; axis < 3; axis++)
         out->reach[axis] =
             choice->cutoff / (axis < cell->periodic_axes ? cell->width[axis] : choice->height);

@@ -92,6 +92,7 @@ bool instance_lengthen(instance *self, cluster_list *list, int entries);
 void cpu_step(instance *self);
 
 void cpu_sort(cpu_channel *self);
+void cpu_sort_into_slabs(cpu_channel *self);      /* for the mesh, after either sort */
 step_problem cpu_refresh_list(cpu_channel *self); /* sorts and searches if it has gone stale */
 step_problem cpu_pairs(cpu_channel *self);
 step_problem cpu_listed(cpu_channel *self);
@@ -107,9 +108,6 @@ void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4
 /* Reads a point of the caller's, without and with wrapping it into the cell. */
 void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
                     double wrapped[3]);
-
-/* Returns whether the value fits the caller's type. */
-bool cpu_store(const job_io *io, void *array, size_t index, double value);
 
 int cpu_slab_count(const job_channel *work);
 void cpu_add_partials(const cpu_channel *self, int rows, double sums[SUMS]);

@@ -51,7 +51,7 @@ static int slab_of(const cpu_channel *self, int atom) {
            self->work->grid[0];
 }
 
-static void sort_into_slabs(cpu_channel *self) {
+void cpu_sort_into_slabs(cpu_channel *self) {
     int *start = self->slab_start;
     memset(start, 0, ((size_t)self->slabs + 2) * sizeof *start);
     for (int i = 0; i < self->work->atoms; i++)
@@ -76,7 +76,6 @@ static void spread_atom(cpu_channel *self, int atom) {
 }
 
 static void spread(cpu_channel *self) {
-    sort_into_slabs(self);
     memset(self->grid, 0, grid_points(self->work) * sizeof *self->grid);
     for (int parity = 0; parity < 2; parity++) {
 #pragma omp parallel for schedule(dynamic) if (self->work->atoms > CPU_WORTH_THREADS)

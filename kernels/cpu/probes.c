@@ -1,5 +1,6 @@
 /* The field and potential at points that are not atoms. CUDA twin: cuda/probes.cu. */
 #include "kernels/cpu/instance.h"
+#include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 
 /* The bins are those of the last search. Atoms have since moved less than the buffer. */
@@ -84,11 +85,11 @@ static step_problem probe(const instance *self, int index) {
         for (int c = 0; c < 4; c++)
             total[c] += share_of_state(&self->step, state) * field[c];
     }
-    bool fits =
-        cpu_store(io, io->probe_potentials, (size_t)index, constants->potential_unit * total[3]);
+    bool fits = array_store(io->array_type, io->probe_potentials, (size_t)index,
+                            constants->potential_unit * total[3]);
     for (int c = 0; c < 3; c++)
-        fits &= cpu_store(io, io->probe_fields, 3 * (size_t)index + c,
-                          constants->field_unit * total[c]);
+        fits &= array_store(io->array_type, io->probe_fields, 3 * (size_t)index + c,
+                            constants->field_unit * total[c]);
     return fits ? NO_PROBLEM : PROBLEM(PROBLEM_PROBE_OVERFLOW, index, 0);
 }
 

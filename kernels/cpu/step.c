@@ -1,26 +1,15 @@
 /* A step from end to end: reads the caller's arrays once, runs the stages, writes the outputs. */
 #include "kernels/cpu/instance.h"
+#include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 
-#include <float.h>
 #include <string.h>
-
-bool cpu_store(const job_io *io, void *array, size_t index, double value) {
-    const bool is_float = io->array_type == COULOMB_FLOAT32;
-    if (!(fabs(value) <= (is_float ? FLT_MAX : DBL_MAX)))
-        return false;
-    if (is_float)
-        ((float *)array)[index] = (float)value;
-    else
-        ((double *)array)[index] = value;
-    return true;
-}
 
 void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
                     double wrapped[3]) {
     double position[3];
     for (int c = 0; c < 3; c++)
-        position[c] = job_io_read(&self->work->io, array, 3 * (size_t)index + c);
+        position[c] = array_read(self->work->io.array_type, array, 3 * (size_t)index + c);
     transform(position, self->step.to_fractional, fractional);
     for (int c = 0; c < 3; c++) {
         wrapped[c] = fractional[c] - floor(fractional[c]);
@@ -50,7 +39,8 @@ static step_problem load_charges(instance *self) {
         double *scaled = self->channel[pass_of_state(state)].charge;
         self->charges[state] = (charge_sums){0};
         for (int i = 0; i < work->atoms; i++) {
-            const double charge = job_io_read(&work->io, work->io.charges[state], (size_t)i);
+            const double charge =
+                array_read(work->io.array_type, work->io.charges[state], (size_t)i);
             if (!is_valid_charge(charge))
                 return PROBLEM(PROBLEM_CHARGE, i, state);
             scaled[i] = charge / work->constants.charge_unit;
@@ -92,11 +82,12 @@ static step_problem store_outputs(const instance *self) {
         mix_states(self, i, mixed, force_squares);
         bool fits = true;
         for (int c = 0; c < 3; c++)
-            fits &= cpu_store(io, io->forces, 3 * (size_t)i + c,
-                              constants->force_unit * mixed[c] +
-                                  constants->vdw_force_unit * vdw_force(vdw, i, c) + 0.0);
+            fits &= array_store(io->array_type, io->forces, 3 * (size_t)i + c,
+                                constants->force_unit * mixed[c] +
+                                    constants->vdw_force_unit * vdw_force(vdw, i, c) + 0.0);
         if (self->step.flags & STEP_POTENTIALS)
-            fits &= cpu_store(io, io->potentials, (size_t)i, constants->potential_unit * mixed[3]);
+            fits &= array_store(io->array_type, io->potentials, (size_t)i,
+                                constants->potential_unit * mixed[3]);
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
@@ -118,11 +109,14 @@ void cpu_add_partials(const cpu_channel *self, int rows, double sums[SUMS]) {
 static step_problem follow_positions(instance *self) {
     step_problem problem = NO_PROBLEM;
     for (cpu_channel *each = self->channel;
-         each < self->channel + CHANNELS && problem == NO_PROBLEM; each++)
+         each < self->channel + CHANNELS && problem == NO_PROBLEM; each++) {
         if (uses_pair_list(each->work))
             problem = cpu_refresh_list(each);
         else if (uses_mesh(each->work))
             cpu_sort(each);
+        if (uses_mesh(each->work))
+            cpu_sort_into_slabs(each);
+    }
     return problem;
 }
 

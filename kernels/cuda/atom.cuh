@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/device_job.h"
 #include "kernels/cuda/sums.cuh"
+#include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 
 #include <type_traits>
@@ -106,13 +107,6 @@ SHARED void place(const device_job &job, const double to_fractional[9], const gi
         const double wrapped = is_valid_position(s) ? s[c] - rint(s[c]) : 0;
         atom->s[c] = (turn<real>)__double2ll_rn(wrapped / turn_unit<real>);
     }
-}
-
-/* Returns whether the value fits the caller's type. */
-SHARED bool store(const job_io &io, void *array, size_t index, double value) {
-    if (io.array_type == COULOMB_FLOAT32)
-        return isfinite(static_cast<float *>(array)[index] = (float)value);
-    return isfinite(static_cast<double *>(array)[index] = value);
 }
 
 /* With this step's approach, once the atoms are loaded. See prune.cuh. */

@@ -98,11 +98,11 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
         double output = share_of_output(job, STATE_A, charge[STATE_A], field[STATE_A], lane);
         if (constants.states > 1)
             output += share_of_output(job, STATE_B, charge[STATE_B], field[STATE_B], lane);
-        fits =
-            lane < 3
-                ? store(job.io, shared_forces, 3 * slot + lane,
-                        constants.force_unit * output + constants.vdw_force_unit * vdw_force + 0.0)
-                : store(job.io, shared_potentials, slot, constants.potential_unit * output);
+        fits = lane < 3 ? array_store(job.io.array_type, shared_forces, 3 * slot + lane,
+                                      constants.force_unit * output +
+                                          constants.vdw_force_unit * vdw_force + 0.0)
+                        : array_store(job.io.array_type, shared_potentials, slot,
+                                      constants.potential_unit * output);
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));

@@ -151,7 +151,6 @@ static carver carve_all(instance *self) {
     const size_t atoms = (size_t)work->atoms;
     carver from = {.memory = self->memory, .stream = self->stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
-
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
     if (coulomb->clusters || vdw->clusters)
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));

@@ -13,10 +13,7 @@ __global__ void __launch_bounds__(BLOCK) load_probes(const __grid_constant__ dev
         return;
     double position[3];
     for (int c = 0; c < 3; c++)
-        position[c] =
-            job.io.array_type == COULOMB_FLOAT32
-                ? static_cast<const volatile float *>(job.io.probe_positions)[3 * index + c]
-                : static_cast<const volatile double *>(job.io.probe_positions)[3 * index + c];
+        position[c] = array_read(job.io.array_type, job.io.probe_positions, 3 * index + c);
     device_atom<real> probe = {};
     place(job, step.to_fractional, position, PROBLEM_PROBE, index, &probe);
     static_cast<device_atom<real> *>(job.probe_atom)[index] = probe;
@@ -137,10 +134,10 @@ __global__ void __launch_bounds__(BLOCK) sum_probes(const __grid_constant__ devi
             (far + (lane == 3 ? background_potential(&job.constants, &now.charges[state], &now.step)
                               : 0));
     }
-    if (!(lane < 3 ? store(job.io, job.io.probe_fields, 3 * index + lane,
-                           job.constants.field_unit * total)
-                   : store(job.io, job.io.probe_potentials, index,
-                           job.constants.potential_unit * total)))
+    if (!(lane < 3 ? array_store(job.io.array_type, job.io.probe_fields, 3 * index + lane,
+                                 job.constants.field_unit * total)
+                   : array_store(job.io.array_type, job.io.probe_potentials, index,
+                                 job.constants.potential_unit * total)))
         report(channel, PROBLEM(PROBLEM_PROBE_OVERFLOW, index, 0));
 }
 

@@ -77,6 +77,10 @@ FORMULA real dot(const real a[3], const real b[3]) {
 /* What a stage adds up: two energies, then the virial as xx, yy, zz, xy, xz, yz. */
 enum { SUM_ENERGY, SUM_LISTED_ENERGY, SUM_VIRIAL, SUMS = SUM_VIRIAL + 6 };
 
+SHARED int virial_slot(int a, int b) {
+    return SUM_VIRIAL + (a == b ? a : a + b + 2);
+}
+
 FORMULA void add_to_virial(real factor, const real v[3], real sums[SUMS]) {
     UNROLLED
     for (int c = 0; c < 3; c++)

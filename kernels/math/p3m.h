@@ -37,7 +37,7 @@ FORMULA real optimal_weight(const real *const aliases[3], const int grid[3], con
         }
         wave_vector(alias, reciprocal, alias_k);
         const real alias_k2 = dot(alias_k, alias_k), exponent = (k2 - alias_k2) / 4;
-        if (exponent > -36) /* the bound above spares floats where f is 0 anyway */
+        if (exponent > -36) /* and the cap keeps a float finite where f(k^2) is 0 anyway */
             sum += weight * exp(exponent < 40 ? exponent : (real)40) *
                    (is_ik ? dot(k, alias_k) / alias_k2 : 1);
     }

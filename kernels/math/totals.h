@@ -59,7 +59,7 @@ typedef struct channel_sums {
 } channel_sums;
 
 SHARED double virial_of(const channel_sums *sums, int a, int b) {
-    const int slot = SUM_VIRIAL + (a == b ? a : a + b + 2);
+    const int slot = virial_slot(a, b);
     return sums->mesh[slot] + 0.5 * sums->pairs[slot];
 }
 

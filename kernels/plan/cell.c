@@ -34,6 +34,13 @@ void cell_inverse(const double cell[9], double inverse[9]) {
     }
 }
 
+void cell_reciprocal(const double cell[9], double reciprocal[9]) {
+    double inverse[9];
+    cell_inverse(cell, inverse);
+    for (int i = 0; i < 9; i++)
+        reciprocal[i] = inverse[i % 3 * 3 + i / 3];
+}
+
 void cell_multiply(const double a[9], const double b[9], double product[9]) {
     for (int row = 0; row < 3; row++)
         transform(a + 3 * row, b, product + 3 * row);

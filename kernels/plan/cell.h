@@ -16,6 +16,7 @@ coulomb_status cell_check(const double cell[9], fault *why);
 
 double cell_volume(const double cell[9]);
 void cell_inverse(const double cell[9], double inverse[9]);
+void cell_reciprocal(const double cell[9], double reciprocal[9]); /* by rows, without 2 pi */
 void cell_multiply(const double a[9], const double b[9], double product[9]);
 void cell_lengths(const double cell[9], double length[3]);
 

@@ -13,6 +13,9 @@
 
 static const double refinement = 1.04;
 
+/* A finer grid may still win while it is the faster kind, by up to this factor. */
+static const double most_slowness = 1.2;
+
 typedef struct searcher {
     goal aim;
     bool found, found_good;
@@ -31,8 +34,7 @@ static double real_cost(const searcher *s, double cutoff) {
 
 /* Returns false once no finer mesh can win. */
 static bool consider(searcher *s, parameters values, double spacing, double reciprocal_cost) {
-    if (s->found_good &&
-        reciprocal_cost > 1.2 * s->best.cost) /* a later grid may be a faster one */
+    if (s->found_good && reciprocal_cost > most_slowness * s->best.cost)
         return false;
     const bool is_good = fit_split(&s->aim, &values, spacing);
     const candidate next = {values, fit_total_error(&s->aim, &values),

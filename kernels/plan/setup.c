@@ -36,13 +36,6 @@ static coulomb_status copy_charge_pattern(const snapshot *planned, int state, jo
     return COULOMB_OK;
 }
 
-static void reciprocal_of(const double cell[9], double reciprocal[9]) {
-    double inverse[9];
-    cell_inverse(cell, inverse);
-    for (int i = 0; i < 9; i++)
-        reciprocal[i] = inverse[i % 3 * 3 + i / 3];
-}
-
 /* Counts the wave vectors of one half space, and stores them unless mode is NULL. A truncated sum
  * has k = 0 too. */
 static int list_modes(const snapshot *planned, double wave_cutoff, int (*mode)[3]) {
@@ -50,7 +43,7 @@ static int list_modes(const snapshot *planned, double wave_cutoff, int (*mode)[3
     const int least = planned->around.boundary ? 0 : 1;
     double reciprocal[9], length[3];
     int top[3], m[3], count = 0;
-    reciprocal_of(cell, reciprocal);
+    cell_reciprocal(cell, reciprocal);
     cell_lengths(cell, length);
     for (int axis = 0; axis < 3; axis++)
         top[axis] = (int)(wave_cutoff * length[axis] / (2 * M_PI));
@@ -286,7 +279,7 @@ static coulomb_status measure_reach(const setup *made, int which, step_geometry 
 /* Gershgorin's bound, which is exact where the faces meet at right angles. */
 static double skew_of(const double cell[9]) {
     double normal[9], width[3], most = 1;
-    reciprocal_of(cell, normal);
+    cell_reciprocal(cell, normal);
     cell_widths(cell, width);
     for (int a = 0; a < 3; a++) {
         double row = 0;
@@ -306,7 +299,7 @@ static coulomb_status measure_channel(const setup *made, int which, const double
         mesh[i] = per_length * (made->values[which].grid_is_callers ? cell[i] : binned[i]);
     }
     TRY(measure_reach(made, which, geometry, why));
-    reciprocal_of(mesh, geometry->reciprocal);
+    cell_reciprocal(mesh, geometry->reciprocal);
     geometry->skew = skew_of(geometry->cell);
     geometry->inverse_volume = 1 / cell_volume(geometry->cell);
 

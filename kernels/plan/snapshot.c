@@ -1,6 +1,7 @@
 #include "kernels/plan/snapshot.h"
 
 #include "kernels/job.h"
+#include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 #include "kernels/plan/distances.h"
 #include "kernels/plan/problem.h"
@@ -41,8 +42,9 @@ static step_problem copy_points(const snapshot_request *request, snapshot *out) 
     const job_io *io = request->io;
     const size_t numbers = 3 * (size_t)out->atoms;
     for (size_t k = 0; k < numbers + 3 * (size_t)request->probe_count; k++) {
-        out->positions[k] = k < numbers ? job_io_read(io, io->positions, k)
-                                        : job_io_read(io, io->probe_positions, k - numbers);
+        out->positions[k] = k < numbers
+                                ? array_read(io->array_type, io->positions, k)
+                                : array_read(io->array_type, io->probe_positions, k - numbers);
         if (!(fabs(out->positions[k]) <= MAX_MAGNITUDE * MAX_CELLS_AWAY))
             return point_problem(out, (int)(k / 3));
     }
@@ -84,7 +86,7 @@ static coulomb_status take_charges(const job_io *io, snapshot *out, fault *why) 
         if (!charges)
             return FAIL_MEMORY(why);
         for (int i = 0; i < out->atoms; i++) {
-            charges[i] = job_io_read(io, io->charges[state], i);
+            charges[i] = array_read(io->array_type, io->charges[state], i);
             if (!is_valid_charge(charges[i]))
                 return problem_explain(PROBLEM(PROBLEM_CHARGE, i, state), why);
         }
@@ -178,7 +180,8 @@ static coulomb_status enclose(const subject *fixed, const snapshot_request *requ
             ? least_reach
             : distance_to_nearest(out->positions, out->atoms + request->probe_count, 0, NULL);
     const extent of_atoms = extent_of(boundary, given, out->positions, out->atoms);
-    const extent of_points = extent_of(boundary, given, out->positions, enclosed);
+    const extent of_points =
+        enclosed == out->atoms ? of_atoms : extent_of(boundary, given, out->positions, enclosed);
     TRY(check_span(fixed, given, &of_points, out, why));
     TRY(use_enclosure(
         enclosure_tight(boundary, given, &of_atoms, out->atoms, scale > 0 ? scale : 1), given, out,

@@ -9,7 +9,6 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
     const coulomb_options *given = &request->options;
     *out = (subject){
         .atoms = request->atoms,
-        .states = request->io.charges[STATE_B] ? 2 : 1,
         .max_probes = request->io.max_probes,
         .boundary = request->boundary,
         .coulomb_constant = request->coulomb_constant,

@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct subject {
-    int atoms, states, max_probes;
+    int atoms, max_probes;
     int32_t boundary;
     double coulomb_constant;
     coulomb_options options; /* with the tolerance and the terms filled in */

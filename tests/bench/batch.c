@@ -1,5 +1,7 @@
 #include "tests/bench/batch.h"
 
+#include "tests/bench/measure.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,10 +81,6 @@ static double error_of(coulomb_connection *connection, const batch_run *self,
     return is_done ? sqrt(wrong / whole) : NAN;
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static json_t *describe(coulomb_connection *connection, batch_run *self,
                         const coulomb_batch *batch) {
     double worst = 0;
@@ -95,7 +93,7 @@ static json_t *describe(coulomb_connection *connection, batch_run *self,
         worst = fmax(worst, error);
     }
     const coulomb_server_info server = server_of(connection);
-    qsort(self->microseconds, (size_t)self->calls, sizeof *self->microseconds, ascending);
+    sort_times(self->microseconds, (size_t)self->calls);
     return json_pack("{ss si si sf sf sf si sf sf ss ss ss}", "system", "batch", "systems", SYSTEMS,
                      "atoms", ALL_ATOMS, "mean_us", self->total / self->calls, "median_us",
                      self->microseconds[self->calls / 2], "max_us",

@@ -154,10 +154,14 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+void sort_times(double *times, size_t count) {
+    qsort(times, count, sizeof *times, ascending);
+}
+
 static json_t *describe(run *self, double create_microseconds, double error) {
     const coulomb_plan *plan = &self->plan;
     const coulomb_server_info server = server_of(self->connection);
-    qsort(self->microseconds, (size_t)self->steps, sizeof *self->microseconds, ascending);
+    sort_times(self->microseconds, (size_t)self->steps);
     return json_pack(
         "{ss sI ss sf sf sf sI sf sf ss ss si s[iii] sf sf sf ss ss ss ss sf sI ss ss ss}",
         "system", self->load->name, "atoms", (json_int_t)workload_atoms(self->load), "variant",

@@ -18,4 +18,7 @@ typedef struct variant {
 json_t *measure(coulomb_connection *connection, const workload *load, const variant *way,
                 const coulomb_options *options, double seconds);
 
+/* Shortest first. */
+void sort_times(double *times, size_t count);
+
 #endif

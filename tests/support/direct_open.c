@@ -1,39 +1,15 @@
 #include "tests/support/direct_open.h"
 
+#include "tests/support/direct_real.h"
 #include "tests/support/images.h"
 
 #include <math.h>
-#include <string.h>
-
-/* Both of a slab's sums stop where their terms have fallen by exp(-reach^2). */
-static const double reach = 5.8;
 
 typedef struct summation {
     const sample *system;
     outputs *out;
-    double alpha; /* 0 leaves all of 1/r to the images */
-    double area, normal[3];
+    double alpha, area, normal[3];
 } summation;
-
-/* The share of atom j's image at d that atom i feels: scale/r - erf(alpha r)/r. */
-static void add_image(const image *at, void *context) {
-    const summation *s = context;
-    const int i = at->i, j = at->j;
-    const double r = at->r, *d = at->d, *q = s->system->charges;
-    const double scale = at->listed < 0 ? 1 : s->system->scales[at->listed];
-    if (r == 0) {
-        s->out->potentials[i] -= q[j] * s->alpha * M_2_SQRTPI;
-        return;
-    }
-    const double u = (scale - 1 + erfc(s->alpha * r)) / r;
-    const double push = (u + s->alpha * M_2_SQRTPI * exp(-pow(s->alpha * r, 2))) / (r * r);
-    s->out->potentials[i] += q[j] * u;
-    for (int a = 0; a < 3; a++) {
-        s->out->forces[3 * i + a] += q[i] * q[j] * push * d[a];
-        for (int b = 0; b < 3; b++)
-            s->out->totals.virial[3 * a + b] += 0.5 * q[i] * q[j] * push * d[a] * d[b];
-    }
-}
 
 /* No two atoms are further apart. */
 static double span_of_atoms(const sample *system) {
@@ -43,27 +19,14 @@ static double span_of_atoms(const sample *system) {
     return most > 0 ? 4 * most : 1;
 }
 
-static void finish(const sample *system, outputs *out) {
-    const double k = system->coulomb_constant;
-    for (int i = 0; i < system->atoms; i++) {
-        out->potentials[i] *= k;
-        out->totals.energy += 0.5 * system->charges[i] * out->potentials[i];
-        for (int c = 0; c < 3; c++)
-            out->forces[3 * i + c] *= k;
-    }
-    for (int i = 0; i < 9; i++)
-        out->totals.virial[i] *= k;
-}
-
 void direct_open_sum(const sample *system, outputs *out) {
     static sample boxed; /* so roomy that no second image is in reach */
     const double span = span_of_atoms(system);
     boxed = *system;
     for (int k = 0; k < 9; k++)
         boxed.cell[k] = k % 4 ? 0 : 4 * span;
-    memset(out, 0, sizeof *out);
-    visit_images(&boxed, span, add_image, &(summation){.system = system, .out = out});
-    finish(system, out);
+    direct_start(&boxed, 0, span, out);
+    direct_finish(system, out);
 }
 
 /* How a wave in the plane depends on a pair's height z: the value, its derivative by z, and its
@@ -110,7 +73,7 @@ static void add_wave_of_pair(const summation *s, const double h[3], int i, int j
 }
 
 static void add_waves(const summation *s, const sample *boxed, int first, int second) {
-    const double most = 2 * reach * s->alpha;
+    const double most = 2 * DIRECT_REACH * s->alpha;
     const double *u = boxed->cell + 3 * first, *v = boxed->cell + 3 * second;
     const int top_l = (int)(most * sqrt(inner(u, u)) / (2 * M_PI));
     const int top_m = (int)(most * sqrt(inner(v, v)) / (2 * M_PI));
@@ -137,14 +100,13 @@ void direct_slab_sum(const sample *system, int open_axis, outputs *out) {
                               u[0] * v[1] - u[1] * v[0]}};
     s.area = sqrt(inner(s.normal, s.normal));
     s.alpha = sqrt(M_PI / s.area);
-    const double cutoff = reach / s.alpha, height = 2 * (span_of_atoms(system) + cutoff);
+    const double cutoff = DIRECT_REACH / s.alpha, height = 2 * (span_of_atoms(system) + cutoff);
     boxed = *system;
     for (int c = 0; c < 3; c++) {
         s.normal[c] /= s.area;
         boxed.cell[3 * open_axis + c] = height * s.normal[c];
     }
-    memset(out, 0, sizeof *out);
-    visit_images(&boxed, cutoff, add_image, &s);
+    direct_start(&boxed, s.alpha, cutoff, out);
     add_waves(&s, &boxed, first, second);
-    finish(system, out);
+    direct_finish(system, out);
 }

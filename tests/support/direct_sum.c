@@ -1,40 +1,17 @@
 #include "tests/support/direct_sum.h"
 
 #include "tests/support/direct_open.h"
+#include "tests/support/direct_real.h"
 #include "tests/support/images.h"
 
 #include <complex.h>
 #include <math.h>
-#include <string.h>
-
-/* Both sums stop where their terms have fallen by exp(-reach^2). */
-static const double reach = 5.8;
 
 typedef struct summation {
     const sample *system;
     outputs *out;
     double volume, alpha, dual[3][3];
 } summation;
-
-/* The share of atom j's image at d that atom i feels: scale/r - erf(alpha r)/r. */
-static void add_image(const image *at, void *context) {
-    const summation *s = context;
-    const int i = at->i, j = at->j;
-    const double r = at->r, *d = at->d, *q = s->system->charges;
-    const double scale = at->listed < 0 ? 1 : s->system->scales[at->listed];
-    if (r == 0) {
-        s->out->potentials[i] -= q[j] * s->alpha * M_2_SQRTPI;
-        return;
-    }
-    const double u = (scale - 1 + erfc(s->alpha * r)) / r;
-    const double push = (u + s->alpha * M_2_SQRTPI * exp(-pow(s->alpha * r, 2))) / (r * r);
-    s->out->potentials[i] += q[j] * u;
-    for (int a = 0; a < 3; a++) {
-        s->out->forces[3 * i + a] += q[i] * q[j] * push * d[a];
-        for (int b = 0; b < 3; b++)
-            s->out->totals.virial[3 * a + b] += 0.5 * q[i] * q[j] * push * d[a] * d[b];
-    }
-}
 
 /* For k and -k together. */
 static void add_wave(const summation *s, const double k[3]) {
@@ -61,7 +38,7 @@ static void add_wave(const summation *s, const double k[3]) {
 }
 
 static void add_waves(const summation *s) {
-    const double most = 2 * reach * s->alpha, *cell = s->system->cell;
+    const double most = 2 * DIRECT_REACH * s->alpha, *cell = s->system->cell;
     int top[3];
     for (int a = 0; a < 3; a++)
         top[a] = (int)(most * sqrt(inner(cell + 3 * a, cell + 3 * a)) / (2 * M_PI));
@@ -77,26 +54,21 @@ static void add_waves(const summation *s) {
 }
 
 static void periodic_sum(const sample *system, outputs *out) {
-    memset(out, 0, sizeof *out);
     summation s = {.system = system, .out = out, .volume = sample_volume(system)};
     s.alpha = 2.2 * pow(system->atoms, 1.0 / 6) / cbrt(s.volume);
     find_dual(system, s.dual);
-    visit_images(system, reach / s.alpha, add_image, &s);
+    direct_start(system, s.alpha, DIRECT_REACH / s.alpha, out);
     add_waves(&s);
 
     double net = 0;
     for (int i = 0; i < system->atoms; i++)
         net += system->charges[i];
-    const double k = system->coulomb_constant;
     const double background = -M_PI * net / (s.volume * s.alpha * s.alpha);
-    for (int i = 0; i < system->atoms; i++) {
-        out->potentials[i] = k * (out->potentials[i] + background);
-        out->totals.energy += 0.5 * system->charges[i] * out->potentials[i];
-        for (int c = 0; c < 3; c++)
-            out->forces[3 * i + c] *= k;
-    }
-    for (int i = 0; i < 9; i++)
-        out->totals.virial[i] = k * (out->totals.virial[i] + (i % 4 ? 0 : 0.5 * net * background));
+    for (int i = 0; i < system->atoms; i++)
+        out->potentials[i] += background;
+    for (int a = 0; a < 3; a++)
+        out->totals.virial[4 * a] += 0.5 * net * background;
+    direct_finish(system, out);
 }
 
 void direct_sum(const sample *system, outputs *out) {

@@ -1,7 +1,5 @@
 #include "tests/support/pile.h"
 
-#include "tests/support/direct_open.h"
-
 #include <string.h>
 
 enum { NAN_BYTE = 0xff };
@@ -60,12 +58,8 @@ void pile_direct_sum(const pile *all, int number, sample *system, outputs *exact
         const double *x = all->positions + 3 * atom;
         sample_add(system, x[0], x[1], x[2], all->charges[atom]);
     }
-    if (boundary == COULOMB_BOUNDARY_OPEN || system->atoms == 0)
-        direct_open_sum(system, exact);
-    else if (boundary == COULOMB_BOUNDARY_PERIODIC)
-        direct_sum(system, exact);
-    else
-        direct_slab_sum(system, __builtin_ctz((unsigned)boundary), exact);
+    system->boundary = system->atoms ? boundary : COULOMB_BOUNDARY_OPEN;
+    direct_sum(system, exact);
 }
 
 void pile_assert_right(const pile *all) {
