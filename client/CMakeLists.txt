@@ -11,13 +11,13 @@ set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # What the command shares with the benchmark.
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 add_library(command_parts STATIC
-  cli/flags.c cli/report.c cli/text_file.c cli/xyz_header.c cli/xyz_read.c cli/xyz_write.c)
+  cli/flags.c cli/pair_list.c cli/report.c cli/text_file.c cli/xyz_header.c cli/xyz_read.c
+  cli/xyz_write.c)
 target_link_libraries(command_parts PUBLIC
   coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
 
 add_executable(command
-  cli/eval.c cli/main.c cli/output_file.c cli/pair_list.c cli/status.c cli/summary.c
-  cli/type_table.c)
+  cli/eval.c cli/main.c cli/output_file.c cli/status.c cli/summary.c cli/type_table.c)
 target_link_libraries(command PRIVATE command_parts)
 set_target_properties(command PROPERTIES OUTPUT_NAME coulomb)
 
