@@ -1,8 +1,9 @@
-add_executable(coulomb-bench batch.c main.c measure.c workload.c)
+add_executable(coulomb-bench
+  batch.c clients.c describe.c main.c measure.c stepper.c trajectory.c workload.c)
 target_compile_definitions(coulomb-bench PRIVATE DATA_FROM_PROGRAM="../${COULOMB_DATA_DIR}")
 target_link_libraries(coulomb-bench PRIVATE command_parts rigid_water)
 install(TARGETS coulomb-bench DESTINATION bin)
 
-add_executable(make_water make_water.c workload.c)
+add_executable(make_water make_water.c trajectory.c)
 target_link_libraries(make_water PRIVATE command_parts rigid_water)
 set_target_properties(make_water PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

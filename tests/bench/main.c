@@ -1,26 +1,34 @@
 /* coulomb-bench: one JSON line for each system and way of stepping. docs/performance.md has the
  * rules. */
-#include "client/cli/flags.h"
 #include "tests/bench/batch.h"
+#include "tests/bench/clients.h"
 #include "tests/bench/measure.h"
 
 #include <libgen.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+typedef enum source { WATER_1000, WATER_500, FILES, SOURCES } source;
+
 typedef struct preset {
     const char *name;
-    bool has_small_seed;
-    int copies[3];
+    source from;
+    int lattice[3][3];
     int mesh_only_grid[3];
+    bool has_hydrogen_sites;
 } preset;
 
 static const preset presets[] = {
-    {"w3k", false, {1, 1, 1}, {28, 28, 28}},    {"w24k", false, {2, 2, 2}, {56, 56, 56}},
-    {"w96k", true, {4, 4, 4}, {84, 84, 84}},    {"w240k", false, {4, 4, 5}, {112, 112, 140}},
-    {"w1m", false, {7, 7, 7}, {180, 180, 180}},
+    {"w3k", WATER_1000, {{1}, {0, 1}, {0, 0, 1}}, {28, 28, 28}, false},
+    {"w24k", WATER_1000, {{2}, {0, 2}, {0, 0, 2}}, {56, 56, 56}, false},
+    {"w96k", WATER_500, {{4}, {0, 4}, {0, 0, 4}}, {84, 84, 84}, false},
+    {"w240k", WATER_1000, {{4}, {0, 4}, {0, 0, 5}}, {112, 112, 140}, false},
+    {"w1m", WATER_1000, {{7}, {0, 7}, {0, 0, 7}}, {180, 180, 180}, false},
+    {"w24k-all-lj", WATER_1000, {{2}, {0, 2}, {0, 0, 2}}, {56, 56, 56}, true},
+    {"w24k-triclinic", WATER_1000, {{2}, {1, 2}, {1, 1, 2}}, {56, 60, 64}, false},
 };
 
 static const variant variants[] = {
@@ -34,12 +42,14 @@ static const variant variants[] = {
 enum { PRESETS = sizeof presets / sizeof *presets, VARIANTS = sizeof variants / sizeof *variants };
 
 typedef struct benchmark {
-    const char *seed_path, *mesh_only, *batch;
+    const char *seed_path, *stem, *mesh_only, *batch, *first_forces;
     unsigned chosen_presets, chosen_variants;
+    int clients; /* 0 for the program alone */
     double seconds;
     coulomb_options options;
+    command_line line;
     coulomb_connection *connection;
-    trajectory seeds[2];
+    trajectory seeds[SOURCES];
 } benchmark;
 
 static const char *preset_name(int index) {
@@ -69,13 +79,15 @@ static unsigned choose(const char *list, const char *(*name_of)(int)) {
     return chosen;
 }
 
-static bool load_seed(benchmark *self, bool is_small, trajectory *seed) {
+static bool load_seed(benchmark *self, source from, trajectory *seed) {
+    if (from == FILES)
+        return trajectory_read(self->stem, seed);
     char program[PATH_MAX], shipped[PATH_MAX];
     if (!realpath("/proc/self/exe", program))
         return COMPLAIN("cannot find the program's own file");
     snprintf(shipped, sizeof shipped, "%s/%s/water%d.xyz", dirname(program), DATA_FROM_PROGRAM,
-             is_small ? 500 : 1000);
-    return trajectory_make(self->connection, self->seed_path ? self->seed_path : shipped, seed);
+             from == WATER_500 ? 500 : 1000);
+    return trajectory_simulate(self->connection, self->seed_path ? self->seed_path : shipped, seed);
 }
 
 /* Takes the line. False if there is none. */
@@ -89,11 +101,19 @@ static bool print_line(json_t *line) {
     return true;
 }
 
+static json_t *measure(const benchmark *self, const job *task) {
+    if (self->clients)
+        return measure_clients(&self->line, task, self->clients);
+    return self->first_forces ? measure_first_forces(&self->line, task)
+                              : measure_steps(self->connection, task);
+}
+
 static bool run_preset(benchmark *self, const preset *size) {
-    trajectory *seed = &self->seeds[size->has_small_seed];
-    if (!seed->frames && !load_seed(self, size->has_small_seed, seed))
+    trajectory *seed = &self->seeds[size->from];
+    if (!seed->frames && !load_seed(self, size->from, seed))
         return false;
-    const workload load = {size->name, seed, {size->copies[0], size->copies[1], size->copies[2]}};
+    workload load = {size->name, seed, .has_hydrogen_sites = size->has_hydrogen_sites};
+    memcpy(load.lattice, size->lattice, sizeof load.lattice);
     coulomb_options options = self->options;
     if (self->mesh_only) { /* the split that GROMACS takes by default at this cutoff */
         options.terms = COULOMB_TERM_MESH;
@@ -105,23 +125,54 @@ static bool run_preset(benchmark *self, const preset *size) {
     if (!options.vdw)
         options.vdw_cutoff = 0;
     for (int v = 0; v < VARIANTS; v++) {
-        if (!(self->chosen_variants >> v & 1))
-            continue;
-        if (!print_line(measure(self->connection, &load, &variants[v], &options, self->seconds)))
+        const job task = {&load, &variants[v], &options, self->seconds};
+        if (self->chosen_variants >> v & 1 && !print_line(measure(self, &task)))
             return false;
     }
     return true;
 }
 
+static bool run_all(benchmark *self) {
+    if (self->batch)
+        return print_line(measure_batch(self->connection, self->options.tolerance, self->seconds));
+    if ((self->clients || self->first_forces) &&
+        strcmp(coulomb_endpoint(self->connection), "private") == 0)
+        return COMPLAIN("--clients and --first-forces need a running daemon, not a private one");
+    for (int p = 0; p < PRESETS; p++)
+        if (self->chosen_presets >> p & 1 && !run_preset(self, &presets[p]))
+            return false;
+    if (!self->stem)
+        return true;
+    const char *slash = strrchr(self->stem, '/');
+    const preset whole = {slash ? slash + 1 : self->stem, FILES,
+                          .lattice = {{1}, {0, 1}, {0, 0, 1}}};
+    return run_preset(self, &whole);
+}
+
+/* Ends the program unless it is a number of clients. */
+static int count_clients(const char *text) {
+    const double count = flag_number("clients", text);
+    if (count == rint(count) && count <= MOST_CLIENTS)
+        return (int)count;
+    say("--clients takes a whole number up to %d, not '%s'", MOST_CLIENTS, text);
+    exit(EXIT_USAGE);
+}
+
 int main(int argc, char **argv) {
     benchmark self = {.options = water_options()};
     self.options.tolerance = 0;
-    const char *systems = "w3k,w24k", *seconds = "1";
+    const char *systems = NULL, *seconds = "1", *clients = NULL;
     const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
-        {"systems", 0, "LIST", "of w3k,w24k,w96k,w240k,w1m (default w3k,w24k)", &systems},
+        {"systems", 0, "LIST",
+         "of w3k,w24k (the default),w96k,w240k,w1m,w24k-all-lj,w24k-triclinic", &systems},
+        {"files", 0, "STEM", "the system in STEM.xyz, STEM.pairs and STEM.frames (raw float32)",
+         &self.stem},
         {"variants", 0, "LIST", "of in-place,streamed,own-double,energy-virial,changing-cell",
          &ways},
+        {"clients", 0, "N", "processes that step at once; needs a running daemon", &clients},
+        {"first-forces", 0, NULL, "time from connecting to the first forces; needs one too",
+         &self.first_forces},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
         {"batch", 0, NULL, "in place of water, batches of 256 cells of 200 atoms; tolerance 1e-4",
          &self.batch},
@@ -130,28 +181,29 @@ int main(int argc, char **argv) {
          &self.seed_path},
         {0},
     };
-    command_line line = {
+    self.line = (command_line){
         .usage = "usage: coulomb-bench [OPTION]...\n"
                  "Times steps of water from submit to wait. The tolerance here defaults to 5e-4,\n"
                  "and Lennard-Jones to a shifted potential with a cutoff of 9.",
         .own = own,
         .options = &self.options,
     };
-    flags_parse(argc, argv, &line);
+    flags_parse(argc, argv, &self.line);
     if (self.options.tolerance == 0)
         self.options.tolerance = self.batch ? 1e-4 : 5e-4;
-    self.chosen_presets = self.batch ? 0 : choose(systems, preset_name);
+    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) > 1) {
+        say("--clients, --first-forces and --batch exclude each other");
+        return EXIT_USAGE;
+    }
+    if (systems || !self.stem)
+        self.chosen_presets = choose(systems ? systems : "w3k,w24k", preset_name);
     self.chosen_variants = choose(ways, variant_name);
+    self.clients = clients ? count_clients(clients) : 0;
     self.seconds = flag_number("seconds", seconds);
 
-    bool is_well = connect_as_told(&line, true, &self.connection);
-    if (is_well && self.batch)
-        is_well = print_line(measure_batch(self.connection, self.options.tolerance, self.seconds));
-    for (int p = 0; p < PRESETS && is_well; p++)
-        if (self.chosen_presets >> p & 1)
-            is_well = run_preset(&self, &presets[p]);
+    const bool is_well = connect_as_told(&self.line, true, &self.connection) && run_all(&self);
     coulomb_disconnect(self.connection);
-    trajectory_free(&self.seeds[0]);
-    trajectory_free(&self.seeds[1]);
+    for (int from = 0; from < SOURCES; from++)
+        trajectory_free(&self.seeds[from]);
     return is_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,6 @@
 /* Makes the water boxes that the project ships. */
 #include "client/cli/flags.h"
-#include "tests/bench/workload.h"
+#include "tests/bench/trajectory.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,22 +1,18 @@
-/* Times one way of stepping one workload, and measures the error of its last step. */
+/* Times one client. Each measurement is a line of the benchmark's output, or NULL after saying
+ * why. */
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
-#include "tests/bench/workload.h"
+#include "client/cli/flags.h"
+#include "tests/bench/stepper.h"
 
 #include <jansson.h>
 
-typedef struct variant {
-    const char *name;
-    int32_t array_type;
-    bool is_in_place, changes_cell;
-    uint32_t flags;
-    bool is_streamed; /* the positions are written past the processor's caches */
-} variant;
+/* From submit to wait; writing the positions is not timed. */
+json_t *measure_steps(coulomb_connection *connection, const job *task);
 
-/* One line of the benchmark's output, or NULL after saying why. */
-json_t *measure(coulomb_connection *connection, const workload *load, const variant *way,
-                const coulomb_options *options, double seconds);
+/* A fresh connection, a new system with its tuning, and one step: the median of a few. */
+json_t *measure_first_forces(const command_line *told, const job *task);
 
 /* Shortest first. */
 void sort_times(double *times, size_t count);

@@ -1,105 +1,138 @@
 #include "tests/bench/workload.h"
 
-#include "client/cli/xyz.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-/* A file holds no velocities, so fresh ones need a while to settle. */
-enum { SETTLING_STEPS = 50 };
+/* CHARMM's TIP3P: Rmin/2 is 0.2245 angstrom, and the depth 0.046 kcal/mol. */
+static const double hydrogen_sigma = 0.400014, hydrogen_epsilon = 0.00199475;
 
-bool box_simulate(coulomb_connection *connection, water_box *box, int settling, int recorded,
-                  double *frames) {
-    const size_t values = 3 * box->atoms;
-    coulomb_options options = water_options();
-    options.tolerance = 5e-4;
-    water_run run;
-    bool is_well =
-        succeeded(water_start(connection, box->atoms, box->edge, box->positions, &options, &run));
-    for (int step = 0; step < settling + recorded && is_well; step++) {
-        is_well = succeeded(water_step(&run, false));
-        water_thermostat(&run);
-        if (step >= settling)
-            memcpy(frames + (size_t)(step - settling) * values, run.positions,
-                   values * sizeof *frames);
-    }
-    if (is_well)
-        memcpy(box->positions, run.positions, values * sizeof *box->positions);
-    water_stop(&run);
-    return is_well;
-}
-
-static bool is_cube_of_water(const xyz_frame *frame) {
-    const double *cell = frame->header.cell;
-    bool fits = frame->atoms > 0 && frame->atoms % 3 == 0;
-    for (int i = 0; i < 9; i++)
-        fits &= cell[i] == (i % 4 ? 0 : cell[0]) && frame->header.is_periodic[i / 3];
-    for (size_t i = 0; i < frame->atoms; i++)
-        fits &= frame->values[XYZ_CHARGE][i] == water_sites[i % 3].charge;
-    return fits;
-}
-
-bool trajectory_make(coulomb_connection *connection, const char *path, trajectory *out) {
-    text_file file;
-    xyz_frame frame = {0};
-    const bool is_read = text_open(path, &file) && xyz_read(&file, &(xyz_wishes){0}, &frame) &&
-                         is_cube_of_water(&frame);
-    if (is_read) {
-        const size_t bytes = 3 * frame.atoms * sizeof(double);
-        out->box = (water_box){frame.atoms, frame.header.cell[0],
-                               memcpy(resize(NULL, bytes, 1), frame.values[XYZ_POSITION], bytes)};
-        out->frames = resize(NULL, WORKLOAD_FRAMES, bytes);
-    } else {
-        say("%s is not a cube of TIP3P water in the order O, H, H", path);
-    }
-    xyz_free(&frame);
-    text_close(&file);
-    return is_read &&
-           box_simulate(connection, &out->box, SETTLING_STEPS, WORKLOAD_FRAMES, out->frames);
-}
-
-void trajectory_free(trajectory *made) {
-    free(made->box.positions);
-    free(made->frames);
+static size_t copies_of(const workload *load) {
+    return (size_t)load->lattice[0][0] * load->lattice[1][1] * load->lattice[2][2];
 }
 
 size_t workload_atoms(const workload *load) {
-    return load->seed->box.atoms * load->copies[0] * load->copies[1] * load->copies[2];
+    return load->seed->model.atoms * copies_of(load);
 }
 
-static void put(void *array, int32_t array_type, size_t index, double value) {
-    if (array_type == COULOMB_FLOAT32)
-        ((float *)array)[index] = (float)value;
-    else
-        ((double *)array)[index] = value;
+long workload_period(const workload *load) {
+    return 2 * (load->seed->frame_count - 1);
+}
+
+static void lattice_vector(const workload *load, const int counts[3], double stretch,
+                           double out[3]) {
+    const double *cell = load->seed->model.header.cell;
+    for (int c = 0; c < 3; c++)
+        out[c] =
+            stretch * (counts[0] * cell[c] + counts[1] * cell[3 + c] + counts[2] * cell[6 + c]);
+}
+
+/* With many clients these two are inside the figure, so each is a loop that vectorises. */
+static void place_floats(float *restrict out, const float *restrict frame, size_t atoms,
+                         float stretch, const double shift[3]) {
+    const float by[3] = {(float)shift[0], (float)shift[1], (float)shift[2]};
+    for (size_t i = 0; i < atoms; i++)
+        for (int c = 0; c < 3; c++)
+            out[3 * i + c] = stretch * frame[3 * i + c] + by[c];
+}
+
+static void place_doubles(double *restrict out, const float *restrict frame, size_t atoms,
+                          double stretch, const double shift[3]) {
+    for (size_t i = 0; i < atoms; i++)
+        for (int c = 0; c < 3; c++)
+            out[3 * i + c] = stretch * frame[3 * i + c] + shift[c];
 }
 
 void workload_fill(const workload *load, long step, double stretch, int32_t array_type,
                    double cell[9], void *positions) {
-    const water_box *box = &load->seed->box;
-    const int *copies = load->copies;
-    const long last = WORKLOAD_FRAMES - 1, number = last - labs(step % (2 * last) - last);
-    const double *frame = load->seed->frames + (size_t)number * 3 * box->atoms;
-    for (int i = 0; i < 9; i++)
-        cell[i] = i % 4 ? 0 : stretch * box->edge * copies[i % 3];
-    size_t next = 0;
-    for (int copy = 0; copy < copies[0] * copies[1] * copies[2]; copy++) {
-        const int place[3] = {copy / (copies[1] * copies[2]), copy / copies[2] % copies[1],
-                              copy % copies[2]};
-        for (size_t i = 0; i < box->atoms; i++)
-            for (int c = 0; c < 3; c++)
-                put(positions, array_type, next++,
-                    stretch * (frame[3 * i + c] + box->edge * place[c]));
+    const size_t atoms = load->seed->model.atoms;
+    const long last = workload_period(load) / 2, number = last - labs(step % (2 * last) - last);
+    const float *frame = load->seed->frames + (size_t)number * 3 * atoms;
+    for (int row = 0; row < 3; row++)
+        lattice_vector(load, load->lattice[row], stretch, cell + 3 * row);
+    const int across = load->lattice[1][1], up = load->lattice[2][2];
+    for (int copy = 0; copy < (int)copies_of(load); copy++) {
+        const int place[3] = {copy / (across * up), copy / up % across, copy % up};
+        double shift[3];
+        lattice_vector(load, place, stretch, shift);
+        if (array_type == COULOMB_FLOAT32)
+            place_floats((float *)positions + 3 * atoms * copy, frame, atoms, (float)stretch,
+                         shift);
+        else
+            place_doubles((double *)positions + 3 * atoms * copy, frame, atoms, stretch, shift);
     }
 }
 
-coulomb_system *workload_create(coulomb_connection *connection, const workload *load,
-                                int32_t array_type, const coulomb_options *options) {
-    const size_t atoms = workload_atoms(load);
+/* A new array with the seed's values once for each copy. */
+static void *repeated(const workload *load, const void *values, size_t bytes) {
+    char *all = resize(NULL, copies_of(load) * bytes, 1);
+    for (size_t copy = 0; copy < copies_of(load); copy++)
+        memcpy(all + copy * bytes, values, bytes);
+    return all;
+}
+
+/* A list of exclusions alone gets no scales, as a caller would give it. */
+static pair_list repeated_pairs(const workload *load) {
+    const pair_list *own = &load->seed->listed;
+    pair_list all = {.atoms = repeated(load, own->atoms, 2 * own->count * sizeof *own->atoms),
+                     .count = own->count * copies_of(load)};
+    for (size_t k = 0; k < 2 * all.count; k++)
+        all.atoms[k] += (int32_t)(k / 2 / own->count * load->seed->model.atoms);
+    bool has_scales = false;
+    for (size_t p = 0; p < own->count; p++)
+        has_scales |= own->coulomb_scales[p] != 0 || own->vdw_scales[p] != 0;
+    if (has_scales) {
+        all.coulomb_scales = repeated(load, own->coulomb_scales, own->count * sizeof(double));
+        all.vdw_scales = repeated(load, own->vdw_scales, own->count * sizeof(double));
+        all.vdw_parameters = repeated(load, own->vdw_parameters, 2 * own->count * sizeof(double));
+    }
+    return all;
+}
+
+coulomb_system *workload_create(coulomb_connection *connection, const workload *load, long step,
+                                int32_t array_type, const coulomb_options *options,
+                                double *microseconds) {
+    const xyz_frame *model = &load->seed->model;
+    const size_t atoms = workload_atoms(load), column_bytes = model->atoms * sizeof(double);
     double cell[9], *positions = resize(NULL, 3 * atoms, sizeof *positions);
-    workload_fill(load, 0, 1, array_type, cell, positions);
+    double *charges = repeated(load, model->values[XYZ_CHARGE], column_bytes);
+    double *sigmas = repeated(load, model->values[XYZ_SIGMA], column_bytes);
+    double *epsilons = repeated(load, model->values[XYZ_EPSILON], column_bytes);
+    float *float_charges = resize(NULL, atoms, sizeof *float_charges);
+    for (size_t i = 0; i < atoms; i++) {
+        float_charges[i] = (float)charges[i];
+        if (load->has_hydrogen_sites && i % 3) {
+            sigmas[i] = hydrogen_sigma;
+            epsilons[i] = hydrogen_epsilon;
+        }
+    }
+    pair_list listed = repeated_pairs(load);
+    workload_fill(load, step, 1, array_type, cell, positions);
+    const coulomb_description description = {
+        .size = sizeof description,
+        .atoms = atoms,
+        .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
+        .cell = cell,
+        .positions = positions,
+        .charges = array_type == COULOMB_FLOAT32 ? (void *)float_charges : charges,
+        .pair_count = listed.count,
+        .pairs = listed.atoms,
+        .coulomb_scales = listed.coulomb_scales,
+        .array_type = array_type,
+        .sigmas = options->vdw ? sigmas : NULL,
+        .epsilons = options->vdw ? epsilons : NULL,
+        .vdw_scales = options->vdw ? listed.vdw_scales : NULL,
+        .vdw_parameters = options->vdw ? listed.vdw_parameters : NULL,
+    };
     coulomb_system *system = NULL;
-    succeeded(water_create(connection, atoms, cell, positions, array_type, options, &system));
+    const double started = seconds_now();
+    succeeded(coulomb_create(connection, &description, options, &system));
+    if (microseconds)
+        *microseconds = 1e6 * (seconds_now() - started);
+    pair_list_free(&listed);
     free(positions);
+    free(charges);
+    free(sigmas);
+    free(epsilons);
+    free(float_charges);
     return system;
 }

@@ -1,47 +1,31 @@
-/* The benchmark's systems: a trajectory of a small box of water, repeated in space. */
+/* The benchmark's systems: a trajectory, repeated in space and played to and fro. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
-#include "client/cli/report.h"
-#include "client/examples/rigid_water.h"
-
-enum { WORKLOAD_FRAMES = 200 };
-
-/* A cube of whole molecules. */
-typedef struct water_box {
-    size_t atoms;
-    double edge;
-    double *positions;
-} water_box;
-
-/* Runs the example's dynamics under its thermostat for settling steps, then stores each of recorded
- * steps in frames. Leaves the last positions in the box. Says why it fails. */
-bool box_simulate(coulomb_connection *connection, water_box *box, int settling, int recorded,
-                  double *frames);
-
-typedef struct trajectory {
-    water_box box;
-    double *frames; /* NULL until it has been made */
-} trajectory;
+#include "tests/bench/trajectory.h"
 
 typedef struct workload {
     const char *name;
     const trajectory *seed;
-    int copies[3];
+    /* The cell's rows in units of the seed's. Being lower triangular, it is filled by a block of
+     * copies with the diagonal's counts. */
+    int lattice[3][3];
+    bool has_hydrogen_sites; /* water with Lennard-Jones on every atom */
 } workload;
-
-/* Reads a box and runs its dynamics. Says why it fails. */
-bool trajectory_make(coulomb_connection *connection, const char *path, trajectory *out);
-void trajectory_free(trajectory *made);
 
 size_t workload_atoms(const workload *load);
 
-/* Writes the cell and positions of a step, scaled by stretch. The frames go to and fro. */
+/* The steps after which the frames repeat. */
+long workload_period(const workload *load);
+
+/* Writes the cell and positions of a step, scaled by stretch. */
 void workload_fill(const workload *load, long step, double stretch, int32_t array_type,
                    double cell[9], void *positions);
 
-/* Creates the system at its first frame. Says why it fails. */
-coulomb_system *workload_create(coulomb_connection *connection, const workload *load,
-                                int32_t array_type, const coulomb_options *options);
+/* Creates the system at that step's frame, and notes how long the library's call took unless
+ * microseconds is NULL. Says why it fails. */
+coulomb_system *workload_create(coulomb_connection *connection, const workload *load, long step,
+                                int32_t array_type, const coulomb_options *options,
+                                double *microseconds);
 
 #endif

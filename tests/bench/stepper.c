@@ -1,0 +1,72 @@
+#include "tests/bench/stepper.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { WARM_UP_STEPS = 3 };
+
+static const double breathing = 1e-3; /* of a changing cell's edges */
+
+bool stepper_start(coulomb_connection *connection, const job *task, long first_step, stepper *out) {
+    const variant *way = task->way;
+    *out = (stepper){.connection = connection, .task = task, .first_step = first_step};
+    out->system = workload_create(connection, task->load, first_step, way->array_type,
+                                  task->options, &out->create_microseconds);
+    coulomb_buffers buffers = COULOMB_INIT(coulomb_buffers);
+    if (!out->system || !succeeded(coulomb_get_buffers(out->system, &buffers)))
+        return false;
+    const size_t values = 3 * workload_atoms(task->load);
+    out->own = way->is_in_place ? NULL : resize(NULL, 2 * values, sizeof *out->own);
+    out->staged = way->is_streamed ? resize(NULL, values, sizeof *out->staged) : NULL;
+    out->positions = out->own ? out->own : buffers.positions;
+    out->forces = out->own ? out->own + values : buffers.forces;
+    return true;
+}
+
+/* A GPU reads lines that one core has just written far more slowly than it reads memory. */
+static void stream(float *aligned_target, const float *source, size_t count) {
+    size_t done = 0;
+#ifdef __SSE2__
+    for (; done + 4 <= count; done += 4)
+        _mm_stream_ps(aligned_target + done, _mm_loadu_ps(source + done));
+    _mm_sfence();
+#endif
+    memcpy(aligned_target + done, source + done, (count - done) * sizeof *source);
+}
+
+bool stepper_step(stepper *self) {
+    const variant *way = self->task->way;
+    const double stretch = 1 + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
+    workload_fill(self->task->load, self->first_step + self->steps++, stretch, way->array_type,
+                  self->cell, way->is_streamed ? self->staged : self->positions);
+    if (way->is_streamed)
+        stream(self->positions, self->staged, 3 * workload_atoms(self->task->load));
+    const coulomb_step step = {.size = sizeof step,
+                               .cell = way->changes_cell ? self->cell : NULL,
+                               .positions = self->positions,
+                               .forces = self->forces,
+                               .flags = way->flags};
+    coulomb_result result = COULOMB_INIT(coulomb_result);
+    const double started = seconds_now();
+    const bool is_done = succeeded(coulomb_submit(self->system, &step)) &&
+                         succeeded(coulomb_wait(self->system, &result));
+    self->microseconds = 1e6 * (seconds_now() - started);
+    return is_done;
+}
+
+bool stepper_warm_up(stepper *self) {
+    while (self->steps < WARM_UP_STEPS)
+        if (!stepper_step(self))
+            return false;
+    return true;
+}
+
+void stepper_stop(stepper *self) {
+    coulomb_destroy(self->system);
+    free(self->own);
+    free(self->staged);
+}

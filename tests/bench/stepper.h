@@ -1,0 +1,45 @@
+/* One resident system, taken through a workload's frames in one of the ways that callers step. */
+#ifndef BENCH_STEPPER_H
+#define BENCH_STEPPER_H
+
+#include "tests/bench/workload.h"
+
+typedef struct variant {
+    const char *name;
+    int32_t array_type;
+    bool is_in_place, changes_cell;
+    uint32_t flags;
+    bool is_streamed; /* the positions are written past the processor's caches */
+} variant;
+
+/* What one line of the benchmark's output is about. */
+typedef struct job {
+    const workload *load;
+    const variant *way;
+    const coulomb_options *options;
+    double seconds;
+} job;
+
+typedef struct stepper {
+    coulomb_connection *connection;
+    const job *task;
+    coulomb_system *system;
+    double cell[9];
+    void *positions, *forces;
+    double *own;   /* the caller's arrays, unless in place */
+    float *staged; /* for streaming */
+    long first_step, steps;
+    double create_microseconds;
+    double microseconds; /* from submit to wait, in the latest step */
+} stepper;
+
+/* These say why they fail. Call stepper_stop whatever the outcome. */
+bool stepper_start(coulomb_connection *connection, const job *task, long first_step, stepper *out);
+
+/* Writes the next frame's positions, which stands for the caller's integrator, and steps. */
+bool stepper_step(stepper *self);
+bool stepper_warm_up(stepper *self);
+
+void stepper_stop(stepper *self);
+
+#endif
