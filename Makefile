@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test install clean
+.PHONY: all packages demo bench test install clean
 
 all: packages
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -14,6 +14,10 @@ packages:
 
 demo: all
 	$(BUILD)/examples/water_dynamics client/examples/water1000.xyz
+
+# Needs a GPU, unless BENCH_FLAGS has --backend cpu.
+bench: all
+	python3 tests/bench/table.py $(BUILD) $(BENCH_FLAGS)
 
 test: all
 	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure
