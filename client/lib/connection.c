@@ -66,6 +66,7 @@ static coulomb_status greet(coulomb_connection *self, int32_t backend, fault *wh
                     word_name(backend_words, backend));
     self->server = reply.server;
     self->shares_regions = self->link->can_share && reply.region == REGION_VERSION;
+    self->shares_with_gpu = self->shares_regions && reply.server.backend == COULOMB_BACKEND_CUDA;
     return COULOMB_OK;
 }
 

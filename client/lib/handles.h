@@ -14,7 +14,7 @@ struct coulomb_connection {
     pid_t process;
     double timeout;
     coulomb_server_info server;
-    bool shares_regions;
+    bool shares_regions, shares_with_gpu;
     uint64_t last_request_id;
     fault lost; /* set once the link is of no more use */
     coulomb_system *systems;

@@ -1,11 +1,10 @@
 /* Submits steps and waits for them. */
-#include "client/lib/handles.h"
+#include "client/lib/own_arrays.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <inttypes.h>
 #include <sched.h>
-#include <string.h>
 
 /* Being woken costs tens of microseconds, which a GPU's step would notice and a CPU's would not.
  * Past the first stretch the spin yields, in case the daemon or another client needs this core. */
@@ -73,7 +72,7 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
                                   .lambda = given.lambda,
                                   .wants_potentials = given.potentials != NULL};
     TRY(validate_step(&inputs, &system->memory.shape, why));
-    const uint32_t flags = given.flags | region_store_inputs(&system->memory, &inputs);
+    const uint32_t flags = given.flags | own_arrays_store(system, inputs);
     if (!connection->shares_regions)
         TRY(send_step(system, &given, why));
     system->step = given;
@@ -101,7 +100,7 @@ static void spin(const coulomb_system *system, double started) {
 static coulomb_status await_shared(coulomb_system *system, fault *why) {
     coulomb_connection *connection = system->connection;
     const double started = clock_seconds(), deadline = started + connection->timeout;
-    if (connection->server.backend == COULOMB_BACKEND_CUDA)
+    if (connection->shares_with_gpu)
         spin(system, started);
     while (!is_done(system)) {
         const double left = deadline - clock_seconds();
@@ -142,17 +141,12 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     system->is_in_flight = waited == COULOMB_E_TIMEOUT;
     TRY(waited);
 
-    const region *memory = &system->memory;
-    const coulomb_step *step = &system->step;
+    const region_header *header = system->memory.header;
     coulomb_result outcome;
-    TRY(region_outcome(memory->header, step->flags, &outcome, why));
+    TRY(region_outcome(header, system->step.flags, &outcome, why));
     if (outcome.notes)
-        system->plan = memory->header->plan;
-    const size_t for_probes = region_probe_bytes(memory, step->probe_count);
-    region_copy(step->forces, memory->forces, 3 * memory->column_bytes);
-    region_copy(step->potentials, memory->potentials, memory->column_bytes);
-    region_copy(step->probe_fields, memory->probe_fields, 3 * for_probes);
-    region_copy(step->probe_potentials, memory->probe_potentials, for_probes);
+        system->plan = header->plan;
+    own_arrays_fetch(system);
     return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
                   : COULOMB_OK;
 }

@@ -1,0 +1,13 @@
+/* Takes the caller's own arrays into a system's region, and out of it. */
+#ifndef CLIENT_OWN_ARRAYS_H
+#define CLIENT_OWN_ARRAYS_H
+
+#include "client/lib/handles.h"
+
+/* For the next ticket, which must then be submitted. Returns the REGION_* bits for the inputs. */
+uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs);
+
+/* After a step that has succeeded. */
+void own_arrays_fetch(const coulomb_system *system);
+
+#endif
