@@ -41,8 +41,14 @@ typedef struct backend {
     /* After PROBLEM_LIST_FULL: allocates what that step lacked. On failure nothing changes. */
     coulomb_status (*make_room)(instance *self, fault *why);
 
-    /* A status reports a failing device; what is wrong with the step goes to *problem. */
-    coulomb_status (*submit)(instance *self, const step_input *step, fault *why);
+    /* Optional. Starts to copy that range of io.positions to the device, and does not block. From 0
+     * it starts afresh, and otherwise where the last ended. Any call may follow, destroy too. */
+    void (*forward_positions)(instance *self, size_t from_byte, size_t to_byte);
+
+    /* A status reports a failing device; what is wrong with the step goes to *problem. The step
+     * takes its first forwarded_bytes of positions from that copy, and the rest from io. */
+    coulomb_status (*submit)(instance *self, const step_input *step, size_t forwarded_bytes,
+                             fault *why);
     coulomb_status (*poll)(instance *self, bool *finished, step_problem *problem, fault *why);
     coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
                           fault *why); /* blocks */

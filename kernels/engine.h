@@ -1,7 +1,8 @@
 /* The physics, behind one header. A process has one engine.
  *
- * engine_submit and engine_poll never block, allocate or plan. The other calls on a system may take
- * long, and may run on any thread while that system has no step in flight. */
+ * engine_forward_positions, engine_submit and engine_poll never block, allocate or plan. The other
+ * calls on a system may take long, and may run on any thread while that system has no step in
+ * flight. */
 #ifndef KERNELS_ENGINE_H
 #define KERNELS_ENGINE_H
 
@@ -70,8 +71,9 @@ typedef struct step_request {
     uint32_t flags; /* STEP_* bits */
     uint32_t ticket;
     double lambda;
-    uint32_t probe_count; /* both already validated */
-    bool check;           /* measure the error first */
+    uint32_t probe_count;   /* both already validated */
+    bool check;             /* measure the error first */
+    size_t forwarded_bytes; /* of this step's new positions, since the last engine_replan */
 } step_request;
 
 typedef enum step_state {
@@ -83,6 +85,10 @@ typedef enum step_state {
 
 /* Tells which arrays a step has brought, as STEP_NEW_* bits. They count even if it is refused. */
 void engine_note_inputs(engine_system *system, uint32_t flags);
+
+/* Between steps: starts that range of the next step's positions on its way to the device, unless
+ * this returns false. Ranges follow each other from 0, in multiples of 6,144 bytes. */
+bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to_byte);
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why);
 step_state engine_poll(engine_system *system, fault *why);

@@ -171,6 +171,13 @@ void engine_note_inputs(engine_system *system, uint32_t flags) {
     system->pending |= flags & STEP_ALL_NEW;
 }
 
+bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to_byte) {
+    if (!active_backend()->forward_positions || !system->current)
+        return false;
+    active_backend()->forward_positions(system->current->running, from_byte, to_byte);
+    return true;
+}
+
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
     system->left_margin = system->needs_room = false;
     const step_state state = follow_cell(system, step->cell, why);
@@ -186,9 +193,9 @@ step_state engine_submit(engine_system *system, const step_request *step, fault 
     for (int s = 0; s < STATES; s++)
         system->input.least_force[s] =
             system->chosen.least_force[s] / pow(system->current->per_length[CHANNEL_COULOMB], 2);
-    return active_backend()->submit(system->current->running, &system->input, why) == COULOMB_OK
-               ? STEP_RUNNING
-               : STEP_FAILED;
+    const coulomb_status status = active_backend()->submit(system->current->running, &system->input,
+                                                           step->forwarded_bytes, why);
+    return status == COULOMB_OK ? STEP_RUNNING : STEP_FAILED;
 }
 
 step_state engine_poll(engine_system *system, fault *why) {

@@ -9,6 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
+/* A tile is 256 atoms in doubles. Starting a transfer takes as long as storing 50 kB. */
+enum { TILE_BYTES = 6144, LEAST_PIECE_BYTES = 100000, MOST_PIECES = 16 };
+
+_Static_assert(3 * sizeof(double) * COULOMB_MAX_ATOMS <= UINT32_MAX,
+               "the hint has 32 bits for bytes");
+
 /* Returns the array that comes next. Without a header it only adds up the bytes. */
 static void *append(region *layout, size_t bytes, bool is_present) {
     const size_t start = layout->bytes;
@@ -79,6 +85,25 @@ uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) 
            (inputs->wants_potentials ? REGION_POTENTIALS : 0);
 }
 
+size_t region_piece_bytes(const region *mapped) {
+    const size_t bytes = 3 * mapped->column_bytes, fitting = bytes / LEAST_PIECE_BYTES;
+    const size_t pieces = fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : MOST_PIECES;
+    return (bytes / pieces / TILE_BYTES + 1) * TILE_BYTES;
+}
+
+void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes) {
+    atomic_store_explicit(&header->stored, (uint64_t)ticket << 32 | bytes, memory_order_release);
+}
+
+size_t region_stored_bytes(const region *mapped, uint32_t ticket) {
+    const uint64_t hint = atomic_load_explicit(&mapped->header->stored, memory_order_acquire);
+    const size_t told = (uint32_t)hint, whole = 3 * mapped->column_bytes;
+    if (hint >> 32 != ticket || !told || !whole)
+        return 0;
+    const size_t piece = region_piece_bytes(mapped);
+    return (told < whole ? told : whole - 1) / piece * piece;
+}
+
 /* In both handshakes each side stores its word and then loads the other's. Sequentially consistent
  * atomics see to it that at least one of them notices. */
 
@@ -87,6 +112,8 @@ bool region_submit(region_header *header, uint32_t ticket, uint32_t flags) {
     header->status = COULOMB_OK;
     header->notes = 0;
     atomic_store(&header->submitted, ticket);
+    if (atomic_load(&header->stored)) /* tickets come round again */
+        region_tell_stored(header, 0, 0);
     return atomic_load(&header->daemon_asleep) != 0;
 }
 

@@ -37,6 +37,8 @@ typedef struct region_header {
     alignas(512) coulomb_result result;
     alignas(512) coulomb_plan plan;
     alignas(512) char error_text[FAULT_TEXT_BYTES];
+
+    alignas(128) _Atomic uint64_t stored; /* the client's hint: a ticket, and bytes of positions */
 } region_header;
 
 _Static_assert(sizeof(region_header) <= REGION_HEADER_BYTES, "the arrays follow the header");
@@ -91,6 +93,16 @@ void region_copy(void *to, const void *from, size_t bytes);
 
 /* Copies in each valid input that is not already in place. Returns the REGION_* bits for them. */
 uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs);
+
+/* Positions cross to a GPU in pieces of this size while the client stores the rest. The step reads
+ * the last piece itself, and a small array is all one piece. */
+size_t region_piece_bytes(const region *mapped);
+
+/* Tells that so many leading bytes of the next ticket's positions are final. */
+void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes);
+
+/* How many of those fill pieces other than the last, whatever the client has told. */
+size_t region_stored_bytes(const region *mapped, uint32_t ticket);
 
 /* The client's side: starts a step. Returns whether the daemon is asleep and must be rung. */
 bool region_submit(region_header *header, uint32_t ticket, uint32_t flags);

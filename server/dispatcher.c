@@ -66,6 +66,7 @@ static coulomb_status check_step(const resident *system, uint32_t flags, fault *
 static void begin_step(resident *system, uint32_t ticket) {
     const volatile region_header *header = system->memory.header;
     const uint32_t flags = header->flags;
+    const bool was_announced = ticket == system->step.ticket + 1 && (flags & REGION_NEW_POSITIONS);
     system->step = (step_request){
         .flags = (flags & COULOMB_STEP_ENERGY ? STEP_ENERGY : 0) |
                  (flags & REGION_POTENTIALS ? STEP_POTENTIALS : 0) |
@@ -75,7 +76,9 @@ static void begin_step(resident *system, uint32_t ticket) {
         .lambda = header->lambda,
         .probe_count = header->probe_count,
         .check = flags & COULOMB_STEP_CHECK,
+        .forwarded_bytes = was_announced ? system->forwarded_bytes : 0,
     };
+    system->forwarded_bytes = 0;
     memcpy(system->step.cell, system->memory.header->cell, sizeof system->step.cell);
     system->plans_this_step = 0;
     engine_note_inputs(system->engine, system->step.flags);
@@ -83,6 +86,16 @@ static void begin_step(resident *system, uint32_t ticket) {
         launch(system);
     else
         end_step(system, &system->failure);
+}
+
+/* It only grows, and by whole pieces, so no client can make much work of it. */
+static bool forward_positions(resident *system) {
+    const size_t stored = region_stored_bytes(&system->memory, system->step.ticket + 1);
+    if (stored <= system->forwarded_bytes ||
+        !engine_forward_positions(system->engine, system->forwarded_bytes, stored))
+        return false;
+    system->forwarded_bytes = stored;
+    return true;
 }
 
 /* Returns whether anything happened. */
@@ -98,7 +111,7 @@ static bool advance(resident *system) {
         return moved;
     const uint32_t ticket = atomic_load(&system->memory.header->submitted);
     if (ticket == system->step.ticket)
-        return moved;
+        return forward_positions(system) || moved;
     begin_step(system, ticket);
     return true;
 }
@@ -114,6 +127,7 @@ static void read_note(const note *mail) {
         end_step(system, &system->failure);
     } else {
         system->step.check = false;
+        system->step.forwarded_bytes = 0; /* they went to buffers that may be gone */
         launch(system);
     }
 }

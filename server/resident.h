@@ -47,6 +47,7 @@ typedef struct resident {
     struct resident *next_watched;
     enum { RESIDENT_IDLE, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
     int plans_this_step;
+    size_t forwarded_bytes; /* of the next ticket's positions */
     bool is_retiring;
 
     note planning_note, watch_note, step_note, retire_note;

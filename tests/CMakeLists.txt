@@ -22,7 +22,7 @@ add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
-    methods boundaries states probes charges)
+    methods boundaries states probes charges own_arrays)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)
@@ -30,6 +30,8 @@ foreach(name physics flavours tolerance steps lists bad_input wire sharing batch
     endforeach()
   endforeach()
 endforeach()
+
+target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
 
 foreach(name daemon command)
   add_suite(${name})

@@ -113,6 +113,30 @@ TEST(options_are_set_by_name) {
     assert_string_equal(coulomb_value_name("method", COULOMB_METHOD_EWALD), "ewald");
 }
 
+TEST(any_hint_yields_a_few_whole_pieces_and_never_the_last) {
+    static region_header header;
+    const size_t sizes[] = {0, 1, 256, 8333, 8334, 24000, 65536, 1029000, COULOMB_MAX_ATOMS};
+    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
+        const region memory = {.header = &header, .column_bytes = sizes[s] * sizeof(double)};
+        const size_t whole = 3 * memory.column_bytes;
+        size_t last = 0, pieces = 0;
+        for (size_t told = 0; told < 2 * whole; told += 1000) {
+            region_tell_stored(&header, 5, told);
+            const size_t stored = region_stored_bytes(&memory, 5);
+            assert_true(stored <= told && stored < whole && stored % 6144 == 0);
+            assert_true(stored == last || stored >= last + 100000);
+            pieces += stored != last;
+            last = stored;
+        }
+        assert_in_range(pieces, whole >= 200000, whole >= 200000 ? 15 : 0);
+        region_tell_stored(&header, 5, UINT32_MAX);
+        assert_int_equal(region_stored_bytes(&memory, 5), last);
+        assert_int_equal(region_stored_bytes(&memory, 4), 0);
+        region_submit(&header, 5, 0);
+        assert_int_equal(region_stored_bytes(&memory, 5), 0);
+    }
+}
+
 TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, cell), 8);
     assert_int_equal(offsetof(region_header, lambda), 80);
@@ -124,6 +148,7 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, result), 512);
     assert_int_equal(offsetof(region_header, plan), 1024);
     assert_int_equal(offsetof(region_header, error_text), 1536);
+    assert_int_equal(offsetof(region_header, stored), 1920);
     assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false}),
                      4096 + 2 * (1280 + 512));
     assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true}),
@@ -137,6 +162,7 @@ int main(void) {
         cmocka_unit_test(a_request_is_refused_for_what_a_reply_may_add),
         cmocka_unit_test(values_of_the_wrong_type_are_named),
         cmocka_unit_test(options_are_set_by_name),
+        cmocka_unit_test(any_hint_yields_a_few_whole_pieces_and_never_the_last),
         cmocka_unit_test(the_region_is_laid_out_as_documented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

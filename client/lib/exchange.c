@@ -116,6 +116,11 @@ coulomb_status connection_pump(coulomb_connection *connection, double deadline, 
     return status;
 }
 
+void connection_ring(coulomb_connection *connection) {
+    fault ignored;
+    connection_send(connection, NULL, connection_deadline(connection), &ignored);
+}
+
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
                                int *fd, double deadline, fault *why) {
     TRY(connection_send(connection, request, deadline, why));

@@ -47,6 +47,9 @@ double connection_deadline(const coulomb_connection *connection);
 coulomb_status connection_send(coulomb_connection *connection, message *request, double deadline,
                                fault *why);
 
+/* Wakes the dispatcher. Should that fail, waiting for the step will find out why. */
+void connection_ring(coulomb_connection *connection);
+
 /* Sends a request and waits for its reply, which lasts until the connection next receives. An error
  * reply is a failure. The caller closes *fd unless that is -1; fd may be NULL. */
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,

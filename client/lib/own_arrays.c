@@ -10,8 +10,22 @@ static const void *store(void *to, const void *from, size_t bytes) {
     return from ? to : NULL;
 }
 
+/* The daemon sends each piece on to the device while the next is stored. */
 static const void *store_positions(coulomb_system *system, const char *from) {
-    return store(system->memory.positions, from, 3 * system->memory.column_bytes);
+    const region *memory = &system->memory;
+    char *to = memory->positions;
+    if (!from || from == to)
+        return from;
+    const size_t bytes = 3 * memory->column_bytes, piece = region_piece_bytes(memory);
+    size_t done = 0;
+    for (; done + piece < bytes; done += piece) {
+        copy_to_device(to + done, from + done, piece);
+        region_tell_stored(memory->header, system->ticket + 1, done + piece);
+        if (!done && atomic_load(&memory->header->daemon_asleep))
+            connection_ring(system->connection);
+    }
+    copy_to_device(to + done, from + done, bytes - done);
+    return to;
 }
 
 uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs) {

@@ -77,10 +77,8 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
         TRY(send_step(system, &given, why));
     system->step = given;
     system->is_in_flight = true;
-    /* The step has begun; should the doorbell fail, waiting will find out why. */
-    fault ignored;
     if (region_submit(system->memory.header, ++system->ticket, flags))
-        connection_send(connection, NULL, connection_deadline(connection), &ignored);
+        connection_ring(connection);
     return COULOMB_OK;
 }
 

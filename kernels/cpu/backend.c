@@ -90,8 +90,9 @@ static coulomb_status cpu_make_room(instance *self, fault *why) {
     return FAIL(why, COULOMB_E_MEMORY, "out of memory for the pair list");
 }
 
-static coulomb_status cpu_submit(instance *self, const step_input *step, fault *why) {
-    (void)why;
+static coulomb_status cpu_submit(instance *self, const step_input *step, size_t forwarded_bytes,
+                                 fault *why) {
+    (void)forwarded_bytes, (void)why;
     self->step = *step;
     self->next_in_queue = NULL;
     atomic_store(&self->finished, false);

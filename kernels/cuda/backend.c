@@ -88,7 +88,9 @@ static void prepare(instance *self, const step_input *step) {
     write_heads(self, step, list_age_follow(&self->age, self->work, step));
 }
 
-static coulomb_status cuda_submit(instance *self, const step_input *step, fault *why) {
+static coulomb_status cuda_submit(instance *self, const step_input *step, size_t forwarded_bytes,
+                                  fault *why) {
+    (void)forwarded_bytes;
     prepare(self, step);
     if (!(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]))
         return launch(self, KIND_STILL, why);
