@@ -3,10 +3,27 @@
 #include "protocol/schema.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A size beyond this is a field that was never set. */
 enum { LARGEST_STRUCT = 4096, SIZE_BYTES = sizeof(uint64_t) };
+
+static pid_t known_process; /* 0 if forks cannot be followed */
+
+static void note_process(void) {
+    known_process = getpid();
+}
+
+__attribute__((constructor)) static void follow_forks(void) {
+    if (pthread_atfork(NULL, NULL, note_process) == 0)
+        note_process();
+}
+
+pid_t this_process(void) {
+    return known_process ? known_process : getpid();
+}
 
 fault *last_fault(void) {
     static _Thread_local fault latest;

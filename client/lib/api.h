@@ -5,8 +5,13 @@
 #include "coulomb.h"
 #include "protocol/fault.h"
 
+#include <sys/types.h>
+
 /* The fault behind coulomb_last_error. Pass it only where a failure ends the public call. */
 fault *last_fault(void);
+
+/* getpid without its system call, which every step would pay twice. */
+pid_t this_process(void);
 
 #define REQUIRE(pointer)                                                                           \
     TRY((pointer) ? COULOMB_OK                                                                     \

@@ -85,7 +85,7 @@ coulomb_status coulomb_connect(const coulomb_connect_options *options, coulomb_c
     coulomb_connection *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
-    self->process = getpid();
+    self->process = this_process();
     self->timeout = given.timeout != 0 ? given.timeout : default_timeout;
     self->server.max_message_bytes = MAX_HEADER_BYTES;
     coulomb_status status = find_daemon(self, &given, why);

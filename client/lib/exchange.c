@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 coulomb_status connection_check(const coulomb_connection *connection, fault *why) {
-    if (connection->process != getpid())
+    if (connection->process != this_process())
         return FAIL(why, COULOMB_E_STATE, "a forked process must open a connection of its own");
     if (connection->lost.status != COULOMB_OK)
         *why = connection->lost;
