@@ -1,6 +1,7 @@
 add_library(coulomb SHARED
   lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/exchange.c lib/link_local.c
-  lib/link_zeromq.c lib/options.c lib/own_arrays.c lib/private_daemon.c lib/step.c lib/system.c)
+  lib/link_zeromq.c lib/options.c lib/own_arrays.c lib/private_daemon.c lib/spin.c lib/step.c
+  lib/system.c)
 target_include_directories(coulomb PUBLIC include ../protocol/include)
 target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
 target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})

@@ -16,6 +16,9 @@ static inline int milliseconds_until(double deadline) {
     return left <= 0 ? 0 : left > 1000 ? 1000000 : (int)(left * 1e3) + 1;
 }
 
+/* With nothing to do, the dispatcher keeps its core for this long before it yields. */
+#define DISPATCHER_TURN_SECONDS 100e-6
+
 static inline void spin_pause(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

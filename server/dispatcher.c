@@ -10,7 +10,6 @@
 
 /* Waking costs tens of microseconds, so a GPU's dispatcher spins through a client's own work. */
 static const double spin_seconds = 10e-3;
-static const double yield_every_seconds = 100e-6;
 
 /* A check, a longer pair list and new charges may each need the planner. More means that the inputs
  * are moving. */
@@ -177,7 +176,7 @@ void *dispatcher_run(void *unused) {
             last_yield = now;
         } else if (!the_daemon.engine.needs_polling || now - last_busy > spin_seconds) {
             sleep_until_rung();
-        } else if (now - last_yield > yield_every_seconds) {
+        } else if (now - last_yield > DISPATCHER_TURN_SECONDS) {
             sched_yield(); /* a client may be waiting for this core */
             last_yield = now;
         } else {

@@ -38,6 +38,10 @@ struct coulomb_system {
     coulomb_step step;
 };
 
+static inline bool step_is_done(const coulomb_system *system) {
+    return region_is_done(system->memory.header, system->ticket);
+}
+
 /* Refuses a connection that is lost, or that another process opened. */
 coulomb_status connection_check(const coulomb_connection *connection, fault *why);
 

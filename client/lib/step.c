@@ -1,14 +1,10 @@
 /* Submits steps and waits for them. */
 #include "client/lib/own_arrays.h"
+#include "client/lib/spin.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <inttypes.h>
-#include <sched.h>
-
-/* Being woken costs tens of microseconds, which a GPU's step would notice and a CPU's would not.
- * Past the first stretch the spin yields, in case the daemon or another client needs this core. */
-static const double hot_spin_seconds = 100e-6, spin_seconds = 3e-3;
 
 /* How often a sleeping client looks whether the daemon is still there. */
 static const double nap_seconds = 0.05;
@@ -82,34 +78,21 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
     return COULOMB_OK;
 }
 
-static bool is_done(const coulomb_system *system) {
-    return region_is_done(system->memory.header, system->ticket);
-}
-
-static void spin(const coulomb_system *system, double started) {
-    for (double waited = 0; !is_done(system) && waited < spin_seconds;
-         waited = clock_seconds() - started)
-        if (waited < hot_spin_seconds)
-            spin_pause();
-        else
-            sched_yield();
-}
-
 static coulomb_status await_shared(coulomb_system *system, fault *why) {
     coulomb_connection *connection = system->connection;
-    const double started = clock_seconds(), deadline = started + connection->timeout;
+    const double deadline = connection_deadline(connection);
     if (connection->shares_with_gpu)
-        spin(system, started);
-    while (!is_done(system)) {
+        spin_for_step(system);
+    while (!step_is_done(system)) {
         const double left = deadline - clock_seconds();
         if (left <= 0)
             return FAIL_TIMEOUT(why);
         region_sleep(system->memory.header, system->ticket,
                      left < nap_seconds ? left : nap_seconds);
         fault ignored;
-        if (!is_done(system))
+        if (!step_is_done(system))
             connection_pump(connection, 0, &ignored);
-        if (!is_done(system))
+        if (!step_is_done(system))
             TRY(connection_check(connection, why));
     }
     return COULOMB_OK;
@@ -117,13 +100,13 @@ static coulomb_status await_shared(coulomb_system *system, fault *why) {
 
 static coulomb_status await_step(coulomb_system *system, fault *why) {
     coulomb_connection *connection = system->connection;
-    if (is_done(system))
+    if (step_is_done(system))
         return COULOMB_OK;
     TRY(connection_check(connection, why));
     if (connection->shares_regions)
         return await_shared(system, why);
     const double deadline = connection_deadline(connection);
-    while (!is_done(system))
+    while (!step_is_done(system))
         TRY(connection_pump(connection, deadline, why));
     return COULOMB_OK;
 }
