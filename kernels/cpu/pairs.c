@@ -96,7 +96,7 @@ SHARED void add_flavour(int form, int terms, const cpu_channel *self, const clus
 /* One of these runs. A loop would make their arguments constants too late for the vectoriser. */
 VECTORISED static void add_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
     static const int lengths[] = {POLYNOMIAL_LENGTHS};
-    _Static_assert(sizeof lengths / sizeof *lengths == 8, "each has a call below");
+    _Static_assert(sizeof lengths / sizeof *lengths == 9, "each has a call below");
     add_flavour(FORM_POLYNOMIAL, lengths[0], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[1], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[2], self, list, at);
@@ -105,6 +105,7 @@ VECTORISED static void add_list(const cpu_channel *self, const cluster_list *lis
     add_flavour(FORM_POLYNOMIAL, lengths[5], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[6], self, list, at);
     add_flavour(FORM_POLYNOMIAL, lengths[7], self, list, at);
+    add_flavour(FORM_POLYNOMIAL, lengths[8], self, list, at);
     add_flavour(FORM_TABLE, 0, self, list, at);
     add_flavour(FORM_SHIFT, 0, self, list, at);
     add_flavour(FORM_FORCE_SWITCH, 0, self, list, at);

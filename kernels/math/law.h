@@ -15,8 +15,12 @@ enum {
 };
 
 /* Kernels are compiled for these lengths of polynomial. A float has no use for the last. */
-#define POLYNOMIAL_LENGTHS 2, 6, 8, 10, 12, 16, 24, 40
+#define POLYNOMIAL_LENGTHS 2, 6, 7, 8, 10, 12, 16, 24, 40
 enum { MOST_FLOAT_TERMS = 24, MOST_TERMS = 40 };
+
+/* Up to this length they are in r^2 itself. That saves an instruction, and rounds by less than so
+ * few terms err. */
+enum { MOST_PLAIN_TERMS = 7 };
 
 /* A law is an array, so that it can be of either precision. */
 enum {
@@ -31,7 +35,7 @@ enum {
     LAW_CUBIC = LAW_SHIFT + 2,
     LAW_QUARTIC = LAW_CUBIC + 2,
 
-    LAW_TO_VARIABLE = LAW_QUARTIC + 2,  /* the polynomials are in r^2 times this, less 1 */
+    LAW_TO_VARIABLE = LAW_QUARTIC + 2,  /* longer polynomials are in r^2 times this, less 1 */
     LAW_SLOPE,                          /* dS/dr over r */
     LAW_VALUE = LAW_SLOPE + MOST_TERMS, /* S, with one term more */
     LAW_SIZE = LAW_VALUE + MOST_TERMS + 1,

@@ -36,7 +36,8 @@ FORMULA void smooth_coulomb(pair_flavour flavour, const real *law, real r2, real
         curve_at(flavour.smooth, r2 < range ? r2 : range, value, slope);
         *slope *= 2;
     } else {
-        const real variable = r2 * law[LAW_TO_VARIABLE] - 1;
+        const real variable =
+            flavour.terms <= MOST_PLAIN_TERMS ? r2 : r2 * law[LAW_TO_VARIABLE] - 1;
         *value = polynomial(law + LAW_VALUE, flavour.terms + 1, variable);
         *slope = polynomial(law + LAW_SLOPE, flavour.terms, variable);
     }

@@ -51,6 +51,15 @@ static void fit_polynomials(const curve_function *smooth, double cutoff, pair_la
     }
 }
 
+/* From a polynomial in scale r^2 - 1 to one in r^2. */
+static void make_plain(double *coefficient, int terms, double scale) {
+    for (int done = 0; done < terms; done++) {
+        for (int p = terms - 2; p >= done; p--)
+            coefficient[p] -= coefficient[p + 1];
+        coefficient[done] *= pow(scale, done);
+    }
+}
+
 pair_law law_of_ewald(const split *parts, double cutoff, int terms) {
     pair_law law = {terms ? FORM_POLYNOMIAL : FORM_TABLE,
                     terms,
@@ -59,6 +68,10 @@ pair_law law_of_ewald(const split *parts, double cutoff, int terms) {
                      [LAW_TO_VARIABLE] = 2 / (cutoff * cutoff)}};
     if (terms)
         fit_polynomials(&parts->smooth, cutoff, &law);
+    if (terms <= MOST_PLAIN_TERMS) {
+        make_plain(law.value + LAW_SLOPE, terms, law.value[LAW_TO_VARIABLE]);
+        make_plain(law.value + LAW_VALUE, terms + 1, law.value[LAW_TO_VARIABLE]);
+    }
     return law;
 }
 
@@ -72,10 +85,9 @@ pair_law law_of_cutoff(const coulomb_options *options, double *self) {
                       2,
                       {[LAW_CUTOFF2] = 1,
                        [LAW_LISTED_SMOOTH2] = has_field,
-                       [LAW_TO_VARIABLE] = 2,
                        [LAW_SLOPE] = -2 * k,
-                       [LAW_VALUE] = 1 + k / 2,
-                       [LAW_VALUE + 1] = -k / 2}};
+                       [LAW_VALUE] = 1 + k,
+                       [LAW_VALUE + 1] = -k}};
 }
 
 static void switch_force(double start, double *law) {
