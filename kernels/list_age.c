@@ -21,16 +21,13 @@ static double shrinkage(const double before[9], const double now[9]) {
     return sqrt(most);
 }
 
-double list_age_follow(list_age *age, const job *work, const step_input *step) {
-    double before[9];
-    memcpy(before, age->cell, sizeof before);
+void list_age_follow(list_age *age, const job *work, const step_input *step) {
     for (int i = 0; i < 9; i++)
         age->cell[i] =
             step->geometry[CHANNEL_COULOMB].cell[i] / work->channel[CHANNEL_COULOMB].buffer;
     for (const job_channel *each = work->channel; each < work->channel + CHANNELS; each++)
         if (uses_pair_list(each))
             age->cutoff = fmax(age->cutoff, each->cutoff / each->buffer);
-    return age->is_built ? shrinkage(before, age->cell) : 1;
 }
 
 double list_age_allowance(const list_age *age) {

@@ -15,8 +15,8 @@ typedef struct list_age {
     double cutoff;        /* the longest */
 } list_age;
 
-/* Takes on a new step's cell. Returns the most by which a length has shrunk since the last. */
-double list_age_follow(list_age *age, const job *work, const step_input *step);
+/* Takes on a new step's cell. */
+void list_age_follow(list_age *age, const job *work, const step_input *step);
 
 /* How far an atom may have moved since the lists were built. Negative if that is no help. */
 double list_age_allowance(const list_age *age);

@@ -35,6 +35,7 @@ enum {
     STEP_NEW_POSITIONS = 8,
     STEP_NEW_CELL = 16, /* never without new positions */
     STEP_ALL_NEW = STEP_NEW_CHARGES | STEP_NEW_POSITIONS | STEP_NEW_CELL,
+ STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
 };
 
 typedef struct step_input {
@@ -71,6 +72,10 @@ typedef struct job_constants {
     double charge_unit, energy_unit, force_unit, potential_unit, field_unit;
     double charge_margin; /* the share of the charges' norm that may leave the planned pattern */
     double free_spread; /* it does not bind charges whose squares add up to so many largest ones */
+
+    /* Forces that are doubles to the caller, but were summed in floats, are floats times this power
+     * of 2. So they can cross the bus in half the bytes. Otherwise it is 0. */
+    double narrow_unit;
 
     double vdw_energy_unit, vdw_force_unit;
     double vdw_self;

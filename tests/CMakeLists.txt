@@ -33,7 +33,7 @@ endforeach()
 
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
 
-foreach(name daemon command)
+foreach(name daemon command sizes)
   add_suite(${name})
   foreach(backend cpu cuda)
     add_run(${name} ${backend} local)

@@ -127,6 +127,25 @@ TEST(a_list_grows_for_a_clump_and_serves_on) {
     await_reported("memory.working_bytes", 0);
 }
 
+/* A search holds only so many runs, candidates and partners at a time. */
+TEST(long_lists_mask_atoms_with_many_partners) {
+    sample_ions(&fluid, 1500);
+    sample_give_vdw(&fluid);
+    for (int i = 0; i < 12; i++)
+        for (int j = 12 + i; j < fluid.atoms; j += 7 + 20 * i)
+            sample_list(&fluid, i, j, 0.5 * (j % 2));
+    for (int round = 0; round < 3; round++) {
+        const double cutoff = 2 * pow(2.3, round);
+        name_case("cutoff %g", cutoff);
+        const coulomb_options *options =
+            OPTIONS(.precision = COULOMB_PRECISION_DOUBLE, .method = COULOMB_METHOD_CUTOFF,
+                    .cutoff = cutoff, .vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 0.8 * cutoff);
+        direct_answer(&fluid, options, &fresh);
+        evaluate(&fluid, options, &got);
+        assert_agree(&fluid, &got, &fresh, 1e-11);
+    }
+}
+
 /* Clusters in the vapour are as long as the cell, and some skim the wall. */
 TEST(a_wall_in_its_vapour_is_summed_whole) {
     make_fluid(1000);
@@ -255,6 +274,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(random_moves_always_match_a_fresh_system),
         cmocka_unit_test(the_worst_moves_and_a_shrinking_cell_miss_nothing),
         cmocka_unit_test(a_list_grows_for_a_clump_and_serves_on),
+        cmocka_unit_test(long_lists_mask_atoms_with_many_partners),
         cmocka_unit_test(a_wall_in_its_vapour_is_summed_whole),
         cmocka_unit_test(a_cluster_as_long_as_a_needle_of_a_cell_meets_no_false_image),
         cmocka_unit_test(a_gas_that_condenses_gets_new_bins),

@@ -54,7 +54,8 @@ TEST(clients_side_by_side_get_what_each_gets_alone) {
 
 TEST(a_second_client_reuses_plans_and_tables_and_steps_make_none) {
     sample_ions(&ions[0], 90);
-    const coulomb_options *options = OPTIONS(.grid = {15, 21, 18});
+    /* With the factor 11 even a small mesh takes a library's plan. */
+    const coulomb_options *options = OPTIONS(.grid = {15, 22, 18});
     evaluate(&ions[0], options, &alone[0]);
     await_reported("memory.working_bytes", 0);
     const double plans_made = reported("caches.fft_plans.misses");

@@ -2,7 +2,7 @@
  * cell, so its precision is the same everywhere and a difference is exact. */
 #pragma once
 
-#include "kernels/cuda/device_job.h"
+#include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
@@ -52,6 +52,14 @@ SHARED int part_of(unsigned long long s, int parts) {
     return (int)__umul64hi(s, parts);
 }
 
+template <typename real>
+SHARED int bin_of(const device_channel &channel, const device_atom<real> &atom) {
+    int bin = 0;
+    for (int axis = 0; axis < 3; axis++)
+        bin = bin * channel.bins[axis] + part_of(atom.s[axis], channel.bins[axis]);
+    return bin;
+}
+
 /* The atom's first mesh node along an axis, and its offset as the window takes it. */
 template <typename real>
 SHARED int locate(const device_channel &channel, const device_atom<real> &atom, int axis,
@@ -74,10 +82,10 @@ SHARED void report(const device_channel &channel, step_problem problem) {
     atomicMin(&channel.state->problem, problem);
 }
 
-/* Whether the step has a problem of an earlier kind than this. The whole warp calls it, and agrees.
- */
+/* Whether an earlier kernel has found a problem of an earlier kind than this. The whole warp calls
+ * it, and agrees. */
 SHARED bool has_failed_by(const device_channel &channel, int kind) {
-    return __any_sync(WHOLE_WARP, __ldcg(&channel.state->problem) < PROBLEM(kind, 0, 0));
+    return __any_sync(WHOLE_WARP, channel.state->problem < PROBLEM(kind, 0, 0));
 }
 
 SHARED const step_geometry &geometry_of(const device_channel &channel) {
@@ -109,9 +117,9 @@ SHARED void place(const device_job &job, const double to_fractional[9], const gi
     }
 }
 
-/* With this step's approach, once the atoms are loaded. See prune.cuh. */
-SHARED float read_odometer(const device_state &state) {
-    return fmaxf(__fadd_ru(state.odometer, state.report.approach), 0);
+/* Far quicker than dividing integers, and exact below 2^20. */
+SHARED int quotient(int number, int by) {
+    return (int)__fdividef((float)number + 0.5F, (float)by);
 }
 
 inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
@@ -119,23 +127,23 @@ inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
     return (int)(blocks < most ? blocks : most);
 }
 
-/* Calls launch with a value of the channel's floating-point type. */
+/* Calls start with a value of the channel's floating-point type. */
 template <typename launcher>
-cudaError_t with_precision(const device_channel &channel, launcher launch) {
+cudaError_t with_precision(const device_channel &channel, launcher start) {
     if (channel.is_double)
-        launch(0.0);
+        start(0.0);
     else
-        launch(0.0F);
+        start(0.0F);
     return cudaGetLastError();
 }
 
-/* Calls launch with the order as a compile-time constant, or with 0 if it is none of ours. */
+/* Calls start with the order as a compile-time constant, or with 0 if it is none of ours. */
 template <int ORDER = MAX_ORDER, typename launcher>
-void with_order(int order, launcher launch) {
+void with_order(int order, launcher start) {
     if constexpr (ORDER < MIN_P3M_ORDER)
-        launch(std::integral_constant<int, 0>{});
+        start(std::integral_constant<int, 0>{});
     else if (order == ORDER)
-        launch(std::integral_constant<int, ORDER>{});
+        start(std::integral_constant<int, ORDER>{});
     else
-        with_order<ORDER - 1>(order, launch);
+        with_order<ORDER - 1>(order, start);
 }

@@ -2,6 +2,7 @@
 #include "kernels/cuda/batch.h"
 #include "kernels/cuda/device_tables.h"
 #include "kernels/cuda/instance.h"
+#include "kernels/cuda/mailboxes.h"
 #include "kernels/cuda/runtime.h"
 
 #include <string.h>
@@ -11,6 +12,9 @@ static const double stale_work_ratio = 1.3;
 
 /* A faulting kernel writes no outcome, so now and then the driver is asked. */
 static const unsigned polls_between_queries = 1 << 14;
+
+/* Of those that were submitted. Only the dispatcher counts them. */
+static int steps_in_flight;
 
 static coulomb_status cuda_open(int device, void (*on_step_end)(void), engine_info *info,
                                 fault *why) {
@@ -22,6 +26,7 @@ static void cuda_close(void) {
     runtime_enter();
     fft_clear();
     device_tables_clear();
+    mailboxes_clear();
 }
 
 static void cuda_get_usage(engine_usage *usage) {
@@ -45,18 +50,19 @@ static uint64_t cuda_bytes(const instance *self) {
     return self->bytes;
 }
 
-static void write_heads(instance *self, const step_input *step, double shrinkage) {
+static void write_heads(instance *self, const step_input *step, size_t forwarded_bytes,
+                        bool is_alone) {
     step_head head;
     memset(&head, 0, sizeof head); /* the padding too, since it is compared */
     memcpy(head.to_fractional, step->to_fractional, sizeof head.to_fractional);
     head.flags = step->flags;
+    head.is_alone = is_alone;
     for (int a = 0; a < 3; a++)
         for (int b = a; b < 3; b++)
             head.metric[a == b ? a : a + b + 2] =
                 (float)((a == b ? 1 : 2) * dot(self->age.cell + 3 * a, self->age.cell + 3 * b));
     head.allowance = (float)list_age_allowance(&self->age);
-    head.shrinkage = (float)shrinkage;
-    head.squeeze = (float)((shrinkage - 1) * (self->age.cutoff + 1));
+    head.forwarded_vectors = (uint32_t)(forwarded_bytes / 16);
     if (memcmp((const char *)&head, (const char *)&self->mail->head[0], sizeof head) == 0)
         return;
     for (int block = 0; block < self->on_device.load_blocks; block++)
@@ -69,7 +75,7 @@ static bool is_sort_due(const instance *self) {
     return !self->age.is_built ||
            (double)last->spread_work > stale_work_ratio * (double)self->fresh_spread_work ||
            (self->on_device.built_atom &&
-            last->moved + last->approach / 2 > list_age_allowance(&self->age));
+            last->moved + last->stride > list_age_allowance(&self->age));
 }
 
 static coulomb_status launch(instance *self, step_kind kind, fault *why) {
@@ -82,19 +88,39 @@ static coulomb_status launch(instance *self, step_kind kind, fault *why) {
     return COULOMB_OK;
 }
 
-static void prepare(instance *self, const step_input *step) {
+/* What cannot be sent ahead is left for the step to read. */
+static void cuda_forward_positions(instance *self, size_t from_byte, size_t to_byte) {
+    char *on_device = self->on_device.forwarded_positions;
+    if (!on_device || from_byte > self->forwarded_bytes)
+        return;
+    runtime_enter();
+    fault ignored;
+    const cudaError_t error =
+        cudaMemcpyAsync(on_device + from_byte, (const char *)self->work->io.positions + from_byte,
+                        to_byte - from_byte, cudaMemcpyHostToDevice, self->stream);
+    self->forwarded_bytes =
+        cuda_status(error, "cudaMemcpyAsync", &ignored) == COULOMB_OK ? to_byte : from_byte;
+}
+
+static void prepare(instance *self, const step_input *step, size_t forwarded_bytes, bool is_alone) {
     runtime_enter();
     self->mail->step = *step;
-    write_heads(self, step, list_age_follow(&self->age, self->work, step));
+    list_age_follow(&self->age, self->work, step);
+    write_heads(self, step,
+                forwarded_bytes < self->forwarded_bytes ? forwarded_bytes : self->forwarded_bytes,
+                is_alone);
+    self->forwarded_bytes = 0;
 }
 
 static coulomb_status cuda_submit(instance *self, const step_input *step, size_t forwarded_bytes,
                                   fault *why) {
-    (void)forwarded_bytes;
-    prepare(self, step);
-    if (!(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]))
-        return launch(self, KIND_STILL, why);
-    return launch(self, is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why);
+
+    prepare(self, step, forwarded_bytes, steps_in_flight == 0);
+    const bool is_still =
+        !(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]);
+    TRY(launch(self, is_still ? KIND_STILL : is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why));
+    steps_in_flight++;
+    return COULOMB_OK;
 }
 
 static bool take_outcome(instance *self, step_problem *problem) {
@@ -102,10 +128,10 @@ static bool take_outcome(instance *self, step_problem *problem) {
     if (outcome == OUTCOME_PENDING)
         return false;
     /* A step that is repeated finds the atoms where they already are. */
-    const float first_approach = self->is_repeating ? self->last.approach : 0;
+    const float first_stride = self->is_repeating ? self->last.stride : 0;
     self->is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
     self->last = self->mail->report;
-    self->last.approach += first_approach;
+    self->last.stride += first_stride;
     if (self->is_sorting) {
         self->fresh_spread_work = self->last.spread_work;
         list_age_renew(&self->age);
@@ -115,7 +141,7 @@ static bool take_outcome(instance *self, step_problem *problem) {
     return true;
 }
 
-static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *problem, fault *why) {
+static coulomb_status look(instance *self, bool *finished, step_problem *problem, fault *why) {
     *finished = take_outcome(self, problem);
     if (*finished && self->is_repeating) {
         *finished = false;
@@ -127,9 +153,15 @@ static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *pr
     return state == cudaErrorNotReady ? COULOMB_OK : cuda_status(state, "a kernel", why);
 }
 
+static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *problem, fault *why) {
+    const coulomb_status status = look(self, finished, problem, why);
+    steps_in_flight -= *finished || status != COULOMB_OK;
+    return status;
+}
+
 static coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem,
                                fault *why) {
-    prepare(self, step);
+    prepare(self, step, 0, false);
     TRY(launch(self, KIND_SORTING, why));
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK
@@ -146,7 +178,7 @@ const backend coulombd_backend = {
              .ewald_atom = 9,
              .ewald_term = 0.006,
              .direct_term = 0.0015,
-             .buffer = 1},
+             .buffer = 0.62},
     .open = cuda_open,
     .close = cuda_close,
     .get_usage = cuda_get_usage,
@@ -157,6 +189,7 @@ const backend coulombd_backend = {
     .destroy = instance_destroy,
     .bytes = cuda_bytes,
     .make_room = instance_make_room,
+    .forward_positions = cuda_forward_positions,
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,

@@ -13,11 +13,8 @@
 extern "C" {
 #endif
 
-/* The last kernel adds up at most this many rows of partial sums from each other one. */
+/* Kernels that may loop over their work leave at most this many rows of partial sums. */
 enum { MAX_SUM_ROWS = 1056 };
-
-/* The pair kernel may leave more, and they are first folded into this many. */
-enum { FOLDED_ROWS = 64 };
 
 /* Enough reads in flight to fill the bus. */
 enum { MAX_LOAD_BLOCKS = 96 };
@@ -28,16 +25,23 @@ enum { CHUNK_WORDS = 32 };
 /* The warps in a block of the kernels that make and use the lists. */
 enum { LIST_WARPS = 4 };
 
+/* Set when the device is opened. */
+extern struct device_traits {
+    int shared_bytes;  /* the most that a block may have */
+    bool is_serial;    /* no two kernels of a step overlap, so that a profile times each alone */
+    bool starts_early; /* see launch.cuh */
+} device_traits;
+
 /* What every block of the first kernel needs. Each has a copy, since the host serves reads of one
  * cache line one after another. */
 typedef struct step_head {
     alignas(128) double to_fractional[9];
     uint32_t flags;
+    int is_alone;               /* no other system has a step in flight */
+    uint32_t forwarded_vectors; /* of 16 bytes: the positions that are on the device already */
     /* For the pair lists, in units of their buffer; see list_age.h. */
     float metric[6]; /* from a fractional move to its square: xx, yy, zz, xy, xz, yz */
     float allowance; /* for moves since the lists were built */
-    float shrinkage; /* of the cell since the last step */
-    float squeeze;   /* how much nearer that alone may have brought a listed neighbour */
 } step_head;
 
 /* What the host learns from a step, to decide whether the next one sorts and searches. */
@@ -45,7 +49,7 @@ typedef struct upkeep {
     unsigned long long spread_work;           /* grows as the sort goes stale */
     unsigned long long list_chunks[CHANNELS]; /* that a search wanted */
     float moved;                              /* the longest move since the lists were built */
-    float approach; /* the most by which two atoms have come nearer in this step */
+    float stride;                             /* the longest in this step */
 } upkeep;
 
 /* Pinned, and mapped by the daemon alone. */
@@ -59,35 +63,39 @@ typedef struct mailbox {
 #define OUTCOME_PENDING (NO_PROBLEM - 1)
 #define WHOLE_FORCE_SHARE 0x1p40
 
-/* What one kernel of a step leaves for the next. */
+/* What one kernel of a step leaves for the next. A cache line that atomics have touched is slow to
+ * read, so they have their own. */
 typedef struct device_state {
     step_input step;
     alignas(16) charge_sums charges[STATES];
     double grid_scale[PASSES]; /* fixed-point units for one charge unit */
-    step_problem problem;
-    upkeep report;
-    float odometer; /* the approaches of earlier steps, added up */
+    alignas(128) int is_alone; /* a hint, which may be a step old */
+    alignas(128) step_problem problem;
+
+    alignas(128) upkeep report;
     unsigned long long
         force_shares[STATES]; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
     unsigned loads_done;
 } device_state;
 
-/* One warp's share of a cluster's pair list. See list.cuh. */
-typedef struct list_part {
+/* A cluster and its pair list. See list.cuh. */
+typedef struct cluster_list {
     alignas(16) uint32_t anchor[3];
     int first, count; /* the cluster's atoms */
-    int entry_words;
-    uint32_t place; /* in the pool, in chunks */
-    int outer_chunks, inner_chunks;
-    float expiry; /* of the inner list, on the odometer */
-} list_part;
+    uint32_t start;   /* in the pool, in chunks */
+    int chunks;
+    int to_places; /* the words from an entry to its place, or 0 if it needs none */
+} cluster_list;
 
 /* One pass over a channel. Untyped arrays hold floats in mixed precision and doubles otherwise. */
 typedef struct device_channel {
     int which, pass, atoms;
+
     bool is_double, allows_overlap, is_ik;
-    bool has_probes; /* in place of its atoms, for the kernels that only read a field */
+    bool has_own_transform; /* and not cuFFT's */
+    bool gathers_early;     /* and not on the way out */
+    bool has_probes;        /* in place of its atoms, for the kernels that only read a field */
     uint32_t terms;
     device_state *state;
     void *atom;          /* in the caller's order */
@@ -95,7 +103,7 @@ typedef struct device_channel {
 
     int bins[3], bin_count;
     int *bin_fill; /* zero between sorts */
-    int *bin_start, *bin_tile_total, *arrival;
+    int *bin_start, *bin_tile_total;
     unsigned long long *sort_key;
     int *order_of_atoms;
     int *mesh_order; /* the same, with columns taken four at a time; NULL without a mesh */
@@ -104,18 +112,19 @@ typedef struct device_channel {
     void *sorted_atom, *sorted_site;
     int *slot_of_atom;
     uint32_t *own_place; /* of each sorted atom, from its anchor */
-    int clusters, parts; /* parts of each cluster */
-    list_part *list;
+    int clusters, parts; /* the warps that share a cluster's pairs */
+    cluster_list *list;
     uint32_t *pool;
     unsigned long long pool_chunks;
-    double cutoff, buffer;
-    float prune_interval;
+    double list_radius,
+        buffer_share; /* the cutoff and the buffer, and the buffer's share of that */
 
     int form, polynomial_terms;
     curve smooth, filter;
     double beta2;
     const void *site, *type_table;
     int types;
+    int listed_lanes; /* that share an atom's listed partners */
     const int32_t *listed_start, *listed_partner;
     const double *listed_scale, *listed_sigma2;
 
@@ -138,14 +147,15 @@ typedef struct device_channel {
      * Lennard-Jones's force. far_field is that of the plain sum, or of a mesh that the last kernels
      * do not gather themselves. */
     void *pair_field, *listed_field, *far_field;
-    double *mesh_rows, *pair_rows, *listed_rows, *unfolded_rows;
-    int mesh_row_count, pair_row_count, listed_row_count, unfolded_row_count;
+    double *mesh_rows, *pair_rows, *listed_rows;
+    int mesh_row_count, pair_row_count, listed_row_count;
 } device_channel;
 
 typedef struct device_job {
     job_constants constants;
     job_io io; /* host memory, by its device addresses */
     mailbox *mail;
+    void *forwarded_positions; /* NULL if none are ever sent ahead */
     int load_blocks;
     const double *planned_charges[STATES];
     double *charge_rows;
@@ -169,37 +179,37 @@ typedef enum step_kind {
     STEP_KINDS,
 } step_kind;
 
-/* Only the first state's potential mesh is gathered on the way out. */
-static inline bool gathers_early(const device_channel *channel) {
-    return channel->order > 0 && (channel->pass != CHANNEL_COULOMB || channel->is_ik);
-}
-
 /* The blocks, and so the rows of sums, that a launcher will use. */
 int load_row_count(const device_channel *channel);
 int solve_row_count(const device_channel *channel);
 int waves_row_count(const device_channel *channel);
 int listed_row_count(const device_channel *channel);
 int direct_row_count(const device_channel *channel);
-int pairs_block_count(const device_channel *channel);
+int pairs_row_count(const device_channel *channel);
+int transform_row_count(const device_channel *channel);
 
 int sort_tile_count(const device_channel *channel);
+bool suits_own_transform(const device_channel *channel);
 
 /* Fails if the module holds no code for the current device. */
-cudaError_t check_kernels_fit_device(void);
+cudaError_t check_kernels_fit_device(bool *has_hopper_code);
 
 cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
-cudaError_t launch_sort(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
 cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_direct(const device_channel *channel, cudaStream_t stream);
-cudaError_t launch_search(const device_channel *channel, cudaStream_t stream);
-cudaError_t launch_pairs(const device_channel *channel, const pair_law *law, cudaStream_t stream);
-cudaError_t launch_listed(const device_channel *channel, const pair_law *law, cudaStream_t stream);
+cudaError_t launch_search(const device_job *job, cudaStream_t stream);
+cudaError_t launch_pairs(const device_job *job, const pair_law *coulomb, const pair_law *vdw,
+                         cudaStream_t stream);
 cudaError_t launch_spread(const device_channel *channel, const double *host_window,
                           cudaStream_t stream);
+cudaError_t launch_transforms(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_solve(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_solve_modes(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_sum_modes(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_gather(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_gather_tiles(const device_channel *channel, const double *host_window,
+                                cudaStream_t stream);
 cudaError_t launch_load_probes(const device_job *job, cudaStream_t stream);
 cudaError_t launch_sum_probes(const device_job *job, const pair_law *law, cudaStream_t stream);
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream);

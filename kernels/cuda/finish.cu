@@ -2,18 +2,23 @@
  * CPU twins: cpu/mesh.c and cpu/step.c.
  *
  * It takes the atoms in the caller's order. That costs the gather its locality, but lets it run
- * while earlier atoms' forces cross the bus, which takes longer. */
+ * while earlier atoms' forces cross the bus, which takes longer. For the same reason the
+ * first block takes no atoms, but totals the energies. */
 #include "kernels/cuda/gather.cuh"
 
 #include <initializer_list>
 
 namespace {
 
+SHARED int block_of_atoms() {
+    return blockIdx.x - 1;
+}
+
 /* Writes the block's part of an array in whole vectors; the array's padding takes the excess. */
-SHARED void send(const device_job &job, const uint4 *shared_array, void *host_array, int per_block,
+SHARED void send(int32_t array_type, const uint4 *shared_array, void *host_array, int per_block,
                  int total) {
-    const int per_vector = job.io.array_type == COULOMB_FLOAT32 ? 4 : 2;
-    const int first = blockIdx.x * per_block;
+    const int per_vector = array_type == COULOMB_FLOAT32 ? 4 : 2;
+    const int first = block_of_atoms() * per_block;
     if (threadIdx.x * per_vector < min(per_block, total - first))
         static_cast<uint4 *>(host_array)[first / per_vector + threadIdx.x] =
             shared_array[threadIdx.x];
@@ -32,17 +37,19 @@ SHARED void count_force_squares(const device_job &job, int state, const float *s
                   (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
 }
 
-/* Spares a large system's last kernel most of its sums, and the step a kernel for it. */
-SHARED void fold_rows(const device_channel &channel) {
-    __shared__ double total[SUMS];
-    const int rows = channel.unfolded_row_count;
-    for (int row = blockIdx.x; row < FOLDED_ROWS && rows > channel.pair_row_count;
-         row += gridDim.x) {
-        const int first = row * rows / FOLDED_ROWS, end = (row + 1) * rows / FOLDED_ROWS;
-        add_sum_rows(channel.unfolded_rows + (size_t)first * SUMS, end - first, total);
-        if (threadIdx.x < SUMS)
-            channel.pair_rows[row * SUMS + threadIdx.x] = total[threadIdx.x];
+SHARED void write_totals(const device_job &job) {
+    __shared__ channel_sums sums[PASSES];
+    const device_state &state = *job.channel[CHANNEL_COULOMB].state;
+    for (int pass = 0; pass < (job.constants.states > 1 ? PASSES : PASS_STATE_B); pass++) {
+        const device_channel &channel = job.channel[pass];
+        const double mesh = share_of_rows(channel.mesh_rows, channel.mesh_row_count);
+        const double pairs = share_of_rows(channel.pair_rows, channel.pair_row_count) +
+                             share_of_rows(channel.listed_rows, channel.listed_row_count);
+        add_shares(mesh, sums[pass].mesh);
+        add_shares(pairs, sums[pass].pairs);
     }
+    if (threadIdx.x == 0)
+        write_result(&job.constants, state.charges, &state.step, sums, job.io.result);
 }
 
 /* What the channel's other kernels have left for the atom. */
@@ -66,14 +73,21 @@ SHARED double share_of_output(const device_job &job, int state, real charge, rea
 }
 
 template <typename real, int ORDER>
-__global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ device_job job) {
+__global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
+    finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
     __shared__ float shared_squares[STATES][WARPS];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     const device_state &state = *coulomb.state;
+    await_earlier_kernels(coulomb.state);
+    if (blockIdx.x == 0) {
+        if (state.step.flags & STEP_ENERGY)
+            write_totals(job);
+        return;
+    }
     const int lane = threadIdx.x % LANES<ORDER>, slot = threadIdx.x / LANES<ORDER>;
-    const int index = min(blockIdx.x * ATOMS + slot, coulomb.atoms - 1);
+    const int index = min(block_of_atoms() * ATOMS + slot, coulomb.atoms - 1);
     const device_atom<real> atom = atoms_of<real>(coulomb)[index];
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
     const bool watches_forces =
@@ -93,14 +107,17 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
         charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
         field[STATE_B] = collect<real>(job.channel[PASS_STATE_B], index, lane % 4);
     }
+    const bool is_narrow = constants.narrow_unit != 0 && (state.step.flags & STEP_NARROW_FORCES);
+    const int32_t force_type = is_narrow ? COULOMB_FLOAT32 : job.io.array_type;
     bool fits = true;
     if (lane < 3 + wants_potentials) {
         double output = share_of_output(job, STATE_A, charge[STATE_A], field[STATE_A], lane);
         if (constants.states > 1)
             output += share_of_output(job, STATE_B, charge[STATE_B], field[STATE_B], lane);
-        fits = lane < 3 ? array_store(job.io.array_type, shared_forces, 3 * slot + lane,
-                                      constants.force_unit * output +
-                                          constants.vdw_force_unit * vdw_force + 0.0)
+        double force = constants.force_unit * output + constants.vdw_force_unit * vdw_force + 0.0;
+        if (constants.narrow_unit != 0) /* the same bits, however they cross the bus */
+            force = (float)(force / constants.narrow_unit) * (is_narrow ? 1 : constants.narrow_unit);
+        fits = lane < 3 ? array_store(force_type, shared_forces, 3 * slot + lane, force)
                         : array_store(job.io.array_type, shared_potentials, slot,
                                       constants.potential_unit * output);
     }
@@ -109,7 +126,7 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
 #pragma unroll
     for (int s = 0; s < STATES; s++)
         if (watches_forces && s < constants.states) {
-            const bool counts = lane < 3 && blockIdx.x * ATOMS + slot < coulomb.atoms;
+            const bool counts = lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms;
             const float force = counts ? (float)(charge[s] * field[s]) : 0;
             const float squares = sum_over_lanes(force * force);
             if (threadIdx.x % WARP == 0)
@@ -118,11 +135,9 @@ __global__ void __launch_bounds__(BLOCK) finish_atoms(const __grid_constant__ de
     __syncthreads();
     if (const int s = BLOCK - 1 - threadIdx.x; watches_forces && s < constants.states)
         count_force_squares(job, s, shared_squares[s]);
-    send(job, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
+    send(force_type, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
-        send(job, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
-    for (int c = 0; c < PASSES && (state.step.flags & STEP_ENERGY); c++)
-        fold_rows(job.channel[c]);
+        send(job.io.array_type, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
 }
 
 } // namespace
@@ -131,9 +146,9 @@ cudaError_t launch_finish(const device_job *job, cudaStream_t stream) {
     const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
     return with_precision(coulomb, [&](auto zero) {
         using real = decltype(zero);
-        with_order(gathers_early(&coulomb) ? 0 : coulomb.order, [&](auto order) {
+        with_order(coulomb.gathers_early ? 0 : coulomb.order, [&](auto order) {
             const int blocks = blocks_for(coulomb.atoms, BLOCK / LANES<order()>);
-            finish_atoms<real, order()><<<blocks, BLOCK, 0, stream>>>(*job);
+            launch(finish_atoms<real, order()>, {1 + blocks, BLOCK}, stream, *job);
         });
     });
 }

@@ -1,5 +1,4 @@
-/* Gathers the meshes that finish.cu does not: dispersion's, a second state's, those of ik, and any
- * at the probes. */
+/* Gathers without tiles: the four meshes of ik, and any at the probes. */
 #include "kernels/cuda/gather.cuh"
 
 namespace {
@@ -31,8 +30,7 @@ __global__ void __launch_bounds__(BLOCK)
                            ? gather_ik<real, ORDER>(channel, atom, lane)
                            : gather<real, ORDER>(channel, channel.real_grid, atom, lane);
     if (lane < 4 && slot < points)
-        static_cast<device_field<real> *>(channel.far_field)[name_of(channel, index)].entry[lane] =
-            channel.which == CHANNEL_VDW ? atom.charge * field : field;
+        static_cast<device_field<real> *>(channel.far_field)[index].entry[lane] = field;
 }
 
 } // namespace

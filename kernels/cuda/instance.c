@@ -2,6 +2,7 @@
 #include "kernels/cuda/instance.h"
 
 #include "kernels/cuda/device_tables.h"
+#include "kernels/cuda/mailboxes.h"
 #include "kernels/cuda/runtime.h"
 
 #include <stdlib.h>
@@ -13,14 +14,38 @@ static const int small_system_atoms = 50000;
 /* Clusters are shared among warps until there are this many. Timed on an H200, as is the next. */
 static const int enough_warps = 2000;
 
-/* How far the odometer goes between two prunings of a part, in buffers. */
-static const float prune_interval = 0.5F;
+/* Atoms share their listed partners among lanes until this many threads have work. */
+static const int enough_listed_threads = 1 << 17;
+
+/* A list takes room for all its candidates, which in a liquid are this many for each neighbour. */
+static const double candidates_per_neighbour = 2.3;
 
 /* A pool's size over what is wanted of it. */
 static const double pool_headroom = 1.15;
 
 /* A longer list gets its memory only once a search has found it within the limits. */
 static const double most_expected_neighbours = 4096;
+
+static int listed_lanes_of(const job_channel *work) {
+    const int32_t *start = work->listed->start;
+    int longest = 0, lanes = 1;
+    for (int atom = 0; atom < work->atoms; atom++)
+        if (start[atom + 1] - start[atom] > longest)
+            longest = start[atom + 1] - start[atom];
+    while (lanes < CLUSTER && 2 * lanes < longest &&
+           2 * lanes * work->atoms <= enough_listed_threads + start[work->atoms])
+        lanes *= 2;
+    return lanes;
+}
+
+static void describe_mesh(const job_channel *work, device_channel *out) {
+    for (int axis = 0; axis < 3; axis++)
+        out->mesh_shift[axis] = (uint64_t)(0x1p64 * work->mesh_shift / work->grid[axis]);
+    out->has_own_transform = suits_own_transform(out);
+    /* A profile wants the gather apart from the bus. */
+    out->gathers_early = out->which == CHANNEL_VDW || work->is_ik || device_traits.is_serial;
+    out->mesh_row_count = out->has_own_transform ? transform_row_count(out) : solve_row_count(out);
+}
 
 static void describe_channel(const job *whole, int which, device_channel *out) {
     const job_channel *work = &whole->channel[which];
@@ -34,9 +59,9 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
         .range = work->range,
         .terms = work->terms,
         .bin_count = (int)bin_count(work),
-        .cutoff = work->cutoff,
-        .buffer = work->buffer,
-        .prune_interval = prune_interval,
+
+        .list_radius = work->cutoff + work->buffer,
+        .buffer_share = work->buffer / (work->cutoff + work->buffer),
         .form = work->law.form,
         .polynomial_terms = work->law.terms,
         .beta2 = work->law.value[LAW_BETA2],
@@ -48,23 +73,21 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
     memcpy(out->bins, work->bins, sizeof out->bins);
     memcpy(out->grid, work->grid, sizeof out->grid);
     memcpy(out->to_mesh, work->to_mesh, sizeof out->to_mesh);
-    for (int axis = 0; axis < 3 && uses_mesh(work); axis++)
-        out->mesh_shift[axis] = (uint64_t)(0x1p64 * work->mesh_shift / work->grid[axis]);
     if (uses_direct_sum(work))
         out->pair_row_count = direct_row_count(out);
     if (uses_mesh(work))
-        out->mesh_row_count = solve_row_count(out);
+        describe_mesh(work, out);
     if (uses_waves(work))
         out->mesh_row_count = waves_row_count(out);
-    if (uses_listed(work))
+    if (uses_listed(work)) {
+        out->listed_lanes = listed_lanes_of(work);
         out->listed_row_count = listed_row_count(out);
+    }
     if (uses_pair_list(work)) {
         out->clusters = cluster_count(work);
         for (out->parts = 1; out->parts < LIST_WARPS && out->clusters * out->parts < enough_warps;)
             out->parts *= 2;
-        out->unfolded_row_count = pairs_block_count(out);
-        out->pair_row_count =
-            out->unfolded_row_count > MAX_SUM_ROWS ? FOLDED_ROWS : out->unfolded_row_count;
+        out->pair_row_count = pairs_row_count(out);
     }
 }
 
@@ -93,7 +116,9 @@ static coulomb_status acquire_tables(instance *self, int which, fault *why) {
     for (int axis = 0; axis < 3; axis++)
         TRY(device_table_acquire(work->deconvolution[axis], whole->precision,
                                  &out->deconvolution[axis], why));
-    return fft_acquire(work->grid, whole->precision, &self->fft[which], why);
+    return out->has_own_transform
+               ? COULOMB_OK
+               : fft_acquire(work->grid, whole->precision, &self->fft[which], why);
 }
 
 static void release_tables(const instance *self, int which) {
@@ -111,8 +136,7 @@ static void release_tables(const instance *self, int which) {
 static coulomb_status map_host_memory(instance *self, fault *why) {
     const job_io *host = &self->work->io;
     job_io *out = &self->on_device.io;
-    TRY_CUDA(cudaHostAlloc((void **)&self->mail, sizeof *self->mail, cudaHostAllocMapped));
-    memset(self->mail, 0, sizeof *self->mail);
+    TRY(mailbox_take(&self->mail, why));
     const struct {
         void *device_address;
         const void *host_address;
@@ -183,14 +207,15 @@ coulomb_status instance_make_room(instance *self, fault *why) {
     return status;
 }
 
-/* An outer and an inner list for each part, with wider entries if the cell is small. */
+/* Entries have places if the cell is small. */
 static unsigned long long expected_chunks(const job_channel *work, const device_channel *channel) {
     const double for_cluster =
-        fmin(work->neighbours, most_expected_neighbours) / CHUNK_WORDS + 0.5 * channel->parts;
+        candidates_per_neighbour * fmin(work->neighbours, most_expected_neighbours) / CHUNK_WORDS +
+        0.5;
     const double words = work->neighbours > 0.2 * work->atoms ? 2 : 1;
-    return channel->clusters ? (unsigned long long)(2 * words * for_cluster *
-                                                    (1.0 + (double)work->atoms / CLUSTER))
-                             : 0;
+    return channel->clusters
+               ? (unsigned long long)(words * for_cluster * (1.0 + (double)work->atoms / CLUSTER))
+               : 0;
 }
 
 static coulomb_status open_stream(instance *self, fault *why) {
@@ -244,8 +269,7 @@ void instance_destroy(instance *self) {
         cudaStreamDestroy(self->stream);
     }
     destroy_graphs(self->graph);
-    if (self->mail)
-        cudaFreeHost(self->mail);
+    mailbox_give_back(self->mail);
     for (int c = 0; c < CHANNELS; c++)
         release_tables(self, c);
     free(self);

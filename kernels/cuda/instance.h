@@ -24,6 +24,7 @@ struct instance {
     bool is_sorting, is_repeating;
     unsigned long long fresh_spread_work;
     unsigned idle_polls;
+    size_t forwarded_bytes;
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);

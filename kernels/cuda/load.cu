@@ -1,6 +1,6 @@
 /* The first kernel of a step: reads the caller's arrays over the bus, once, and checks them.
- * It hands the atoms to both channels, and measures how far they have moved for the pair lists.
- * CPU twin: cpu/step.c. */
+ * It hands the atoms to both channels, measures how far they have moved for the pair lists, and
+ * counts them into bins for a sort. CPU twin: cpu/step.c. */
 #include "kernels/cuda/atom.cuh"
 #include "kernels/cuda/spread.cuh"
 #include "kernels/cuda/sums.cuh"
@@ -57,9 +57,7 @@ SHARED void settle_charges(const device_job &job, const charge_sums own[STATES])
         sums[s * SLOTS_OF_STATE + SLOT_NET] = own[s].net;
         sums[s * SLOTS_OF_STATE + SLOT_SQUARES] = own[s].squares;
         sums[s * SLOTS_OF_STATE + SLOT_OVERLAP] = own[s].overlap;
-        double largest = own[s].largest;
-        for (int apart = WARP / 2; apart > 0; apart /= 2)
-            largest = fmax(largest, __shfl_xor_sync(WHOLE_WARP, largest, apart));
+        const double largest = largest_over_lanes(own[s].largest);
         if (threadIdx.x % WARP == 0 &&
             largest > 0) /* positive doubles are ordered as their bits are */
             atomicMax(&state->largest_charge_bits[s],
@@ -75,7 +73,7 @@ SHARED void settle_charges(const device_job &job, const charge_sums own[STATES])
         return;
 
     __threadfence();
-    add_sum_rows(job.charge_rows, job.load_blocks, total);
+    add_shares(share_of_rows(job.charge_rows, job.load_blocks), total);
     if (threadIdx.x != 0)
         return;
     for (int s = 0; s < job.constants.states; s++) {
@@ -138,7 +136,9 @@ template <typename real>
 SHARED void hand_over(const device_channel &channel, bool will_sort, int index, int slot,
                       const device_atom<real> &atom) {
     atoms_of<real>(channel)[index] = atom;
-    if (channel.sorted_atom && !will_sort)
+    if (channel.bin_fill && will_sort)
+        atomicAdd(&channel.bin_fill[bin_of(channel, atom)], 1);
+    else if (channel.sorted_atom)
         static_cast<device_atom<real> *>(channel.sorted_atom)[slot] = atom;
 }
 
@@ -161,19 +161,24 @@ SHARED void raise_to(float *largest, float value) {
 /* Takes each thread's longest moves, squared: in this step, and since the lists were built. */
 SHARED void report_moves(const device_job &job, const step_head &head, bool will_sort,
                          float in_step, float since_built) {
-    for (int apart = WARP / 2; apart > 0; apart /= 2) {
-        in_step = fmaxf(in_step, __shfl_xor_sync(WHOLE_WARP, in_step, apart));
-        since_built = fmaxf(since_built, __shfl_xor_sync(WHOLE_WARP, since_built, apart));
+    __shared__ float of_warp[2][WARPS];
+    in_step = largest_over_lanes(in_step);
+    since_built = largest_over_lanes(since_built);
+    if (threadIdx.x % WARP == 0) {
+        of_warp[0][threadIdx.x / WARP] = in_step;
+        of_warp[1][threadIdx.x / WARP] = since_built;
     }
-    if (threadIdx.x % WARP != 0)
+    __syncthreads();
+    if (threadIdx.x != 0)
         return;
+    for (int warp = 1; warp < WARPS; warp++) {
+        in_step = fmaxf(in_step, of_warp[0][warp]);
+        since_built = fmaxf(since_built, of_warp[1][warp]);
+    }
     device_state *state = coulomb_of(job).state;
-    raise_to(&state->report.approach, 2.0001F * head.shrinkage * sqrtf(in_step) + head.squeeze);
-    if (will_sort) {
-        if (blockIdx.x == 0 && threadIdx.x == 0)
-            state->odometer = -INFINITY; /* reads 0, so new lists owe nothing to earlier steps */
+    raise_to(&state->report.stride, sqrtf(in_step));
+    if (will_sort)
         return;
-    }
     raise_to(&state->report.moved, sqrtf(since_built));
     if (sqrtf(since_built) > head.allowance)
         report(coulomb_of(job), PROBLEM(PROBLEM_LIST_STALE, 0, 0));
@@ -198,7 +203,7 @@ __global__ void __launch_bounds__(BLOCK)
     constexpr int ROUNDS = (VECTORS + BLOCK - 1) / BLOCK;
     __shared__ uint4 shared_positions[VECTORS];
     __shared__ step_head shared_head;
-    const uint4 *host_positions = static_cast<const uint4 *>(job.io.positions);
+
     const bool will_sort = kind == KIND_SORTING, has_moved = kind != KIND_STILL;
     const int all_vectors =
         !has_moved ? 0 : (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
@@ -208,21 +213,32 @@ __global__ void __launch_bounds__(BLOCK)
         return;
     }
     fetch_step(job, &shared_head);
+    int forwarded = 0;
+    if (job.forwarded_positions) { /* the others need not wait for their head */
+        __syncthreads();
+        forwarded = (int)shared_head.forwarded_vectors;
+    }
+    uint4 arriving[ROUNDS];
+    const auto ask_for = [&](int tile) {
+#pragma unroll
+        for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
+            if (const int at = tile * VECTORS + v; v < VECTORS && at < all_vectors)
+                arriving[round] = static_cast<const uint4 *>(
+                    at < forwarded ? job.forwarded_positions : job.io.positions)[at];
+    };
+    ask_for(blockIdx.x);
+    invite_next_kernel(coulomb_of(job).state->is_alone);
     charge_sums sums[STATES] = {};
     float in_step = 0, since_built = 0;
     for (int tile = blockIdx.x; tile * BLOCK < coulomb_of(job).atoms; tile += job.load_blocks) {
         const int index = tile * BLOCK + threadIdx.x;
-        uint4 arriving[ROUNDS];
-#pragma unroll
-        for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
-            if (v < VECTORS && tile * VECTORS + v < all_vectors)
-                arriving[round] = host_positions[tile * VECTORS + v];
         const record<real> known = look_up<real>(job, min(index, coulomb_of(job).atoms - 1));
         device_atom<real> atom = known.last;
 #pragma unroll
         for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
             if (v < VECTORS && tile * VECTORS + v < all_vectors)
                 shared_positions[v] = arriving[round];
+        ask_for(tile + job.load_blocks);
         __syncthreads();
         if (index < coulomb_of(job).atoms) {
             if (has_moved)
@@ -244,6 +260,8 @@ __global__ void __launch_bounds__(BLOCK)
         }
         __syncthreads();
     }
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        coulomb_of(job).state->is_alone = shared_head.is_alone;
     if (job.built_atom)
         report_moves(job, shared_head, will_sort, in_step, since_built);
     if (shared_head.flags & STEP_NEW_CHARGES)
@@ -252,9 +270,11 @@ __global__ void __launch_bounds__(BLOCK)
 
 } // namespace
 
-cudaError_t check_kernels_fit_device(void) {
-    cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, load_atoms<float, float>);
+cudaError_t check_kernels_fit_device(bool *has_hopper_code) {
+    cudaFuncAttributes attributes = {};
+    const cudaError_t error = cudaFuncGetAttributes(&attributes, load_atoms<float, float>);
+    *has_hopper_code = attributes.ptxVersion >= 90;
+    return error;
 }
 
 int load_row_count(const device_channel *channel) {

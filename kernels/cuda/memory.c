@@ -42,7 +42,7 @@ static void carve_sort(carver *from, device_channel *out) {
     out->bin_fill = carve(from, (size_t)out->bin_count + 1, sizeof(int));
     out->bin_start = carve(from, (size_t)out->bin_count + 1, sizeof(int));
     out->bin_tile_total = carve(from, (size_t)sort_tile_count(out), sizeof(int));
-    out->arrival = carve(from, atoms, sizeof(int));
+
     out->sort_key = carve(from, atoms, sizeof *out->sort_key);
     out->order_of_atoms = carve(from, atoms, sizeof(int));
 }
@@ -53,7 +53,7 @@ static void carve_list(carver *from, device_channel *out) {
         out->sorted_site = carve(from, atoms, SITE_PARTS * number_bytes(out));
     out->slot_of_atom = carve(from, atoms, sizeof *out->slot_of_atom);
     out->own_place = carve(from, atoms, sizeof *out->own_place);
-    out->list = carve(from, (size_t)pairs_block_count(out) * LIST_WARPS, sizeof *out->list);
+    out->list = carve(from, (size_t)out->pair_row_count * LIST_WARPS, sizeof *out->list);
 }
 
 /* What does not depend on the charges. */
@@ -81,7 +81,7 @@ static void carve_mesh(carver *from, const job_channel *work, bool is_determinis
                        device_channel *out) {
     out->grid_vectors = grid_points(work) * number_bytes(out) / 16 + 1;
     out->real_grid = carve(from, out->grid_vectors, 16);
-    if (is_deterministic)
+    if (is_deterministic || out->has_own_transform)
         out->whole_grid =
             carve(from, out->grid_vectors * 16 / number_bytes(out), sizeof *out->whole_grid);
     out->spectrum = carve(from, spectrum_points(work), 2 * number_bytes(out));
@@ -103,21 +103,18 @@ static void carve_pass(carver *from, instance *self, device_channel *out) {
     if (work->terms & COULOMB_TERM_PAIRS) {
         out->pair_field = carve(from, all_atoms, field_bytes);
         out->pair_rows = carve(from, (size_t)out->pair_row_count, row_bytes);
-        out->unfolded_rows = out->unfolded_row_count > out->pair_row_count
-                                 ? carve(from, (size_t)out->unfolded_row_count, row_bytes)
-                                 : out->pair_rows;
     }
     if (uses_listed(work)) {
         out->listed_field = carve(from, all_atoms, field_bytes);
         out->listed_rows = carve(from, (size_t)out->listed_row_count, row_bytes);
     }
-    if (uses_mesh(work)) {
+    if (uses_mesh(work))
         carve_mesh(from, work, self->work->is_deterministic, out);
+    if (self->fft[out->which])
         self->fft_work_area[out->pass] = carve(from, fft_work_bytes(self->fft[out->which]), 1);
-    }
     if (uses_waves(work))
         out->spectrum = carve(from, (size_t)work->modes, 2 * number_bytes(out));
-    if (uses_waves(work) || gathers_early(out))
+    if (uses_waves(work) || out->gathers_early)
         out->far_field = carve(from, all_atoms, field_bytes);
 }
 
@@ -134,6 +131,7 @@ static void carve_states(carver *from, instance *self) {
         if (state == STATE_B) {
             *own = out->channel[CHANNEL_COULOMB];
             own->pass = PASS_STATE_B;
+            own->gathers_early = own->order > 0;
         }
         carve_pass(from, self, own);
         out->planned_charges[state] =
@@ -152,6 +150,8 @@ static carver carve_all(instance *self) {
     carver from = {.memory = self->memory, .stream = self->stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
+    if (work->io.array_type == COULOMB_FLOAT64 && !work->is_trial)
+        out->forwarded_positions = carve(&from, 3 * atoms, sizeof(double));
     if (coulomb->clusters || vdw->clusters)
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_geometry(&from, &work->channel[CHANNEL_COULOMB], coulomb);

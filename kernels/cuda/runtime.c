@@ -3,10 +3,16 @@
 #include "kernels/cuda/device_job.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Freed buffers up to this much stay in the pool, so that planning need not ask the driver. */
 static const uint64_t pool_keeps_bytes = 256 << 20;
+
+/* Before this CUDA, a graph cannot start a kernel early. */
+static const int early_starts_version = 12030;
+
+struct device_traits device_traits;
 
 static int device_in_use;
 static uint64_t memory_bytes;
@@ -44,7 +50,8 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
                     device, devices);
     device_in_use = device;
     TRY_CUDA(cudaSetDevice(device));
-    TRY_CUDA(check_kernels_fit_device());
+    bool has_hopper_code = false;
+    TRY_CUDA(check_kernels_fit_device(&has_hopper_code));
 
     struct cudaDeviceProp properties;
     cudaMemPool_t pool;
@@ -52,6 +59,13 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     TRY_CUDA(cudaGetDeviceProperties(&properties, device));
     TRY_CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
     TRY_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+    int driver = 0;
+    TRY_CUDA(cudaDriverGetVersion(&driver));
+    device_traits.shared_bytes = (int)properties.sharedMemPerBlockOptin;
+    device_traits.is_serial = getenv("COULOMB_SERIAL_KERNELS") != NULL;
+    device_traits.starts_early = has_hopper_code && !device_traits.is_serial &&
+                                 driver >= early_starts_version &&
+                                 CUDART_VERSION >= early_starts_version;
     memory_bytes = properties.totalGlobalMem;
     snprintf(info->device, sizeof info->device, "%.120s", properties.name);
     info->needs_polling = true;

@@ -1,223 +1,393 @@
-/* Builds the outer pair lists of list.cuh from a fresh sort. A warp walks the bins round its
- * cluster twice: to count, and then, with room from the pool, to write. Last it masks the listed
- * pairs. CPU twin: cpu/search.c. */
+/* Builds the pair lists of list.cuh from a fresh sort. A warp finds the runs of bins round its
+ * cluster, and takes room from the pool for all their atoms. It lays those candidates out in shared
+ * memory, masks the listed pairs there, and sifts them 32 at a time. CPU twin: cpu/search.c. */
 #include "kernels/cuda/list.cuh"
-#include "kernels/math/listed.h"
 
 namespace {
 
-/* The first walk's findings are kept for this many batches: in a liquid, for all. */
-constexpr int REMEMBERED_BATCHES = 192;
+/* What a warp holds at a time: in a liquid, all the runs and most of the candidates of 32. */
+constexpr int PAGE_RUNS = 96, PAGE_CANDIDATES = 1280;
+
+/* The candidates that a lane reads at once. */
+constexpr int IN_FLIGHT = 4;
+static_assert(PAGE_CANDIDATES % (IN_FLIGHT * WARP) == 0);
+
+/* Multiplying the square of a distance out saves almost half of the work. With this factor on the
+ * squares, its rounding errs towards near. */
+constexpr float SLACK = 0.99999F;
+
+/* The entries of one run, or of some of it. */
+struct alignas(16) stretch {
+    int first_entry, first_slot, length;
+};
 
 template <typename real>
-SHARED uint32_t top_bits(turn<real> s) {
-    return (uint32_t)(s >> (8 * sizeof(real) - 32));
+struct workbench {
+    struct {
+        int first, end;
+        char4 image;
+    } run[PAGE_RUNS]; /* none is empty */
+    stretch laid_out[WARP];
+    uint32_t entry[PAGE_CANDIDATES];
+    device_field<real> sieve[CLUSTER]; /* each atom's position times -2, and its square */
+    frame<real> local;
+    bin_box box;
+};
+
+template <typename real>
+SHARED uint32_t place_of(const real turns[3]) {
+    uint32_t place = 0;
+    for (int c = 0; c < 3; c++)
+        place |= ((int)rint(turns[c] * (real)(PLACES_PER_CELL * turn_unit<real>)) & 1023) << 10 * c;
+    return place;
 }
 
-/* Sets the part's anchor and the width of its entries. */
+SHARED int lanes_before(unsigned lanes) {
+    return __popc(lanes & ((1U << threadIdx.x % WARP) - 1));
+}
+
+/* As cluster_at, but the lanes try 32 columns at once. */
+SHARED cluster_range find_cluster(const device_channel &channel, int cluster) {
+    int column = 0;
+    for (int left = channel.bins[0] * channel.bins[1]; left > 1;) {
+        const int apart = (left + WARP - 1) / WARP, ahead = threadIdx.x % WARP * apart;
+        const bool is_reached = ahead < left && first_cluster_of(channel.bins, channel.bin_start,
+                                                                 column + ahead) <= cluster;
+        const int passed = (__popc(__ballot_sync(WHOLE_WARP, is_reached)) - 1) * apart;
+        column += passed;
+        left = min(apart, left - passed);
+    }
+    return cluster_in(channel.bins, channel.bin_start, column, cluster);
+}
+
+/* Sets the anchor, and tells whether the entries need places. */
 template <typename real>
 SHARED bin_box enclose(const device_channel &channel, const device_atom<real> &own,
-                       list_part *part) {
+                       uint32_t anchor[3], bool *needs_places) {
     const double *reach = geometry_of(channel).reach;
-    const double with_moves = 1 + 0.5 * channel.buffer / (channel.cutoff + channel.buffer);
+    const double with_moves = 1 + 0.5 * channel.buffer_share;
     double low[3], high[3];
-    part->entry_words = 1;
+    *needs_places = false;
     for (int c = 0; c < 3; c++) {
-        uint32_t least = top_bits<real>(own.s[c]), most = least;
+        uint32_t least = (uint32_t)(own.s[c] >> (8 * sizeof(real) - 32)), most = least;
         for (int apart = CLUSTER / 2; apart > 0; apart /= 2) {
             least = min(least, __shfl_xor_sync(WHOLE_WARP, least, apart));
             most = max(most, __shfl_xor_sync(WHOLE_WARP, most, apart));
         }
-        part->anchor[c] = least + (most - least) / 2;
+        anchor[c] = least + (most - least) / 2;
         low[c] = 0x1p-32 * least;
         high[c] = 0x1p-32 * (most + 1.0);
-        if ((high[c] - low[c]) / 2 + with_moves * reach[c] > 0.499)
-            part->entry_words = 2;
+        *needs_places |= (high[c] - low[c]) / 2 + with_moves * reach[c] > 0.499;
     }
     return bin_box_around(channel.bins, low, high, &geometry_of(channel));
 }
 
-SHARED bool is_crowded(const device_channel &channel, const bin_box &box) {
-    int candidates = box.runs;
-    for (int first = 0; first < box.runs && candidates <= box.most_candidates; first += WARP) {
-        const int number = first + threadIdx.x % WARP;
+/* Puts a page of the box's runs on the bench. Returns how many, and adds their atoms up. */
+template <typename real>
+SHARED int fetch_runs(const device_channel &channel, const bin_box &box, int first,
+                      workbench<real> *bench, int *atoms) {
+    int count = 0, own_atoms = 0;
+    __syncwarp();
+#pragma unroll 1
+
+    for (int base = first; base < min(first + PAGE_RUNS, box.runs); base += WARP) {
+        const int number = base + threadIdx.x % WARP;
         const bin_run run =
             bin_box_run(&box, channel.bins, channel.bin_start, min(number, box.runs - 1));
-        candidates += sum_over_lanes(number < box.runs ? run.end - run.first : 0);
+        const int length = number < box.runs ? run.end - run.first : 0;
+        const unsigned filled = __ballot_sync(WHOLE_WARP, length);
+        if (length)
+            bench->run[count + lanes_before(filled)] = {
+                run.first, run.end, make_char4(run.image[0], run.image[1], run.image[2], 0)};
+        count += __popc(filled);
+        own_atoms += length;
     }
-    return candidates > box.most_candidates;
-}
-
-/* Calls visit(batch, slot, is_in_run, image) with a candidate for each lane. */
-template <typename visitor>
-SHARED void walk(const device_channel &channel, const bin_box &box, int share, visitor visit) {
-    const int lane = threadIdx.x % WARP;
-    int batch = 0;
-    for (int base = share; base < box.runs; base += WARP * channel.parts) {
-        const int number = base + lane * channel.parts;
-        const bin_run own =
-            bin_box_run(&box, channel.bins, channel.bin_start, min(number, box.runs - 1));
-        for (unsigned left = __ballot_sync(WHOLE_WARP, number < box.runs && own.first < own.end);
-             left; left &= left - 1) {
-            const auto fetch = [&](int value) {
-                return __shfl_sync(WHOLE_WARP, value, __ffs(left) - 1);
-            };
-            const int end = fetch(own.end);
-            const int image[3] = {fetch(own.image[0]), fetch(own.image[1]), fetch(own.image[2])};
-            for (int first = fetch(own.first); first < end; first += WARP)
-                visit(batch++, min(first + lane, end - 1), first + lane < end, image);
-        }
-    }
-}
-
-/* Takes an atom's listed partners off its entries' masks. */
-SHARED void mask_listed(const device_channel &channel, const list_part &part, suspects own,
-                        uint32_t *words) {
-    suspects of_atom[CLUSTER];
-#pragma unroll
-    for (int i = 0; i < CLUSTER; i++)
-        of_atom[i] = {__shfl_sync(WHOLE_WARP, own.lowest, i), __shfl_sync(WHOLE_WARP, own.span, i)};
-    if (!__any_sync(WHOLE_WARP, own.span))
-        return;
-    for (int first = 0; first < part.outer_chunks; first += IN_FLIGHT) {
-        uint32_t *word[IN_FLIGHT], entry[IN_FLIGHT];
-        int other[IN_FLIGHT];
-#pragma unroll
-        for (int n = 0; n < IN_FLIGHT; n++) {
-            word[n] = words + ((first + n) * WARP + threadIdx.x % WARP) * part.entry_words;
-            entry[n] = first + n < part.outer_chunks ? *word[n] : 0;
-            other[n] = channel.order_of_atoms[entry[n] >> CLUSTER];
-        }
-#pragma unroll
-        for (int n = 0; n < IN_FLIGHT; n++) {
-            unsigned doubtful = 0;
-#pragma unroll
-            for (int i = 0; i < CLUSTER; i++)
-                if (is_suspect(of_atom[i], other[n]))
-                    doubtful |= 1U << i;
-            for (doubtful &= entry[n]; doubtful; doubtful &= doubtful - 1) {
-                const int i = __ffs(doubtful) - 1, atom = channel.order_of_atoms[part.first + i];
-                if (is_listed(channel.listed_partner, channel.listed_start[atom],
-                              channel.listed_start[atom + 1], other[n]))
-                    *word[n] = entry[n] ^= 1U << i;
-            }
-        }
-    }
+    *atoms += sum_over_lanes(own_atoms);
+    __syncwarp();
+    return count;
 }
 
 /* Returns whether the pool had room. It counts on, so that the host learns how much is wanted. */
-SHARED bool take_room(const device_channel &channel, int chunks, list_part *part) {
-    const unsigned long long wanted = 2ULL * chunks * part->entry_words;
-    unsigned long long place = 0;
+SHARED bool take_room(const device_channel &channel, int chunks, cluster_list *list) {
+    unsigned long long start = 0;
     if (threadIdx.x % WARP == 0)
-        place = atomicAdd(&channel.state->report.list_chunks[channel.which], wanted);
-    place = __shfl_sync(WHOLE_WARP, place, 0);
-    part->place = (uint32_t)place;
-    return place + wanted <= channel.pool_chunks;
+        start = atomicAdd(&channel.state->report.list_chunks[channel.which], chunks);
+    start = __shfl_sync(WHOLE_WARP, start, 0);
+    list->start = (uint32_t)start;
+    return start + chunks <= channel.pool_chunks;
 }
 
-template <typename real>
-SHARED step_problem fill_part(const device_channel &channel, int share, list_part *part) {
-    __shared__ unsigned shared_hits[LIST_WARPS][REMEMBERED_BATCHES];
-    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    const int own_slot = part->first + min(lane % CLUSTER, part->count - 1);
-    const device_atom<real> own = read_sorted<real>(channel, own_slot);
-    const bin_box box = enclose(channel, own, part);
-    if (is_crowded(channel, box))
-        return PROBLEM(PROBLEM_CROWDED, name_of(channel, channel.order_of_atoms[part->first]), 0);
+/* Takes an atom of the cluster off a slot's entry, if that is in the stretch. */
+SHARED void unmask(uint32_t *entries, stretch among, int slot, int atom) {
+    const unsigned ahead = slot - among.first_slot;
+    asm volatile(
+        "{ .reg .pred is_in; setp.lt.u32 is_in, %0, %1; @is_in red.shared.and.b32 [%2], %3; }"
+        :
+        : "r"(ahead), "r"(among.length),
+          "r"((unsigned)__cvta_generic_to_shared(entries) + 4 * (among.first_entry + ahead)),
+          "r"(~(1U << atom))
+        : "memory");
+}
 
-    const frame<real> local(channel, part->anchor);
-    const int home[3] = {};
+/* The slots of the cluster's listed partners. Every four lanes fetch one atom's. */
+struct partners {
+    static constexpr int LANES = WARP / CLUSTER;
+    int first, end, first_slot;
+
+    SHARED int slot_at(const device_channel &channel, int place) const {
+        return place < end ? channel.slot_of_atom[channel.listed_partner[place]] : -1;
+    }
+
+    SHARED partners(const device_channel &channel, const cluster_list &list) {
+        const int lane = threadIdx.x % WARP;
+        const int atom = channel.order_of_atoms[list.first + min(lane / LANES, list.count - 1)];
+        first = channel.listed_start[atom] + lane % LANES;
+        end = channel.listed_start[atom + 1];
+        first_slot = slot_at(channel, first);
+    }
+
+    template <typename real>
+    SHARED void unmask_in(const device_channel &channel, workbench<real> *bench,
+                          int stretches) const {
+        int slot = first_slot;
+        for (int place = first + LANES; __any_sync(WHOLE_WARP, slot >= 0); place += LANES) {
+            const int next = slot_at(channel, place);
+            for (int group = 0; group < stretches; group += IN_FLIGHT) {
+                stretch among[IN_FLIGHT];
+                for (int n = 0; n < IN_FLIGHT; n++)
+                    among[n] = bench->laid_out[group + n];
+                for (int n = 0; n < IN_FLIGHT; n++)
+                    unmask(bench->entry, among[n], slot, threadIdx.x % WARP / LANES);
+            }
+            slot = next;
+        }
+    }
+};
+
+template <typename real>
+struct list_builder {
+    const device_channel &channel;
+    const cluster_list &list;
+    workbench<real> *bench;
+    int count;
+
+    /* Returns where the lane's entry went. */
+    SHARED uint32_t *append(bool is_kept, uint32_t entry) {
+        const unsigned kept = __ballot_sync(WHOLE_WARP, is_kept);
+        uint32_t *target = entries_of(channel, list) + (unsigned)(count + lanes_before(kept));
+        if (is_kept)
+            *target = entry;
+        count += __popc(kept);
+        return target;
+    }
+
+    template <int COUNT>
+    SHARED void find_near(const real (*x)[3], bool is_near[COUNT]) const {
+        real least[COUNT];
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++) {
+            const device_field<real> atom = bench->sieve[i];
+#pragma unroll
+            for (int n = 0; n < COUNT; n++) {
+                const real part = atom.entry[3] + x[n][0] * atom.entry[0] +
+                                  x[n][1] * atom.entry[1] + x[n][2] * atom.entry[2];
+                least[n] = i ? fmin(least[n], part) : part;
+            }
+        }
+        const real radius = (real)channel.list_radius;
+        for (int n = 0; n < COUNT; n++)
+            is_near[n] = least[n] + (real)SLACK * dot(x[n], x[n]) < radius * radius;
+    }
+
+    /* Takes the page's entries, which zeros pad. With images, each lane tells of a run: where it
+     * ends among the entries, and its image. */
+    template <bool WITH_IMAGES>
+    SHARED void sift(int candidates, int run_end, char4 run_image) {
+#pragma unroll 1
+        for (int first = threadIdx.x % WARP; first - (int)(threadIdx.x % WARP) < candidates;
+             first += IN_FLIGHT * WARP) {
+            uint32_t entry[IN_FLIGHT], place[IN_FLIGHT];
+            device_atom<real> other[IN_FLIGHT];
+            real x[IN_FLIGHT][3];
+            bool is_near[IN_FLIGHT];
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                entry[n] = bench->entry[first + n * WARP];
+                other[n] = read_sorted<real>(channel, entry[n] >> CLUSTER);
+            }
+            const frame<real> local = bench->local;
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                real turns[3];
+                for (int c = 0; c < 3; c++)
+                    turns[c] = local.nearest(other[n], c);
+                if (WITH_IMAGES) {
+                    int run = 0;
+                    for (int half = WARP / 2; half > 0; half /= 2)
+                        run += __shfl_sync(WHOLE_WARP, run_end, run + half - 1) <= first + n * WARP
+                                   ? half
+                                   : 0;
+                    const int image[3] = {__shfl_sync(WHOLE_WARP, run_image.x, run),
+                                          __shfl_sync(WHOLE_WARP, run_image.y, run),
+                                          __shfl_sync(WHOLE_WARP, run_image.z, run)};
+                    local.turns_to_image(other[n], image, turns);
+                    place[n] = place_of(turns);
+                    /* The slack may pass a farther image, which only a place can name. */
+                    for (int c = 0; c < 3 && !list.to_places; c++)
+                        entry[n] = turns[c] == local.nearest(other[n], c) ? entry[n] : 0;
+                }
+                transform(turns, local.cell, x[n]);
+            }
+            find_near<IN_FLIGHT>(x, is_near);
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                const bool is_kept = is_near[n] && (entry[n] & ((1U << CLUSTER) - 1));
+                uint32_t *target = append(is_kept, entry[n]);
+                if (WITH_IMAGES && is_kept && list.to_places)
+                    target[list.to_places] = place[n];
+            }
+        }
+    }
+
+    /* A lane lays out each of up to 32 of the bench's runs. */
+    SHARED void take_runs(int first_run, int runs, const partners &listed, bool needs_images) {
+        const int lane = threadIdx.x % WARP;
+        const auto run = bench->run[min(first_run + lane, runs - 1)];
+        const int length = first_run + lane < runs ? run.end - run.first : 0;
+        const int end = running_sum_in_warp(length), start = end - length;
+        const int candidates = __shfl_sync(WHOLE_WARP, end, WARP - 1);
+        const unsigned home = __ballot_sync(
+            WHOLE_WARP,
+            !(run.image.x | run.image.y | run.image.z) && list.first >= run.first &&
+                list.first < run.first + length); /* the run that has the cluster itself */
+#pragma unroll 1
+        for (int page = 0; page < candidates; page += PAGE_CANDIDATES) {
+            const int from = max(start - page, 0), to = min(end - page, PAGE_CANDIDATES);
+            const int on_page = min(candidates - page, PAGE_CANDIDATES);
+            const stretch own = {from, run.first + page + from - start, max(to - from, 0)};
+            __syncwarp();
+            bench->laid_out[lane] = own;
+            uint32_t entry = (uint32_t)own.first_slot << CLUSTER | ((1U << list.count) - 1);
+#pragma unroll 4
+            for (int k = 0; k < own.length; k++, entry += 1 << CLUSTER)
+                bench->entry[from + k] = entry;
+            for (int n = 0; n < IN_FLIGHT; n++)
+                if (const int at = on_page + n * WARP + lane; at < PAGE_CANDIDATES)
+                    bench->entry[at] = 0;
+            __syncwarp();
+            if (home && lane < list.count)
+                unmask(bench->entry, bench->laid_out[__ffs(home) - 1], list.first + lane, lane);
+            listed.unmask_in(channel, bench, min(runs - first_run, WARP));
+            __syncwarp();
+            if (needs_images)
+                sift<true>(on_page, end - page, run.image);
+            else
+                sift<false>(on_page, end - page, run.image);
+        }
+    }
+};
+
+/* Puts the cluster's atoms on the bench, as the candidates meet them. */
+template <typename real>
+SHARED void set_sieve(const device_channel &channel, const cluster_list &list,
+                      const device_atom<real> &own, workbench<real> *bench) {
+    const int lane = threadIdx.x % WARP, home[3] = {};
+    const frame<real> local = frame<real>::round(channel, list.anchor);
     real turns[3], x[3];
     local.turns_to_image(own, home, turns);
     transform(turns, local.cell, x);
-    if (share == 0 && lane < part->count)
-        channel.own_place[own_slot] = place_of(turns);
-    /* Unless the box goes round the cell, it meets an atom once, and only the nearest image can
-     * count. */
-    bool needs_images = part->entry_words > 1;
-    for (int c = 0; c < 3; c++)
-        needs_images |= box.last[c] - box.first[c] + 2 >= channel.bins[c];
-    const sieve<real> near(x, (real)(channel.cutoff + channel.buffer));
-    const auto sift = [&](int slot, bool is_in_run, const int image[3]) {
-        const device_atom<real> other = read_sorted<real>(channel, slot);
-        if (needs_images) {
-            local.turns_to_image(other, image, turns);
-            transform(turns, local.cell, x);
-            /* The sieve's slack may pass a farther image, which a narrow entry cannot name. */
-            for (int c = 0; c < 3 && part->entry_words == 1; c++)
-                is_in_run &= turns[c] == local.nearest(other, c);
-        } else {
-            local.locate(other, false, 0, x);
-        }
-        return __ballot_sync(WHOLE_WARP, near.keeps(x) && is_in_run);
-    };
-
-    int count = 0;
-    walk(channel, box, share, [&](int batch, int slot, bool is_in_run, const int image[3]) {
-        const unsigned hits = sift(slot, is_in_run, image);
-        if (lane == 0 && batch < REMEMBERED_BATCHES)
-            shared_hits[warp][batch] = hits;
-        count += __popc(hits);
-    });
-    __syncwarp();
-    if (!take_room(channel, (count + WARP - 1) / WARP, part))
-        return PROBLEM(PROBLEM_LIST_FULL, 0, 0);
-
-    list_writer outer = {channel.pool + (size_t)part->place * CHUNK_WORDS, part->entry_words, 0};
-    walk(channel, box, share, [&](int batch, int slot, bool is_in_run, const int image[3]) {
-        const unsigned hits =
-            batch < REMEMBERED_BATCHES ? shared_hits[warp][batch] : sift(slot, is_in_run, image);
-        if (!hits)
-            return;
-        uint32_t place = 0;
-        if (part->entry_words > 1) {
-            local.turns_to_image(read_sorted<real>(channel, slot), image, turns);
-            place = place_of(turns);
-        }
-        const unsigned itself =
-            image[0] | image[1] | image[2] ? CLUSTER : min((unsigned)(slot - part->first), CLUSTER);
-        outer.append(
-            hits, (uint32_t)slot << CLUSTER | (((1U << part->count) - 1) & ~(1U << itself)), place);
-    });
-    part->outer_chunks = outer.finish();
-    mask_listed(
-        channel, *part,
-        suspects_of(channel.listed_start, channel.listed_partner, channel.order_of_atoms[own_slot]),
-        outer.words);
-    return NO_PROBLEM;
+    if (lane < list.count)
+        channel.own_place[list.first + lane] = place_of(turns);
+    if (lane < CLUSTER)
+        bench->sieve[lane] = {{-2 * x[0], -2 * x[1], -2 * x[2], (real)SLACK * dot(x, x)}};
+    if (lane == 0)
+        bench->local = local;
 }
 
 template <typename real>
-__global__ void __launch_bounds__(LIST_BLOCK, is_float<real> ? 6 : 3)
-    search_clusters(const __grid_constant__ device_channel channel) {
-    const int number = blockIdx.x * LIST_WARPS + threadIdx.x / WARP;
+SHARED step_problem fill_list(const device_channel &channel, workbench<real> *bench,
+                              cluster_list *list) {
+    const int lane = threadIdx.x % WARP;
+    const device_atom<real> own =
+        read_sorted<real>(channel, list->first + min(lane % CLUSTER, list->count - 1));
+    const partners listed(channel, *list);
+    bool needs_places;
+    bin_box &box = bench->box;
+    const bin_box found = enclose(channel, own, list->anchor, &needs_places);
+    if (lane == 0)
+        box = found;
+    set_sieve(channel, *list, own, bench);
+    __syncwarp();
+    int runs = 0, candidates = 0;
+#pragma unroll 1
+    for (int first = 0; first < box.runs && box.runs + candidates <= box.most_candidates;
+         first += PAGE_RUNS)
+        runs = fetch_runs(channel, box, first, bench, &candidates);
+    if (box.runs + candidates > box.most_candidates)
+        return PROBLEM(PROBLEM_CROWDED, name_of(channel, channel.order_of_atoms[list->first]), 0);
+    const int room = (candidates + WARP - 1) / WARP;
+    list->to_places = needs_places ? room * CHUNK_WORDS : 0;
+    if (!take_room(channel, needs_places ? 2 * room : room, list))
+        return PROBLEM(PROBLEM_LIST_FULL, 0, 0);
+
+    /* Unless the box goes round the cell, it meets an atom once, and only the nearest image can
+     * count. */
+    bool needs_images = needs_places;
+    for (int c = 0; c < 3; c++)
+        needs_images |= box.last[c] - box.first[c] + 2 >= channel.bins[c];
+    list_builder<real> builder = {channel, *list, bench};
+#pragma unroll 1
+    for (int first = 0; first < box.runs; first += PAGE_RUNS) {
+        if (box.runs > PAGE_RUNS)
+            runs = fetch_runs(channel, box, first, bench, &candidates);
+#pragma unroll 1
+        for (int run = 0; run < runs; run += WARP)
+            builder.take_runs(run, runs, listed, needs_images);
+    }
+    const bool is_padding = lane < (-builder.count & (WARP - 1));
+    uint32_t *target = builder.append(is_padding, 0);
+    if (is_padding)
+        target[list->to_places] = 0;
+    list->chunks = builder.count / WARP;
+    return NO_PROBLEM;
+}
+
+__host__ SHARED int search_blocks(const device_channel &channel) {
+    return (channel.clusters + LIST_WARPS - 1) / LIST_WARPS;
+}
+
+template <typename real>
+__global__ void __launch_bounds__(LIST_BLOCK, is_float<real> ? 7 : 3)
+    search_clusters(const __grid_constant__ device_job job) {
+    __shared__ workbench<real> shared_bench[LIST_WARPS];
+    await_earlier_kernels(job.channel[0].state);
+    const int vdw_blocks = search_blocks(job.channel[CHANNEL_VDW]), warp = warp_in_block();
+    const bool is_vdw = blockIdx.x < vdw_blocks;
+    const device_channel &channel = job.channel[is_vdw ? CHANNEL_VDW : CHANNEL_COULOMB];
+    const int number = (blockIdx.x - (is_vdw ? 0 : vdw_blocks)) * LIST_WARPS + warp;
     /* A step that has failed must not hold the GPU. */
-    if (number >= channel.clusters * channel.parts || has_failed_by(channel, PROBLEM_CROWDED))
+    if (number >= channel.clusters || has_failed_by(channel, PROBLEM_CROWDED))
         return;
-    const cluster_range atoms = cluster_at(channel.bins, channel.bin_start, number / channel.parts);
-    list_part part = {};
-    part.first = atoms.first;
-    part.count = atoms.count;
-    part.expiry = -1; /* so that the pair kernel prunes first */
+    const cluster_range atoms = find_cluster(channel, number);
+    cluster_list list = {};
+    list.first = atoms.first;
+    list.count = atoms.count;
     const step_problem problem =
-        atoms.count ? fill_part<real>(channel, number % channel.parts, &part) : NO_PROBLEM;
+        atoms.count ? fill_list<real>(channel, &shared_bench[warp], &list) : NO_PROBLEM;
     if (threadIdx.x % WARP != 0)
         return;
-    channel.list[number] = part;
+    channel.list[number] = list;
+
     if (problem != NO_PROBLEM)
         report(channel, problem);
 }
 
 } // namespace
 
-int pairs_block_count(const device_channel *channel) {
-    return blocks_for((size_t)channel->clusters * channel->parts, LIST_WARPS);
-}
-
-cudaError_t launch_search(const device_channel *channel, cudaStream_t stream) {
-    return with_precision(*channel, [&](auto zero) {
-        search_clusters<decltype(zero)>
-            <<<pairs_block_count(channel), LIST_BLOCK, 0, stream>>>(*channel);
+cudaError_t launch_search(const device_job *job, cudaStream_t stream) {
+    const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
+    const int blocks = search_blocks(coulomb) + search_blocks(job->channel[CHANNEL_VDW]);
+    return with_precision(coulomb, [&](auto zero) {
+        launch(search_clusters<decltype(zero)>, {blocks, LIST_BLOCK}, stream, *job);
     });
 }

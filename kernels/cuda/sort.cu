@@ -1,6 +1,6 @@
 /* The spatial sort: by the bins of math/bins.h, then by height and index within a bin. So every
- * column is in order of height, and the result does not depend on thread timing.
- * CPU twin: cpu/sort.c. */
+ * column is in order of height, and the result does not depend on thread timing. The atoms
+ * have been counted by load.cu. CPU twin: cpu/sort.c. */
 #include "kernels/cuda/list.cuh"
 
 namespace {
@@ -8,28 +8,17 @@ namespace {
 constexpr int SCAN_BLOCK = WARP * WARP;
 constexpr int BINS_PER_SCAN_THREAD = 8, TILE_BINS = SCAN_BLOCK * BINS_PER_SCAN_THREAD;
 
-template <typename real>
-SHARED int bin_of(const device_channel &channel, const device_atom<real> &atom) {
-    int bin = 0;
-    for (int axis = 0; axis < 3; axis++)
-        bin = bin * channel.bins[axis] + part_of(atom.s[axis], channel.bins[axis]);
-    return bin;
+/* Up to this many tiles, each adds up the earlier ones itself, which spares the step a kernel. */
+constexpr int FEW_TILES = 8;
+
+/* Both channels are sorted by the same launches.  */
+SHARED const device_channel &enter(const device_job &job) {
+    await_earlier_kernels(job.channel[0].state);
+    return job.channel[blockIdx.y];
 }
 
-template <typename real>
-__global__ void count_bins(const __grid_constant__ device_channel channel) {
-    const int index = blockIdx.x * BLOCK + threadIdx.x;
-    if (index < channel.atoms)
-        channel.arrival[index] =
-            atomicAdd(&channel.bin_fill[bin_of(channel, atoms_of<real>(channel)[index])], 1);
-}
-
-SHARED int running_sum_in_warp(int value) {
-    for (int apart = 1; apart < WARP; apart *= 2) {
-        const int below = __shfl_up_sync(WHOLE_WARP, value, apart);
-        value += threadIdx.x % WARP >= apart ? below : 0;
-    }
-    return value;
+__host__ SHARED int tiles_of(const device_channel &channel) {
+    return channel.bin_fill ? channel.bin_count / TILE_BINS + 1 : 0;
 }
 
 /* The sum over the block's threads before this one; *total gets that over all. */
@@ -46,32 +35,48 @@ SHARED int running_sum_in_block(int value, int *total) {
     return __shfl_sync(WHOLE_WARP, through_warp, warp) - of_warp[warp] + through_lane - value;
 }
 
-__global__ void __launch_bounds__(SCAN_BLOCK)
-    total_tiles(const __grid_constant__ device_channel channel) {
-    int own = 0, total;
-    for (int bin = threadIdx.x; bin < TILE_BINS; bin += SCAN_BLOCK)
-        own += channel.bin_fill[blockIdx.x * TILE_BINS + bin];
-    running_sum_in_block(own, &total);
+/* A thread's part of the counts in some whole tiles. */
+SHARED int count_in_tiles(const device_channel &channel, int first, int end) {
+    const int4 *counts = reinterpret_cast<const int4 *>(channel.bin_fill);
+    int own = 0;
+#pragma unroll 4
+    for (int v = first * TILE_BINS / 4 + threadIdx.x; v < end * TILE_BINS / 4; v += SCAN_BLOCK) {
+        const int4 four = counts[v];
+        own += four.x + four.y + four.z + four.w;
+    }
+    return own;
+}
+
+__global__ void __launch_bounds__(SCAN_BLOCK) total_tiles(const __grid_constant__ device_job job) {
+    const device_channel &channel = enter(job);
+    if (blockIdx.x + 1 >= tiles_of(channel)) /* all but the last are whole */
+        return;
+    int total;
+    running_sum_in_block(count_in_tiles(channel, blockIdx.x, blockIdx.x + 1), &total);
     if (threadIdx.x == 0)
         channel.bin_tile_total[blockIdx.x] = total;
 }
 
-/* A block turns a tile of counts into starts, and clears them for the next sort. */
-__global__ void __launch_bounds__(SCAN_BLOCK)
-    scan_bins(const __grid_constant__ device_channel channel) {
+/* A block turns a tile of counts into starts. */
+__global__ void __launch_bounds__(SCAN_BLOCK) scan_bins(const __grid_constant__ device_job job) {
+    const device_channel &channel = enter(job);
+    if (blockIdx.x >= tiles_of(channel))
+        return;
     const int first = blockIdx.x * TILE_BINS + threadIdx.x * BINS_PER_SCAN_THREAD;
     int count[BINS_PER_SCAN_THREAD], own = 0, earlier = 0, start, unused;
     for (int k = 0; k < BINS_PER_SCAN_THREAD; k++) {
         count[k] = first + k < channel.bin_count ? channel.bin_fill[first + k] : 0;
         own += count[k];
     }
-    for (int tile = threadIdx.x; tile < blockIdx.x; tile += SCAN_BLOCK)
-        earlier += channel.bin_tile_total[tile];
+    if (gridDim.x <= FEW_TILES)
+        earlier = count_in_tiles(channel, 0, blockIdx.x);
+    else
+        for (int tile = threadIdx.x; tile < blockIdx.x; tile += SCAN_BLOCK)
+            earlier += channel.bin_tile_total[tile];
     running_sum_in_block(earlier, &start);
     start += running_sum_in_block(own, &unused);
     for (int k = 0; k < BINS_PER_SCAN_THREAD && first + k <= channel.bin_count; k++) {
         channel.bin_start[first + k] = start;
-        channel.bin_fill[first + k] = 0;
         start += count[k];
     }
 }
@@ -81,14 +86,16 @@ SHARED unsigned long long key_of(const device_atom<real> &atom, int index) {
     return (unsigned long long)(atom.s[2] >> (8 * sizeof(real) - 32)) << 32 | (unsigned)index;
 }
 
+/* Counts the bins down again, so that they are empty for the next sort. */
 template <typename real>
-__global__ void file_keys(const __grid_constant__ device_channel channel) {
+__global__ void file_keys(const __grid_constant__ device_job job) {
+    const device_channel &channel = enter(job);
     const int index = blockIdx.x * BLOCK + threadIdx.x;
-    if (index >= channel.atoms)
+    if (index >= channel.atoms || !channel.bin_fill)
         return;
     const device_atom<real> atom = atoms_of<real>(channel)[index];
-    channel.sort_key[channel.bin_start[bin_of(channel, atom)] + channel.arrival[index]] =
-        key_of(atom, index);
+    const int bin = bin_of(channel, atom), start = channel.bin_start[bin];
+    channel.sort_key[start + atomicSub(&channel.bin_fill[bin], 1) - 1] = key_of(atom, index);
 }
 
 /* Where a bin starts if each square of four columns is merged by height. A run of that order is
@@ -109,9 +116,10 @@ SHARED int start_in_mesh_order(const device_channel &channel, int bin) {
 }
 
 template <typename real>
-__global__ void rank_in_bins(const __grid_constant__ device_channel channel) {
+__global__ void rank_in_bins(const __grid_constant__ device_job job) {
+    const device_channel &channel = enter(job);
     const int slot = blockIdx.x * BLOCK + threadIdx.x;
-    if (slot >= channel.atoms)
+    if (slot >= channel.atoms || !channel.bin_fill)
         return;
     const unsigned long long key = channel.sort_key[slot];
     const device_atom<real> atom = atoms_of<real>(channel)[(unsigned)key];
@@ -157,15 +165,16 @@ int sort_tile_count(const device_channel *channel) {
     return blocks_for((size_t)channel->bin_count + 1, TILE_BINS);
 }
 
-cudaError_t launch_sort(const device_channel *channel, cudaStream_t stream) {
-    const int blocks = blocks_for(channel->atoms, BLOCK), tiles = sort_tile_count(channel);
-    return with_precision(*channel, [&](auto zero) {
-        using real = decltype(zero);
-        count_bins<real><<<blocks, BLOCK, 0, stream>>>(*channel);
-        if (tiles > 1) /* all but the last are whole */
-            total_tiles<<<tiles - 1, SCAN_BLOCK, 0, stream>>>(*channel);
-        scan_bins<<<tiles, SCAN_BLOCK, 0, stream>>>(*channel);
-        file_keys<real><<<blocks, BLOCK, 0, stream>>>(*channel);
-        rank_in_bins<real><<<blocks, BLOCK, 0, stream>>>(*channel);
+cudaError_t launch_sort(const device_job *job, cudaStream_t stream) {
+    const device_channel &coulomb = job->channel[CHANNEL_COULOMB], &vdw = job->channel[CHANNEL_VDW];
+    const int channels = vdw.atoms ? CHANNELS : 1, tiles = max(tiles_of(coulomb), tiles_of(vdw));
+    const launch_shape by_tile = {dim3(tiles, channels), SCAN_BLOCK},
+                       by_atom = {dim3(blocks_for(coulomb.atoms, BLOCK), channels), BLOCK};
+    return with_precision(coulomb, [&](auto zero) {
+        if (tiles > FEW_TILES)
+            launch(total_tiles, by_tile, stream, *job);
+        launch(scan_bins, by_tile, stream, *job);
+        launch(file_keys<decltype(zero)>, by_atom, stream, *job);
+        launch(rank_in_bins<decltype(zero)>, by_atom, stream, *job);
     });
 }

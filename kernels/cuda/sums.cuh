@@ -6,9 +6,14 @@
 constexpr int WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffU;
 
-/* The usual block size, and that of every kernel that calls add_sum_rows. */
+/* The usual block size, and that of every kernel that adds up rows. */
 constexpr int BLOCK = 256;
 constexpr int WARPS = BLOCK / WARP;
+
+/* The shuffle tells the compiler that the lanes agree, and so that they branch alike. */
+SHARED int warp_in_block() {
+    return __shfl_sync(WHOLE_WARP, threadIdx.x / WARP, 0);
+}
 
 /* Every lane of an aligned group gets the group's sum. */
 template <int LANES = WARP, typename number>
@@ -18,41 +23,83 @@ SHARED number sum_over_lanes(number value) {
     return value;
 }
 
-/* Adds the block's sums up into its row. All threads call it. */
-template <int BLOCK_WARPS = WARPS, typename number>
-SHARED void write_sum_row(const number sums[SUMS], double *rows) {
-    __shared__ double of_warp[BLOCK_WARPS][SUMS];
-    for (int s = 0; s < SUMS; s++) {
-        const double total = sum_over_lanes((double)sums[s]);
-        if (threadIdx.x % WARP == 0)
-            of_warp[threadIdx.x / WARP][s] = total;
+template <typename number>
+SHARED number largest_over_lanes(number value) {
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
+    return value;
+}
+
+/* The sum over the lanes up to this one. */
+SHARED int running_sum_in_warp(int value) {
+    for (int apart = 1; apart < WARP; apart *= 2) {
+        const int below = __shfl_up_sync(WHOLE_WARP, value, apart);
+        value += threadIdx.x % WARP >= apart ? below : 0;
     }
-    __syncthreads();
-    if (threadIdx.x < SUMS) {
-        double total = 0;
-        for (int warp = 0; warp < BLOCK_WARPS; warp++)
-            total += of_warp[warp][threadIdx.x];
-        rows[blockIdx.x * SUMS + threadIdx.x] = total;
+    return value;
+}
+
+/* Lane n gets the warp's sum of value[n * COUNT / WARP]. Each round halves the values that a lane
+ * keeps, and spoils them. */
+template <int COUNT, int APART = WARP / 2, typename number>
+SHARED number sum_and_deal(number *value) {
+    if constexpr (COUNT == 1) {
+        return sum_over_lanes<2 * APART>(value[0]);
+    } else {
+        constexpr int HALF = COUNT / 2;
+        const bool is_upper = threadIdx.x & APART;
+#pragma unroll
+        for (int n = 0; n < HALF; n++)
+            value[n] = (is_upper ? value[n + HALF] : value[n]) +
+                       __shfl_xor_sync(WHOLE_WARP, is_upper ? value[n] : value[n + HALF], APART);
+        return sum_and_deal<HALF, APART / 2>(value);
     }
 }
 
-/* Adds rows up into shared memory, where thread s may read sum s on return. All threads call it. */
-SHARED void add_sum_rows(const double *rows, int count, double shared_total[SUMS]) {
-    __shared__ double of_thread[BLOCK];
-    if (count == 0) { /* spares the barriers */
-        if (threadIdx.x < SUMS)
-            shared_total[threadIdx.x] = 0;
-        return;
-    }
-    double sum = 0;
-    for (int entry = threadIdx.x; entry < count * SUMS; entry += BLOCK)
-        sum += __ldcg(rows + entry); /* past L1: other blocks of this launch may have written it */
-    of_thread[threadIdx.x] = sum;
+/* Adds the block's sums up into a row, and spoils them. All threads call it. */
+template <typename number>
+SHARED void write_sum_row(number sums[SUMS], double *rows, int row = blockIdx.x) {
+    __shared__ double of_warp[WARP][SUMS];
+    const number own = sum_and_deal<SUMS>(sums);
+    if (threadIdx.x % (WARP / SUMS) == 0)
+        of_warp[threadIdx.x / WARP][threadIdx.x % WARP * SUMS / WARP] = own;
     __syncthreads();
     if (threadIdx.x < SUMS) {
-        for (int other = threadIdx.x + SUMS; other < BLOCK; other += SUMS)
-            sum += of_thread[other];
-        shared_total[threadIdx.x] = sum;
+        double total = 0;
+        for (int warp = 0; warp < blockDim.x / WARP; warp++)
+            total += of_warp[warp][threadIdx.x];
+        rows[row * SUMS + threadIdx.x] = total;
+    }
+}
+
+/* A thread's part of adding up rows. The sum is the one of its number modulo SUMS. */
+SHARED double share_of_rows(const double *rows, int count) {
+    constexpr int IN_FLIGHT = 8;
+    double sum = 0;
+    for (int first = threadIdx.x; first < count * SUMS; first += IN_FLIGHT * BLOCK) {
+        double value[IN_FLIGHT]; /* read past L1: other blocks of this launch may have written it */
+#pragma unroll
+        for (int n = 0; n < IN_FLIGHT; n++)
+            value[n] = first + n * BLOCK < count * SUMS ? __ldcg(rows + first + n * BLOCK) : 0;
+#pragma unroll
+        for (int n = 0; n < IN_FLIGHT; n++)
+            sum += value[n];
+    }
+    return sum;
+}
+
+/* Adds the threads' parts up into shared memory. All threads call it. */
+SHARED void add_shares(double share, double shared_total[SUMS]) {
+    __shared__ double of_warp[WARPS][SUMS];
+    for (int apart = WARP / 2; apart >= SUMS; apart /= 2)
+        share += __shfl_xor_sync(WHOLE_WARP, share, apart);
+    if (threadIdx.x % WARP < SUMS)
+        of_warp[threadIdx.x / WARP][threadIdx.x % WARP] = share;
+    __syncthreads();
+    if (threadIdx.x < SUMS) {
+        for (int warp = 1; warp < WARPS; warp++)
+            share += of_warp[warp][threadIdx.x];
+        shared_total[threadIdx.x] = share;
     }
     __syncthreads();
 }

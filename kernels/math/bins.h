@@ -8,7 +8,7 @@
 #include "kernels/step.h"
 #include "protocol/bounds.h"
 
-enum { CLUSTER = 8 };
+enum { CLUSTER = 8, MOST_RUNS = 1 << 20 };
 
 /* Consecutive atoms of the sort. */
 typedef struct cluster_range {
@@ -20,15 +20,7 @@ SHARED int first_cluster_of(const int bins[3], const int *bin_start, int column)
     return bin_start[column * bins[2]] / CLUSTER + column;
 }
 
-SHARED cluster_range cluster_at(const int bins[3], const int *bin_start, int cluster) {
-    int column = 0;
-    for (int end = bins[0] * bins[1]; end - column > 1;) {
-        const int middle = (column + end) / 2;
-        if (first_cluster_of(bins, bin_start, middle) <= cluster)
-            column = middle;
-        else
-            end = middle;
-    }
+SHARED cluster_range cluster_in(const int bins[3], const int *bin_start, int column, int cluster) {
     const int start = bin_start[column * bins[2]];
     const int atoms = bin_start[(column + 1) * bins[2]] - start;
     const int clusters = (atoms + CLUSTER - 1) / CLUSTER;
@@ -40,6 +32,18 @@ SHARED cluster_range cluster_at(const int bins[3], const int *bin_start, int clu
         range.count = least + (place < larger);
     }
     return range;
+}
+
+SHARED cluster_range cluster_at(const int bins[3], const int *bin_start, int cluster) {
+    int column = 0;
+    for (int end = bins[0] * bins[1]; end - column > 1;) {
+        const int middle = (column + end) / 2;
+        if (first_cluster_of(bins, bin_start, middle) <= cluster)
+            column = middle;
+        else
+            end = middle;
+    }
+    return cluster_in(bins, bin_start, column, cluster);
 }
 
 /* Every image of every bin within reach of a cluster. */
@@ -59,8 +63,11 @@ typedef struct bin_run {
     int image[3];
 } bin_run;
 
+/* For quotients up to MOST_RUNS. A GPU takes three times as long to divide integers. */
 SHARED int divide_down(int number, int by) {
-    return (number < 0 ? number - by + 1 : number) / by;
+    const int guess = (int)floorf(rough_ratio((float)number, (float)by)),
+              rest = number - guess * by;
+    return guess + (rest >= by) - (rest < 0);
 }
 
 /* The cluster spans the fractional coordinates from low to high. */
@@ -81,9 +88,9 @@ SHARED bin_box bin_box_around(const int bins[3], const double low[3], const doub
     /* A thin column's cluster is long. It may meet more, since the column has few of them. */
     const double lengths = 1 + floor((high[2] - low[2]) / (2 * reach[2] + 8.0 / bins[2]));
     box.most_candidates = (int)fmin(lengths * MAX_CANDIDATES, 1 << 24);
-    box.runs = (int)fmin((box.last[0] - box.first[0] + 1.0) * (box.last[1] - box.first[1] + 1.0) *
-                             box.layers,
-                         box.most_candidates + 1.0);
+    const double runs =
+        (box.last[0] - box.first[0] + 1.0) * (box.last[1] - box.first[1] + 1.0) * box.layers;
+    box.runs = runs > box.most_candidates || runs > MOST_RUNS ? box.most_candidates + 1 : (int)runs;
     return box;
 }
 
@@ -91,18 +98,19 @@ SHARED bin_box bin_box_around(const int bins[3], const double low[3], const doub
 SHARED float reach_used(const bin_box *box, int axis, int column) {
     const float gap =
         fmaxf(fmaxf((float)column - box->high[axis], box->low[axis] - (float)(column + 1)), 0);
-    return gap * gap / (box->reach[axis] * box->reach[axis]);
+    return rough_ratio(gap * gap, box->reach[axis] * box->reach[axis]);
 }
 
 /* A far column's run is shorter, so that the runs fill a ball and not the whole box. */
 SHARED bin_run bin_box_run(const bin_box *box, const int bins[3], const int *bin_start,
                            int number) {
-    const int across = box->last[1] - box->first[1] + 1, column = number / box->layers;
-    const int a = box->first[0] + column / across, b = box->first[1] + column % across;
+    const int across = box->last[1] - box->first[1] + 1, column = divide_down(number, box->layers);
+    const int row = divide_down(column, across), a = box->first[0] + row,
+              b = box->first[1] + column - row * across;
     bin_run run = {0,
                    0,
                    {divide_down(a, bins[0]), divide_down(b, bins[1]),
-                    box->first_layer + number % box->layers}};
+                    box->first_layer + number - column * box->layers}};
     const float left =
         box->skew - reach_used(box, 0, a - box->first[0]) - reach_used(box, 1, b - box->first[1]);
     const float height = box->reach[2] * sqrtf(fminf(fmaxf(left, 0), 1));

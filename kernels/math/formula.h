@@ -25,6 +25,10 @@ SHARED double inverse_sqrt(double x) {
     return rsqrt(x);
 }
 
+SHARED float rough_ratio(float a, float b) {
+    return __fdividef(a, b);
+}
+
 SHARED float exp_of_minus(float x) {
     return __expf(-x);
 }
@@ -43,6 +47,10 @@ typedef double real;
 
 SHARED double inverse_sqrt(double x) {
     return 1 / sqrt(x);
+}
+
+SHARED float rough_ratio(float a, float b) {
+    return a / b;
 }
 
 /* To within 1e-14, for x >= 0. A call to libm would keep its loop from being vectorised. */

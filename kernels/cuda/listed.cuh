@@ -1,8 +1,8 @@
-/* Listed pairs: a thread for each atom sums over its partners. CPU twin: cpu/listed.c. */
+/* Listed pairs: a few lanes for each atom sum over its partners. CPU twin: cpu/listed.c. */
+#pragma once
+
 #include "kernels/cuda/law.cuh"
 #include "kernels/math/listed.h"
-
-namespace {
 
 /* From the other atom's nearest image to this one. */
 template <typename real>
@@ -25,9 +25,9 @@ SHARED void displacement(const step_geometry &geometry, const real cell[9],
         d[c] = (real)image[c];
 }
 
+/* The work of one of the channel's listed_row_count blocks. */
 template <typename real>
-__global__ void __launch_bounds__(BLOCK) sum_listed(const __grid_constant__ device_channel channel,
-                                                    const __grid_constant__ device_law<real> law) {
+SHARED void sum_listed(const device_channel &channel, const real *law, int block) {
     const bool is_vdw = channel.which == CHANNEL_VDW;
     const listed_rules rules = {{channel.form, channel.polynomial_terms, &channel.smooth},
                                 &geometry_of(channel),
@@ -38,39 +38,38 @@ __global__ void __launch_bounds__(BLOCK) sum_listed(const __grid_constant__ devi
     convert_matrix(rules.geometry->cell, cell);
     /* In a small cell only the search bounds this work, and it may have refused the step. */
     const int atoms = has_failed_by(channel, PROBLEM_OVERLAP) ? 0 : channel.atoms;
-    for (int index = blockIdx.x * BLOCK + threadIdx.x; index < atoms; index += gridDim.x * BLOCK) {
+    const int lanes = channel.listed_lanes, lane = threadIdx.x & (lanes - 1);
+    const int in_block = quotient(LIST_BLOCK, lanes), own_number = quotient(threadIdx.x, lanes);
+    for (int first = block * in_block; first < atoms;
+         first += channel.listed_row_count * in_block) {
+        const int index = min(first + own_number, atoms - 1);
+        const bool is_present = index == first + own_number;
+        const int end = is_present ? channel.listed_start[index + 1] : 0;
         const device_atom<real> own = atoms_of<real>(channel)[index];
         device_field<real> field = {};
         real sums[SUMS] = {};
-        for (int p = channel.listed_start[index]; p < channel.listed_start[index + 1]; p++) {
+        for (int p = channel.listed_start[index] + lane; p < end; p += lanes) {
             const int partner = channel.listed_partner[p];
+            const real scale = (real)channel.listed_scale[p],
+                       sigma2 = is_vdw ? (real)channel.listed_sigma2[p] : 0;
             const device_atom<real> other = atoms_of<real>(channel)[partner];
             real d[3], mix[MIX_PARTS] = {0, 0, own.charge * other.charge};
             displacement(*rules.geometry, cell, own, other, index < partner, d);
             if (is_vdw)
-                mix_sites<1>(channel, law.value, &site[index], site[partner], &mix);
-            if (!add_listed_pair(&rules, law.value, d, mix, (real)channel.listed_scale[p],
-                                 is_vdw ? (real)channel.listed_sigma2[p] : 0,
-                                 is_vdw ? 1 : other.charge, field.entry, sums))
+                mix_sites<1>(channel, law, &site[index], site[partner], &mix);
+            if (!add_listed_pair(&rules, law, d, mix, scale, sigma2, is_vdw ? 1 : other.charge,
+                                 field.entry, sums))
                 report_overlap(channel, index, partner);
         }
-        static_cast<device_field<real> *>(channel.listed_field)[name_of(channel, index)] = field;
+        for (int apart = lanes / 2; apart > 0; apart /= 2)
+            for (real &entry : field.entry)
+                entry += __shfl_xor_sync(WHOLE_WARP, entry, apart);
+        if (is_present && lane == 0)
+            static_cast<device_field<real> *>(channel.listed_field)[name_of(channel, index)] =
+                field;
         for (int s = 0; s < SUMS; s++)
             totals[s] += (is_vdw ? 1 : own.charge) * sums[s];
     }
     if (rules.wants_energy)
-        write_sum_row(totals, channel.listed_rows);
-}
-
-} // namespace
-
-int listed_row_count(const device_channel *channel) {
-    return blocks_for(channel->atoms, BLOCK, MAX_SUM_ROWS);
-}
-
-cudaError_t launch_listed(const device_channel *channel, const pair_law *law, cudaStream_t stream) {
-    return with_precision(*channel, [&](auto zero) {
-        sum_listed<<<channel->listed_row_count, BLOCK, 0, stream>>>(
-            *channel, device_law<decltype(zero)>(*law));
-    });
+        write_sum_row(totals, channel.listed_rows, block);
 }
