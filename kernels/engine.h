@@ -66,6 +66,9 @@ void engine_destroy(engine_system *system);
 coulomb_plan engine_get_plan(const engine_system *system);
 uint64_t engine_system_bytes(const engine_system *system);
 
+/* See job_constants. It changes only with the plan. */
+double engine_narrow_unit(const engine_system *system);
+
 typedef struct step_request {
     double cell[9];
     uint32_t flags; /* STEP_* bits */

@@ -35,7 +35,7 @@ enum {
     STEP_NEW_POSITIONS = 8,
     STEP_NEW_CELL = 16, /* never without new positions */
     STEP_ALL_NEW = STEP_NEW_CHARGES | STEP_NEW_POSITIONS | STEP_NEW_CELL,
- STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
+    STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
 };
 
 typedef struct step_input {

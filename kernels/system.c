@@ -138,6 +138,10 @@ uint64_t engine_system_bytes(const engine_system *system) {
     return system->current ? active_backend()->bytes(system->current->running) : 0;
 }
 
+double engine_narrow_unit(const engine_system *system) {
+    return system->current ? system->current->work.constants.narrow_unit : 0;
+}
+
 static bool same_cell(const double a[9], const double b[9]) {
     for (int i = 0; i < 9; i++)
         if (a[i] != b[i])

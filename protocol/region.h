@@ -16,6 +16,7 @@ enum {
     REGION_NEW_POSITIONS = 1 << 16,
     REGION_NEW_CHARGES = 1 << 17,
     REGION_POTENTIALS = 1 << 18,
+    REGION_NARROW_FORCES = 1 << 19, /* see narrow_unit */
 };
 
 /* Each writer has cache lines of its own. The public structs have room to grow in place. */
@@ -33,6 +34,8 @@ typedef struct region_header {
     _Atomic uint32_t finished;               /* the ticket, from the daemon, on any outcome */
     coulomb_status status;                   /* the client clears these two before each step */
     uint32_t notes;
+    double
+        narrow_unit; /* unless it is 0, forces that were asked for narrow are floats in this unit */
 
     alignas(512) coulomb_result result;
     alignas(512) coulomb_plan plan;

@@ -17,7 +17,7 @@ enum { MOST_PLANS_IN_A_STEP = 3 };
 
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |
-                  REGION_NEW_CHARGES | REGION_POTENTIALS,
+                  REGION_NEW_CHARGES | REGION_POTENTIALS | REGION_NARROW_FORCES,
 };
 
 static resident *watched;
@@ -69,6 +69,7 @@ static void begin_step(resident *system, uint32_t ticket) {
     system->step = (step_request){
         .flags = (flags & COULOMB_STEP_ENERGY ? STEP_ENERGY : 0) |
                  (flags & REGION_POTENTIALS ? STEP_POTENTIALS : 0) |
+                 (flags & REGION_NARROW_FORCES ? STEP_NARROW_FORCES : 0) |
                  (flags & REGION_NEW_POSITIONS ? STEP_NEW_POSITIONS : 0) |
                  (flags & REGION_NEW_CHARGES ? STEP_NEW_CHARGES : 0),
         .ticket = ticket,

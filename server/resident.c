@@ -83,6 +83,7 @@ coulomb_status resident_create(const message *request, resident **out, fault *wh
 static void publish_plan(resident *system) {
     const summary now = {engine_get_plan(system->engine), engine_system_bytes(system->engine)};
     system->memory.header->plan = now.plan;
+    system->memory.header->narrow_unit = engine_narrow_unit(system->engine);
     pthread_mutex_lock(&system->summary_lock);
     system->latest = now;
     pthread_mutex_unlock(&system->summary_lock);

@@ -60,16 +60,26 @@ static void assert_twin_gets(const double *got, uint32_t flags) {
 }
 
 TEST(copies_take_any_length_and_alignment) {
-    static char from[9 << 20], to[sizeof from];
-    const size_t lengths[] = {0, 1, 63, 64, 200, (1 << 20) + 12, (8 << 20) + 100};
-    for (size_t k = 0; k < sizeof from; k++)
-        from[k] = (char)(1 + k % 127);
-    for (size_t c = 0; c < 6 * sizeof lengths / sizeof *lengths; c++) {
-        const size_t bytes = lengths[c / 6], start = 1 + c % 3 * 31;
-        memset(to, 0, start + bytes + 1);
-        (c % 2 ? copy_to_device : copy_from_device)(to + start, from + 4, bytes);
-        assert_true(memcmp(to + start, from + 4, bytes) == 0);
-        assert_true(!to[start - 1] && !to[start + bytes]);
+    enum { MOST = 600000 };
+    static float narrow[MOST + 16];
+    static alignas(64) double wide[MOST + 16];
+    static alignas(64) char copied[sizeof narrow];
+    const size_t counts[] = {0, 1, 7, 64, 300, 270003, MOST};
+    for (size_t k = 0; k < MOST + 16; k++)
+        narrow[k] = (float)(1 + k % 1021) / 7;
+    for (size_t c = 0; c < 3 * sizeof counts / sizeof *counts; c++) {
+        const size_t count = counts[c / 3], start = 1 + c % 3 * 7 / 2,
+                     bytes = count * sizeof(float);
+        memset(wide, 0, sizeof wide);
+        copy_widening(wide + start, narrow + 1, count, 0x1p300);
+        for (size_t k = 0; k < count; k++)
+            assert_true(wide[start + k] == 0x1p300 * narrow[1 + k]);
+        assert_true(wide[start - 1] == 0 && wide[start + count] == 0);
+
+        memset(copied, 0, sizeof copied);
+        copy_to_device(copied + c % 3, (const char *)(narrow + 1), bytes);
+        assert_true(memcmp(copied + c % 3, (const char *)(narrow + 1), bytes) == 0);
+        assert_true(!copied[c % 3 + bytes]);
     }
 }
 

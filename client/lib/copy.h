@@ -4,9 +4,10 @@
 
 #include <stddef.h>
 
-/* The bytes are in memory, for any reader, by the time that this returns. */
-void copy_to_device(void *to, const void *from, size_t bytes);
+/* Any reader sees the bytes once this returns. */
+void copy_to_device(char *to, const char *from, size_t bytes);
 
-void copy_from_device(void *to, const void *from, size_t bytes);
+/* Multiplies floats by a unit, into doubles. */
+void copy_widening(double *to, const float *from, size_t count, double unit);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "client/lib/handles.h"
 
-/* For the next ticket, which must then be submitted. Returns the REGION_* bits for the inputs. */
-uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs);
+/* For the next ticket, which must then be submitted. Returns its REGION_* bits. */
+uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs, const void *forces);
 
 /* After a step that has succeeded. */
 void own_arrays_fetch(const coulomb_system *system);

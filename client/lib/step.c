@@ -68,7 +68,7 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
                                   .lambda = given.lambda,
                                   .wants_potentials = given.potentials != NULL};
     TRY(validate_step(&inputs, &system->memory.shape, why));
-    const uint32_t flags = given.flags | own_arrays_store(system, inputs);
+    const uint32_t flags = given.flags | own_arrays_store(system, inputs, given.forces);
     if (!connection->shares_regions)
         TRY(send_step(system, &given, why));
     system->step = given;

@@ -116,7 +116,8 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
             output += share_of_output(job, STATE_B, charge[STATE_B], field[STATE_B], lane);
         double force = constants.force_unit * output + constants.vdw_force_unit * vdw_force + 0.0;
         if (constants.narrow_unit != 0) /* the same bits, however they cross the bus */
-            force = (float)(force / constants.narrow_unit) * (is_narrow ? 1 : constants.narrow_unit);
+            force =
+                (float)(force / constants.narrow_unit) * (is_narrow ? 1 : constants.narrow_unit);
         fits = lane < 3 ? array_store(force_type, shared_forces, 3 * slot + lane, force)
                         : array_store(job.io.array_type, shared_potentials, slot,
                                       constants.potential_unit * output);

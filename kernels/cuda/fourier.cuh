@@ -37,7 +37,8 @@ struct line_plan {
         int least_cost = INT_MAX;
         for (int a = 2; a <= LARGEST_RADIX; a++)
             for (int b = 1; b <= a; b++) {
-                const int radix[MOST_ROUNDS] = {a, b, edge / (a * b)}, count = 1 + (b > 1) + (radix[2] > 1);
+                const int radix[MOST_ROUNDS] = {a, b, edge / (a * b)},
+                          count = 1 + (b > 1) + (radix[2] > 1);
                 const int cost = count * 3 * LARGEST_RADIX + a + b + radix[2];
                 if (a * b * radix[2] != edge || radix[2] > b || cost >= least_cost)
                     continue;
@@ -105,7 +106,7 @@ template <typename real>
 struct line_bundle {
     device_complex<real> *data, *spare;
     divisor lines;
- int pitch;
+    int pitch;
 
     SHARED void swap() {
         device_complex<real> *const written = spare;
@@ -127,10 +128,12 @@ struct line_bundle {
             if (done > 1)
 #pragma unroll
                 for (int n = 1; n < RADIX; n++) {
-                    const device_complex<real> x = value[n], root = roots[n * wave * round.root_step];
+                    const device_complex<real> x = value[n],
+                                               root = roots[n * wave * round.root_step];
                     value[n] = {x.re * root.re - x.im * root.im, x.re * root.im + x.im * root.re};
                 }
-            butterfly<RADIX>(value, spare + ((entry - wave) * RADIX + wave) * pitch + line, done * pitch);
+            butterfly<RADIX>(value, spare + ((entry - wave) * RADIX + wave) * pitch + line,
+                             done * pitch);
         }
     }
 
@@ -162,13 +165,12 @@ struct line_bundle {
 
 template <typename real>
 SHARED void make_roots(int edge, device_complex<real> *roots) {
-    #pragma unroll 1
- for (int n = threadIdx.x; n < edge; n += blockDim.x) {
+#pragma unroll 1
+    for (int n = threadIdx.x; n < edge; n += blockDim.x) {
         const real half_turns = (real)(2 * n > edge ? 2 * (edge - n) : -2 * n) / (real)edge;
         if constexpr (is_float<real>)
             sincospif(half_turns, &roots[n].im, &roots[n].re);
         else
             sincospi(half_turns, &roots[n].im, &roots[n].re);
     }
-    
 }

@@ -3,7 +3,7 @@
 
 namespace {
 
-__global__ void publish( device_state *state, int atoms, mailbox *mail, uint32_t *succeeded) {
+__global__ void publish(device_state *state, int atoms, mailbox *mail, uint32_t *succeeded) {
     await_earlier_kernels(state);
     bool forces_fell = false;
     for (int s = 0; s < STATES; s++)
@@ -26,7 +26,6 @@ __global__ void publish( device_state *state, int atoms, mailbox *mail, uint32_t
 
 cudaError_t launch_publish(const device_job *job, cudaStream_t stream) {
     const device_channel &coulomb = job->channel[CHANNEL_COULOMB];
-    launch(publish, {1, 1}, stream,  coulomb.state, coulomb.atoms, job->mail,
-           job->io.succeeded);
+    launch(publish, {1, 1}, stream, coulomb.state, coulomb.atoms, job->mail, job->io.succeeded);
     return cudaGetLastError();
 }

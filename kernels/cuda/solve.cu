@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&KIND != SOLVER_GENERAL
         const int index[3] = {(int)plane, (int)(row - plane * channel.grid[1]),
                               (int)(entry - row * depth)};
         const real factor = solve.factor_of(entry, index, rho.re * rho.re + rho.im * rho.im);
- const device_complex<real> potential = spectrum[entry] = {factor * rho.re, factor * rho.im};
+        const device_complex<real> potential = spectrum[entry] = {factor * rho.re, factor * rho.im};
         if (KIND == SOLVER_GENERAL && channel.is_ik)
             differentiate(channel, solve.reciprocal, entry, index, potential);
     }

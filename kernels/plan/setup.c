@@ -142,6 +142,17 @@ static void describe_vdw(const setup_request *request, setup *made) {
     constants->tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3);
 }
 
+/* Large enough for any sum of the two forces, if that leaves the lesser most of a float's range. */
+static double narrow_unit_of(const job *work) {
+    const double coulomb = work->constants.force_unit,
+                 vdw = work->channel[CHANNEL_VDW].atoms ? work->constants.vdw_force_unit : coulomb;
+    const double larger = fmax(coulomb, vdw);
+    return work->precision == COULOMB_PRECISION_MIXED && work->io.array_type == COULOMB_FLOAT64 &&
+                   larger < 0x1p40 * fmin(coulomb, vdw)
+               ? ldexp(1, ilogb(larger) + 2)
+               : 0;
+}
+
 /* The lists age together, so they have one buffer. In the caller's units. */
 static double choose_buffer(const setup_request *request, const setup *made) {
     double longest = 0;
@@ -207,6 +218,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     describe_coulomb(request, made);
     if ((request->terms & COULOMB_TERM_VDW) && work->sites->count)
         describe_vdw(request, made);
+    work->constants.narrow_unit = narrow_unit_of(work);
     const double buffer = choose_buffer(request, made);
     for (int c = 0; c < CHANNELS; c++)
         if (work->channel[c].atoms)
