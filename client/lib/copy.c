@@ -10,11 +10,11 @@ static void widen(double *restrict to, const float *restrict from, size_t count,
 }
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 
 /* Going through four parts at once keeps more of the prefetchers busy. Wider vectors gain little.
  * Timed on a Xeon (Sapphire Rapids). */
-enum { LINE = 64, PARTS = 4, LEAST_STREAMED_BYTES = 4 << 20 };
+enum { LINE = 64, PARTS = 4, LEAST_STREAMED_BYTES = 4 << 20, MOST_OFFERED_BYTES = 128 << 10 };
 
 static size_t bytes_to_line(const void *address) {
     return -(uintptr_t)address % LINE;
@@ -29,6 +29,13 @@ void copy_to_device(char *to, const char *from, size_t bytes) {
                 _mm_stream_si128((__m128i *)(to + k), _mm_loadu_si128((const __m128i *)(from + k)));
     _mm_sfence(); /* no atomic store orders those */
     memcpy(to + done, from + done, bytes - done);
+}
+
+/* Only so much can be done before the GPU starts to read. Other processors ignore the instruction.
+ */
+__attribute__((target("cldemote"))) void offer_to_device(char *array, size_t bytes) {
+    for (size_t at = 0; at < bytes && at < MOST_OFFERED_BYTES; at += LINE)
+        _cldemote(array + at);
 }
 
 static inline void widen_parts(double *to, const float *from, size_t part, double unit,
@@ -63,6 +70,10 @@ void copy_widening(double *to, const float *from, size_t count, double unit) {
 
 void copy_to_device(char *to, const char *from, size_t bytes) {
     memcpy(to, from, bytes);
+}
+
+void offer_to_device(char *array, size_t bytes) {
+    (void)array, (void)bytes;
 }
 
 void copy_widening(double *to, const float *from, size_t count, double unit) {

@@ -1,4 +1,4 @@
-/* Copies between the caller's own arrays and a region that a GPU reads and writes. */
+/* Moves the caller's arrays into and out of a region that a GPU reads and writes. */
 #ifndef CLIENT_COPY_H
 #define CLIENT_COPY_H
 
@@ -6,6 +6,9 @@
 
 /* Any reader sees the bytes once this returns. */
 void copy_to_device(char *to, const char *from, size_t bytes);
+
+/* Moves the start of an array out of this core's cache, where a GPU is slow to read it. */
+void offer_to_device(char *array, size_t bytes);
 
 /* Multiplies floats by a unit, into doubles. */
 void copy_widening(double *to, const float *from, size_t count, double unit);

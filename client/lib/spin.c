@@ -8,6 +8,7 @@
  */
 #include "client/lib/spin.h"
 
+#include "client/lib/copy.h"
 #include "protocol/clock.h"
 
 #include <math.h>
@@ -20,6 +21,8 @@ static const double rest_ratio = 20, most_rest_seconds = 0.1;
 
 void spin_for_step(const coulomb_system *system) {
     static _Thread_local double rest_until;
+    if (system->step.positions == system->memory.positions)
+        offer_to_device(system->memory.positions, 3 * system->memory.column_bytes);
     const double started = clock_seconds();
     double now = started, hot_until = 0;
     while (!step_is_done(system) && now >= rest_until && now - started < most_seconds) {
