@@ -115,8 +115,9 @@ json_t *describe(const stepper *self, json_t *figures) {
     double error = 0;
     json_t *line = NULL;
     if (succeeded(coulomb_get_plan(self->system, &plan)) && measure_error(self, &plan, &error)) {
-        line = json_pack("{ss sI ss}", "system", task->load->name, "atoms",
-                         (json_int_t)workload_atoms(task->load), "variant", task->way->name);
+        line = json_pack("{ss sI sI ss}", "system", task->load->name, "atoms",
+                         (json_int_t)workload_atoms(task->load), "frames",
+                         (json_int_t)task->load->seed->frame_count, "variant", task->way->name);
         if (json_object_update(line, figures) != 0 ||
             json_object_update_new(line, describe_setting(self, &plan, error)) != 0) {
             say("the results cannot be written as JSON");

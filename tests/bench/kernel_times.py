@@ -11,9 +11,9 @@ FIRST_KERNEL = "load_atoms"
 CUFFT = ("fft", "process_kernel", "r2c", "c2r")
 STAGES = {
     "load": (FIRST_KERNEL,),
-    "sort": ("total_tiles", "scan_bins", "file_keys", "rank_in_bins", "count_bins"),
+    "sort": ("total_tiles", "scan_bins", "file_keys", "rank_in_bins"),
     "search": ("search_clusters",),
-    "pairs": ("sum_pairs", "sum_listed"),
+    "pairs": ("sum_pairs",),
     "spread": ("spread_tiles",),
     "transforms_and_solve": ("transform_", "solve_", "convert_mesh", *CUFFT),
     "gather": ("gather_",),
@@ -42,7 +42,7 @@ def stage_of(name: str) -> str:
 
 
 def demangle(symbols: list[str]) -> list[str]:
-    """Keeps template arguments, which tell the Coulomb pairs from Lennard-Jones's."""
+    """Keeps template arguments, which tell the precision and the order."""
     text = "".join(f"{symbol}\n" for symbol in symbols)
     text = subprocess.check_output(["c++filt", "--no-params"], input=text, text=True)
     names = text.replace("(anonymous namespace)::", "").splitlines()

@@ -11,24 +11,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum source { WATER_1000, WATER_500, FILES, SOURCES } source;
+typedef enum source { WATER_1000, WATER_500, FILES } source;
 
 typedef struct preset {
     const char *name;
     source from;
-    int lattice[3][3];
+    int edge_copies, lattice[3][3];
     int mesh_only_grid[3];
     bool has_hydrogen_sites;
 } preset;
 
 static const preset presets[] = {
-    {"w3k", WATER_1000, {{1}, {0, 1}, {0, 0, 1}}, {28, 28, 28}, false},
-    {"w24k", WATER_1000, {{2}, {0, 2}, {0, 0, 2}}, {56, 56, 56}, false},
-    {"w96k", WATER_500, {{4}, {0, 4}, {0, 0, 4}}, {84, 84, 84}, false},
-    {"w240k", WATER_1000, {{4}, {0, 4}, {0, 0, 5}}, {112, 112, 140}, false},
-    {"w1m", WATER_1000, {{7}, {0, 7}, {0, 0, 7}}, {180, 180, 180}, false},
-    {"w24k-all-lj", WATER_1000, {{2}, {0, 2}, {0, 0, 2}}, {56, 56, 56}, true},
-    {"w24k-triclinic", WATER_1000, {{2}, {1, 2}, {1, 1, 2}}, {56, 60, 64}, false},
+    {"w3k", WATER_1000, 1, {{1}, {0, 1}, {0, 0, 1}}, {28, 28, 28}, false},
+    {"w24k", WATER_1000, 2, {{1}, {0, 1}, {0, 0, 1}}, {56, 56, 56}, false},
+    {"w96k", WATER_500, 4, {{1}, {0, 1}, {0, 0, 1}}, {84, 84, 84}, false},
+    {"w240k", WATER_1000, 1, {{4}, {0, 4}, {0, 0, 5}}, {112, 112, 140}, false},
+    {"w1m", WATER_1000, 7, {{1}, {0, 1}, {0, 0, 1}}, {180, 180, 180}, false},
+    {"w24k-all-lj", WATER_1000, 2, {{1}, {0, 1}, {0, 0, 1}}, {56, 56, 56}, true},
+    {"w24k-triclinic", WATER_1000, 1, {{2}, {1, 2}, {1, 1, 2}}, {56, 60, 64}, false},
 };
 
 static const variant variants[] = {
@@ -49,7 +49,7 @@ typedef struct benchmark {
     coulomb_options options;
     command_line line;
     coulomb_connection *connection;
-    trajectory seeds[SOURCES];
+
 } benchmark;
 
 static const char *preset_name(int index) {
@@ -79,15 +79,16 @@ static unsigned choose(const char *list, const char *(*name_of)(int)) {
     return chosen;
 }
 
-static bool load_seed(benchmark *self, source from, trajectory *seed) {
-    if (from == FILES)
+static bool load_seed(const benchmark *self, const preset *size, trajectory *seed) {
+    if (size->from == FILES)
         return trajectory_read(self->stem, seed);
     char program[PATH_MAX], shipped[PATH_MAX];
     if (!realpath("/proc/self/exe", program))
         return COMPLAIN("cannot find the program's own file");
     snprintf(shipped, sizeof shipped, "%s/%s/water%d.xyz", dirname(program), DATA_FROM_PROGRAM,
-             from == WATER_500 ? 500 : 1000);
-    return trajectory_simulate(self->connection, self->seed_path ? self->seed_path : shipped, seed);
+             size->from == WATER_500 ? 500 : 1000);
+    return trajectory_simulate(self->connection, self->seed_path ? self->seed_path : shipped,
+                               size->edge_copies, seed);
 }
 
 /* Takes the line. False if there is none. */
@@ -108,10 +109,7 @@ static json_t *measure(const benchmark *self, const job *task) {
                               : measure_steps(self->connection, task);
 }
 
-static bool run_preset(benchmark *self, const preset *size) {
-    trajectory *seed = &self->seeds[size->from];
-    if (!seed->frames && !load_seed(self, size->from, seed))
-        return false;
+static bool run_variants(const benchmark *self, const preset *size, const trajectory *seed) {
     workload load = {size->name, seed, .has_hydrogen_sites = size->has_hydrogen_sites};
     memcpy(load.lattice, size->lattice, sizeof load.lattice);
     coulomb_options options = self->options;
@@ -130,6 +128,13 @@ static bool run_preset(benchmark *self, const preset *size) {
             return false;
     }
     return true;
+}
+
+static bool run_preset(const benchmark *self, const preset *size) {
+    trajectory seed = {0};
+    const bool is_well = load_seed(self, size, &seed) && run_variants(self, size, &seed);
+    trajectory_free(&seed);
+    return is_well;
 }
 
 static bool run_all(benchmark *self) {
@@ -203,7 +208,6 @@ int main(int argc, char **argv) {
 
     const bool is_well = connect_as_told(&self.line, true, &self.connection) && run_all(&self);
     coulomb_disconnect(self.connection);
-    for (int from = 0; from < SOURCES; from++)
-        trajectory_free(&self.seeds[from]);
+
     return is_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -58,16 +58,28 @@ static bool is_cube_of_water(const trajectory *seed) {
     return fits;
 }
 
-bool trajectory_simulate(coulomb_connection *connection, const char *water_path, trajectory *out) {
+bool trajectory_simulate(coulomb_connection *connection, const char *water_path, int edge_copies,
+                         trajectory *out) {
     if (!read_model(water_path, NULL, out))
         return false;
     if (!is_cube_of_water(out))
         return COMPLAIN("%s is not a cube of numbered TIP3P molecules in the order O, H, H",
                         water_path);
-    water_box box = {out->model.atoms, out->model.header.cell[0], out->model.values[XYZ_POSITION]};
+    out->edge_copies = edge_copies;
+    const double edge = out->model.header.cell[0];
+    water_box box = {trajectory_atoms(out), edge_copies * edge,
+                     resize(NULL, 3 * trajectory_atoms(out), sizeof(double))};
+    for (size_t i = 0; i < box.atoms; i++)
+        for (size_t c = 0, rest = i / out->model.atoms; c < 3; c++, rest /= edge_copies)
+            box.positions[3 * i + c] =
+                out->model.values[XYZ_POSITION][3 * (i % out->model.atoms) + c] +
+                edge * (double)(rest % edge_copies);
     out->frame_count = RECORDED_STEPS;
     out->frames = resize(NULL, RECORDED_STEPS, 3 * box.atoms * sizeof *out->frames);
-    return box_simulate(connection, &box, SETTLING_STEPS, RECORDED_STEPS, out->frames);
+    const bool is_made =
+        box_simulate(connection, &box, SETTLING_STEPS, RECORDED_STEPS, out->frames);
+    free(box.positions);
+    return is_made;
 }
 
 static bool read_frames(const char *path, trajectory *out) {
@@ -92,6 +104,7 @@ bool trajectory_read(const char *stem, trajectory *out) {
     snprintf(model, sizeof model, "%s.xyz", stem);
     snprintf(pairs, sizeof pairs, "%s.pairs", stem);
     snprintf(frames, sizeof frames, "%s.frames", stem);
+    out->edge_copies = 1;
     return read_model(model, pairs, out) && read_frames(frames, out);
 }
 

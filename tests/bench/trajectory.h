@@ -20,12 +20,19 @@ bool box_simulate(coulomb_connection *connection, water_box *box, int settling, 
 typedef struct trajectory {
     xyz_frame model; /* the cell, and each atom's charge, sigma and epsilon */
     pair_list listed;
-    float *frames; /* [frame_count][atoms][3]; NULL until they have been made */
+    int edge_copies; /* a frame holds so many models along each vector */
+    float *frames;   /* [frame_count][atoms][3] */
     long frame_count;
 } trajectory;
 
-/* These fill a zeroed trajectory, and say why they fail. Free it whatever the outcome. */
-bool trajectory_simulate(coulomb_connection *connection, const char *water_path, trajectory *out);
+static inline size_t trajectory_atoms(const trajectory *made) {
+    return made->model.atoms * made->edge_copies * made->edge_copies * made->edge_copies;
+}
+
+/* These fill a zeroed trajectory, and say why they fail. Free it whatever the outcome. The copies
+ * start with velocities of their own: lists last until the longest move of any atom. */
+bool trajectory_simulate(coulomb_connection *connection, const char *water_path, int edge_copies,
+                         trajectory *out);
 
 /* From STEM.xyz and STEM.pairs, as `coulomb eval` reads them, and the raw floats of STEM.frames. */
 bool trajectory_read(const char *stem, trajectory *out);

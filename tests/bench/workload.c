@@ -6,12 +6,17 @@
 /* CHARMM's TIP3P: Rmin/2 is 0.2245 angstrom, and the depth 0.046 kcal/mol. */
 static const double hydrogen_sigma = 0.400014, hydrogen_epsilon = 0.00199475;
 
-static size_t copies_of(const workload *load) {
+static size_t tiles_of(const workload *load) {
     return (size_t)load->lattice[0][0] * load->lattice[1][1] * load->lattice[2][2];
 }
 
 size_t workload_atoms(const workload *load) {
-    return load->seed->model.atoms * copies_of(load);
+    return trajectory_atoms(load->seed) * tiles_of(load);
+}
+
+/* Of the model. */
+static size_t copies_of(const workload *load) {
+    return workload_atoms(load) / load->seed->model.atoms;
 }
 
 long workload_period(const workload *load) {
@@ -22,8 +27,8 @@ static void lattice_vector(const workload *load, const int counts[3], double str
                            double out[3]) {
     const double *cell = load->seed->model.header.cell;
     for (int c = 0; c < 3; c++)
-        out[c] =
-            stretch * (counts[0] * cell[c] + counts[1] * cell[3 + c] + counts[2] * cell[6 + c]);
+        out[c] = stretch * load->seed->edge_copies *
+                 (counts[0] * cell[c] + counts[1] * cell[3 + c] + counts[2] * cell[6 + c]);
 }
 
 /* With many clients these two are inside the figure, so each is a loop that vectorises. */
@@ -44,13 +49,13 @@ static void place_doubles(double *restrict out, const float *restrict frame, siz
 
 void workload_fill(const workload *load, long step, double stretch, int32_t array_type,
                    double cell[9], void *positions) {
-    const size_t atoms = load->seed->model.atoms;
+    const size_t atoms = trajectory_atoms(load->seed);
     const long last = workload_period(load) / 2, number = last - labs(step % (2 * last) - last);
     const float *frame = load->seed->frames + (size_t)number * 3 * atoms;
     for (int row = 0; row < 3; row++)
         lattice_vector(load, load->lattice[row], stretch, cell + 3 * row);
     const int across = load->lattice[1][1], up = load->lattice[2][2];
-    for (int copy = 0; copy < (int)copies_of(load); copy++) {
+    for (int copy = 0; copy < (int)tiles_of(load); copy++) {
         const int place[3] = {copy / (across * up), copy / up % across, copy % up};
         double shift[3];
         lattice_vector(load, place, stretch, shift);
@@ -62,7 +67,7 @@ void workload_fill(const workload *load, long step, double stretch, int32_t arra
     }
 }
 
-/* A new array with the seed's values once for each copy. */
+/* A new array with the model's values once for each copy. */
 static void *repeated(const workload *load, const void *values, size_t bytes) {
     char *all = resize(NULL, copies_of(load) * bytes, 1);
     for (size_t copy = 0; copy < copies_of(load); copy++)
