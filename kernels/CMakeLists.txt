@@ -33,9 +33,9 @@ include(cuda/find_cuda.cmake)
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
     cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c
-    cuda/mailboxes.c cuda/memory.c cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu cuda/finish.cu cuda/gather.cu
-    cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu cuda/publish.cu cuda/search.cu
-    cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/transform.cu cuda/waves.cu)
+    cuda/mailboxes.c cuda/memory.c cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu cuda/finish.cu
+    cuda/gather.cu cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu cuda/publish.cu
+    cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/transform.cu cuda/waves.cu)
   target_link_libraries(backend_cuda PRIVATE CUDA::cudart_static CUDA::cufft)
   target_compile_options(backend_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")

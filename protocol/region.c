@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A tile is 256 atoms in doubles. Starting a transfer takes as long as storing 50 kB. */
-enum { TILE_BYTES = 6144, LEAST_PIECE_BYTES = 100000, MOST_PIECES = 16 };
+/* A piece is whole tiles of 256 atoms. */
+enum { TILE_BYTES = 6144 };
 
 _Static_assert(3 * sizeof(double) * COULOMB_MAX_ATOMS <= UINT32_MAX,
                "the hint has 32 bits for bytes");
@@ -86,9 +86,8 @@ uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) 
 }
 
 size_t region_piece_bytes(const region *mapped) {
-    const size_t bytes = 3 * mapped->column_bytes, fitting = bytes / LEAST_PIECE_BYTES;
-    const size_t pieces = fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : MOST_PIECES;
-    return (bytes / pieces / TILE_BYTES + 1) * TILE_BYTES;
+    const size_t pieces = region_pieces(mapped->shape.atoms, mapped->shape.array_type);
+    return (3 * mapped->column_bytes / pieces / TILE_BYTES + 1) * TILE_BYTES;
 }
 
 void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes) {

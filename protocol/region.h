@@ -34,8 +34,7 @@ typedef struct region_header {
     _Atomic uint32_t finished;               /* the ticket, from the daemon, on any outcome */
     coulomb_status status;                   /* the client clears these two before each step */
     uint32_t notes;
-    double
-        narrow_unit; /* unless it is 0, forces that were asked for narrow are floats in this unit */
+    double narrow_unit; /* unless it is 0, narrow forces are floats in this unit */
 
     alignas(512) coulomb_result result;
     alignas(512) coulomb_plan plan;
@@ -97,8 +96,17 @@ void region_copy(void *to, const void *from, size_t bytes);
 /* Copies in each valid input that is not already in place. Returns the REGION_* bits for them. */
 uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs);
 
-/* Positions cross to a GPU in pieces of this size while the client stores the rest. The step reads
- * the last piece itself, and a small array is all one piece. */
+/* Positions cross to a GPU in pieces while the client stores the rest. The step reads the last
+ * piece itself. A small array is all one piece, and so are floats: to look for pieces slows every
+ * step. */
+static inline size_t region_pieces(uint64_t atoms, int32_t array_type) {
+    /* Starting a transfer takes as long as storing 50 kB. */
+    enum { LEAST_PIECE_BYTES = 100000, MOST_PIECES = 16 };
+    const size_t fitting =
+        array_type == COULOMB_FLOAT64 ? 3 * sizeof(double) * atoms / LEAST_PIECE_BYTES : 0;
+    return fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : MOST_PIECES;
+}
+
 size_t region_piece_bytes(const region *mapped);
 
 /* Tells that so many leading bytes of the next ticket's positions are final. */

@@ -132,7 +132,7 @@ TEST(long_lists_mask_atoms_with_many_partners) {
     sample_ions(&fluid, 1500);
     sample_give_vdw(&fluid);
     for (int i = 0; i < 12; i++)
-        for (int j = 12 + i; j < fluid.atoms; j += 7 + 20 * i)
+        for (int j = 12 + i; j < fluid.atoms; j += 7 + 4 * i)
             sample_list(&fluid, i, j, 0.5 * (j % 2));
     for (int round = 0; round < 3; round++) {
         const double cutoff = 2 * pow(2.3, round);

@@ -117,7 +117,8 @@ TEST(any_hint_yields_a_few_whole_pieces_and_never_the_last) {
     static region_header header;
     const size_t sizes[] = {0, 1, 256, 8333, 8334, 24000, 65536, 1029000, COULOMB_MAX_ATOMS};
     for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
-        const region memory = {.header = &header, .column_bytes = sizes[s] * sizeof(double)};
+        const region memory = {
+            .shape.atoms = sizes[s], .header = &header, .column_bytes = sizes[s] * sizeof(double)};
         const size_t whole = 3 * memory.column_bytes;
         size_t last = 0, pieces = 0;
         for (size_t told = 0; told < 2 * whole; told += 1000) {
@@ -148,6 +149,7 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, result), 512);
     assert_int_equal(offsetof(region_header, plan), 1024);
     assert_int_equal(offsetof(region_header, error_text), 1536);
+    assert_int_equal(offsetof(region_header, narrow_unit), 400);
     assert_int_equal(offsetof(region_header, stored), 1920);
     assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false}),
                      4096 + 2 * (1280 + 512));

@@ -103,7 +103,7 @@ void coulomb_disconnect(coulomb_connection *connection) {
         return;
     while (connection->systems)
         system_free(connection->systems);
-    if (connection->link)
+    if (connection->link) /* getpid also knows of a child that was made without fork */
         connection->link->close(connection->link, connection->process != getpid());
     batch_region_unmap(&connection->batch_memory);
     free(connection->report);

@@ -1,4 +1,4 @@
-/* Listed pairs. Each atom sums over its own partners. CUDA twin: cuda/listed.cu. */
+/* Listed pairs. Each atom sums over its own partners. CUDA twin: cuda/listed.cuh. */
 #include "kernels/math/listed.h"
 #include "kernels/cpu/instance.h"
 

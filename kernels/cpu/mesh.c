@@ -1,5 +1,5 @@
 /* The mesh pipeline: spread, transform, multiply, transform back, gather.
- * CUDA twins: cuda/spread.cu, cuda/solve.cu and cuda/finish.cu. */
+ * CUDA twins: cuda/spread.cu, cuda/transform.cu, cuda/solve.cuh and cuda/gather.cuh. */
 #include "kernels/cpu/instance.h"
 #include "kernels/math/p3m.h"
 #include "protocol/bounds.h"

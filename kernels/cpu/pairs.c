@@ -1,5 +1,6 @@
 /* The pair kernel: a cluster's atoms are the lanes of a vector, and meet its list one by one. Each
- * atom sums over all its neighbours, so no two threads write to one. CUDA twin: cuda/pairs.cu. */
+ * atom sums over all its neighbours, so no two threads write to one.
+ * CUDA twin: cuda/unlisted.cuh. */
 #include "kernels/cpu/instance.h"
 
 #include <string.h>

@@ -117,11 +117,6 @@ SHARED void place(const device_job &job, const double to_fractional[9], const gi
     }
 }
 
-/* Far quicker than dividing integers, and exact below 2^20. */
-SHARED int quotient(int number, int by) {
-    return (int)__fdividef((float)number + 0.5F, (float)by);
-}
-
 inline int blocks_for(size_t items, int per_block, size_t most = 1U << 30) {
     const size_t blocks = (items + per_block - 1) / per_block;
     return (int)(blocks < most ? blocks : most);

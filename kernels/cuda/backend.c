@@ -114,7 +114,6 @@ static void prepare(instance *self, const step_input *step, size_t forwarded_byt
 
 static coulomb_status cuda_submit(instance *self, const step_input *step, size_t forwarded_bytes,
                                   fault *why) {
-
     prepare(self, step, forwarded_bytes, steps_in_flight == 0);
     const bool is_still =
         !(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]);
@@ -178,7 +177,7 @@ const backend coulombd_backend = {
              .ewald_atom = 9,
              .ewald_term = 0.006,
              .direct_term = 0.0015,
-             .buffer = 0.62},
+             .buffer = 0.72},
     .open = cuda_open,
     .close = cuda_close,
     .get_usage = cuda_get_usage,

@@ -22,6 +22,9 @@ enum { MAX_LOAD_BLOCKS = 96 };
 /* A pair list is kept in chunks of this many words, one for each lane of a warp. */
 enum { CHUNK_WORDS = 32 };
 
+/* It goes through the buffer in so many shells; see list.cuh. */
+enum { SHELLS = 4 };
+
 /* The warps in a block of the kernels that make and use the lists. */
 enum { LIST_WARPS = 4 };
 
@@ -71,6 +74,7 @@ typedef struct device_state {
     double grid_scale[PASSES]; /* fixed-point units for one charge unit */
     alignas(128) int is_alone; /* a hint, which may be a step old */
     alignas(128) step_problem problem;
+    int last_shell; /* from which a pair may have come inside its cutoff */
 
     alignas(128) upkeep report;
     unsigned long long
@@ -82,16 +86,15 @@ typedef struct device_state {
 /* A cluster and its pair list. See list.cuh. */
 typedef struct cluster_list {
     alignas(16) uint32_t anchor[3];
-    int first, count; /* the cluster's atoms */
-    uint32_t start;   /* in the pool, in chunks */
-    int chunks;
-    int to_places; /* the words from an entry to its place, or 0 if it needs none */
+    int first, count;   /* the cluster's atoms */
+    uint32_t start;     /* in the pool, in chunks */
+    int to_places;      /* the words from an entry to its place, or 0 if it needs none */
+    int chunks[SHELLS]; /* up to the end of each */
 } cluster_list;
 
 /* One pass over a channel. Untyped arrays hold floats in mixed precision and doubles otherwise. */
 typedef struct device_channel {
     int which, pass, atoms;
-
     bool is_double, allows_overlap, is_ik;
     bool has_own_transform; /* and not cuFFT's */
     bool gathers_early;     /* and not on the way out */
@@ -112,12 +115,12 @@ typedef struct device_channel {
     void *sorted_atom, *sorted_site;
     int *slot_of_atom;
     uint32_t *own_place; /* of each sorted atom, from its anchor */
-    int clusters, parts; /* the warps that share a cluster's pairs */
+    int clusters;
+    int parts; /* the warps that share a cluster's pairs */
     cluster_list *list;
     uint32_t *pool;
     unsigned long long pool_chunks;
-    double list_radius,
-        buffer_share; /* the cutoff and the buffer, and the buffer's share of that */
+    double cutoff, buffer;
 
     int form, polynomial_terms;
     curve smooth, filter;
@@ -191,8 +194,9 @@ int transform_row_count(const device_channel *channel);
 int sort_tile_count(const device_channel *channel);
 bool suits_own_transform(const device_channel *channel);
 
-/* Fails if the module holds no code for the current device. */
-cudaError_t check_kernels_fit_device(bool *has_hopper_code);
+/* The compute capability, times 10, that the code for the current device was written for. Fails if
+ * the module holds none. */
+cudaError_t get_kernels_target(int *capability);
 
 cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream);

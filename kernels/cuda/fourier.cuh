@@ -5,9 +5,7 @@
 
 #include <climits>
 
-constexpr int LARGEST_RADIX = 10;
-
-constexpr int MOST_ROUNDS = 3;
+constexpr int LARGEST_RADIX = 10, MOST_ROUNDS = 3;
 
 /* Divides by one multiplication; exact for numbers and divisors below 2^15. These kernels are as
  * slow as their longest chain of instructions. */

@@ -46,7 +46,7 @@ SHARED real gather(const device_channel &channel, const void *grid, const device
         real plain = 0, sloped = 0;
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
-            const real potential = __ldg(plane + y_place[j]);
+            const real potential = __ldca(plane + y_place[j]);
             plain += y_weight[j] * potential;
             sloped += y_slope[j] * potential;
         }

@@ -11,7 +11,7 @@
 /* Up to this size a system's stream goes ahead of larger ones'. */
 static const int small_system_atoms = 50000;
 
-/* Clusters are shared among warps until there are this many. Timed on an H200, as is the next. */
+/* Clusters are shared among warps until there are this many. Timed on an H100. */
 static const int enough_warps = 2000;
 
 /* Atoms share their listed partners among lanes until this many threads have work. */
@@ -59,9 +59,8 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
         .range = work->range,
         .terms = work->terms,
         .bin_count = (int)bin_count(work),
-
-        .list_radius = work->cutoff + work->buffer,
-        .buffer_share = work->buffer / (work->cutoff + work->buffer),
+        .cutoff = work->cutoff,
+        .buffer = work->buffer,
         .form = work->law.form,
         .polynomial_terms = work->law.terms,
         .beta2 = work->law.value[LAW_BETA2],

@@ -38,6 +38,7 @@ constexpr int MOST_STATIC_SHARED_BYTES = 4096;
 template <typename... parameters, typename... arguments>
 void launch(void (*kernel)(parameters...), launch_shape shape, cudaStream_t stream,
             const arguments &...values) {
+    static_assert((sizeof(parameters) + ...) <= 4000, "CUDA 12.0 passes 4 KiB at most");
     if (shape.shared_bytes)
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              device_traits.shared_bytes - MOST_STATIC_SHARED_BYTES);

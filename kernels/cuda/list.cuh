@@ -7,6 +7,9 @@
  * An entry is a word: the atom's slot in the sort times 256, plus a bit for each atom of the
  * cluster that it acts on. Zeros pad a list to whole chunks.
  *
+ * The buffer is cut into shells, and entries come in their order. A step reads only as far as the
+ * moves since the search can have brought a pair in from. An entry may come too early, never late.
+ *
  * Coordinates are taken from the cluster's anchor, the shorter way round the cell; so their
  * rounding grows with the cluster, not the cell. Where the list reaches half a cell or more, a
  * second word, the place, says roughly where the image that is meant lies. Places follow the

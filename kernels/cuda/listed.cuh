@@ -39,7 +39,7 @@ SHARED void sum_listed(const device_channel &channel, const real *law, int block
     /* In a small cell only the search bounds this work, and it may have refused the step. */
     const int atoms = has_failed_by(channel, PROBLEM_OVERLAP) ? 0 : channel.atoms;
     const int lanes = channel.listed_lanes, lane = threadIdx.x & (lanes - 1);
-    const int in_block = quotient(LIST_BLOCK, lanes), own_number = quotient(threadIdx.x, lanes);
+    const int in_block = LIST_BLOCK / lanes, own_number = threadIdx.x / lanes;
     for (int first = block * in_block; first < atoms;
          first += channel.listed_row_count * in_block) {
         const int index = min(first + own_number, atoms - 1);

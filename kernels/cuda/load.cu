@@ -179,8 +179,10 @@ SHARED void report_moves(const device_job &job, const step_head &head, bool will
     raise_to(&state->report.stride, sqrtf(in_step));
     if (will_sort)
         return;
-    raise_to(&state->report.moved, sqrtf(since_built));
-    if (sqrtf(since_built) > head.allowance)
+    const float moved = sqrtf(since_built), unused_buffer = 2 * (head.allowance - moved);
+    raise_to(&state->report.moved, moved);
+    atomicMax(&state->last_shell, min((int)(SHELLS * (1 - unused_buffer)), SHELLS - 1));
+    if (unused_buffer < 0)
         report(coulomb_of(job), PROBLEM(PROBLEM_LIST_STALE, 0, 0));
 }
 
@@ -203,7 +205,6 @@ __global__ void __launch_bounds__(BLOCK)
     constexpr int ROUNDS = (VECTORS + BLOCK - 1) / BLOCK;
     __shared__ uint4 shared_positions[VECTORS];
     __shared__ step_head shared_head;
-
     const bool will_sort = kind == KIND_SORTING, has_moved = kind != KIND_STILL;
     const int all_vectors =
         !has_moved ? 0 : (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
@@ -214,7 +215,7 @@ __global__ void __launch_bounds__(BLOCK)
     }
     fetch_step(job, &shared_head);
     int forwarded = 0;
-    if (job.forwarded_positions) { /* the others need not wait for their head */
+    if (job.forwarded_positions) { /* only then must the head arrive first */
         __syncthreads();
         forwarded = (int)shared_head.forwarded_vectors;
     }
@@ -270,10 +271,10 @@ __global__ void __launch_bounds__(BLOCK)
 
 } // namespace
 
-cudaError_t check_kernels_fit_device(bool *has_hopper_code) {
+cudaError_t get_kernels_target(int *capability) {
     cudaFuncAttributes attributes = {};
     const cudaError_t error = cudaFuncGetAttributes(&attributes, load_atoms<float, float>);
-    *has_hopper_code = attributes.ptxVersion >= 90;
+    *capability = attributes.ptxVersion;
     return error;
 }
 

@@ -42,7 +42,6 @@ static void carve_sort(carver *from, device_channel *out) {
     out->bin_fill = carve(from, (size_t)out->bin_count + 1, sizeof(int));
     out->bin_start = carve(from, (size_t)out->bin_count + 1, sizeof(int));
     out->bin_tile_total = carve(from, (size_t)sort_tile_count(out), sizeof(int));
-
     out->sort_key = carve(from, atoms, sizeof *out->sort_key);
     out->order_of_atoms = carve(from, atoms, sizeof(int));
 }
@@ -150,7 +149,7 @@ static carver carve_all(instance *self) {
     carver from = {.memory = self->memory, .stream = self->stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
-    if (work->io.array_type == COULOMB_FLOAT64 && !work->is_trial)
+    if (region_pieces(atoms, work->io.array_type) > 1 && !work->is_trial)
         out->forwarded_positions = carve(&from, 3 * atoms, sizeof(double));
     if (coulomb->clusters || vdw->clusters)
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));

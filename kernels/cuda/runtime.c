@@ -50,8 +50,8 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
                     device, devices);
     device_in_use = device;
     TRY_CUDA(cudaSetDevice(device));
-    bool has_hopper_code = false;
-    TRY_CUDA(check_kernels_fit_device(&has_hopper_code));
+    int capability = 0;
+    TRY_CUDA(get_kernels_target(&capability));
 
     struct cudaDeviceProp properties;
     cudaMemPool_t pool;
@@ -62,8 +62,9 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     int driver = 0;
     TRY_CUDA(cudaDriverGetVersion(&driver));
     device_traits.shared_bytes = (int)properties.sharedMemPerBlockOptin;
-    device_traits.is_serial = getenv("COULOMB_SERIAL_KERNELS") != NULL;
-    device_traits.starts_early = has_hopper_code && !device_traits.is_serial &&
+    const char *serial = getenv("COULOMB_SERIAL_KERNELS");
+    device_traits.is_serial = serial && strcmp(serial, "1") == 0;
+    device_traits.starts_early = capability >= 90 && !device_traits.is_serial &&
                                  driver >= early_starts_version &&
                                  CUDART_VERSION >= early_starts_version;
     memory_bytes = properties.totalGlobalMem;

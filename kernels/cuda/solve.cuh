@@ -51,8 +51,7 @@ struct solver {
         return {unit * fixed.re, unit * fixed.im};
     }
 
-    /* From an entry's charge to its potential. The sums get the share of a charge of that square.
-     */
+    /* From an entry's charge to its potential. The sums get a charge of that square's share. */
     SHARED real factor_of(unsigned entry, const int index[3], real square) {
         int mode[3];
         real k[3];

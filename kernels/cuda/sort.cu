@@ -11,14 +11,14 @@ constexpr int BINS_PER_SCAN_THREAD = 8, TILE_BINS = SCAN_BLOCK * BINS_PER_SCAN_T
 /* Up to this many tiles, each adds up the earlier ones itself, which spares the step a kernel. */
 constexpr int FEW_TILES = 8;
 
-/* Both channels are sorted by the same launches.  */
+/* Both channels are sorted by the same launches. */
 SHARED const device_channel &enter(const device_job &job) {
     await_earlier_kernels(job.channel[0].state);
     return job.channel[blockIdx.y];
 }
 
 __host__ SHARED int tiles_of(const device_channel &channel) {
-    return channel.bin_fill ? channel.bin_count / TILE_BINS + 1 : 0;
+    return channel.bin_count / TILE_BINS + 1;
 }
 
 /* The sum over the block's threads before this one; *total gets that over all. */
@@ -49,7 +49,7 @@ SHARED int count_in_tiles(const device_channel &channel, int first, int end) {
 
 __global__ void __launch_bounds__(SCAN_BLOCK) total_tiles(const __grid_constant__ device_job job) {
     const device_channel &channel = enter(job);
-    if (blockIdx.x + 1 >= tiles_of(channel)) /* all but the last are whole */
+    if (!channel.bin_fill || blockIdx.x + 1 >= tiles_of(channel)) /* all but the last are whole */
         return;
     int total;
     running_sum_in_block(count_in_tiles(channel, blockIdx.x, blockIdx.x + 1), &total);
@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(SCAN_BLOCK) total_tiles(const __grid_constant_
 /* A block turns a tile of counts into starts. */
 __global__ void __launch_bounds__(SCAN_BLOCK) scan_bins(const __grid_constant__ device_job job) {
     const device_channel &channel = enter(job);
-    if (blockIdx.x >= tiles_of(channel))
+    if (!channel.bin_fill || blockIdx.x >= tiles_of(channel))
         return;
     const int first = blockIdx.x * TILE_BINS + threadIdx.x * BINS_PER_SCAN_THREAD;
     int count[BINS_PER_SCAN_THREAD], own = 0, earlier = 0, start, unused;
@@ -162,7 +162,7 @@ cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t strea
 }
 
 int sort_tile_count(const device_channel *channel) {
-    return blocks_for((size_t)channel->bin_count + 1, TILE_BINS);
+    return tiles_of(*channel);
 }
 
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream) {

@@ -146,7 +146,7 @@ struct tile {
         const int tile_plane = extent[1] * extent[2],
                   mesh_plane = channel.grid[1] * channel.grid[2];
         for (int place = thread_number(); place < tile_plane; place += blockDim.x * blockDim.y) {
-            const int j = quotient(place, extent[2]), k = place - j * extent[2];
+            const int j = divide_down(place, extent[2]), k = place - j * extent[2];
             /* On a small mesh a tile is up to twice as long as it. */
             const int y = wrap_once(wrap_once(origin[1] + j, channel.grid[1]), channel.grid[1]);
             const int z = wrap_once(wrap_once(origin[2] + k, channel.grid[2]), channel.grid[2]);

@@ -100,14 +100,11 @@ __global__ void __launch_bounds__(MOST_THREADS)
     transform_planes(const device_state *state, long long *whole_grid,
                      device_complex<real> *spectrum, const __grid_constant__ plane_shape shape) {
     using complex = device_complex<real>;
-
     plane<real> own(shape);
     long long *mesh = whole_grid + blockIdx.x * own.points;
     const int columns = shape.columns.value;
     own.prepare();
-
     await_earlier_kernels(state);
-
     move_in_turns(
         shape.row_pairs.value * columns,
         [&](int task) {
@@ -123,7 +120,6 @@ __global__ void __launch_bounds__(MOST_THREADS)
 #pragma unroll 1
     for (int axis = plane_shape::Z; axis >= plane_shape::Y; axis--) {
         own.transform_along(axis);
-
         if (axis == plane_shape::Z)
             own.regroup([&](int wave, int mirror, int in_row) {
                 const complex a = own.data[wave], b = own.data[mirror];
@@ -192,7 +188,6 @@ __global__ void __launch_bounds__(MOST_THREADS, is_float<real> &&KIND != SOLVER_
     transform_and_solve(const __grid_constant__ lines_shape shape,
                         const __grid_constant__ device_channel channel) {
     using complex = device_complex<real>;
-
     complex *roots = reinterpret_cast<complex *>(shared_memory);
     line_bundle<real> own = {roots + shape.along.edge, roots + shape.along.edge + blockDim.x,
                              shape.lines, shape.lines.value};
@@ -205,16 +200,13 @@ __global__ void __launch_bounds__(MOST_THREADS, is_float<real> &&KIND != SOLVER_
 
     solver<real, KIND> solve(channel);
     make_roots(shape.along.edge, roots);
-
     const real factor = is_present ? solve.factor_of(entry, index, 1) : 0;
-
     await_earlier_kernels(channel.state);
     own.data[threadIdx.x] = is_present ? spectrum[entry] : complex{};
 
 #pragma unroll 1
     for (int way = 0; way < 2; way++) {
         own.transform(shape.along, roots);
-
         if (way == 0 && is_present) {
             const complex rho = solve.in_charges(own.data[threadIdx.x]);
             own.data[threadIdx.x] = {factor * rho.re, -factor * rho.im};

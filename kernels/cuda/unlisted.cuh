@@ -20,7 +20,9 @@ enum diligence {
  * does not slow the others. A short cluster repeats its last atom. */
 template <typename real>
 struct cluster {
-    cluster_list list;
+    const uint32_t *entries;
+    int chunks; /* that this step reads */
+    int to_places, first;
     frame<real> local;
     device_field<real> atom[CLUSTER]; /* position and charge */
     device_site<real> site[CLUSTER];
@@ -47,9 +49,9 @@ template <bool WITH_SITES, typename real, typename visitor>
 SHARED void read_chunks(const device_channel &channel, const cluster<real> &own, visitor visit) {
     __syncwarp();
     const frame<real> local = own.local;
-    const int stride = channel.parts * CHUNK_WORDS, to_places = own.list.to_places;
+    const int stride = channel.parts * CHUNK_WORDS, to_places = own.to_places;
     const int share = warp_in_block() & (channel.parts - 1);
-    const uint32_t *words = pinned(entries_of(channel, own.list) + threadIdx.x % WARP);
+    const uint32_t *words = pinned(own.entries + threadIdx.x % WARP);
     const auto *atoms = pinned(static_cast<const device_atom<real> *>(channel.sorted_atom));
     const auto *sites = static_cast<const device_site<real> *>(channel.sorted_site);
     const auto read_atom = [&](uint32_t entry) {
@@ -58,7 +60,7 @@ SHARED void read_chunks(const device_channel &channel, const cluster<real> &own,
             read.site = sites[entry >> CLUSTER];
         return read;
     };
-    const unsigned end = own.list.chunks * CHUNK_WORDS;
+    const unsigned end = own.chunks * CHUNK_WORDS;
     unsigned ahead = share * CHUNK_WORDS + stride;
     uint32_t entry = ahead < end ? __ldca(words + ahead) : 0;
     neighbour<real> next = read_atom(ahead - stride < end ? __ldca(words + (ahead - stride)) : 0);
@@ -132,7 +134,7 @@ SHARED real sum_list(const device_channel &channel, pair_flavour flavour, const 
             for (int b = a; b < 3; b++)
                 sums[virial_slot(a, b)] += on_other[a] * at[b];
         if (overlaps)
-            report_overlap(channel, channel.order_of_atoms[own.list.first + __ffs(overlaps) - 1],
+            report_overlap(channel, channel.order_of_atoms[own.first + __ffs(overlaps) - 1],
                            channel.order_of_atoms[other.entry >> CLUSTER]);
     });
     return sum_and_deal<WARP>(field);
@@ -179,7 +181,8 @@ template <bool IS_VDW, typename real>
 SHARED real sum_cluster(const device_channel &channel, const real *law, const cluster_list &list,
                         cluster<real> &own, real sums[SUMS]) {
     const int lane = threadIdx.x % WARP;
-    for (int chunk = lane; chunk < list.chunks; chunk += WARP)
+    const int chunks = list.chunks[channel.state->last_shell];
+    for (int chunk = lane; chunk < chunks; chunk += WARP)
         asm volatile("prefetch.global.L2 [%0];"
                      :
                      : "l"(entries_of(channel, list) + chunk * CHUNK_WORDS));
@@ -193,7 +196,10 @@ SHARED real sum_cluster(const device_channel &channel, const real *law, const cl
     if (lane < CLUSTER)
         own.atom[lane] = {{x[0], x[1], x[2], atom.charge}};
     if (lane == 0) {
-        own.list = list;
+        own.entries = entries_of(channel, list);
+        own.chunks = chunks;
+        own.to_places = list.to_places;
+        own.first = list.first;
         own.local = local;
     }
 
@@ -216,16 +222,16 @@ SHARED void sum_unlisted(const device_channel &channel, const real *law, int blo
     __shared__ cluster<real> shared_cluster[LIST_WARPS];
     __shared__ real shared_value[LIST_WARPS][WARP];
     const int lane = threadIdx.x % WARP, warp = warp_in_block();
-    cluster_list list = channel.list[(block * LIST_WARPS + warp) >> (__ffs(channel.parts) - 1)];
-    if (has_failed_by(channel, PROBLEM_OVERLAP))
-        list.count = 0;
-    const bool writes = (warp & (channel.parts - 1)) == 0 && lane / 4 < list.count;
+    const cluster_list &list =
+        channel.list[(block * LIST_WARPS + warp) >> (__ffs(channel.parts) - 1)];
+    const int count = has_failed_by(channel, PROBLEM_OVERLAP) ? 0 : list.count;
+    const bool writes = (warp & (channel.parts - 1)) == 0 && lane / 4 < count;
     const int index = writes ? channel.order_of_atoms[list.first + lane / 4] : 0;
     const int target = IS_VDW ? channel.name[index] : index;
 
     real sums[SUMS] = {};
     const real value =
-        list.count ? sum_cluster<IS_VDW>(channel, law, list, shared_cluster[warp], sums) : 0;
+        count ? sum_cluster<IS_VDW>(channel, law, list, shared_cluster[warp], sums) : 0;
     if (channel.parts > 1) {
         shared_value[warp][lane] = value;
         __syncthreads();
@@ -239,7 +245,7 @@ SHARED void sum_unlisted(const device_channel &channel, const real *law, int blo
     }
     if (!(channel.state->step.flags & STEP_ENERGY))
         return;
-    if (list.count)
+    if (count)
         add_own_sums<IS_VDW>(shared_cluster[warp].atom[lane / 4], value, sums);
     write_sum_row(sums, channel.pair_rows, block);
 }

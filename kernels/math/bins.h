@@ -8,7 +8,7 @@
 #include "kernels/step.h"
 #include "protocol/bounds.h"
 
-enum { CLUSTER = 8, MOST_RUNS = 1 << 20 };
+enum { CLUSTER = 8, MOST_RUNS = 1 << 20 /* for divide_down */ };
 
 /* Consecutive atoms of the sort. */
 typedef struct cluster_range {
@@ -62,13 +62,6 @@ typedef struct bin_run {
     int first, end;
     int image[3];
 } bin_run;
-
-/* For quotients up to MOST_RUNS. A GPU takes three times as long to divide integers. */
-SHARED int divide_down(int number, int by) {
-    const int guess = (int)floorf(rough_ratio((float)number, (float)by)),
-              rest = number - guess * by;
-    return guess + (rest >= by) - (rest < 0);
-}
 
 /* The cluster spans the fractional coordinates from low to high. */
 SHARED bin_box bin_box_around(const int bins[3], const double low[3], const double high[3],

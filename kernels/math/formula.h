@@ -67,6 +67,13 @@ SHARED double exp_of_minus(double x) {
 }
 #endif
 
+/* For quotients up to 2^20. A GPU takes three times as long to divide integers. */
+SHARED int divide_down(int number, int by) {
+    const int guess = (int)floorf(rough_ratio((float)number, (float)by)),
+              rest = number - guess * by;
+    return guess + (rest >= by) - (rest < 0);
+}
+
 FORMULA real not_below_zero(real x) {
     return x > 0 ? x : 0;
 }

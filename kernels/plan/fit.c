@@ -12,7 +12,7 @@ static const double reciprocal_share = 0.85;
 static const double least_share = 0.3;
 /* What the pairs' polynomial may add. In floats it rounds to about the second times S(0)^3, and a
  * table less. */
-static const double polynomial_share = 0.12, float_polynomial_error = 1.4e-8;
+static const double polynomial_share = 0.18, float_polynomial_error = 1.4e-8;
 
 static double real_error(const goal *aim, const parameters *values) {
     return model_real_error(values, aim->planned->local_density);
