@@ -95,7 +95,8 @@ COULOMB_EXPORT coulomb_status coulomb_get_plan(const coulomb_system *system, cou
 
 /* A system's own arrays, of its array_type. On a local connection the daemon reads and writes them
  * directly, so a step that points at them copies nothing. They start with the description's values
- * and last as long as the system. Leave them alone while a step is in flight. */
+ * and last as long as the system. Leave them alone while a step is in flight. An output that a step
+ * takes in the caller's own array is undefined here. */
 typedef struct coulomb_buffers {
     uint64_t size;
     void *positions;
