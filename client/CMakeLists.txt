@@ -2,7 +2,8 @@ add_library(coulomb SHARED
   lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/exchange.c lib/link_local.c
   lib/link_zeromq.c lib/options.c lib/own_arrays.c lib/private_daemon.c lib/spin.c lib/step.c
   lib/system.c)
-target_include_directories(coulomb PUBLIC include ../protocol/include)
+target_include_directories(coulomb PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/protocol/include>")
 target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
 target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
 target_link_options(coulomb PRIVATE
@@ -33,8 +34,4 @@ endforeach()
 
 foreach(box water500.xyz water1000.xyz)
   configure_file(examples/${box} ${PROJECT_BINARY_DIR}/${COULOMB_DATA_DIR}/${box} COPYONLY)
-  install(FILES examples/${box} DESTINATION ${COULOMB_DATA_DIR})
 endforeach()
-install(TARGETS coulomb DESTINATION lib)
-install(TARGETS command DESTINATION bin)
-install(FILES include/coulomb.h ../protocol/include/coulomb_types.h DESTINATION include)

@@ -16,7 +16,6 @@ function(add_backend name)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${COULOMB_MODULE_DIR})
-  install(TARGETS backend_${name} DESTINATION ${COULOMB_MODULE_DIR})
 endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS C)

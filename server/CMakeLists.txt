@@ -9,4 +9,3 @@ target_compile_definitions(coulombd PRIVATE MODULES_FROM_PROGRAM="../${COULOMB_M
 target_link_libraries(coulombd PRIVATE
   engine PkgConfig::ZEROMQ PkgConfig::JANSSON PkgConfig::INIH PkgConfig::SYSTEMD)
 add_dependencies(coulombd backend_cpu)
-install(TARGETS coulombd DESTINATION bin)

@@ -2,7 +2,6 @@ add_executable(coulomb-bench
   batch.c clients.c describe.c main.c measure.c stepper.c trajectory.c workload.c)
 target_compile_definitions(coulomb-bench PRIVATE DATA_FROM_PROGRAM="../${COULOMB_DATA_DIR}")
 target_link_libraries(coulomb-bench PRIVATE command_parts rigid_water)
-install(TARGETS coulomb-bench DESTINATION bin)
 
 add_executable(make_water make_water.c trajectory.c)
 target_link_libraries(make_water PRIVATE command_parts rigid_water)

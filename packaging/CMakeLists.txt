@@ -1,0 +1,10 @@
+install(TARGETS coulombd command coulomb-bench DESTINATION bin)
+install(TARGETS coulomb DESTINATION lib)
+foreach(part backend_cpu backend_cuda fft_compiler)
+  if(TARGET ${part})
+    install(TARGETS ${part} DESTINATION ${COULOMB_MODULE_DIR})
+  endif()
+endforeach()
+install(FILES ../client/include/coulomb.h ../protocol/include/coulomb_types.h DESTINATION include)
+install(FILES ../client/examples/water500.xyz ../client/examples/water1000.xyz
+        DESTINATION ${COULOMB_DATA_DIR})
