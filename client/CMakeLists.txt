@@ -1,11 +1,11 @@
 add_library(coulomb SHARED
-  lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/exchange.c lib/link_local.c
-  lib/link_zeromq.c lib/options.c lib/own_arrays.c lib/private_daemon.c lib/spin.c lib/step.c
-  lib/system.c)
+  lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/dial.c lib/directory.c lib/exchange.c
+  lib/fork_guard.c lib/link.c lib/link_local.c lib/link_zeromq.c lib/options.c lib/own_arrays.c
+  lib/private_daemon.c lib/recovery.c lib/spin.c lib/step.c lib/system.c)
 target_include_directories(coulomb PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/protocol/include>")
 target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
-target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
+target_link_libraries(coulomb PRIVATE protocol ${CMAKE_DL_LIBS})
 target_link_options(coulomb PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcoulomb.map)
 set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
@@ -19,7 +19,7 @@ target_link_libraries(command_parts PUBLIC
   coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
 
 add_executable(command
-  cli/eval.c cli/main.c cli/output_file.c cli/status.c cli/summary.c cli/type_table.c)
+  cli/eval.c cli/keygen.c cli/main.c cli/output_file.c cli/status.c cli/summary.c cli/type_table.c)
 target_link_libraries(command PRIVATE command_parts)
 set_target_properties(command PROPERTIES OUTPUT_NAME coulomb)
 

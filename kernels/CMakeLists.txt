@@ -23,7 +23,7 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_backend(cpu
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/instance.c cpu/listed.c cpu/mesh.c
-  cpu/pairs.c cpu/probes.c cpu/search.c cpu/sort.c cpu/step.c cpu/waves.c)
+  cpu/pairs.c cpu/probes.c cpu/queues.c cpu/search.c cpu/sort.c cpu/step.c cpu/waves.c)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
@@ -31,13 +31,19 @@ target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP:
 include(cuda/find_cuda.cmake)
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
-    cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/graph.c cuda/instance.c
-    cuda/mailboxes.c cuda/memory.c cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu cuda/finish.cu
-    cuda/gather.cu cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu cuda/publish.cu
-    cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/transform.cu cuda/waves.cu)
+    cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/fft_helper.c cuda/graph.c
+    cuda/instance.c cuda/mailboxes.c cuda/memory.c cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu
+    cuda/finish.cu cuda/gather.cu cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu
+    cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/stamp.cu
+    cuda/transform.cu cuda/waves.cu)
   target_link_libraries(backend_cuda PRIVATE CUDA::cudart_static CUDA::cufft)
   target_compile_options(backend_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
   set_target_properties(backend_cuda PROPERTIES
     CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
+
+  add_executable(fft_compiler cuda/fft_compiler.c)
+  target_link_libraries(fft_compiler PRIVATE project_settings CUDA::cudart_static CUDA::cufft)
+  set_target_properties(fft_compiler PROPERTIES
+    OUTPUT_NAME fft-compiler RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${COULOMB_MODULE_DIR})
 endif()

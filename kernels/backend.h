@@ -28,7 +28,9 @@ typedef struct backend {
 
     coulomb_status (*open)(int device, void (*on_step_end)(void), engine_info *info, fault *why);
     void (*close)(void);
-    void (*get_usage)(engine_usage *usage);
+    cache_counts (*count_fft_plans)(void);
+    void (*rest)(bool is_empty); /* optional; see engine_rest */
+    void (*evict)(void);         /* frees all that no system is using */
     bool (*is_broken)(void);
     coulomb_status (*pin)(void *memory, size_t bytes, fault *why);
     void (*unpin)(void *memory);
@@ -53,6 +55,9 @@ typedef struct backend {
     coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
                           fault *why); /* blocks */
 
+    coulomb_status (*prepare_timing)(instance *self, fault *why); /* optional */
+    const double *(*stage_seconds)(const instance *self); /* NULL unless the last step was timed */
+
     /* A lane sums one part of a batch at a time, and lanes may run side by side. The part is
      * pinned, and is the lane's until await_part has returned, which follows even a start that
      * fails. */
@@ -69,5 +74,10 @@ extern __attribute__((visibility("default"))) const backend coulombd_backend;
 
 /* The table that engine_open loaded. */
 const backend *active_backend(void);
+
+/* The table's calls that allocate. Where memory runs out, they empty the caches and try again. */
+coulomb_status backend_create(const job *work, instance **out, fault *why);
+coulomb_status backend_make_room(instance *self, fault *why);
+coulomb_status backend_open_lane(batch_lane **out, fault *why);
 
 #endif

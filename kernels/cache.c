@@ -10,15 +10,26 @@ typedef struct cache_entry {
     int users;
 } cache_entry;
 
+/* The link to the key's entry, or the NULL at the list's end. */
+static cache_entry **link_to(cache *store, cache_key key) {
+    cache_entry **link = &store->newest;
+    while (*link && memcmp(&(*link)->key, &key, sizeof key) != 0)
+        link = &(*link)->older;
+    return link;
+}
+
 static cache_entry *take_out(cache *store, cache_key key) {
-    for (cache_entry **link = &store->newest; *link; link = &(*link)->older) {
-        cache_entry *entry = *link;
-        if (memcmp(&entry->key, &key, sizeof key) == 0) {
-            *link = entry->older;
-            return entry;
-        }
-    }
-    return NULL;
+    cache_entry **link = link_to(store, key), *entry = *link;
+    if (entry)
+        *link = entry->older;
+    return entry;
+}
+
+bool cache_holds(cache *store, cache_key key) {
+    pthread_mutex_lock(&store->lock);
+    const bool is_held = *link_to(store, key) != NULL;
+    pthread_mutex_unlock(&store->lock);
+    return is_held;
 }
 
 static coulomb_status make_entry(cache *store, cache_key key, const void *source, cache_entry **out,

@@ -24,6 +24,8 @@ typedef struct cache {
 coulomb_status cache_acquire(cache *store, cache_key key, const void *source, void **value,
                              fault *why);
 
+bool cache_holds(cache *store, cache_key key);
+
 /* Accepts NULL. */
 void cache_release(cache *store, const void *value);
 

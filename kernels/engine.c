@@ -1,6 +1,7 @@
 /* Loads the back end and passes on the calls that concern no system. */
 #include "kernels/backend.h"
 #include "kernels/plan/error_model.h"
+#include "kernels/plan/subject.h"
 #include "kernels/plan/tables.h"
 
 #include <dlfcn.h>
@@ -54,10 +55,36 @@ void engine_close(void) {
     active = NULL;
 }
 
-engine_usage engine_get_usage(void) {
-    engine_usage usage = {.tables = tables_count()};
-    active->get_usage(&usage);
-    return usage;
+engine_caches engine_count_caches(void) {
+    return (engine_caches){active->count_fft_plans(), tables_count()};
+}
+
+void engine_rest(void) {
+    if (active->rest)
+        active->rest(subjects_alive() == 0);
+}
+
+static bool evict_after(coulomb_status status) {
+    if (status != COULOMB_E_MEMORY)
+        return false;
+    active->evict();
+    tables_clear();
+    return true;
+}
+
+coulomb_status backend_create(const job *work, instance **out, fault *why) {
+    const coulomb_status status = active->create(work, out, why);
+    return evict_after(status) ? active->create(work, out, why) : status;
+}
+
+coulomb_status backend_make_room(instance *self, fault *why) {
+    const coulomb_status status = active->make_room(self, why);
+    return evict_after(status) ? active->make_room(self, why) : status;
+}
+
+coulomb_status backend_open_lane(batch_lane **out, fault *why) {
+    const coulomb_status status = active->open_lane(out, why);
+    return evict_after(status) ? active->open_lane(out, why) : status;
 }
 
 bool engine_is_broken(void) {

@@ -6,6 +6,7 @@
 #ifndef KERNELS_ENGINE_H
 #define KERNELS_ENGINE_H
 
+#include "kernels/quota.h"
 #include "kernels/step.h"
 #include "protocol/region.h"
 
@@ -14,25 +15,27 @@
 typedef struct engine_info {
     int32_t backend;
     char device[128];
-    bool needs_polling; /* if not, the callback announces each finished step */
-    fault skipped;      /* why "auto" passed over CUDA, if it did */
+    uint64_t capacity_bytes; /* the most memory that systems may take */
+    bool needs_polling;      /* if not, the callback announces each finished step */
+    fault skipped;           /* why "auto" passed over CUDA, if it did */
 } engine_info;
 
 typedef struct cache_counts {
     uint64_t entries, hits, misses;
 } cache_counts;
 
-typedef struct engine_usage {
-    uint64_t working_bytes;  /* systems' buffers, in the back end's memory */
-    uint64_t capacity_bytes; /* the most that they may take */
+typedef struct engine_caches {
     cache_counts fft_plans, tables;
-} engine_usage;
+} engine_caches;
 
 /* Loads a back end from the folder of modules. */
 coulomb_status engine_open(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
                            engine_info *info, fault *why);
 void engine_close(void);
-engine_usage engine_get_usage(void);
+engine_caches engine_count_caches(void);
+
+/* Hands back what the back end keeps at hand for further planning. The caches stay. May block. */
+void engine_rest(void);
 
 /* Whether the device has failed for good, so that only a new process can use it. */
 bool engine_is_broken(void);
@@ -58,9 +61,12 @@ typedef struct system_request {
     const double *coulomb_scales, *sigmas, *epsilons, *type_table, *vdw_scales, *vdw_parameters;
     job_io io;                    /* holds the first positions and charges */
     const atomic_bool *cancelled; /* once set, planning gives up early */
+    quota *device_quota, *pinned_quota;
+    /* Optional: of an earlier plan for this system, whose caller may rely on them. */
+    double earlier_alpha, earlier_cutoff;
 } system_request;
 
-/* Keeps io and cancelled, and no other pointer. */
+/* Keeps io, cancelled and the quotas, and no other pointer. */
 coulomb_status engine_create(const system_request *request, engine_system **out, fault *why);
 void engine_destroy(engine_system *system);
 coulomb_plan engine_get_plan(const engine_system *system);
@@ -95,6 +101,12 @@ bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why);
 step_state engine_poll(engine_system *system, fault *why);
+
+/* Lets steps be STEP_TIMED until the plan next changes. */
+coulomb_status engine_prepare_timing(engine_system *system, fault *why);
+
+/* Of the step that has just been done. False if it was not timed. */
+bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
 
 /* Checks the plan, chooses again or lengthens a pair list, as the step needs. Adds COULOMB_NOTE_*
  * bits to *notes. On failure the old plan stays. */

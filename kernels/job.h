@@ -77,9 +77,11 @@ typedef struct job {
     int32_t precision;
     bool is_deterministic;
     bool is_trial;       /* it is only ever run, never submitted */
+    bool has_company;    /* the engine holds other systems, which planning must not stall */
     bool allows_overlap; /* of atoms that then lose their 1/r */
     job_constants constants;
     job_io io;
+    quota *memory;                   /* on the device */
     double *planned_charges[STATES]; /* each scaled to unit norm */
     const vdw_sites *sites;
     job_channel channel[CHANNELS];

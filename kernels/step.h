@@ -36,6 +36,21 @@ enum {
     STEP_NEW_CELL = 16, /* never without new positions */
     STEP_ALL_NEW = STEP_NEW_CHARGES | STEP_NEW_POSITIONS | STEP_NEW_CELL,
     STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
+    STEP_TIMED = 64,         /* its stages go one after another, and each is timed */
+};
+
+/* What a timed step tells apart. Solving has the transforms, and finishing has the gathering. */
+enum {
+    STAGE_NONE = -1,
+    STAGE_LOAD,
+    STAGE_SORT,
+    STAGE_SEARCH,
+    STAGE_PAIRS,
+    STAGE_SPREAD,
+    STAGE_SOLVE,
+    STAGE_PROBES,
+    STAGE_FINISH,
+    STAGES,
 };
 
 typedef struct step_input {

@@ -58,13 +58,13 @@ static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint
 }
 
 /* Whoever computes the other terms has been told the split, so it must not move. */
-static void freeze_split(engine_system *system) {
+static void freeze_split(engine_system *system, double alpha, double cutoff) {
     coulomb_options *options = &system->fixed.options;
     if (has_all_coulomb_terms(options))
         return;
-    options->alpha = system->chosen.values[CHANNEL_COULOMB].alpha;
+    options->alpha = alpha;
     if (!(options->terms & COULOMB_TERM_PAIRS))
-        options->cutoff = system->chosen.values[CHANNEL_COULOMB].cutoff;
+        options->cutoff = cutoff;
 }
 
 coulomb_status engine_create(const system_request *request, engine_system **out, fault *why) {
@@ -74,6 +74,8 @@ coulomb_status engine_create(const system_request *request, engine_system **out,
     system->io = request->io;
     snapshot first[CHANNELS] = {0};
     coulomb_status status = subject_init(&system->fixed, request, why);
+    if (request->earlier_alpha != 0)
+        freeze_split(system, request->earlier_alpha, request->earlier_cutoff);
     if (status == COULOMB_OK)
         status = snapshot_take(&system->fixed,
                                &(snapshot_request){.cell = request->cell, .io = &system->io}, first,
@@ -85,7 +87,8 @@ coulomb_status engine_create(const system_request *request, engine_system **out,
         engine_destroy(system);
         return status;
     }
-    freeze_split(system);
+    const parameters *values = &system->chosen.values[CHANNEL_COULOMB];
+    freeze_split(system, values->alpha, values->cutoff);
     *out = system;
     return COULOMB_OK;
 }
@@ -223,6 +226,21 @@ step_state engine_poll(engine_system *system, fault *why) {
     return system->left_margin || system->needs_room ? STEP_NEEDS_PLAN : STEP_FAILED;
 }
 
+coulomb_status engine_prepare_timing(engine_system *system, fault *why) {
+    return system->current && active_backend()->prepare_timing
+               ? active_backend()->prepare_timing(system->current->running, why)
+               : COULOMB_OK;
+}
+
+bool engine_get_timings(const engine_system *system, double seconds[STAGES]) {
+    static const double without_atoms[STAGES];
+    const double *measured =
+        system->current ? active_backend()->stage_seconds(system->current->running) : without_atoms;
+    if (measured)
+        memcpy(seconds, measured, sizeof without_atoms);
+    return measured != NULL;
+}
+
 static coulomb_status replan(engine_system *system, const snapshot *now, const step_request *step,
                              uint32_t *notes, fault *why) {
     bool still_holds = false;
@@ -240,7 +258,7 @@ static coulomb_status replan(engine_system *system, const snapshot *now, const s
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why) {
     if (system->needs_room)
-        return active_backend()->make_room(system->current->running, why);
+        return backend_make_room(system->current->running, why);
     snapshot now[CHANNELS] = {0};
     const snapshot_request request = {step->cell, &system->io, (int)step->probe_count,
                                       system->left_margin ? NULL : &system->around};

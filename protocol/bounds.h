@@ -21,7 +21,6 @@ enum {
     MAX_DIRECT_TERMS = 1 << 30, /* atoms and probes times atoms; probes times their neighbours */
     MAX_CELLS_IN_CUTOFF = 12,   /* the cutoff over the cell's narrowest width */
     MAX_CANDIDATES = 1 << 15,   /* atoms and images in the bins around one cluster */
-    MAX_CLIENTS = 1024,
     MAX_SYSTEMS_PER_CLIENT = 256,
     MAX_HEADER_BYTES = 4096,
     MAX_MESSAGE_BYTES = 1 << 30,

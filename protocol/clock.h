@@ -4,10 +4,18 @@
 
 #include <time.h>
 
-static inline double clock_seconds(void) {
+static inline double clock_read(clockid_t which) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(which, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline double clock_seconds(void) {
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec clock_span(double seconds) {
+    return (struct timespec){(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
 }
 
 /* A timeout for poll(). Capped, so callers loop until the deadline has passed. */

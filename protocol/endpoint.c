@@ -10,6 +10,11 @@ static const char *after(const char *prefix, const char *text) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
+bool endpoint_begins(const char *text) {
+    return after("unix:", text) || after("ipc://", text) || after("tcp://", text) ||
+           after("private", text);
+}
+
 static coulomb_status take_path(endpoint_kind kind, const char *path, endpoint *out, fault *why) {
     if (!*path || strlen(path) >= sizeof out->path)
         return FAIL(why, COULOMB_E_INVALID, "the socket path of '%s' must have 1 to %zu bytes",
@@ -48,6 +53,10 @@ coulomb_status endpoint_of_user(endpoint *out, fault *why) {
     else
         snprintf(text, sizeof text, "unix:/tmp/coulombd-%u.sock", (unsigned)geteuid());
     return endpoint_parse(text, out, why);
+}
+
+const char *endpoint_host_and_port(const endpoint *on_tcp) {
+    return after("tcp://", on_tcp->text);
 }
 
 struct sockaddr_un endpoint_address(const endpoint *place) {

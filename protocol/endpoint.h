@@ -4,11 +4,12 @@
 
 #include "protocol/fault.h"
 
+#include <stdbool.h>
 #include <sys/un.h>
 
 enum { ENDPOINT_BYTES = 288, SOCKET_PATH_BYTES = 108 };
 
-#define MACHINE_ENDPOINT "unix:/run/coulombd/coulombd.sock"
+#define MACHINE_SOCKETS "/run/coulombd/*.sock"
 
 typedef enum endpoint_kind {
     ENDPOINT_UNIX,
@@ -23,8 +24,12 @@ typedef struct endpoint {
     char path[SOCKET_PATH_BYTES]; /* of a unix or ipc endpoint */
 } endpoint;
 
+/* Whether the text starts as an endpoint does. */
+bool endpoint_begins(const char *text);
+
 coulomb_status endpoint_parse(const char *text, endpoint *out, fault *why);
 coulomb_status endpoint_of_user(endpoint *out, fault *why);
+const char *endpoint_host_and_port(const endpoint *on_tcp);
 struct sockaddr_un endpoint_address(const endpoint *place);
 
 #endif

@@ -40,12 +40,12 @@ static coulomb_status advance_prefix(frame_reader *reader, size_t bytes, fault *
         return FAIL(why, COULOMB_E_PROTOCOL, "a message has %d frames at most", MAX_FRAMES);
     if (reader->prefix_read < prefix_bytes(prefix))
         return COULOMB_OK;
+    const uint64_t most = reader->most_bytes ? reader->most_bytes : MAX_MESSAGE_BYTES;
     for (uint32_t i = 0; i < prefix->count; i++) {
-        if (prefix->size[i] > MAX_MESSAGE_BYTES - reader->body_size)
-            return FAIL(why, COULOMB_E_LIMIT, "the message is past the limit of %d bytes",
-                        MAX_MESSAGE_BYTES);
+        TRY(frames_check_size(prefix->size[i], most, why)); /* so that the sum cannot wrap */
         reader->body_size += prefix->size[i];
     }
+    TRY(frames_check_size(reader->body_size, most, why));
     reader->body = malloc(reader->body_size + 1);
     return reader->body ? COULOMB_OK : FAIL_MEMORY(why);
 }

@@ -16,6 +16,7 @@ size_t frame_prefix_of(const frames *parts, frame_prefix *out);
 
 /* Assembles one message at a time. Starts zeroed. */
 typedef struct frame_reader {
+    uint64_t most_bytes; /* in the message; 0 means the protocol's limit */
     frame_prefix prefix;
     size_t prefix_read;
     char *body;

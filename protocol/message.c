@@ -5,6 +5,7 @@
 #include "protocol/record_codec.h"
 #include "protocol/schema.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const word type_words[] = {
@@ -70,6 +71,7 @@ static const field hello_reply[] = {
     FIELD_OF(message, protocol, FIELD_INT),
     FIELD_OF(message, region, FIELD_INT),
     FIELD_OF(message, server, FIELD_RECORD, .members = server_info_fields),
+    FIELD_OF(message, load, FIELD_REAL),
     {0},
 };
 
@@ -82,6 +84,8 @@ static const field create_request[] = {
     FIELD_OF(message, coulomb_constant, FIELD_REAL),
     FIELD_OF(message, shared, FIELD_BOOL),
     FIELD_OF(message, options, FIELD_RECORD, .members = option_fields),
+    FIELD_OF(message, earlier_alpha, FIELD_REAL),
+    FIELD_OF(message, earlier_cutoff, FIELD_REAL),
     {0},
 };
 
@@ -107,6 +111,8 @@ static const field step_reply[] = {
 };
 
 static const field destroy_request[] = {FIELD_OF(message, system, FIELD_UINT64), {0}};
+
+static const field status_request[] = {FIELD_OF(message, timings, FIELD_BOOL), {0}};
 
 static const field reserve_fields[] = {FIELD_OF(message, bytes, FIELD_UINT64), {0}};
 
@@ -143,11 +149,19 @@ static const struct {
     [MESSAGE_CREATE] = {{create_request, create_reply}, CREATE_INPUTS},
     [MESSAGE_STEP] = {{step_request, step_reply}, STEP_INPUTS},
     [MESSAGE_DESTROY] = {{destroy_request, no_fields}, 0},
-    [MESSAGE_STATUS] = {{no_fields, no_fields}, 0},
+    [MESSAGE_STATUS] = {{status_request, no_fields}, 0},
     [MESSAGE_RESERVE] = {{reserve_fields, reserve_fields}, 0},
     [MESSAGE_BATCH] = {{batch_fields, no_fields}, BATCH_ARRAYS},
     [MESSAGE_ERROR] = {{no_fields, error_reply}, 0},
 };
+
+coulomb_status frames_check_size(uint64_t bytes, uint64_t most_bytes, fault *why) {
+    return bytes <= most_bytes ? COULOMB_OK
+                               : FAIL(why, COULOMB_E_LIMIT,
+                                      "a message of %" PRIu64 " bytes is past the limit of %" PRIu64
+                                      " (max-message-bytes)",
+                                      bytes, most_bytes);
+}
 
 const char *array_name_text(array_name name) {
     return word_name(array_words, (int32_t)name);

@@ -67,6 +67,9 @@ static inline size_t frames_bytes(const frames *parts) {
     return bytes;
 }
 
+/* Refuses a message of more than the most bytes. */
+coulomb_status frames_check_size(uint64_t bytes, uint64_t most_bytes, fault *why);
+
 /* The members of every message; a type uses those that its table in message.c lists. */
 typedef struct message {
     int32_t type;
@@ -74,6 +77,8 @@ typedef struct message {
 
     int32_t protocol, region; /* versions */
     coulomb_server_info server;
+    double load;
+    bool timings;
 
     uint64_t system;
     uint64_t atoms, type_count, max_probes;
@@ -81,6 +86,7 @@ typedef struct message {
     double coulomb_constant;
     bool shared; /* the steps, or the batch, cross a shared region */
     coulomb_options options;
+    double earlier_alpha, earlier_cutoff;
     coulomb_plan plan;
 
     uint32_t flags;

@@ -1,12 +1,13 @@
 #include "protocol/region.h"
 
+#include "protocol/clock.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* A piece is whole tiles of 256 atoms. */
@@ -66,6 +67,19 @@ void region_unmap(region *mapped) {
     *mapped = (region){0};
 }
 
+coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
+    memcpy(fresh->header->cell, mapped->header->cell, sizeof fresh->header->cell);
+    fresh->header->lambda = mapped->header->lambda;
+    fresh->header->probe_count = mapped->header->probe_count;
+    memcpy(fresh->positions, mapped->positions, mapped->bytes - REGION_HEADER_BYTES);
+    if (mremap(fresh->header, fresh->bytes, fresh->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+               mapped->header) != MAP_FAILED)
+        return COULOMB_OK;
+    fault_format(why, COULOMB_E_MEMORY, "cannot move a region: %s", strerror(errno));
+    region_unmap(fresh);
+    return COULOMB_E_MEMORY;
+}
+
 void region_copy(void *to, const void *from, size_t bytes) {
     if (to && from && to != from && bytes)
         memcpy(to, from, bytes);
@@ -121,8 +135,7 @@ bool region_is_done(const region_header *header, uint32_t ticket) {
 }
 
 void region_sleep(region_header *header, uint32_t ticket, double seconds) {
-    const struct timespec limit = {(time_t)seconds,
-                                   (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    const struct timespec limit = clock_span(seconds);
     atomic_store(&header->client_asleep, 1);
     const uint32_t seen = atomic_load(&header->finished);
     if (seen != ticket)

@@ -90,6 +90,10 @@ coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why);
 coulomb_status region_map(int fd, region_shape shape, region *out, fault *why);
 void region_unmap(region *mapped);
 
+/* Moves a fresh region of the same shape to this one's address, with this one's arrays and step.
+ * The fresh mapping is gone whatever the outcome. */
+coulomb_status region_replace(const region *mapped, region *fresh, fault *why);
+
 /* Into or out of a region; nothing if either side is NULL or the array is already in place. */
 void region_copy(void *to, const void *from, size_t bytes);
 

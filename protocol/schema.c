@@ -18,6 +18,7 @@ const word status_words[] = {
     {"device", COULOMB_E_DEVICE},
     {"state", COULOMB_E_STATE},
     {"system", COULOMB_E_SYSTEM},
+    {"denied", COULOMB_E_DENIED},
     {0},
 };
 

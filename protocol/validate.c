@@ -111,6 +111,16 @@ static coulomb_status check_vdw_arrays(const message *request, size_t pairs, fau
     return validate_length(request, ARRAY_VDW_PARAMETERS, 2 * pairs * sizeof(double), why);
 }
 
+/* The engine may put it in the options' place, so it must be valid there. */
+static coulomb_status check_earlier_split(const message *request, fault *why) {
+    if (request->earlier_alpha == 0)
+        return COULOMB_OK;
+    coulomb_options options = request->options;
+    options.alpha = request->earlier_alpha;
+    options.cutoff = request->earlier_cutoff;
+    return validate_options(&options, request->array_type, request->boundary, why);
+}
+
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why) {
     const size_t pairs = request->array[ARRAY_PAIRS].size / pair_bytes;
     TRY(validate_counts(request->atoms, max_atoms, pairs, why));
@@ -122,6 +132,7 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
                     request->max_probes, most_probes);
     TRY(validate_coulomb_constant(request->coulomb_constant, why));
     TRY(validate_options(&request->options, request->array_type, request->boundary, why));
+    TRY(check_earlier_split(request, why));
 
     if (!request->array[ARRAY_CELL].data && request->boundary != COULOMB_BOUNDARY_OPEN)
         return FAIL(why, COULOMB_E_INVALID, "the array 'cell' is missing");

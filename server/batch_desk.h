@@ -4,12 +4,14 @@
 #define SERVER_BATCH_DESK_H
 
 #include "protocol/batch.h"
+#include "server/account.h"
 #include "server/inbox.h"
 
 typedef struct batch_desk {
     /* Fixed at creation. */
     batch_region memory;
     bool is_shared;
+    account *payer;
 
     atomic_bool is_cancelled;
 

@@ -8,7 +8,9 @@
 void batch_desk_free(batch_desk *desk) {
     if (desk->is_pinned)
         engine_unpin(desk->memory.base);
+    const size_t bytes = desk->memory.bytes;
     batch_region_unmap(&desk->memory);
+    account_give_back(desk->payer, RESOURCE_PINNED_MEMORY, bytes);
     free(desk);
 }
 
@@ -49,9 +51,9 @@ static coulomb_status evaluate(batch_runner **runner, batch_desk *desk, fault *w
     return engine_run_batch(*runner, &request, why);
 }
 
-void *batch_worker_run(void *unused) {
+void *batch_worker_run(void *box) {
     batch_runner *runner = NULL;
-    for (note *task; (task = inbox_await(&the_daemon.batch_workers, &the_daemon.is_stopping));) {
+    for (note *task; (task = inbox_await(box, &the_daemon.is_stopping));) {
         batch_desk *desk = OWNER_OF(task, batch_desk, mail);
         if (task->kind == NOTE_FREE_DESK) {
             batch_desk_free(desk);
@@ -62,5 +64,5 @@ void *batch_worker_run(void *unused) {
         inbox_post(&the_daemon.front, &desk->mail, NOTE_BATCHED, NULL);
     }
     engine_free_batch_runner(runner);
-    return unused;
+    return NULL;
 }

@@ -1,8 +1,8 @@
 #include "server/batches.h"
 
 #include "server/batch_desk.h"
+#include "server/counters.h"
 #include "server/daemon.h"
-#include "server/events.h"
 #include "server/shared_file.h"
 
 #include <inttypes.h>
@@ -41,16 +41,21 @@ void batches_drop(client *owner) {
 
 /* With fd -1 the new region is private. On failure the old one stays. */
 static coulomb_status replace_desk(client *owner, int fd, size_t bytes, fault *why) {
-    batch_region memory;
-    TRY(batch_region_map(fd, bytes, &memory, why));
-    batch_desk *desk = malloc(sizeof *desk);
-    if (!desk) {
-        batch_region_unmap(&memory);
-        return FAIL_MEMORY(why);
+    TRY(account_take(owner->payer, RESOURCE_PINNED_MEMORY, bytes, why));
+    batch_desk *desk = calloc(1, sizeof *desk);
+    const coulomb_status status =
+        desk ? batch_region_map(fd, bytes, &desk->memory, why) : FAIL_MEMORY(why);
+    if (status != COULOMB_OK) {
+        account_give_back(owner->payer, RESOURCE_PINNED_MEMORY, bytes);
+        free(desk);
+        return status;
     }
-    *desk = (batch_desk){.memory = memory, .is_shared = fd >= 0, .owner = owner};
+    desk->is_shared = fd >= 0;
+    desk->payer = owner->payer;
+    desk->owner = owner;
     batches_drop(owner);
     owner->desk = desk;
+    client_note_regions(owner);
     return COULOMB_OK;
 }
 
@@ -104,7 +109,7 @@ static coulomb_status store_arrays(client *from, const message *request, fault *
 }
 
 coulomb_status batches_begin(client *from, const message *request, fault *why) {
-    TRY(batch_check_header(request, (uint64_t)the_daemon.settings.max_atoms, why));
+    TRY(batch_check_header(request, the_daemon.settings.max_atoms, why));
     TRY(check_idle(from, why));
     TRY(request->shared ? check_shared(from, request, why) : store_arrays(from, request, why));
     batch_desk *desk = from->desk;
@@ -112,6 +117,7 @@ coulomb_status batches_begin(client *from, const message *request, fault *why) {
     memset(desk->request.array, 0, sizeof desk->request.array);
     desk->is_in_flight = true;
     in_flight++;
+    the_counters.batches++;
     inbox_post(&the_daemon.batch_workers, &desk->mail, NOTE_BATCH, NULL);
     return COULOMB_OK;
 }

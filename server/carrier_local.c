@@ -2,7 +2,7 @@
 
 #include "protocol/framing.h"
 #include "server/daemon.h"
-#include "server/events.h"
+#include "server/listeners.h"
 #include "server/log.h"
 #include "server/requests.h"
 
@@ -15,7 +15,6 @@
 
 /* A client with more than this waiting for it has stopped reading. */
 enum { MOST_UNSENT_REPLIES = 2 * MAX_SYSTEMS_PER_CLIENT };
-static const size_t most_unsent_bytes = 2 * (size_t)MAX_MESSAGE_BYTES;
 
 /* Then the other clients get their turn. */
 enum { READS_PER_ROUND = 64 };
@@ -37,7 +36,7 @@ typedef struct local_client {
     bool is_watching_output;
 } local_client;
 
-static watcher listeners[MAX_LISTENERS];
+static watcher listeners[2 * MAX_LISTENERS];
 static int listener_count;
 
 static outgoing *serialise(const frames *parts) {
@@ -99,9 +98,8 @@ static bool flush(local_client *self) {
 
 static bool local_send(client *to, const frames *parts, int fd) {
     local_client *self = (local_client *)to;
-    if (self->unsent_replies >= MOST_UNSENT_REPLIES || self->unsent_bytes >= most_unsent_bytes)
-        return false;
-    outgoing *reply = serialise(parts);
+    to->is_stuck = self->unsent_replies >= MOST_UNSENT_REPLIES;
+    outgoing *reply = to->is_stuck ? NULL : serialise(parts);
     if (!reply)
         return false;
     *(self->first ? &self->last->next : &self->first) = reply;
@@ -113,17 +111,28 @@ static bool local_send(client *to, const frames *parts, int fd) {
     return (fd < 0 || reply->fd >= 0) && flush(self);
 }
 
+static size_t local_unsent_bytes(const client *to) {
+    return ((const local_client *)to)->unsent_bytes;
+}
+
+static parcel local_keep_request(client *from) {
+    frame_reader *reader = &((local_client *)from)->reader;
+    const parcel kept = {reader->body, free};
+    reader->body = NULL;
+    return kept;
+}
+
 static void local_destroy(client *gone) {
     local_client *self = (local_client *)gone;
     while (self->first)
         discard_first(self);
     frame_reader_reset(&self->reader);
-    events_forget(&self->socket);
-    close(self->socket.fd);
+    events_drop(&self->socket);
     free(self);
 }
 
-static const carrier local_carrier = {"local", true, local_send, local_destroy};
+static const carrier local_carrier = {
+    "local", true, local_send, local_unsent_bytes, local_keep_request, local_destroy};
 
 /* Returns whether to read on. */
 static bool read_some(local_client *self) {
@@ -137,6 +146,7 @@ static bool read_some(local_client *self) {
     fault why;
     bool complete = false;
     coulomb_status status = COULOMB_OK;
+    self->reader.most_bytes = the_daemon.settings.max_message_bytes;
     if (got > 0)
         status = frame_reader_advance(&self->reader, (size_t)got, &parts, &complete, &why);
     else if (self->reader.prefix_read > 0)
@@ -178,36 +188,35 @@ coulomb_status local_adopt(int fd, fault *why) {
     self->socket = (watcher){fd, on_client_ready};
     const coulomb_status status = events_watch(&self->socket, EPOLLIN, why);
     if (status == COULOMB_OK)
-        client_admit(&self->base);
+        client_admit(&self->base, NULL);
     else
         local_destroy(&self->base);
     return status;
 }
 
-static void on_listener_ready(watcher *listener) {
+static void on_listener_ready(watcher *source) {
     fault why;
-    for (int fd; (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+    for (int fd; (fd = accept4(source->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         if (local_adopt(fd, &why) != COULOMB_OK)
-            log_line(LOG_WARNING, "turned a client away: %s", why.text);
+            log_sparingly(LOG_WARNING, "turned a client away: %s", why.text);
     if (errno != EAGAIN)
-        log_line(LOG_WARNING, "cannot accept a client: %s", strerror(errno));
+        log_sparingly(LOG_WARNING, "cannot accept a client: %s", strerror(errno));
 }
 
-coulomb_status local_listen(const endpoint *place, fault *why) {
-    const struct sockaddr_un address = endpoint_address(place);
-    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0)
-        listeners[listener_count++] = (watcher){fd, on_listener_ready};
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
-        listen(fd, SOMAXCONN) != 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot listen at %s: %s", place->text, strerror(errno));
-    /* By edges, so that running out of descriptors does not spin the loop. */
-    return events_watch(&listeners[listener_count - 1], EPOLLIN | EPOLLET, why);
+coulomb_status local_open(fault *why) {
+    for (int i = 0; listeners_at(i); i++) {
+        if (listeners_at(i)->place.kind != ENDPOINT_UNIX)
+            continue;
+        listeners[listener_count] = (watcher){listeners_at(i)->fd, on_listener_ready};
+        /* By edges, so that running out of descriptors does not spin the loop. */
+        TRY(events_watch(&listeners[listener_count++], EPOLLIN | EPOLLET, why));
+    }
+    return COULOMB_OK;
 }
 
-void local_stop_listening(void) {
+void local_close(void) {
     while (listener_count > 0)
-        close(listeners[--listener_count].fd);
+        events_forget(&listeners[--listener_count]);
 }
 
 void local_turn_away(int fd, const fault *reason) {

@@ -4,8 +4,9 @@
 
 #include "protocol/endpoint.h"
 
-coulomb_status local_listen(const endpoint *place, fault *why);
-void local_stop_listening(void);
+/* Starts and stops accepting at the unix: listeners. */
+coulomb_status local_open(fault *why);
+void local_close(void);
 
 /* Serves a connected socket, and owns it whatever the outcome. */
 coulomb_status local_adopt(int fd, fault *why);

@@ -1,202 +1,211 @@
 #include "server/carrier_zmq.h"
 
-#include "server/events.h"
+#include "server/daemon.h"
+#include "server/listeners.h"
 #include "server/requests.h"
+#include "server/zmq_peer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zmq.h>
+#include <unistd.h>
 
-enum { MESSAGES_PER_ROUND = 16, ROUTING_ID_BYTES = 255 };
+enum { MESSAGES_PER_ROUND = 16, KEPT_FRAMES = 1 + MAX_FRAMES };
 
-static const char monitor_address[] = "inproc://monitor";
+/* A thread that encrypts one peer's large message makes its other peers wait. */
+enum { IO_THREADS = 4 };
 
-typedef struct zeromq_client {
-    client base;
-    int fd; /* ZeroMQ's own; all that a disconnection is reported by */
-    size_t routing_id_size;
-    char routing_id[ROUTING_ID_BYTES];
-} zeromq_client;
+/* For the last replies to leave in. */
+enum { LINGER_MS = 2000 };
 
-static void *context, *router, *monitor;
-static watcher router_edges, monitor_edges;
+/* The kernel answers these probes, so a client that is stopped stays, and a dead host goes. */
+enum { KEEPALIVE_IDLE_SECONDS = 60, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
 
-static bool zeromq_send(client *to, const frames *parts, int fd) {
-    const zeromq_client *self = (const zeromq_client *)to;
-    (void)fd;
-    bool sent =
-        zmq_send(router, self->routing_id, self->routing_id_size, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0;
-    for (size_t i = 0; sent && i < parts->count; i++) {
-        sent = zmq_send(router, parts->frame[i].data, parts->frame[i].size,
-                        ZMQ_DONTWAIT | (i + 1 < parts->count ? ZMQ_SNDMORE : 0)) >= 0;
-        if (!sent && errno == ENOMEM) /* or the next reply would continue this message */
-            zmq_send(router, "", 0, ZMQ_DONTWAIT);
-    }
-    return sent;
+static const char monitor_address[] = "inproc://monitor", gate_address[] = "inproc://zeromq.zap.01";
+
+/* The last frame takes each one too many in turn. */
+typedef struct tray {
+    zmq_msg_t frame[KEPT_FRAMES + 1];
+} tray;
+
+zeromq_sockets the_zeromq;
+static void *context, *gate;
+static tray *incoming;
+
+static struct {
+    void **socket;
+    watcher edges;
+} watched[] = {{.socket = &the_zeromq.router}, {.socket = &the_zeromq.monitor}, {.socket = &gate}};
+
+enum { WATCHED = sizeof watched / sizeof *watched };
+
+static tray *clear_tray(tray *self) {
+    for (size_t i = 0; self && i <= KEPT_FRAMES; i++)
+        zmq_msg_init(&self->frame[i]);
+    return self;
 }
 
-static void zeromq_destroy(client *gone) {
-    free(gone);
+static void empty_tray(tray *self) {
+    for (size_t i = 0; self && i <= KEPT_FRAMES; i++)
+        zmq_msg_close(&self->frame[i]);
+    clear_tray(self);
 }
 
-static const carrier zeromq_carrier = {"zeromq", false, zeromq_send, zeromq_destroy};
-
-/* On ipc the address reads "localhost:uid:gid:pid". */
-static void read_credentials(const zmq_msg_t *frame, client *out) {
-    static const char prefix[] = "localhost:";
-    const char *address = zmq_msg_gets(frame, "Peer-Address");
-    out->pid = out->uid = -1;
-    if (address && strncmp(address, prefix, strlen(prefix)) == 0) {
-        out->uid = strtol(address + strlen(prefix), NULL, 10);
-        out->pid = strtol(strrchr(address, ':') + 1, NULL, 10);
-    }
+static void free_tray(void *self) {
+    empty_tray(self);
+    free(self);
 }
 
-static client *find_or_admit(zmq_msg_t *routing_id, const zmq_msg_t *header) {
-    const size_t size = zmq_msg_size(routing_id);
-    for (client *each = clients_first(); each; each = each->next) {
-        const zeromq_client *known = (const zeromq_client *)each;
-        if (each->via == &zeromq_carrier && !each->is_gone && known->routing_id_size == size &&
-            memcmp(known->routing_id, zmq_msg_data(routing_id), size) == 0)
-            return each;
-    }
-    zeromq_client *self = size <= ROUTING_ID_BYTES ? calloc(1, sizeof *self) : NULL;
-    if (!self)
-        return NULL;
-    self->base.via = &zeromq_carrier;
-    read_credentials(header, &self->base);
-    self->fd = zmq_msg_get(header, ZMQ_SRCFD);
-    self->routing_id_size = size;
-    memcpy(self->routing_id, zmq_msg_data(routing_id), size);
-    client_admit(&self->base);
-    return &self->base;
+parcel zeromq_keep_request(client *from) {
+    tray *fresh = clear_tray(malloc(sizeof *fresh));
+    const parcel kept = {fresh ? incoming : NULL, free_tray};
+    (void)from;
+    incoming = fresh ? fresh : incoming;
+    return kept;
 }
 
-/* A disconnection is reported before its descriptor can be reused. So reading these between taking
- * a message and looking up its sender never mistakes a newcomer for the one who left. */
-static void notice_disconnections(void) {
-    struct __attribute__((packed)) {
-        uint16_t kind;
-        int32_t fd;
-    } event;
-    while (zmq_recv(monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
-        char address;
-        while (zmq_recv(monitor, &address, sizeof address, 0) < 0 && errno == EINTR) {
-        }
-        for (client *each = clients_first(); each; each = each->next)
-            if (each->via == &zeromq_carrier && ((zeromq_client *)each)->fd == event.fd)
-                each->is_gone = true;
-    }
-}
-
-static void deliver(zmq_msg_t *received, size_t count, bool has_excess) {
-    frames parts = {.count = count - 1};
-    for (size_t i = 1; i < count; i++)
-        parts.frame[i - 1] = (span){zmq_msg_data(&received[i]), zmq_msg_size(&received[i])};
-    notice_disconnections();
-    client *from = count > 1 ? find_or_admit(&received[0], &received[1]) : NULL;
+static void deliver(zmq_msg_t *received, size_t count) {
+    client *from = count > 1 ? zeromq_peer_of(&received[0], &received[1]) : NULL;
     if (!from || from->is_gone)
         return;
-    if (has_excess || frames_bytes(&parts) > MAX_MESSAGE_BYTES) {
+    if (count > KEPT_FRAMES) {
         fault why;
-        fault_format(&why, COULOMB_E_LIMIT,
-                     "the message is past the limit of %d frames or %d bytes", MAX_FRAMES,
-                     MAX_MESSAGE_BYTES);
+        fault_format(&why, COULOMB_E_LIMIT, "the message is past the limit of %d frames",
+                     MAX_FRAMES);
         client_refuse(from, 0, &why);
     } else {
+        frames parts = {.count = count - 1};
+        for (size_t i = 1; i < count; i++)
+            parts.frame[i - 1] = (span){zmq_msg_data(&received[i]), zmq_msg_size(&received[i])};
         requests_handle(from, &parts);
     }
-    /* This may be the last word of a peer whose disconnection has already been reported. */
     from->is_gone |= !from->has_greeted;
 }
 
 static bool receive_one(void) {
-    enum { KEPT = 1 + MAX_FRAMES };
-    zmq_msg_t received[KEPT + 1]; /* the last takes each frame too many in turn */
-    for (size_t i = 0; i <= KEPT; i++)
-        zmq_msg_init(&received[i]);
     size_t count = 0;
     for (bool more = true; more; count++) {
-        zmq_msg_t *frame = &received[count < KEPT ? count : KEPT];
-        if (zmq_msg_recv(frame, router, ZMQ_DONTWAIT) < 0)
+        zmq_msg_t *frame = &incoming->frame[count < KEPT_FRAMES ? count : KEPT_FRAMES];
+        if (zmq_msg_recv(frame, the_zeromq.router, ZMQ_DONTWAIT) < 0)
             break;
         more = zmq_msg_more(frame);
     }
-    if (count > 0)
-        deliver(received, count < KEPT ? count : KEPT, count > KEPT);
-    for (size_t i = 0; i <= KEPT; i++)
-        zmq_msg_close(&received[i]);
+    deliver(incoming->frame, count);
+    empty_tray(incoming);
     return count > 0;
 }
 
 bool zeromq_serve(void) {
-    if (!router)
+    if (!context)
         return false;
-    for (int i = 0; i < MESSAGES_PER_ROUND; i++)
-        if (!receive_one())
-            break;
-    notice_disconnections();
+    for (int i = 0; i < MESSAGES_PER_ROUND && keyring_answer(&the_daemon.keys, gate);)
+        i++;
+    for (int i = 0; i < MESSAGES_PER_ROUND && receive_one();)
+        i++;
+    zeromq_notice_disconnections();
+    clients_sweep(); /* which reads the monitor too */
     /* Only asking for the events is sure to clear the descriptors. */
-    int router_events = 0, monitor_events = 0;
-    zmq_getsockopt(router, ZMQ_EVENTS, &router_events, &(size_t){sizeof(int)});
-    zmq_getsockopt(monitor, ZMQ_EVENTS, &monitor_events, &(size_t){sizeof(int)});
-    return (router_events | monitor_events) & ZMQ_POLLIN;
+    bool has_more = false;
+    for (size_t i = 0; i < WATCHED; i++) {
+        int events = 0;
+        zmq_getsockopt(*watched[i].socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
+        has_more |= events & ZMQ_POLLIN;
+    }
+    for (const client *each = clients_first(); each; each = each->next)
+        has_more |= each->is_gone;
+    return has_more;
 }
 
 static void leave_to_serve(watcher *edges) {
     (void)edges;
 }
 
-static coulomb_status watch(void *socket, watcher *edges, fault *why) {
-    edges->on_ready = leave_to_serve;
-    zmq_getsockopt(socket, ZMQ_FD, &edges->fd, &(size_t){sizeof edges->fd});
-    return events_watch(edges, EPOLLIN, why);
-}
-
 static bool set_option(void *socket, int option, int value) {
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
 }
 
-static coulomb_status open_sockets(fault *why) {
-    const int64_t largest_frame = MAX_MESSAGE_BYTES;
-    context = zmq_ctx_new();
-    router = zmq_socket(context, ZMQ_ROUTER);
-    monitor = zmq_socket(context, ZMQ_PAIR);
+static bool set_up_router(void *router) {
+    /* ZeroMQ drops a peer in silence for a longer frame. One a little too long is told why. */
+    const int64_t longest_frame = 2 * (int64_t)the_daemon.settings.max_message_bytes;
     /* A client may be owed a reply for each of its systems; beyond that it has stopped reading. */
-    if (!set_option(router, ZMQ_LINGER, 0) || !set_option(router, ZMQ_ROUTER_MANDATORY, 1) ||
-        !set_option(router, ZMQ_SNDHWM, 4 * MAX_SYSTEMS_PER_CLIENT) ||
-        !set_option(router, ZMQ_RCVHWM, 8) || !set_option(router, ZMQ_TCP_KEEPALIVE, 1) ||
-        !set_option(router, ZMQ_TCP_KEEPALIVE_IDLE, 300) ||
-        !set_option(router, ZMQ_BACKLOG, MAX_CLIENTS) || !set_option(monitor, ZMQ_RCVHWM, 0) ||
-        zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &largest_frame, sizeof largest_frame) != 0 ||
-        zmq_socket_monitor(router, monitor_address, ZMQ_EVENT_DISCONNECTED) != 0 ||
-        zmq_connect(monitor, monitor_address) != 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot start ZeroMQ: %s", zmq_strerror(errno));
-    TRY(watch(router, &router_edges, why));
-    return watch(monitor, &monitor_edges, why);
+    return set_option(router, ZMQ_SNDHWM, 4 * MAX_SYSTEMS_PER_CLIENT) &&
+           set_option(router, ZMQ_ROUTER_MANDATORY, 1) && set_option(router, ZMQ_RCVHWM, 8) &&
+           set_option(router, ZMQ_LINGER, LINGER_MS) && set_option(router, ZMQ_TCP_KEEPALIVE, 1) &&
+           set_option(router, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS) &&
+           set_option(router, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS) &&
+           set_option(router, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES) &&
+           zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &longest_frame, sizeof longest_frame) == 0 &&
+           zmq_socket_monitor(router, monitor_address, ZMQ_EVENT_DISCONNECTED) == 0;
 }
 
-coulomb_status zeromq_listen(endpoint *place, fault *why) {
-    if (!context)
-        TRY(open_sockets(why));
-    if (!set_option(router, ZMQ_IPV6, strchr(place->text, '[') != NULL) ||
-        zmq_bind(router, place->text) != 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot listen at %s: %s", place->text,
-                    zmq_strerror(errno));
-    zmq_getsockopt(router, ZMQ_LAST_ENDPOINT, place->text, &(size_t){sizeof place->text});
+/* Without a gate CURVE admits any key, so it is bound before any endpoint is. */
+static coulomb_status open_sockets(fault *why) {
+    incoming = clear_tray(malloc(sizeof *incoming));
+    if (!incoming)
+        return FAIL_MEMORY(why);
+    context = zmq_ctx_new();
+    zmq_ctx_set(context, ZMQ_IO_THREADS, IO_THREADS);
+    gate = zmq_socket(context, ZMQ_REP);
+    the_zeromq = (zeromq_sockets){zmq_socket(context, ZMQ_ROUTER), zmq_socket(context, ZMQ_PAIR)};
+    if (!set_option(gate, ZMQ_LINGER, 0) || zmq_bind(gate, gate_address) != 0 ||
+        !set_up_router(the_zeromq.router) || !set_option(the_zeromq.monitor, ZMQ_RCVHWM, 0) ||
+        zmq_connect(the_zeromq.monitor, monitor_address) != 0)
+        return FAIL(why, COULOMB_E_SYSTEM, "cannot start ZeroMQ: %s", zmq_strerror(errno));
+    for (size_t i = 0; i < WATCHED; i++) {
+        watcher *edges = &watched[i].edges;
+        edges->on_ready = leave_to_serve;
+        zmq_getsockopt(*watched[i].socket, ZMQ_FD, &edges->fd, &(size_t){sizeof edges->fd});
+        TRY(events_watch(edges, EPOLLIN, why));
+    }
+    return COULOMB_OK;
+}
+
+/* An endpoint keeps the options that the router has as it binds. */
+static bool choose_security(void *router, bool needs_key) {
+    return (!needs_key || zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, the_daemon.keys.secret,
+                                         KEY_TEXT_BYTES) == 0) &&
+           set_option(router, ZMQ_CURVE_SERVER, needs_key);
+}
+
+/* ZeroMQ gets a copy of the socket, so that connections queue while it is closed and opened. */
+static coulomb_status bind_to(const listener *source, fault *why) {
+    void *router = the_zeromq.router;
+    const int copy = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 &&
+        choose_security(router, source->place.kind == ENDPOINT_TCP &&
+                                    the_daemon.settings.fixed.tcp_auth == TCP_AUTH_CURVE) &&
+        set_option(router, ZMQ_USE_FD, copy) && zmq_bind(router, source->place.text) == 0)
+        return COULOMB_OK;
+    fault_format(why, COULOMB_E_SYSTEM, "cannot serve %.250s: %s", source->place.text,
+                 zmq_strerror(errno));
+    if (copy >= 0)
+        close(copy);
+    return COULOMB_E_SYSTEM;
+}
+
+coulomb_status zeromq_open(fault *why) {
+    for (int i = 0; listeners_at(i); i++) {
+        if (listeners_at(i)->place.kind == ENDPOINT_UNIX)
+            continue;
+        if (!context)
+            TRY(open_sockets(why));
+        TRY(bind_to(listeners_at(i), why));
+    }
     return COULOMB_OK;
 }
 
 void zeromq_close(void) {
+    free_tray(incoming);
+    incoming = NULL;
     if (!context)
         return;
-    events_forget(&router_edges);
-    events_forget(&monitor_edges);
-    zmq_socket_monitor(router, NULL, 0);
-    zmq_close(monitor);
-    zmq_close(router);
-    while (zmq_ctx_term(context) != 0 && errno == EINTR) {
+    zeromq_drop_all();
+    zmq_socket_monitor(the_zeromq.router, NULL, 0);
+    for (size_t i = 0; i < WATCHED; i++) {
+        events_forget(&watched[i].edges);
+        zmq_close(*watched[i].socket);
     }
-    context = router = monitor = NULL;
+    zmq_ctx_term(context);
+    context = NULL;
 }

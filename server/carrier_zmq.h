@@ -2,18 +2,21 @@
 #ifndef SERVER_CARRIER_ZMQ_H
 #define SERVER_CARRIER_ZMQ_H
 
-#include "protocol/endpoint.h"
+#include "protocol/fault.h"
 
 #include <stdbool.h>
 
-/* Rewrites a wildcard port in the endpoint's text to the one that it was given. */
-coulomb_status zeromq_listen(endpoint *place, fault *why);
+/* Serves the listeners of these kinds, if there are any. Call zeromq_close whatever the outcome. */
+coulomb_status zeromq_open(fault *why);
 
 /* Handles some of what has arrived, and returns whether more may be waiting. ZeroMQ's descriptors
  * signal only edges, which any send can swallow, so call this last before each sleep. */
 bool zeromq_serve(void);
 
-/* Its clients must have been swept. */
+/* Cuts off the clients whose keys are no longer allowed. */
+void zeromq_drop_revoked(void);
+
+/* Ends every connection and sweeps its client. The listeners stay open. */
 void zeromq_close(void);
 
 #endif

@@ -1,41 +1,105 @@
 #include "server/client.h"
 
 #include "server/batches.h"
+#include "server/counters.h"
 #include "server/daemon.h"
+#include "server/log.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Up to this size, planning takes a GPU a fraction of a second. */
+enum { SMALL_SYSTEM_ATOMS = 50000 };
+
+/* For the replies that hold no region's arrays. */
+enum { SPARE_UNSENT_BYTES = 16 << 20 };
+
+/* What a step costs whatever its size, in atoms; and about how much slower the CPU back end is. */
+static const double step_overhead_atoms = 3000, cpu_slowness = 100;
 
 static client *clients;
-static int client_count, live_systems;
 
 client *clients_first(void) {
     return clients;
 }
 
-int clients_live_systems(void) {
-    return live_systems;
+client *clients_find(uint64_t number) {
+    client *each = clients;
+    while (each && each->number != number)
+        each = each->next;
+    return each;
 }
 
-void client_admit(client *newcomer) {
-    static uint64_t admitted;
-    newcomer->number = ++admitted;
+static void on_process_end(watcher *source) {
+    OWNER_OF(source, client, process)->is_gone = true;
+}
+
+/* Where that cannot be done, the socket's hang-up is all there is to go by. */
+static void watch_process(client *self) {
+    fault ignored;
+    self->process.fd = (int)syscall(SYS_pidfd_open, (pid_t)self->pid, 0);
+    if (self->process.fd >= 0)
+        events_watch(&self->process, EPOLLIN, &ignored);
+    else if (errno == ESRCH)
+        self->is_gone = true;
+}
+
+static coulomb_status open_account(client *self, const char *remote_user, fault *why) {
+    char local_user[USER_NAME_BYTES];
+    snprintf(local_user, sizeof local_user, "uid:%ld", self->uid);
+    account *payer = account_of(remote_user ? remote_user : local_user);
+    if (!payer)
+        return FAIL_MEMORY(why);
+    TRY(account_take(payer, RESOURCE_CLIENTS, 1, why));
+    self->payer = payer;
+    return COULOMB_OK;
+}
+
+void client_admit(client *newcomer, const char *remote_user) {
+    fault why;
+    newcomer->number = ++the_counters.connections;
+    newcomer->process = (watcher){-1, on_process_end};
     newcomer->next = clients;
     clients = newcomer;
-    if (++client_count <= MAX_CLIENTS)
+    if (open_account(newcomer, remote_user, &why) != COULOMB_OK) {
+        client_refuse(newcomer, 0, &why);
+        newcomer->is_gone = true;
         return;
-    fault why;
-    fault_format(&why, COULOMB_E_LIMIT, "the daemon is at its limit of %d clients", MAX_CLIENTS);
-    client_refuse(newcomer, 0, &why);
-    newcomer->is_gone = true;
+    }
+    if (newcomer->pid > 0)
+        watch_process(newcomer);
+    log_line(LOG_DEBUG, "client %" PRIu64 " of %s has come, by the %s carrier", newcomer->number,
+             newcomer->payer->user, newcomer->via->name);
 }
 
 void client_reply(client *to, const message *reply, int fd) {
+    if (to->is_gone)
+        return;
     encoded_message encoded;
     reply_encode(reply, &encoded);
-    if (!to->is_gone && !to->via->send(to, &encoded.parts, fd))
-        to->is_gone = true;
+    to->is_stuck = to->via->unsent_bytes(to) > to->most_held_bytes + SPARE_UNSENT_BYTES;
+    to->is_gone = to->is_stuck || !to->via->send(to, &encoded.parts, fd);
 }
 
 void client_refuse(client *to, uint64_t request_id, const fault *why) {
+    the_counters.refused_requests++;
+    log_line(LOG_DEBUG, "client %" PRIu64 " is refused: %s", to->number, why->text);
     client_reply(to, &(message){.type = MESSAGE_ERROR, .id = request_id, .error = *why}, -1);
+}
+
+bool client_may_see(const client *asker, const account *other) {
+    return asker->payer == other || asker->uid == 0 || asker->uid == (long)geteuid();
+}
+
+void client_note_regions(client *owner) {
+    size_t bytes = batches_region_bytes(owner);
+    for (const resident *system = owner->systems; system; system = system->next_of_owner)
+        bytes += region_bytes(system->shape);
+    if (bytes > owner->most_held_bytes)
+        owner->most_held_bytes = bytes;
 }
 
 void client_add_system(client *owner, resident *system) {
@@ -43,41 +107,74 @@ void client_add_system(client *owner, resident *system) {
     system->next_of_owner = owner->systems;
     owner->systems = system;
     owner->system_count++;
-    live_systems++;
-    inbox_post(&the_daemon.planners, &system->planning_note, NOTE_CREATE, system);
+    client_note_regions(owner);
+    inbox_post(system->shape.atoms <= SMALL_SYSTEM_ATOMS ? &the_daemon.small_newcomers
+                                                         : &the_daemon.large_newcomers,
+               &system->planning_note, NOTE_CREATE, system);
 }
 
-void client_drop_system(resident *system) {
+void client_forget_system(resident *system) {
+    if (!system->owner)
+        return;
     resident **link = &system->owner->systems;
     while (*link && *link != system)
         link = &(*link)->next_of_owner;
     *link = system->next_of_owner;
     system->owner->system_count--;
     system->owner = NULL;
-    system->is_cancelled = true;
-    if (system->is_ready)
-        inbox_post(&the_daemon.dispatcher, &system->retire_note, NOTE_RETIRE, system);
 }
 
-void clients_bury_system(resident *system) {
-    live_systems--;
-    inbox_post(&the_daemon.planners, &system->planning_note, NOTE_DESTROY, system);
+static void send_off(resident *system) {
+    if (system->is_ready && !system->is_leaving)
+        inbox_post(&the_daemon.dispatcher, &system->retire_note, NOTE_RETIRE, system);
+    system->is_leaving = true;
+}
+
+void client_drop_system(resident *system) {
+    client_forget_system(system);
+    system->is_cancelled = true;
+    send_off(system);
+}
+
+void client_retire_system(resident *system) {
+    (system->is_ready ? send_off : client_drop_system)(system);
+}
+
+static void see_off(client *gone) {
+    while (gone->systems)
+        client_drop_system(gone->systems);
+    batches_drop(gone);
+    events_drop(&gone->process);
+    the_counters.stuck_clients += gone->is_stuck;
+    if (gone->payer && gone->is_stuck)
+        log_sparingly(LOG_WARNING, "dropped client %" PRIu64 " of %s, which has stopped reading",
+                      gone->number, gone->payer->user);
+    if (gone->payer) {
+        log_line(LOG_DEBUG, "client %" PRIu64 " has gone", gone->number);
+        account_give_back(gone->payer, RESOURCE_CLIENTS, 1);
+    }
+    gone->via->destroy(gone);
 }
 
 void clients_sweep(void) {
     for (client **link = &clients; *link;) {
         client *each = *link;
-        if (!each->is_gone) {
+        if (each->is_gone) {
+            *link = each->next;
+            see_off(each);
+        } else {
             link = &each->next;
-            continue;
         }
-        *link = each->next;
-        client_count--;
-        for (resident *system = each->systems, *next; system; system = next) {
-            next = system->next_of_owner;
-            client_drop_system(system);
-        }
-        batches_drop(each);
-        each->via->destroy(each);
     }
+    accounts_sweep();
+}
+
+double clients_load(void) {
+    double atoms = 0;
+    for (const client *each = clients; each; each = each->next) {
+        atoms += each->systems || each->is_gone ? 0 : step_overhead_atoms;
+        for (const resident *system = each->systems; system; system = system->next_of_owner)
+            atoms += step_overhead_atoms + (double)system->shape.atoms;
+    }
+    return the_daemon.engine.backend == COULOMB_BACKEND_CPU ? cpu_slowness * atoms : atoms;
 }

@@ -2,6 +2,7 @@
 #ifndef SERVER_CLIENT_H
 #define SERVER_CLIENT_H
 
+#include "server/events.h"
 #include "server/resident.h"
 
 typedef struct client client;
@@ -12,6 +13,9 @@ typedef struct carrier {
     /* Never blocks. Copies the frames and duplicates fd, unless that is -1. False if the client is
      * gone or has stopped reading. */
     bool (*send)(client *to, const frames *parts, int fd);
+    size_t (*unsent_bytes)(const client *to);
+    /* Hands over the frames of the request that is being handled. Empty without memory. */
+    parcel (*keep_request)(client *from);
     void (*destroy)(client *gone);
 } carrier;
 
@@ -22,19 +26,29 @@ struct client {
 
     client *next;
     uint64_t number;
+    account *payer;  /* NULL if it was turned away */
+    watcher process; /* a child that it has forked may keep its socket open */
     bool has_greeted;
-    bool is_gone; /* anyone may set it; clients_sweep does the rest */
+    bool is_gone;  /* anyone may set it; clients_sweep does the rest */
+    bool is_stuck; /* it is gone because it does not read */
     resident *systems;
     int system_count;
     struct batch_desk *desk; /* NULL until its first batch */
+    size_t most_held_bytes;  /* in regions, at any one time */
 };
 
-/* Takes a client whose first three members are set. Past the limit, tells it so and marks it gone.
- */
-void client_admit(client *newcomer);
+/* Takes a client whose first three members are set. One without a uid needs a user's name. Past a
+ * limit, tells it so and marks it gone. */
+void client_admit(client *newcomer, const char *remote_user);
 
 void client_reply(client *to, const message *reply, int fd);
 void client_refuse(client *to, uint64_t request_id, const fault *why);
+
+/* Root and the daemon's own user see every client; others see their own user's. */
+bool client_may_see(const client *asker, const account *other);
+
+/* Call when it has gained a region. A client that reads is owed no more than its regions hold. */
+void client_note_regions(client *owner);
 
 /* Takes a new system and sends it to be planned. */
 void client_add_system(client *owner, resident *system);
@@ -42,15 +56,21 @@ void client_add_system(client *owner, resident *system);
 /* Lets go of a system. It lives until its work has ended. */
 void client_drop_system(resident *system);
 
-/* The last that the front thread sees of a system that has been dropped. */
-void clients_bury_system(resident *system);
+/* Lets a step in flight end and be answered, and then the system go. */
+void client_retire_system(resident *system);
+
+/* Takes the system from its owner's list, if it is still in one. */
+void client_forget_system(resident *system);
 
 client *clients_first(void);
+
+/* NULL if it has gone. */
+client *clients_find(uint64_t number);
 
 /* Destroys the clients that are gone, and drops their systems and batches. */
 void clients_sweep(void);
 
-/* Those that have been added and not yet buried. */
-int clients_live_systems(void);
+/* The work that they bring, for a newcomer to choose among daemons by. */
+double clients_load(void);
 
 #endif

@@ -7,25 +7,35 @@
 #define SERVER_DAEMON_H
 
 #include "kernels/engine.h"
-#include "server/config.h"
 #include "server/inbox.h"
+#include "server/keyring.h"
 
 typedef struct daemon_state {
-    config settings;
+    int argc;
+    char **argv;
+    config settings; /* these two are the front thread's */
+    keyring keys;
     engine_info engine;
     double started;
-    inbox front, dispatcher, planners, batch_workers;
+    inbox front, dispatcher, batch_workers;
+    /* Planners come in three teams, so that a newcomer holds up neither a running system nor a much
+     * smaller newcomer. */
+    inbox small_newcomers, large_newcomers, upkeep;
     atomic_bool is_stopping; /* set only once the front and the dispatcher have no work left */
 } daemon_state;
 
 extern daemon_state the_daemon;
 
-/* The bodies of the threads. */
-void *dispatcher_run(void *unused);
-void *planner_run(void *unused);
-void *batch_worker_run(void *unused);
+/* The bodies of the threads. Each takes its inbox. */
+void *dispatcher_run(void *box);
+void *planner_run(void *box);
+void *batch_worker_run(void *box);
 
-/* Ends the process if the device has failed for good, so that the service manager starts anew. */
+/* For how long the dispatcher, or a step on a GPU, has not come to an end. 0 or less if idle. */
+double dispatcher_seconds_waiting(void);
+
+/* Ends the process if the device has failed for good, so that the service manager starts anew. Call
+ * it before telling a client of a failure: one that only loses the daemon repeats its request. */
 void exit_if_device_is_broken(const fault *latest);
 
 #endif

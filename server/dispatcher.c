@@ -2,9 +2,11 @@
  * there is work, and uses no processor time while there is none. */
 #include "protocol/clock.h"
 #include "protocol/validate.h"
+#include "server/counters.h"
 #include "server/daemon.h"
 #include "server/resident.h"
 
+#include <math.h>
 #include <sched.h>
 #include <string.h>
 
@@ -22,25 +24,56 @@ enum {
 
 static resident *watched;
 
+/* The start of the latest round, or of the oldest step on a GPU; infinite during sleep. */
+static _Atomic double waiting_since = INFINITY;
+
+double dispatcher_seconds_waiting(void) {
+    return clock_seconds() - waiting_since;
+}
+
+/* Only this thread writes these counts, so they need no locked instruction. */
+static void add_to(_Atomic uint64_t *count, uint64_t more) {
+    atomic_store_explicit(count, *count + more, memory_order_relaxed);
+}
+
+static void count_step(resident *system) {
+    const uint64_t nanoseconds = (uint64_t)(1e9 * (clock_seconds() - system->began));
+    int bucket = 0;
+    for (uint64_t bound = FIRST_STEP_BUCKET_NANOSECONDS;
+         nanoseconds > bound && bucket < STEP_BUCKETS - 1; bound *= STEP_BUCKET_RATIO)
+        bucket++;
+    add_to(&the_counters.steps[bucket], 1);
+    add_to(&the_counters.step_nanoseconds, nanoseconds);
+    add_to(&system->steps, 1);
+}
+
 static void end_step(resident *system, const fault *failure) {
     system->state = RESIDENT_IDLE;
-    if (!failure) {
-        system->steps++;
+    if (failure) {
+        exit_if_device_is_broken(failure);
+        add_to(&the_counters.failed_steps, 1);
+    } else {
+        count_step(system);
         system->notes = 0;
     }
+    if (!failure && (system->step.flags & STEP_TIMED)) /* a new plan has to be prepared anew */
+        system->timing =
+            engine_get_timings(system->engine, system->stage_seconds) ? TIMING_DONE : TIMING_WANTED;
     region_finish(system->memory.header, system->step.ticket, failure);
     if (!system->is_shared)
         inbox_post(&the_daemon.front, &system->step_note, NOTE_STEPPED, system);
-    if (failure)
-        exit_if_device_is_broken(failure);
+}
+
+static void send_to_planner(resident *system, note_kind task) {
+    system->state = RESIDENT_PLANNING;
+    inbox_post(&the_daemon.upkeep, &system->planning_note, task, system);
 }
 
 static void follow(resident *system, step_state state) {
     if (state == STEP_RUNNING) {
         system->state = RESIDENT_RUNNING;
     } else if (state == STEP_NEEDS_PLAN && system->plans_this_step++ < MOST_PLANS_IN_A_STEP) {
-        system->state = RESIDENT_PLANNING;
-        inbox_post(&the_daemon.planners, &system->planning_note, NOTE_REPLAN, system);
+        send_to_planner(system, NOTE_REPLAN);
     } else {
         end_step(system, state == STEP_DONE ? NULL : &system->failure);
     }
@@ -49,6 +82,7 @@ static void follow(resident *system, step_state state) {
 static void launch(resident *system) {
     if (system->notes) /* before the device can tell the client that the step is done */
         system->memory.header->notes = system->notes;
+    system->launched = clock_seconds();
     follow(system, engine_submit(system->engine, &system->step, &system->failure));
 }
 
@@ -71,7 +105,8 @@ static void begin_step(resident *system, uint32_t ticket) {
                  (flags & REGION_POTENTIALS ? STEP_POTENTIALS : 0) |
                  (flags & REGION_NARROW_FORCES ? STEP_NARROW_FORCES : 0) |
                  (flags & REGION_NEW_POSITIONS ? STEP_NEW_POSITIONS : 0) |
-                 (flags & REGION_NEW_CHARGES ? STEP_NEW_CHARGES : 0),
+                 (flags & REGION_NEW_CHARGES ? STEP_NEW_CHARGES : 0) |
+                 (system->timing == TIMING_PREPARED ? STEP_TIMED : 0),
         .ticket = ticket,
         .lambda = header->lambda,
         .probe_count = header->probe_count,
@@ -81,11 +116,20 @@ static void begin_step(resident *system, uint32_t ticket) {
     system->forwarded_bytes = 0;
     memcpy(system->step.cell, system->memory.header->cell, sizeof system->step.cell);
     system->plans_this_step = 0;
+    system->began = clock_seconds();
     engine_note_inputs(system->engine, system->step.flags);
     if (check_step(system, flags, &system->failure) == COULOMB_OK)
         launch(system);
     else
         end_step(system, &system->failure);
+}
+
+static bool begin_any_step(resident *system) {
+    const uint32_t ticket = atomic_load(&system->memory.header->submitted);
+    if (ticket == system->step.ticket)
+        return false;
+    begin_step(system, ticket);
+    return true;
 }
 
 /* It only grows, and by whole pieces, so no client can make much work of it. */
@@ -107,13 +151,18 @@ static bool advance(resident *system) {
         if (moved)
             follow(system, state);
     }
-    if (system->state != RESIDENT_IDLE || system->is_retiring)
+    if (system->state != RESIDENT_IDLE)
         return moved;
-    const uint32_t ticket = atomic_load(&system->memory.header->submitted);
-    if (ticket == system->step.ticket)
-        return forward_positions(system) || moved;
-    begin_step(system, ticket);
-    return true;
+    if (system->is_retiring) {
+        const bool may_step = system->has_last_step;
+        system->has_last_step = false;
+        return (may_step && begin_any_step(system)) || moved;
+    }
+    if (system->timing == TIMING_WANTED) {
+        send_to_planner(system, NOTE_TIME);
+        return true;
+    }
+    return begin_any_step(system) || forward_positions(system) || moved;
 }
 
 static void read_note(const note *mail) {
@@ -123,6 +172,10 @@ static void read_note(const note *mail) {
         watched = system;
     } else if (mail->kind == NOTE_RETIRE) {
         system->is_retiring = true;
+        system->has_last_step = !system->is_cancelled;
+    } else if (mail->kind == NOTE_TIMEABLE) {
+        system->state = RESIDENT_IDLE;
+        system->timing = system->failure.status == COULOMB_OK ? TIMING_PREPARED : TIMING_NONE;
     } else if (system->failure.status != COULOMB_OK) {
         end_step(system, &system->failure);
     } else {
@@ -132,16 +185,17 @@ static void read_note(const note *mail) {
     }
 }
 
-/* One look at everything. Returns whether anything happened. */
-static bool make_round(bool *any_running) {
+/* One look at everything. Returns whether anything happened, and the oldest launch in flight. */
+static bool make_round(double *oldest) {
     bool moved = false;
     for (const note *mail; (mail = inbox_take(&the_daemon.dispatcher)); moved = true)
         read_note(mail);
-    *any_running = false;
+    *oldest = INFINITY;
     for (resident **link = &watched; *link;) {
         resident *system = *link;
         moved |= advance(system);
-        *any_running |= system->state == RESIDENT_RUNNING;
+        if (system->state == RESIDENT_RUNNING && system->launched < *oldest)
+            *oldest = system->launched;
         if (system->is_retiring && system->state == RESIDENT_IDLE) {
             *link = system->next_watched;
             inbox_post(&the_daemon.front, &system->retire_note, NOTE_RETIRED, system);
@@ -158,20 +212,28 @@ static void mark_asleep(uint32_t asleep) {
 }
 
 static void sleep_until_rung(void) {
-    bool any_running;
+    double oldest;
     mark_asleep(1);
-    if (!make_round(&any_running))
+    if (!make_round(&oldest)) {
+        waiting_since = INFINITY;
         inbox_sleep(&the_daemon.dispatcher);
+        waiting_since = clock_seconds();
+    }
     mark_asleep(0);
 }
 
-void *dispatcher_run(void *unused) {
+void *dispatcher_run(void *box) {
+    (void)box;
     double last_busy = 0, last_yield = 0;
     while (!the_daemon.is_stopping) {
-        bool any_running;
-        const bool moved = make_round(&any_running);
+        double oldest;
+        const bool moved = make_round(&oldest);
         const double now = clock_seconds();
-        if (moved || any_running)
+        /* A step on the CPU may rightly take minutes. */
+        atomic_store_explicit(&waiting_since,
+                              the_daemon.engine.needs_polling && oldest < now ? oldest : now,
+                              memory_order_relaxed);
+        if (moved || isfinite(oldest))
             last_busy = now;
         if (moved) {
             last_yield = now;
@@ -184,5 +246,5 @@ void *dispatcher_run(void *unused) {
             spin_pause();
         }
     }
-    return unused;
+    return NULL;
 }

@@ -1,93 +1,148 @@
 #include "server/front.h"
 
+#include "protocol/clock.h"
 #include "server/batches.h"
 #include "server/carrier_local.h"
 #include "server/carrier_zmq.h"
 #include "server/daemon.h"
-#include "server/events.h"
+#include "server/http.h"
+#include "server/listeners.h"
 #include "server/log.h"
+#include "server/planner.h"
 #include "server/requests.h"
-#include "server/socket_path.h"
+#include "server/service.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-static atomic_bool is_told_to_stop;
-static watcher parent, notes;
-
-void front_stop(void) {
-    is_told_to_stop = true;
-    inbox_ring(&the_daemon.front);
-}
-
-static void on_parent_gone(watcher *source) {
-    is_told_to_stop = true;
-    events_forget(source);
-}
+/* For local clients to read their last replies in. */
+static const double farewell_seconds = 2;
 
 static void on_notes(watcher *source) {
     (void)source;
     requests_read_notes();
 }
 
-static coulomb_status listen_at(endpoint *place, fault *why) {
-    if (place->kind != ENDPOINT_TCP)
-        TRY(socket_path_claim(place, why));
-    TRY(place->kind == ENDPOINT_UNIX ? local_listen(place, why) : zeromq_listen(place, why));
-    if (place->kind != ENDPOINT_TCP &&
-        chmod(place->path, (mode_t)the_daemon.settings.socket_mode) != 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot set the mode of %s: %s", place->path,
-                    strerror(errno));
-    log_line(LOG_INFO, "listening at %s%s", place->text,
-             place->kind == ENDPOINT_TCP ? ", open to whoever can reach it" : "");
-    return COULOMB_OK;
-}
-
-/* A child that the parent forked keeps the socket open, so the parent is watched as well. */
-static coulomb_status serve_parent(int fd, fault *why) {
-    parent = (watcher){(int)syscall(SYS_pidfd_open, getppid(), 0), on_parent_gone};
-    if (parent.fd >= 0)
-        TRY(events_watch(&parent, EPOLLIN, why));
-    return local_adopt(fd, why);
-}
-
 coulomb_status front_open(fault *why) {
-    config *settings = &the_daemon.settings;
+    static watcher notes;
+    const config *settings = &the_daemon.settings;
+    accounts_set_limits(settings, the_daemon.engine.capacity_bytes);
     TRY(events_open(why));
     notes = (watcher){the_daemon.front.bell, on_notes};
     TRY(events_watch(&notes, EPOLLIN, why));
-    umask(0077); /* a socket is closed to others from its first moment */
-    for (int i = 0; i < settings->listeners; i++)
-        TRY(listen_at(&settings->listen[i], why));
-    return settings->private_fd ? serve_parent(settings->private_fd, why) : COULOMB_OK;
+    TRY(service_open(why));
+    TRY(planners_open(why));
+    TRY(local_open(why));
+    TRY(zeromq_open(why));
+    for (int i = 0; listeners_at(i); i++) {
+        const endpoint *place = &listeners_at(i)->place;
+        log_line(LOG_INFO, "listening at %s%s", place->text,
+                 place->kind != ENDPOINT_TCP                 ? ""
+                 : settings->fixed.tcp_auth == TCP_AUTH_NONE ? ", open to whoever can reach it"
+                                                             : ", for allowed keys");
+    }
+    if (*settings->fixed.metrics)
+        TRY(http_open(settings->fixed.metrics, why));
+    return settings->private_fd ? local_adopt(settings->private_fd, why) : COULOMB_OK;
 }
 
-static void stop_serving(void) {
-    local_stop_listening();
+/* Fails only if the endpoints cannot be served any more. Bad settings leave the old ones. */
+static coulomb_status reload(fault *why) {
+    static config fresh;
+    config *settings = &the_daemon.settings;
+    keyring keys;
+    fault cause;
+    const bool is_well =
+        config_load(the_daemon.argc, the_daemon.argv, &fresh, &cause) == COULOMB_OK;
+    const bool needs_restart = memcmp(&fresh.fixed, &settings->fixed, sizeof fresh.fixed) != 0;
+    fresh.fixed = settings->fixed;
+    if (!is_well || keyring_read(&fresh, &keys, &cause) != COULOMB_OK) {
+        log_line(LOG_ERR, "keeping the old settings: %s", cause.text);
+        return COULOMB_OK;
+    }
+    /* ZeroMQ reads these two only as it binds. */
+    const bool must_rebind = strcmp(keys.secret, the_daemon.keys.secret) != 0 ||
+                             fresh.max_message_bytes != settings->max_message_bytes;
+    key_list_free(&the_daemon.keys.allowed);
+    the_daemon.keys = keys;
+    *settings = fresh;
+    log_up_to(settings->log_level);
+    accounts_set_limits(settings, the_daemon.engine.capacity_bytes);
+    zeromq_drop_revoked();
+    if (must_rebind) {
+        zeromq_close();
+        TRY(zeromq_open(why));
+    }
+    if (needs_restart)
+        log_line(LOG_WARNING, "changes to the endpoints, their access, the back end or the "
+                              "metrics wait for a restart");
+    log_line(LOG_NOTICE, "reloaded the settings, and %zu allowed keys", keys.allowed.count);
+    return COULOMB_OK;
+}
+
+static void serve_round(int timeout_ms) {
+    static bool has_more = true;
+    events_run_round(has_more ? 0 : timeout_ms);
+    has_more = zeromq_serve();
+    clients_sweep();
+}
+
+static bool has_unsent_replies(void) {
+    for (const client *each = clients_first(); each; each = each->next)
+        if (!each->is_gone && each->via->unsent_bytes(each) > 0)
+            return true;
+    return false;
+}
+
+static void finish_work_in_flight(void) {
+    serve_round(0); /* for what has arrived already */
+    requests_ignore_all();
+    local_close();
+    listeners_close();
+    for (client *each = clients_first(); each; each = each->next)
+        for (resident *system = each->systems, *next; system; system = next) {
+            next = system->next_of_owner;
+            client_retire_system(system);
+        }
+    while (accounts_held(RESOURCE_SYSTEMS) > 0 || batches_in_flight() > 0)
+        serve_round(-1);
+    const double deadline = clock_seconds() + farewell_seconds;
+    while (has_unsent_replies() && clock_seconds() < deadline)
+        serve_round(1);
+}
+
+static void drop_all_clients(void) {
     for (client *each = clients_first(); each; each = each->next)
         each->is_gone = true;
     clients_sweep();
-    zeromq_close();
-    socket_paths_release();
 }
 
-void front_run(void) {
-    while (!is_told_to_stop) {
-        const bool has_more = zeromq_serve();
-        clients_sweep();
-        if (the_daemon.settings.private_fd && !clients_first())
-            break;
-        events_run_round(has_more ? 0 : -1);
+coulomb_status front_run(fault *why) {
+    coulomb_status status = COULOMB_OK;
+    service_tell_ready();
+    while (status == COULOMB_OK && !service_is_told_to_stop() &&
+           (!the_daemon.settings.private_fd || clients_first())) {
+        serve_round(-1);
+        if (!service_is_told_to_reload())
+            continue;
+        service_tell_reloading();
+        status = reload(why);
+        serve_round(0); /* ZeroMQ must be asked before the next sleep */
+        service_tell_ready();
     }
-    stop_serving();
-    while (clients_live_systems() > 0 || batches_in_flight() > 0)
-        events_run_round(-1);
+    service_tell_stopping();
+    log_line(LOG_INFO, "stopping once the work in flight is done");
+    finish_work_in_flight();
+    zeromq_close();
+    drop_all_clients();
+    return status;
 }
 
 void front_close(void) {
-    stop_serving();
+    drop_all_clients();
+    local_close();
+    zeromq_close();
+    http_close();
+    planners_close();
+    service_close();
     events_close();
 }

@@ -15,10 +15,14 @@ typedef enum note_kind {
     NOTE_WATCH,     /* front to dispatcher */
     NOTE_REPLAN,    /* dispatcher to planner */
     NOTE_REPLANNED, /* planner to dispatcher */
+    NOTE_TIME,      /* dispatcher to planner: prepare for a timed step */
+    NOTE_TIMEABLE,  /* planner to dispatcher */
     NOTE_STEPPED,   /* dispatcher to front, for a step that came as a message */
     NOTE_RETIRE,    /* front to dispatcher */
     NOTE_RETIRED,   /* dispatcher to front */
     NOTE_DESTROY,   /* front to planner */
+    NOTE_DESTROYED, /* planner to front */
+    NOTE_REST,      /* front to planner, about no system */
     NOTE_BATCH,     /* front to batch worker */
     NOTE_BATCHED,   /* batch worker to front */
     NOTE_FREE_DESK, /* front to batch worker */
@@ -27,7 +31,7 @@ typedef enum note_kind {
 typedef struct note {
     struct note *next;
     note_kind kind;
-    struct resident *system; /* NULL in the note of a batch_desk */
+    struct resident *system; /* NULL in a note about none */
 } note;
 
 typedef struct inbox {

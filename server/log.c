@@ -1,28 +1,77 @@
 #include "server/log.h"
 
+#include "protocol/clock.h"
+
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static int least_urgent = LOG_INFO;
+enum { SPARING_LINES = 100, SPARING_SECONDS = 60 };
+
+static _Atomic int least_urgent = LOG_INFO;
 
 void log_up_to(int level) {
     least_urgent = level;
 }
 
-void log_line(int level, const char *format, ...) {
-    if (level > least_urgent)
-        return;
+/* The variable alone may be inherited by a daemon whose output goes elsewhere. */
+static int goes_to_journal(void) {
+    const char *stream = getenv("JOURNAL_STREAM");
+    char *rest = NULL;
+    struct stat file;
+    return stream && fstat(STDERR_FILENO, &file) == 0 &&
+           strtoull(stream, &rest, 10) == file.st_dev && *rest == ':' &&
+           strtoull(rest + 1, NULL, 10) == file.st_ino;
+}
+
+static void write_line(int level, const char *format, va_list arguments) {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     for (char *c = text; *c; c++) /* a quoted path must not forge a line */
         if ((unsigned char)*c < ' ')
             *c = '?';
-    if (getenv("JOURNAL_STREAM"))
+    if (goes_to_journal())
         fprintf(stderr, "<%d>%s\n", level, text);
     else
         fprintf(stderr, "coulombd: %s\n", text);
+}
+
+void log_line(int level, const char *format, ...) {
+    if (level > least_urgent)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}
+
+static long count_line(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static double period_ends;
+    static long lines;
+    pthread_mutex_lock(&lock);
+    if (clock_seconds() > period_ends) {
+        period_ends = clock_seconds() + SPARING_SECONDS;
+        lines = 0;
+    }
+    const long number = ++lines;
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+void log_sparingly(int level, const char *format, ...) {
+    if (level > least_urgent)
+        return;
+    const long number = count_line();
+    if (number == SPARING_LINES + 1)
+        log_line(level, "leaving out further lines about clients for up to %d s", SPARING_SECONDS);
+    if (number > SPARING_LINES)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
 }

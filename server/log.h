@@ -9,4 +9,8 @@ void log_up_to(int level);
 
 void log_line(int level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* For what a client can cause at will, so that it cannot fill the disk: past a rate, it is dropped.
+ */
+void log_sparingly(int level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 #endif

@@ -2,30 +2,48 @@
 #include "protocol/clock.h"
 #include "protocol/schema.h"
 #include "server/carrier_local.h"
+#include "server/counters.h"
 #include "server/daemon.h"
 #include "server/front.h"
+#include "server/listeners.h"
 #include "server/log.h"
+#include "server/service.h"
 
 #include <errno.h>
 #include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-/* With several, one client's long planning or batch does not hold up every other's. */
-enum { PLANNERS = 4, BATCH_WORKERS = 2, THREADS = 1 + PLANNERS + BATCH_WORKERS, EXIT_USAGE = 2 };
+enum { MOST_IN_TEAM = 4, EXIT_USAGE = 2 };
 
 daemon_state the_daemon;
+counters the_counters;
+
+/* With several, one client's long planning or batch does not hold up every other's. */
+static struct team {
+    inbox *box;
+    void *(*body)(void *box);
+    int size, started;
+    pthread_t thread[MOST_IN_TEAM];
+} teams[] = {
+    {&the_daemon.dispatcher, dispatcher_run, .size = 1},
+    {&the_daemon.small_newcomers, planner_run, .size = 4},
+    {&the_daemon.large_newcomers, planner_run, .size = 2},
+    {&the_daemon.upkeep, planner_run, .size = 4},
+    {&the_daemon.batch_workers, batch_worker_run, .size = 2},
+};
+
+enum { TEAMS = sizeof teams / sizeof *teams };
 
 void exit_if_device_is_broken(const fault *latest) {
     if (!engine_is_broken())
         return;
-    log_line(LOG_CRIT, "the device has failed: %s", latest->text);
+    log_line(LOG_CRIT, "the device has failed%s%s", latest->status ? ": " : "",
+             latest->status ? latest->text : "");
     _exit(EXIT_FAILURE);
 }
 
@@ -33,27 +51,8 @@ static void wake_dispatcher(void) {
     inbox_ring(&the_daemon.dispatcher);
 }
 
-static void on_stop_signal(int number) {
-    const int interrupted_error = errno;
-    (void)number;
-    front_stop();
-    errno = interrupted_error;
-}
-
-/* Threads inherit the block, so the signals interrupt the front thread alone. */
-static void block_stop_signals(int how) {
-    sigset_t stop_signals;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGTERM);
-    sigaddset(&stop_signals, SIGINT);
-    pthread_sigmask(how, &stop_signals, NULL);
-}
-
 static void prepare_process(void) {
-    const struct sigaction stop = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
-    block_stop_signals(SIG_BLOCK);
-    sigaction(SIGTERM, &stop, NULL);
-    sigaction(SIGINT, &stop, NULL);
+    service_block_signals();
     signal(SIGPIPE, SIG_IGN);
 
     /* ZeroMQ aborts when it runs out of descriptors. */
@@ -64,6 +63,8 @@ static void prepare_process(void) {
     /* Idle OpenMP threads would spin on the clients' cores; many streams want many queues. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+    if (the_daemon.settings.private_fd) /* its client may be a service, but it is none */
+        unsetenv("NOTIFY_SOCKET");
 }
 
 static coulomb_status open_engine(fault *why) {
@@ -72,7 +73,7 @@ static coulomb_status open_engine(fault *why) {
         return FAIL(why, COULOMB_E_SYSTEM, "cannot find the daemon's own file: %s",
                     strerror(errno));
     snprintf(folder, sizeof folder, "%s/%s", dirname(program), MODULES_FROM_PROGRAM);
-    const config *settings = &the_daemon.settings;
+    const fixed_config *settings = &the_daemon.settings.fixed;
     engine_info *info = &the_daemon.engine;
     TRY(engine_open(folder, settings->backend, settings->device, wake_dispatcher, info, why));
     if (info->skipped.status != COULOMB_OK)
@@ -82,61 +83,70 @@ static coulomb_status open_engine(fault *why) {
     return COULOMB_OK;
 }
 
-static coulomb_status serve(fault *why) {
-    pthread_t threads[THREADS];
-    int started = 0, error = 0;
-    while (started < THREADS && !error) {
-        void *(*body)(void *) = started == 0          ? dispatcher_run
-                                : started <= PLANNERS ? planner_run
-                                                      : batch_worker_run;
-        error = pthread_create(&threads[started], NULL, body, NULL);
-        started += !error;
-    }
-    if (!error) {
-        sd_notify(0, "READY=1");
-        block_stop_signals(SIG_UNBLOCK);
-        front_run();
-        sd_notify(0, "STOPPING=1");
-    }
-    the_daemon.is_stopping = true;
-    inbox_ring(&the_daemon.dispatcher);
-    inbox_ring(&the_daemon.planners);
-    inbox_ring(&the_daemon.batch_workers);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
-    return error ? FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error))
-                 : COULOMB_OK;
+static coulomb_status start_threads(fault *why) {
+    for (struct team *each = teams; each < teams + TEAMS; each++)
+        for (; each->started < each->size; each->started++) {
+            const int error =
+                pthread_create(&each->thread[each->started], NULL, each->body, each->box);
+            if (error)
+                return FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error));
+        }
+    return COULOMB_OK;
 }
 
-static coulomb_status run(fault *why) {
-    the_daemon.started = clock_seconds();
+static void stop_threads(void) {
+    the_daemon.is_stopping = true;
+    for (struct team *each = teams; each < teams + TEAMS; each++) {
+        inbox_ring(each->box);
+        while (each->started > 0)
+            pthread_join(each->thread[--each->started], NULL);
+    }
+}
+
+static coulomb_status serve(fault *why) {
     TRY(inbox_open(&the_daemon.front, why));
-    TRY(inbox_open(&the_daemon.dispatcher, why));
-    TRY(inbox_open(&the_daemon.planners, why));
-    TRY(inbox_open(&the_daemon.batch_workers, why));
-    prepare_process();
+    for (struct team *each = teams; each < teams + TEAMS; each++)
+        TRY(inbox_open(each->box, why));
     TRY(open_engine(why));
     coulomb_status status = front_open(why);
     if (status == COULOMB_OK)
-        status = serve(why);
+        status = start_threads(why);
+    if (status == COULOMB_OK)
+        status = front_run(why);
+    stop_threads();
     front_close();
     engine_close();
     return status;
 }
 
+static int run(fault *why) {
+    const config *settings = &the_daemon.settings;
+    the_daemon.started = clock_seconds();
+    prepare_process();
+    if (!settings->private_fd && !settings->is_check &&
+        listeners_open(&settings->fixed, why) != COULOMB_OK)
+        return why->status == COULOMB_E_SYSTEM ? EXIT_FAILURE : EXIT_USAGE;
+    if (keyring_read(settings, &the_daemon.keys, why) != COULOMB_OK)
+        return EXIT_USAGE;
+    return settings->is_check || serve(why) == COULOMB_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     fault why;
     config *settings = &the_daemon.settings;
+    the_daemon.argc = argc;
+    the_daemon.argv = argv;
     if (config_load(argc, argv, settings, &why) != COULOMB_OK) {
         log_line(LOG_ERR, "%s", why.text);
         return EXIT_USAGE;
     }
-    if (settings->private_fd) /* it shares its client's terminal */
-        log_up_to(LOG_CRIT);
-    if (settings->is_finished || run(&why) == COULOMB_OK)
-        return EXIT_SUCCESS;
-    log_line(LOG_ERR, "%s", why.text);
-    if (settings->private_fd)
+    log_up_to(settings->log_level);
+    const int status = settings->is_finished ? EXIT_SUCCESS : run(&why);
+    listeners_close();
+    key_list_free(&the_daemon.keys.allowed);
+    if (status != EXIT_SUCCESS)
+        log_line(LOG_ERR, "%s", why.text);
+    if (status != EXIT_SUCCESS && settings->private_fd)
         local_turn_away(settings->private_fd, &why);
-    return EXIT_FAILURE;
+    return status;
 }

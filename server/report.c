@@ -2,8 +2,6 @@
 
 #include "protocol/clock.h"
 #include "protocol/schema.h"
-#include "server/batches.h"
-#include "server/client.h"
 #include "server/daemon.h"
 
 #include <jansson.h>
@@ -15,9 +13,9 @@ static json_t *known_or_null(long number) {
 }
 
 static json_t *describe_client(const client *each) {
-    return json_pack("{sI ss so so si}", "client", (json_int_t)each->number, "carrier",
-                     each->via->name, "pid", known_or_null(each->pid), "uid",
-                     known_or_null(each->uid), "systems", each->system_count);
+    return json_pack("{sI ss ss so so si}", "client", (json_int_t)each->number, "user",
+                     each->payer->user, "carrier", each->via->name, "pid", known_or_null(each->pid),
+                     "uid", known_or_null(each->uid), "systems", each->system_count);
 }
 
 static json_t *describe_plan(const coulomb_plan *plan) {
@@ -30,13 +28,25 @@ static json_t *describe_plan(const coulomb_plan *plan) {
         plan->grid[1], plan->grid[2], "order", plan->order, "modes", plan->modes);
 }
 
+static json_t *describe_timings(const resident *system) {
+    if (system->timing != TIMING_DONE)
+        return json_null();
+    const double *seconds = system->stage_seconds;
+    return json_pack("{sf sf sf sf sf sf sf sf}", "load", seconds[STAGE_LOAD], "sort",
+                     seconds[STAGE_SORT], "search", seconds[STAGE_SEARCH], "pairs",
+                     seconds[STAGE_PAIRS], "spread", seconds[STAGE_SPREAD], "solve",
+                     seconds[STAGE_SOLVE], "probes", seconds[STAGE_PROBES], "finish",
+                     seconds[STAGE_FINISH]);
+}
+
 static json_t *describe_system(resident *system) {
     const summary now = resident_summary(system);
-    return json_pack("{sI sI si sI sI sI so}", "system", (json_int_t)system->number, "client",
-                     (json_int_t)system->owner->number, "atoms", (int)system->memory.shape.atoms,
-                     "steps", (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
+    return json_pack("{sI sI si sI sI sI so so}", "system", (json_int_t)system->number, "client",
+                     (json_int_t)system->owner->number, "atoms", (int)system->shape.atoms, "steps",
+                     (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
                      "working_bytes", (json_int_t)now.bytes, "plan",
-                     system->is_ready ? describe_plan(&now.plan) : json_null());
+                     system->is_ready ? describe_plan(&now.plan) : json_null(), "stage_seconds",
+                     describe_timings(system));
 }
 
 static json_t *describe_cache(cache_counts counts) {
@@ -44,29 +54,34 @@ static json_t *describe_cache(cache_counts counts) {
                      (json_int_t)counts.hits, "misses", (json_int_t)counts.misses);
 }
 
-char *report_as_json(void) {
+static json_t *describe_memory(void) {
+    return json_pack(
+        "{sI sI sI sI}", "working_bytes", (json_int_t)accounts_held(RESOURCE_DEVICE_MEMORY),
+        "capacity_bytes", (json_int_t)accounts_limit(SCOPE_DAEMON, RESOURCE_DEVICE_MEMORY),
+        "pinned_bytes", (json_int_t)accounts_held(RESOURCE_PINNED_MEMORY), "pinned_capacity_bytes",
+        (json_int_t)accounts_limit(SCOPE_DAEMON, RESOURCE_PINNED_MEMORY));
+}
+
+char *report_as_json(const client *asker) {
     json_t *clients = json_array(), *systems = json_array();
-    json_int_t region_total = 0;
+    int failures = 0;
     for (const client *each = clients_first(); each; each = each->next) {
-        if (each->is_gone)
+        if (each->is_gone || !client_may_see(asker, each->payer))
             continue;
-        json_array_insert_new(clients, 0, describe_client(each));
-        region_total += (json_int_t)batches_region_bytes(each);
-        for (resident *system = each->systems; system; system = system->next_of_owner) {
-            json_array_insert_new(systems, 0, describe_system(system));
-            region_total += (json_int_t)system->memory.bytes;
-        }
+        failures |= json_array_insert_new(clients, 0, describe_client(each));
+        for (resident *system = each->systems; system; system = system->next_of_owner)
+            failures |= json_array_insert_new(systems, 0, describe_system(system));
     }
-    const engine_usage usage = engine_get_usage();
+    const engine_caches caches = engine_count_caches();
     json_t *report = json_pack(
-        "{ss si sf ss ss s{sI sI sI} s{so so} so so}", "version", COULOMB_VERSION, "pid", getpid(),
+        "{ss si sf ss ss sf sI sI so s{so so} so so}", "version", COULOMB_VERSION, "pid", getpid(),
         "uptime_seconds", clock_seconds() - the_daemon.started, "backend",
         word_name(backend_words, the_daemon.engine.backend), "device", the_daemon.engine.device,
-        "memory", "working_bytes", (json_int_t)usage.working_bytes, "capacity_bytes",
-        (json_int_t)usage.capacity_bytes, "region_bytes", region_total, "caches", "fft_plans",
-        describe_cache(usage.fft_plans), "tables", describe_cache(usage.tables), "clients", clients,
-        "systems", systems);
-    char *text = json_dumps(report, JSON_COMPACT);
+        "load", clients_load(), "client_count", (json_int_t)accounts_held(RESOURCE_CLIENTS),
+        "system_count", (json_int_t)accounts_held(RESOURCE_SYSTEMS), "memory", describe_memory(),
+        "caches", "fft_plans", describe_cache(caches.fft_plans), "tables",
+        describe_cache(caches.tables), "clients", clients, "systems", systems);
+    char *text = failures ? NULL : json_dumps(report, JSON_COMPACT);
     json_decref(report);
     return text;
 }

@@ -9,6 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool is_ignoring_all;
+
+void requests_ignore_all(void) {
+    is_ignoring_all = true;
+}
+
 static coulomb_status answer_hello(client *from, const message *request, fault *why) {
     if (request->protocol < 1)
         return FAIL(why, COULOMB_E_UNSUPPORTED,
@@ -19,9 +25,10 @@ static coulomb_status answer_hello(client *from, const message *request, fault *
         .id = request->id,
         .protocol = PROTOCOL_VERSION,
         .region = from->via->can_share && request->region >= 1 ? REGION_VERSION : 0,
+        .load = clients_load(),
         .server = {.version = COULOMB_VERSION,
-                   .max_atoms = (uint64_t)the_daemon.settings.max_atoms,
-                   .max_message_bytes = MAX_MESSAGE_BYTES,
+                   .max_atoms = the_daemon.settings.max_atoms,
+                   .max_message_bytes = the_daemon.settings.max_message_bytes,
                    .backend = the_daemon.engine.backend},
     };
     memcpy(reply.server.device, the_daemon.engine.device, sizeof reply.server.device);
@@ -31,25 +38,47 @@ static coulomb_status answer_hello(client *from, const message *request, fault *
 }
 
 static coulomb_status begin_create(client *from, const message *request, fault *why) {
-    TRY(validate_create(request, (uint64_t)the_daemon.settings.max_atoms, why));
+    TRY(validate_create(request, the_daemon.settings.max_atoms, why));
     if (request->shared && !from->via->can_share)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "'shared' needs a unix: endpoint");
     if (from->system_count >= MAX_SYSTEMS_PER_CLIENT)
         return FAIL(why, COULOMB_E_LIMIT, "the connection is at its limit of %d systems",
                     MAX_SYSTEMS_PER_CLIENT);
     resident *system = NULL;
-    TRY(resident_create(request, &system, why));
+    TRY(resident_create(request, from->payer, &system, why));
+    system->frames = from->via->keep_request(from);
+    if (!system->frames.contents) {
+        resident_free(system);
+        return FAIL_MEMORY(why);
+    }
     client_add_system(from, system);
     return COULOMB_OK;
 }
 
+static void send_to_be_destroyed(resident *system) {
+    client_forget_system(system);
+    inbox_post(&the_daemon.upkeep, &system->planning_note, NOTE_DESTROY, system);
+}
+
+/* The reply waits until now, so that the client's next creation finds the room free. */
+static void end_destroy(resident *system) {
+    client *asker = clients_find(system->destroyer);
+    const message reply = {.type = MESSAGE_DESTROY, .id = system->destroy_id};
+    resident_free(system);
+    if (asker)
+        client_reply(asker, &reply, -1);
+}
+
 static void end_create(resident *system) {
-    if (system->owner && system->failure.status != COULOMB_OK) {
-        client_refuse(system->owner, system->request_id, &system->failure);
-        client_drop_system(system);
+    if (system->failure.status != COULOMB_OK) {
+        if (system->owner)
+            client_refuse(system->owner, system->request_id, &system->failure);
+        client_forget_system(system);
+        resident_free(system);
+        return;
     }
     if (!system->owner) {
-        clients_bury_system(system);
+        send_to_be_destroyed(system);
         return;
     }
     system->is_ready = true;
@@ -115,16 +144,27 @@ static void end_step(resident *system) {
     client_reply(system->owner, &reply, -1);
 }
 
-static coulomb_status answer_destroy(client *from, const message *request, fault *why) {
+static coulomb_status begin_destroy(client *from, const message *request, fault *why) {
     resident *system = NULL;
     TRY(find_system(from, request->system, &system, why));
+    system->destroyer = from->number;
+    system->destroy_id = request->id;
     client_drop_system(system);
-    client_reply(from, &(message){.type = MESSAGE_DESTROY, .id = request->id}, -1);
     return COULOMB_OK;
 }
 
+static void ask_for_timings(const client *asker) {
+    for (const client *each = clients_first(); each; each = each->next)
+        for (resident *system = each->systems; system; system = system->next_of_owner)
+            if (client_may_see(asker, system->payer) && system->timing < TIMING_WANTED)
+                system->timing = TIMING_WANTED;
+    inbox_ring(&the_daemon.dispatcher);
+}
+
 static coulomb_status answer_status(client *from, const message *request, fault *why) {
-    char *json = report_as_json();
+    if (request->timings)
+        ask_for_timings(from);
+    char *json = report_as_json(from);
     if (!json)
         return FAIL_MEMORY(why);
     message reply = {.type = MESSAGE_STATUS, .id = request->id};
@@ -145,7 +185,7 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
     case MESSAGE_STEP:
         return begin_step(from, request, why);
     case MESSAGE_DESTROY:
-        return answer_destroy(from, request, why);
+        return begin_destroy(from, request, why);
     case MESSAGE_STATUS:
         return answer_status(from, request, why);
     case MESSAGE_RESERVE:
@@ -160,7 +200,11 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
 void requests_handle(client *from, const frames *parts) {
     message request;
     fault why;
+    if (is_ignoring_all)
+        return;
     if (request_decode(parts, &request, &why) != COULOMB_OK ||
+        frames_check_size(frames_bytes(parts), the_daemon.settings.max_message_bytes, &why) !=
+            COULOMB_OK ||
         answer(from, &request, &why) != COULOMB_OK)
         client_refuse(from, request.id, &why);
 }
@@ -174,6 +218,8 @@ void requests_read_notes(void) {
             end_step(mail->system);
         else if (mail->kind == NOTE_BATCHED)
             batches_end(mail);
+        else if (mail->kind == NOTE_RETIRED)
+            send_to_be_destroyed(mail->system);
         else
-            clients_bury_system(mail->system);
+            end_destroy(mail->system);
 }

@@ -4,8 +4,11 @@
 
 #include "server/client.h"
 
-/* Keeps no pointer into the frames. */
+/* Keeps the frames only by the carrier's keep_request. */
 void requests_handle(client *from, const frames *parts);
+
+/* From now on. A client will then lose the daemon, and repeat its request to the next. */
+void requests_ignore_all(void);
 
 /* Sends the replies for which the other threads have finished their work. */
 void requests_read_notes(void);

@@ -1,5 +1,6 @@
 #include "server/resident.h"
 
+#include "server/counters.h"
 #include "server/shared_file.h"
 
 #include <errno.h>
@@ -8,75 +9,48 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-/* Also aligns it. NULL if it is empty. */
-static void *copy_of(span array, bool *all_well) {
-    void *copy = array.size ? malloc(array.size) : NULL;
-    *all_well &= copy || !array.size;
-    return copy ? memcpy(copy, array.data, array.size) : NULL;
+static coulomb_status charge(resident *system, fault *why) {
+    /* The request counts until it is planned, or requests could pile up without bound. */
+    uint64_t bytes = region_bytes(system->shape);
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        bytes += system->request.array[name].size;
+    TRY(account_take(system->payer, RESOURCE_PINNED_MEMORY, bytes, why));
+    system->charged_bytes = bytes;
+    return COULOMB_OK;
 }
 
-static void drop_request_arrays(resident *system) {
-    for (array_name name = 0; name < ARRAY_NAMES; name++) {
-        free(system->request_array[name]);
-        system->request_array[name] = NULL;
-    }
+static void lower_charge(resident *system, uint64_t bytes) {
+    account_give_back(system->payer, RESOURCE_PINNED_MEMORY, system->charged_bytes - bytes);
+    system->charged_bytes = bytes;
 }
 
-static coulomb_status fill(resident *system, const message *request, fault *why) {
-    if (getrandom(&system->token, sizeof system->token, 0) != sizeof system->token)
-        return FAIL(why, COULOMB_E_SYSTEM, "getrandom: %s", strerror(errno));
-    system->token = system->token >> 1 | 1; /* fits a signed integer, and is never the default */
-    const region_shape shape = message_shape(request);
-    const region_inputs first = message_inputs(request);
-    if (system->is_shared)
-        TRY(shared_file_make(region_bytes(shape), &system->region_fd, why));
-    TRY(region_map(system->region_fd, shape, &system->memory, why));
-    region_store_inputs(&system->memory, &first);
-
-    const region *memory = &system->memory;
-    bool copied = true;
-    void **array = system->request_array;
-    for (array_name name = ARRAY_PAIRS; name < ARRAY_FORCES; name++)
-        array[name] = copy_of(request->array[name], &copied);
-    system->request = (system_request){
-        .atoms = (int)shape.atoms,
-        .boundary = request->boundary,
-        .coulomb_constant = request->coulomb_constant,
-        .options = request->options,
-        .pair_count = request->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
-        .pairs = array[ARRAY_PAIRS],
-        .coulomb_scales = array[ARRAY_COULOMB_SCALES],
-        .type_count = (int)request->type_count,
-        .sigmas = array[ARRAY_SIGMAS],
-        .epsilons = array[ARRAY_EPSILONS],
-        .types = array[ARRAY_TYPES],
-        .type_table = array[ARRAY_TYPE_TABLE],
-        .vdw_scales = array[ARRAY_VDW_SCALES],
-        .vdw_parameters = array[ARRAY_VDW_PARAMETERS],
-        .io = engine_io_of(memory),
-        .cancelled = &system->is_cancelled,
-    };
-    memcpy(system->request.cell, memory->header->cell, sizeof system->request.cell);
-    return copied ? COULOMB_OK : FAIL_MEMORY(why);
-}
-
-coulomb_status resident_create(const message *request, resident **out, fault *why) {
+coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why) {
     static uint64_t created;
+    uint64_t token;
+    if (getrandom(&token, sizeof token, 0) != sizeof token)
+        return FAIL(why, COULOMB_E_SYSTEM, "getrandom: %s", strerror(errno));
+    TRY(account_take(payer, RESOURCE_SYSTEMS, 1, why));
     resident *system = malloc(sizeof *system);
-    if (!system)
+    if (!system) {
+        account_give_back(payer, RESOURCE_SYSTEMS, 1);
         return FAIL_MEMORY(why);
+    }
     *system = (resident){
+        .token = token >> 1 | 1, /* fits a signed integer, and is never the default */
         .number = ++created,
         .is_shared = request->shared,
+        .shape = message_shape(request),
+        .payer = payer,
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .request_id = request->id,
         .region_fd = -1,
+        .request = *request,
     };
-    const coulomb_status status = fill(system, request, why);
+    const coulomb_status status = charge(system, why);
     if (status == COULOMB_OK)
         *out = system;
     else
-        resident_destroy(system);
+        resident_free(system);
     return status;
 }
 
@@ -96,14 +70,77 @@ summary resident_summary(resident *system) {
     return now;
 }
 
-void resident_plan(resident *system) {
-    fault *why = &system->failure;
-    system->is_pinned = engine_pin(system->memory.header, system->memory.bytes, why) == COULOMB_OK;
-    if (system->is_pinned && engine_create(&system->request, &system->engine, why) == COULOMB_OK) {
-        why->status = COULOMB_OK;
-        publish_plan(system);
+static void drop_frames(resident *system) {
+    if (system->frames.contents)
+        system->frames.release(system->frames.contents);
+    system->frames.contents = NULL;
+}
+
+static coulomb_status make_region(resident *system, fault *why) {
+    const region_inputs first = message_inputs(&system->request);
+    if (system->is_shared)
+        TRY(shared_file_make(region_bytes(system->shape), &system->region_fd, why));
+    TRY(region_map(system->region_fd, system->shape, &system->memory, why));
+    region_store_inputs(&system->memory, &first);
+    TRY(engine_pin(system->memory.header, system->memory.bytes, why));
+    system->is_pinned = true;
+    return COULOMB_OK;
+}
+
+/* The caller frees the aligned copies whatever the outcome. */
+static coulomb_status plan(resident *system, void *aligned[ARRAY_NAMES], fault *why) {
+    const message *asked = &system->request;
+    if (system->is_cancelled)
+        return FAIL(why, COULOMB_E_STATE, "the creation was cancelled");
+    TRY(make_region(system, why));
+    for (array_name name = ARRAY_PAIRS; name < ARRAY_FORCES; name++) {
+        const span array = asked->array[name];
+        if (!array.size)
+            continue;
+        aligned[name] = malloc(array.size);
+        if (!aligned[name])
+            return FAIL_MEMORY(why);
+        memcpy(aligned[name], array.data, array.size);
     }
-    drop_request_arrays(system);
+    drop_frames(system);
+    system_request request = {
+        .atoms = (int)system->shape.atoms,
+        .boundary = asked->boundary,
+        .coulomb_constant = asked->coulomb_constant,
+        .options = asked->options,
+        .pair_count = asked->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
+        .pairs = aligned[ARRAY_PAIRS],
+        .coulomb_scales = aligned[ARRAY_COULOMB_SCALES],
+        .type_count = (int)asked->type_count,
+        .sigmas = aligned[ARRAY_SIGMAS],
+        .epsilons = aligned[ARRAY_EPSILONS],
+        .types = aligned[ARRAY_TYPES],
+        .type_table = aligned[ARRAY_TYPE_TABLE],
+        .vdw_scales = aligned[ARRAY_VDW_SCALES],
+        .vdw_parameters = aligned[ARRAY_VDW_PARAMETERS],
+        .io = engine_io_of(&system->memory),
+        .cancelled = &system->is_cancelled,
+        .device_quota = &system->payer->device_quota,
+        .pinned_quota = &system->payer->pinned_quota,
+        .earlier_alpha = asked->earlier_alpha,
+        .earlier_cutoff = asked->earlier_cutoff,
+    };
+    memcpy(request.cell, system->memory.header->cell, sizeof request.cell);
+    return engine_create(&request, &system->engine, why);
+}
+
+void resident_plan(resident *system) {
+    void *aligned[ARRAY_NAMES] = {NULL};
+    system->failure.status = plan(system, aligned, &system->failure);
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        free(aligned[name]);
+    if (system->failure.status != COULOMB_OK) {
+        resident_release(system);
+        return;
+    }
+    lower_charge(system, system->memory.bytes);
+    publish_plan(system);
+    the_counters.plans++;
 }
 
 void resident_replan(resident *system) {
@@ -113,16 +150,29 @@ void resident_replan(resident *system) {
     system->failure.status = COULOMB_OK;
     system->notes |= notes;
     system->replans += (notes & COULOMB_NOTE_RECHOSEN) != 0;
+    the_counters.new_plans += (notes & COULOMB_NOTE_RECHOSEN) != 0;
     publish_plan(system);
 }
 
-void resident_destroy(resident *system) {
+void resident_prepare_timing(resident *system) {
+    system->failure.status = engine_prepare_timing(system->engine, &system->failure);
+}
+
+void resident_release(resident *system) {
     engine_destroy(system->engine);
+    system->engine = NULL;
     if (system->is_pinned)
         engine_unpin(system->memory.header);
+    system->is_pinned = false;
     region_unmap(&system->memory);
+    drop_frames(system);
+    lower_charge(system, 0);
+}
+
+void resident_free(resident *system) {
+    resident_release(system);
     if (system->region_fd >= 0)
         close(system->region_fd);
-    drop_request_arrays(system);
+    account_give_back(system->payer, RESOURCE_SYSTEMS, 1);
     free(system);
 }

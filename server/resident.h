@@ -5,6 +5,7 @@
 #include "kernels/engine.h"
 #include "protocol/message.h"
 #include "protocol/region.h"
+#include "server/account.h"
 #include "server/inbox.h"
 
 /* What the status report shows of a system's plan. */
@@ -13,11 +14,24 @@ typedef struct summary {
     uint64_t bytes;
 } summary;
 
+/* A request's frames, which its carrier has handed over. Any thread may release them. */
+typedef struct parcel {
+    void *contents;
+    void (*release)(void *contents);
+} parcel;
+
+/* Each is left by one thread only: the first two by the front, and the others by the dispatcher. */
+typedef enum timing_state { TIMING_NONE, TIMING_DONE, TIMING_WANTED, TIMING_PREPARED } timing_state;
+
 typedef struct resident {
     /* Fixed at creation. */
     uint64_t token; /* random, so that nobody else can name the system */
     uint64_t number;
     bool is_shared; /* the client maps the region and starts its own steps */
+    region_shape shape;
+    account *payer;
+
+    /* Fixed once it is planned. */
     region memory;
 
     /* Any thread. */
@@ -25,20 +39,24 @@ typedef struct resident {
     _Atomic uint64_t steps, replans;
     pthread_mutex_t summary_lock;
     summary latest;
+    _Atomic timing_state timing;
+    double stage_seconds[STAGES]; /* the front's with TIMING_DONE, and otherwise the dispatcher's */
 
     /* The front thread. */
     struct client *owner; /* NULL once it has let go */
     struct resident *next_of_owner;
-    bool is_ready, owes_step_reply;
+    bool is_ready, is_leaving, owes_step_reply;
     uint64_t request_id;
+    uint64_t destroyer, destroy_id; /* a client's number, or 0, and its request */
     uint32_t relayed_ticket;
     int region_fd;
 
     /* The dispatcher; or the planner, from a note to it until its answer. */
     engine_system *engine;
     bool is_pinned;
-    system_request request;
-    void *request_array[ARRAY_NAMES]; /* what it points at, until the system is planned */
+    uint64_t charged_bytes; /* of pinned memory */
+    message request;        /* until the system is planned; it points into the parcel */
+    parcel frames;
     step_request step;
     uint32_t notes; /* kept until a successful step has carried them to the client */
     fault failure;
@@ -46,20 +64,29 @@ typedef struct resident {
     /* The dispatcher alone. */
     struct resident *next_watched;
     enum { RESIDENT_IDLE, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
+    double began, launched; /* the step, and its latest try */
     int plans_this_step;
-    size_t forwarded_bytes; /* of the next ticket's positions */
-    bool is_retiring;
+    size_t forwarded_bytes;          /* of the next ticket's positions */
+    bool is_retiring, has_last_step; /* a step that is already submitted may still begin */
 
     note planning_note, watch_note, step_note, retire_note;
 } resident;
 
-/* Copies what it needs from a validated request. Quick: the planning is resident_plan's. */
-coulomb_status resident_create(const message *request, resident **out, fault *why);
+/* Charges for a validated request. Quick: all copying and planning is resident_plan's, and the
+ * caller sets frames before that. */
+coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why);
 
-/* These may take long. The first two leave their outcome in system->failure. */
+/* These may take long, and leave their outcome in system->failure. A system that cannot be planned
+ * is released at once. */
 void resident_plan(resident *system);
 void resident_replan(resident *system);
-void resident_destroy(resident *system);
+void resident_prepare_timing(resident *system);
+
+/* Frees all but the struct. Slow only for a system that has been planned; harmless twice. */
+void resident_release(resident *system);
+
+/* Releases it too. */
+void resident_free(resident *system);
 
 summary resident_summary(resident *system);
 

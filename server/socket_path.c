@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 typedef struct claim {
-    const char *path;
+    const char *path; /* the listener's */
     char lock_path[SOCKET_PATH_BYTES + 8];
     int lock;
 } claim;

@@ -8,13 +8,16 @@
 
 enum { MOST_FLAGS = 64, LONGEST_NAME = 32, FIRST_CODE = 256 };
 
-static const char *server, *backend, *timeout, *help;
+static const char *server, *backend, *timeout, *key, *server_key, *help;
 
-static const flag common_flags[] = {
-    {"server", 0, "ENDPOINT", "unix:PATH, ipc://PATH, tcp://HOST:PORT or private", &server},
+static const flag connection_flags[] = {
+    {"server", 0, "ENDPOINT", "unix:PATH, ipc://PATH, tcp://HOST:PORT, a list of these, or private",
+     &server},
     {"backend", 0, "NAME", "auto, cuda or cpu; without --server, in a private daemon", &backend},
     {"timeout", 0, "SECONDS", "the longest wait for the daemon (default 600)", &timeout},
-    {"help", 'h', NULL, "show this text", &help},
+    {"key", 0, "FILE", "for tcp://, this client's secret key (default $COULOMB_KEY)", &key},
+    {"server-key", 0, "FILE", "and the daemon's public key (default $COULOMB_SERVER_KEY)",
+     &server_key},
     {0},
 };
 
@@ -34,8 +37,9 @@ static int gather(const command_line *line, flag all[MOST_FLAGS]) {
     for (uint32_t i = 0; line->options && coulomb_option_name(i); i++)
         all[count++] = (flag){respell(coulomb_option_name(i), '_', '-', names[i]), 0, "VALUE",
                               coulomb_option_help(i), NULL};
-    for (const flag *each = common_flags; each->name; each++)
+    for (const flag *each = connection_flags; each->name && !line->is_offline; each++)
         all[count++] = *each;
+    all[count++] = (flag){"help", 'h', NULL, "show this text", &help};
     return count;
 }
 
@@ -70,6 +74,8 @@ double flag_fraction(const char *name, const char *value) {
 static bool choose_connection(coulomb_connect_options *out) {
     *out = (coulomb_connect_options)COULOMB_INIT(coulomb_connect_options);
     out->endpoint = server ? server : backend ? "private" : NULL;
+    out->key_file = key;
+    out->server_key_file = server_key;
     out->timeout = timeout ? flag_number("timeout", timeout) : 0;
     for (; backend && coulomb_value_name("backend", out->backend); out->backend++)
         if (strcmp(backend, coulomb_value_name("backend", out->backend)) == 0)
@@ -121,7 +127,8 @@ void flags_parse(int argc, char **argv, command_line *line) {
     }
     line->operands = argv + optind;
     if (is_valid && argc - optind < line->wanted_operands)
-        is_valid = COMPLAIN("no input file is given; see --help");
+        is_valid =
+            COMPLAIN("no %s is given; see --help", line->operand ? line->operand : "input file");
     if (is_valid && argc - optind > line->wanted_operands)
         is_valid = COMPLAIN("unexpected argument '%s'; see --help", argv[argc - 1]);
     if (!is_valid || !choose_connection(&line->connect))

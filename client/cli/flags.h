@@ -19,6 +19,8 @@ typedef struct command_line {
     const flag *own;
     coulomb_options *options; /* NULL if the program takes none */
     int wanted_operands;
+    const char *operand; /* what one is, if not an input file */
+    bool is_offline;     /* the program takes no flags for a connection */
 
     /* Filled in. */
     coulomb_connect_options connect;

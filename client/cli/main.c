@@ -8,7 +8,8 @@
 
 static const char usage[] =
     "usage: coulomb eval SYSTEM.xyz [-o OUT.xyz] [OPTION]...   energies, forces and potentials\n"
-    "       coulomb status [--json] [OPTION]...                what a daemon holds\n"
+    "       coulomb status [--json] [--watch] [OPTION]...      what a daemon holds\n"
+    "       coulomb keygen NAME                                a pair of keys for tcp://\n"
     "       coulomb COMMAND --help                             a command's options\n"
     "       coulomb --version\n";
 
@@ -18,6 +19,8 @@ static int run(int argc, char **argv) {
         return command_eval(argc - 1, argv + 1);
     if (strcmp(command, "status") == 0)
         return command_status(argc - 1, argv + 1);
+    if (strcmp(command, "keygen") == 0)
+        return command_keygen(argc - 1, argv + 1);
     if (strcmp(command, "--version") == 0) {
         printf("coulomb %s\n", coulomb_version());
         return EXIT_SUCCESS;

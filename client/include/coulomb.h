@@ -2,7 +2,9 @@
  *
  * A connection holds systems. Use a connection and its systems from one thread at a time, and
  * only in the process that opened it. The library never prints, exits or aborts: a call that fails
- * returns a status, and coulomb_last_error() names the cause. */
+ * returns a status, and coulomb_last_error() names the cause.
+ *
+ * A call that loses its daemon waits for one to come back, and is then repeated once. */
 #ifndef COULOMB_H
 #define COULOMB_H
 
@@ -32,19 +34,25 @@ COULOMB_EXPORT const char *coulomb_status_name(coulomb_status status);
 enum {
     /* If no endpoint is named and no daemon is running, start a private one. */
     COULOMB_CONNECT_OR_START = 1,
+    /* Once the daemon is lost, fail every call with COULOMB_E_DISCONNECTED. */
+    COULOMB_CONNECT_NO_RECOVERY = 2,
 };
 
 typedef struct coulomb_connect_options {
     uint64_t size;
     /* "unix:PATH", "ipc://PATH", "tcp://HOST:PORT", or "private" for a child daemon that ends with
-     * the connection. NULL tries $COULOMB_SERVER, then the user's socket, then the machine's. */
+     * the connection. Of several with commas between, the least loaded is taken. NULL tries
+     * $COULOMB_SERVER, then the user's socket, then the machine's. */
     const char *endpoint;
     double timeout;  /* seconds that a call may take; default 600 */
     int32_t backend; /* COULOMB_BACKEND_*: a daemon on any other is refused */
     uint32_t flags;  /* COULOMB_CONNECT_* bits */
+    /* For tcp://: the files of this client's secret key and of the daemons' public keys. NULL takes
+     * $COULOMB_KEY and $COULOMB_SERVER_KEY; with neither, the connection is in clear text. */
+    const char *key_file, *server_key_file;
 } coulomb_connect_options;
 
-/* options may be NULL. A running daemon has 5 seconds to answer, or the timeout if that is less.
+/* options may be NULL. A running daemon has 15 seconds to answer, or the timeout if that is less.
  * On failure *out is NULL. */
 COULOMB_EXPORT coulomb_status coulomb_connect(const coulomb_connect_options *options,
                                               coulomb_connection **out);
@@ -55,7 +63,7 @@ COULOMB_EXPORT void coulomb_disconnect(coulomb_connection *connection);
 /* Sets the seconds that each later call may take. */
 COULOMB_EXPORT coulomb_status coulomb_set_timeout(coulomb_connection *connection, double seconds);
 
-/* The endpoint in use. Valid as long as the connection. */
+/* The endpoint in use, which a recovery may change. Valid as long as the connection. */
 COULOMB_EXPORT const char *coulomb_endpoint(const coulomb_connection *connection);
 
 COULOMB_EXPORT coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
@@ -64,6 +72,13 @@ COULOMB_EXPORT coulomb_status coulomb_get_server_info(const coulomb_connection *
 /* The daemon's device, clients, systems, memory and caches as a JSON object.
  * *json is valid until the next call on this connection. */
 COULOMB_EXPORT coulomb_status coulomb_get_report(coulomb_connection *connection, const char **json);
+
+/* Has the next step of each system in the report timed by stages, which later reports then give. */
+COULOMB_EXPORT coulomb_status coulomb_request_timings(coulomb_connection *connection);
+
+/* Writes a new pair of keys for tcp:// under a name of printable ASCII. Replaces no file. */
+COULOMB_EXPORT coulomb_status coulomb_make_keys(const char *secret_path, const char *public_path,
+                                                const char *name);
 
 /* ---- Options by name, for command lines and input scripts ---- */
 

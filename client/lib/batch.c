@@ -1,5 +1,5 @@
 /* Evaluates batches. */
-#include "client/lib/handles.h"
+#include "client/lib/recovery.h"
 #include "protocol/validate.h"
 
 #include <inttypes.h>
@@ -32,9 +32,9 @@ static coulomb_status make_request(const coulomb_connection *connection, const c
                      .array_type = batch->array_type,
                      .coulomb_constant = batch->coulomb_constant,
                      .tolerance = batch->tolerance,
-                     .shared = connection->shares_regions};
+                     .shared = connection->daemon.shares_regions};
     TRY(count_atoms(batch, &out->atoms, why));
-    TRY(batch_check_header(out, connection->server.max_atoms, why));
+    TRY(batch_check_header(out, connection->daemon.server.max_atoms, why));
     const void *inputs[BATCH_INPUTS] = {batch->atom_counts, batch->boundaries, batch->cells,
                                         batch->positions, batch->charges};
     for (int i = 0; i < BATCH_INPUTS; i++)
@@ -92,19 +92,13 @@ static coulomb_status copy_outputs(const batch_region *memory, const message *re
     return COULOMB_OK;
 }
 
-coulomb_status coulomb_evaluate_batch(coulomb_connection *connection, const coulomb_batch *batch) {
-    REQUIRE(connection);
-    REQUIRE(batch);
-    fault *why = last_fault();
-    coulomb_batch given;
-    TRY(connection_check(connection, why));
-    TRY(struct_import(batch, &given, sizeof given, "coulomb_batch", why));
-    void *const outputs[BATCH_OUTPUTS] = {given.forces, given.potentials, given.energies,
-                                          given.virials};
+static coulomb_status evaluate(coulomb_connection *connection, void *subject, double deadline,
+                               fault *why) {
+    const coulomb_batch *batch = subject;
+    void *const outputs[BATCH_OUTPUTS] = {batch->forces, batch->potentials, batch->energies,
+                                          batch->virials};
     message request, reply;
-    TRY(make_request(connection, &given, outputs, &request, why));
-
-    const double deadline = connection_deadline(connection);
+    TRY(make_request(connection, batch, outputs, &request, why));
     while (connection->overdue_batch_id) /* the daemon is still using the region */
         TRY(connection_pump(connection, deadline, why));
     if (request.shared) {
@@ -114,4 +108,12 @@ coulomb_status coulomb_evaluate_batch(coulomb_connection *connection, const coul
     }
     TRY(call(connection, &request, &reply, NULL, deadline, why));
     return copy_outputs(&connection->batch_memory, &request, &reply, outputs, why);
+}
+
+coulomb_status coulomb_evaluate_batch(coulomb_connection *connection, const coulomb_batch *batch) {
+    REQUIRE(connection);
+    REQUIRE(batch);
+    coulomb_batch given;
+    TRY(struct_import(batch, &given, sizeof given, "coulomb_batch", last_fault()));
+    return recovery_call(connection, evaluate, &given, last_fault());
 }

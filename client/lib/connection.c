@@ -1,14 +1,17 @@
-/* Finds a daemon, greets it, and answers questions about it. */
-#include "client/lib/handles.h"
+/* Finds a daemon, and answers questions about it. */
+#include "client/lib/recovery.h"
 #include "protocol/clock.h"
 #include "protocol/schema.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const double default_timeout = 600;
-static const double hello_timeout = 5;
+
+/* A service manager may have yet to start the daemon, and a GPU can take seconds to. */
+static const double hello_seconds = 15;
 
 static coulomb_status check_timeout(double seconds, fault *why) {
     return seconds > 0
@@ -16,58 +19,48 @@ static coulomb_status check_timeout(double seconds, fault *why) {
                : FAIL(why, COULOMB_E_INVALID, "the timeout must be positive, not %g", seconds);
 }
 
-static coulomb_status open_link(coulomb_connection *self, const char *text, int32_t backend,
-                                fault *why) {
-    TRY(endpoint_parse(text, &self->place, why));
-    if (self->place.kind == ENDPOINT_PRIVATE)
-        return link_open_private(backend, &self->link, why);
-    if (self->place.kind == ENDPOINT_UNIX)
-        return link_open_local(&self->place, false, &self->link, why);
-    return link_open_zeromq(&self->place, &self->link, why);
+double connection_patience(const coulomb_connection *connection) {
+    return connection->book.place->kind == ENDPOINT_PRIVATE ? default_timeout : hello_seconds;
+}
+
+/* Takes the outcome of listing the places. */
+static coulomb_status try_places(coulomb_connection *self, coulomb_status listed, double deadline,
+                                 fault *why) {
+    TRY(listed);
+    const double patience = fmin(connection_patience(self), deadline - clock_seconds());
+    return dial(&self->redial, &self->book, patience, INFINITY, &self->daemon, why);
+}
+
+static bool is_absence(coulomb_status status) {
+    return status == COULOMB_E_NO_SERVER || status == COULOMB_E_DENIED;
 }
 
 static coulomb_status find_daemon(coulomb_connection *self, const coulomb_connect_options *options,
                                   fault *why) {
+    directory *book = &self->book;
+    const double deadline = connection_deadline(self);
     const char *named = options->endpoint ? options->endpoint : getenv("COULOMB_SERVER");
+    TRY(directory_init(book, options, why));
     if (options->endpoint || (named && *named))
-        return open_link(self, named, options->backend, why);
+        return try_places(self, directory_list(book, named, why), deadline, why);
 
-    fault user, machine;
-    if ((endpoint_of_user(&self->place, &user) == COULOMB_OK &&
-         link_open_local(&self->place, true, &self->link, &user) == COULOMB_OK) ||
-        open_link(self, MACHINE_ENDPOINT, options->backend, &machine) == COULOMB_OK)
-        return COULOMB_OK;
-    if (options->flags & COULOMB_CONNECT_OR_START)
-        return open_link(self, "private", options->backend, why);
-    return FAIL(why, COULOMB_E_NO_SERVER, "%.190s; %.180s", user.text, machine.text);
-}
-
-static coulomb_status greet(coulomb_connection *self, int32_t backend, fault *why) {
-    /* A private daemon has yet to start, and a GPU can take long to. */
-    const bool is_patient = self->place.kind == ENDPOINT_PRIVATE || self->timeout < hello_timeout;
-    message reply, hello = {.type = MESSAGE_HELLO,
-                            .protocol = PROTOCOL_VERSION,
-                            .region = self->link->can_share ? REGION_VERSION : 0};
-    const double deadline = clock_seconds() + (is_patient ? self->timeout : hello_timeout);
-    const coulomb_status status = connection_call(self, &hello, &reply, NULL, deadline, why);
-    if (status == COULOMB_E_TIMEOUT || status == COULOMB_E_DISCONNECTED ||
-        status == COULOMB_E_PROTOCOL)
-        return FAIL(why, COULOMB_E_NO_SERVER, "no daemon answers at %s: %s", self->place.text,
-                    status == COULOMB_E_TIMEOUT    ? "the hello timed out"
-                    : status == COULOMB_E_PROTOCOL ? "something else is listening there"
-                                                   : "the connection was refused or closed");
-    TRY(status);
-    if (reply.protocol != PROTOCOL_VERSION)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "the daemon speaks protocol version %d, not %d",
-                    reply.protocol, PROTOCOL_VERSION);
-    if (backend != COULOMB_BACKEND_AUTO && reply.server.backend != backend)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "the daemon at %s has the %s back end, not %s",
-                    self->place.text, word_name(backend_words, reply.server.backend),
-                    word_name(backend_words, backend));
-    self->server = reply.server;
-    self->shares_regions = self->link->can_share && reply.region == REGION_VERSION;
-    self->shares_with_gpu = self->shares_regions && reply.server.backend == COULOMB_BACKEND_CUDA;
-    return COULOMB_OK;
+    fault user, machine, *latest = &user;
+    coulomb_status status = directory_list_users(book, &user);
+    if (status == COULOMB_OK)
+        status = try_places(self, status, deadline, &user);
+    else /* its path is too long for a socket */
+        status = COULOMB_E_NO_SERVER;
+    if (is_absence(status)) {
+        latest = &machine;
+        status = try_places(self, directory_list_machines(book, &machine), deadline, &machine);
+    }
+    if (is_absence(status) && (options->flags & COULOMB_CONNECT_OR_START))
+        return try_places(self, directory_list(book, "private", why), deadline, why);
+    if (is_absence(status))
+        return FAIL(why, status, "%.190s; %.180s", user.text, machine.text);
+    if (status != COULOMB_OK)
+        *why = *latest;
+    return status;
 }
 
 coulomb_status coulomb_connect(const coulomb_connect_options *options, coulomb_connection **out) {
@@ -78,7 +71,8 @@ coulomb_status coulomb_connect(const coulomb_connect_options *options, coulomb_c
     TRY(struct_import(options, &given, sizeof given, "coulomb_connect_options", why));
     if (given.timeout != 0)
         TRY(check_timeout(given.timeout, why));
-    if (!word_name(backend_words, given.backend) || (given.flags & ~COULOMB_CONNECT_OR_START))
+    if (!word_name(backend_words, given.backend) ||
+        (given.flags & ~(COULOMB_CONNECT_OR_START | COULOMB_CONNECT_NO_RECOVERY)))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "backend %d with flags %#x is not supported",
                     given.backend, given.flags);
 
@@ -87,10 +81,9 @@ coulomb_status coulomb_connect(const coulomb_connect_options *options, coulomb_c
         return FAIL_MEMORY(why);
     self->process = this_process();
     self->timeout = given.timeout != 0 ? given.timeout : default_timeout;
-    self->server.max_message_bytes = MAX_HEADER_BYTES;
-    coulomb_status status = find_daemon(self, &given, why);
-    if (status == COULOMB_OK)
-        status = greet(self, given.backend, why);
+    self->recovers = !(given.flags & COULOMB_CONNECT_NO_RECOVERY);
+    self->generation = self->last_request_id = 1;
+    const coulomb_status status = find_daemon(self, &given, why);
     if (status == COULOMB_OK)
         *out = self;
     else
@@ -103,8 +96,12 @@ void coulomb_disconnect(coulomb_connection *connection) {
         return;
     while (connection->systems)
         system_free(connection->systems);
-    if (connection->link) /* getpid also knows of a child that was made without fork */
-        connection->link->close(connection->link, connection->process != getpid());
+    /* getpid also knows of a child that was made without fork. */
+    const bool is_forked = connection->process != getpid();
+    if (connection->daemon.link)
+        connection->daemon.link->close(connection->daemon.link, is_forked);
+    dial_end(&connection->redial, is_forked);
+    directory_free(&connection->book);
     batch_region_unmap(&connection->batch_memory);
     free(connection->report);
     free(connection);
@@ -118,29 +115,47 @@ coulomb_status coulomb_set_timeout(coulomb_connection *connection, double second
 }
 
 const char *coulomb_endpoint(const coulomb_connection *connection) {
-    return connection ? connection->place.text : "";
+    return connection ? connection->book.place[connection->daemon.place].text : "";
 }
 
 coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
                                        coulomb_server_info *info) {
     REQUIRE(connection);
     REQUIRE(info);
-    return struct_export(&connection->server, sizeof connection->server, info,
+    return struct_export(&connection->daemon.server, sizeof connection->daemon.server, info,
                          "coulomb_server_info", last_fault());
+}
+
+static coulomb_status fetch_report(coulomb_connection *connection, void *request, double deadline,
+                                   fault *why) {
+    message reply;
+    TRY(connection_call(connection, request, &reply, NULL, deadline, why));
+    const span report = reply.array[ARRAY_REPORT];
+    if (!report.data)
+        return FAIL(why, COULOMB_E_PROTOCOL, "the reply holds no report");
+    free(connection->report);
+    connection->report = strndup(report.data, report.size);
+    return connection->report ? COULOMB_OK : FAIL_MEMORY(why);
 }
 
 coulomb_status coulomb_get_report(coulomb_connection *connection, const char **json) {
     REQUIRE(connection);
     REQUIRE(json);
-    fault *why = last_fault();
-    message reply;
-    TRY(connection_check(connection, why));
-    TRY(connection_call(connection, &(message){.type = MESSAGE_STATUS}, &reply, NULL,
-                        connection_deadline(connection), why));
-    const span report = reply.array[ARRAY_REPORT];
-    if (!report.data)
-        return FAIL(why, COULOMB_E_PROTOCOL, "the reply holds no report");
-    free(connection->report);
-    *json = connection->report = strndup(report.data, report.size);
-    return *json ? COULOMB_OK : FAIL_MEMORY(why);
+    TRY(recovery_call(connection, fetch_report, &(message){.type = MESSAGE_STATUS}, last_fault()));
+    *json = connection->report;
+    return COULOMB_OK;
+}
+
+coulomb_status coulomb_request_timings(coulomb_connection *connection) {
+    REQUIRE(connection);
+    return recovery_call(connection, fetch_report,
+                         &(message){.type = MESSAGE_STATUS, .timings = true}, last_fault());
+}
+
+coulomb_status coulomb_make_keys(const char *secret_path, const char *public_path,
+                                 const char *name) {
+    REQUIRE(secret_path);
+    REQUIRE(public_path);
+    REQUIRE(name);
+    return key_files_make(secret_path, public_path, name, last_fault());
 }

@@ -1,17 +1,21 @@
 /* Sends requests and sorts their replies, which may come in any order. */
-#include "client/lib/handles.h"
+#include "client/lib/recovery.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <string.h>
 #include <unistd.h>
 
+static coulomb_status check_link(const coulomb_connection *connection, fault *why) {
+    if (connection_is_lost(connection))
+        *why = connection->lost;
+    return connection->lost.status;
+}
+
 coulomb_status connection_check(const coulomb_connection *connection, fault *why) {
     if (connection->process != this_process())
         return FAIL(why, COULOMB_E_STATE, "a forked process must open a connection of its own");
-    if (connection->lost.status != COULOMB_OK)
-        *why = connection->lost;
-    return connection->lost.status;
+    return connection->recovers ? COULOMB_OK : check_link(connection, why);
 }
 
 double connection_deadline(const coulomb_connection *connection) {
@@ -27,18 +31,17 @@ static coulomb_status note_loss(coulomb_connection *connection, coulomb_status s
 
 coulomb_status connection_send(coulomb_connection *connection, message *request, double deadline,
                                fault *why) {
+    TRY(check_link(connection, why));
     encoded_message encoded;
     encoded.parts.count = 0;
     if (request) {
         request->id = ++connection->last_request_id;
         request_encode(request, &encoded);
     }
-    const size_t bytes = frames_bytes(&encoded.parts);
-    /* ZeroMQ would drop the connection without a word. */
-    if (bytes > connection->server.max_message_bytes)
-        return FAIL(why, COULOMB_E_LIMIT, "a message of %zu bytes is past the limit of %zu", bytes,
-                    (size_t)connection->server.max_message_bytes);
-    link_end *link = connection->link;
+    /* The daemon would drop the connection. */
+    TRY(frames_check_size(frames_bytes(&encoded.parts), connection->daemon.server.max_message_bytes,
+                          why));
+    link_end *link = connection->daemon.link;
     return note_loss(connection, link->send(link, &encoded.parts, deadline, why), why);
 }
 
@@ -77,48 +80,51 @@ static void store_step_reply(coulomb_system *system, const message *reply) {
     region_finish(header, system->ticket, succeeded ? NULL : &failure);
 }
 
-static void file_reply(coulomb_connection *connection, const message *reply) {
-    for (coulomb_system *system = connection->systems; system; system = system->next)
-        if (system->is_in_flight && system->request_id == reply->id)
+/* Returns whether a system has taken it. */
+static bool give_to_system(coulomb_connection *connection, const message *reply, int fd) {
+    for (coulomb_system *system = connection->systems; system; system = system->next) {
+        if (system->request_id != reply->id)
+            continue;
+        if (system->phase == STEP_SENT)
             store_step_reply(system, reply);
-    if (reply->id == connection->overdue_batch_id)
-        connection->overdue_batch_id = 0;
-    if (reply->type == MESSAGE_CREATE) { /* its call has timed out, so nobody holds it */
-        fault ignored;
+        if (system->phase == STEP_RESTORING)
+            recovery_take_reply(system, reply, fd);
+        return system_is_resident(system);
+    }
+    return false;
+}
+
+/* A system whose creation has timed out is held by nobody, so it is destroyed. Closes fd. */
+static void file_reply(coulomb_connection *connection, const message *reply, int fd) {
+    fault ignored;
+    if (!give_to_system(connection, reply, fd) && reply->type == MESSAGE_CREATE)
         connection_send(connection, &(message){.type = MESSAGE_DESTROY, .system = reply->system}, 0,
                         &ignored);
-    }
+    if (reply->id == connection->overdue_batch_id)
+        connection->overdue_batch_id = 0;
+    if (fd >= 0)
+        close(fd);
 }
 
 static coulomb_status receive(coulomb_connection *connection, message *reply, int *fd,
                               double deadline, fault *why) {
-    frames parts;
-    link_end *link = connection->link;
-    *fd = -1;
-    coulomb_status status = link->receive(link, &parts, fd, deadline, why);
-    if (status == COULOMB_OK)
-        status = reply_decode(&parts, reply, why);
-    if (status == COULOMB_OK && reply->type == MESSAGE_ERROR && reply->id == 0) {
-        *why = reply->error; /* it concerns the whole connection */
-        status = why->status;
-    }
-    return note_loss(connection, status, why);
+    TRY(check_link(connection, why));
+    return note_loss(connection,
+                     link_receive_reply(connection->daemon.link, reply, fd, deadline, why), why);
 }
 
 coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why) {
     message reply;
-    int fd;
-    const coulomb_status status = receive(connection, &reply, &fd, deadline, why);
-    if (fd >= 0)
-        close(fd);
-    if (status == COULOMB_OK)
-        file_reply(connection, &reply);
-    return status;
+    int fd = -1;
+    TRY(receive(connection, &reply, &fd, deadline, why));
+    file_reply(connection, &reply, fd);
+    return COULOMB_OK;
 }
 
 void connection_ring(coulomb_connection *connection) {
     fault ignored;
-    connection_send(connection, NULL, connection_deadline(connection), &ignored);
+    if (connection->daemon.shares_regions)
+        connection_send(connection, NULL, connection_deadline(connection), &ignored);
 }
 
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
@@ -129,23 +135,21 @@ coulomb_status connection_call(coulomb_connection *connection, message *request,
 
 coulomb_status connection_await(coulomb_connection *connection, const message *request,
                                 message *reply, int *fd, double deadline, fault *why) {
+    int passed = -1;
     for (;;) {
-        int passed;
-        const coulomb_status status = receive(connection, reply, &passed, deadline, why);
-        const bool is_ours = status == COULOMB_OK && reply->id == request->id;
-        const bool is_answer = is_ours && reply->type == request->type;
-        if (is_answer && fd)
-            *fd = passed;
-        else if (passed >= 0)
-            close(passed);
-        if (status != COULOMB_OK || is_answer)
-            return status;
-        if (is_ours && reply->type != MESSAGE_ERROR)
-            return FAIL(why, COULOMB_E_PROTOCOL, "the reply is of another type than its request");
-        if (is_ours) {
-            *why = reply->error;
-            return why->status;
-        }
-        file_reply(connection, reply);
+        TRY(receive(connection, reply, &passed, deadline, why));
+        if (reply->id == request->id)
+            break;
+        file_reply(connection, reply, passed);
     }
+    if (reply->type == request->type && fd)
+        *fd = passed;
+    else if (passed >= 0)
+        close(passed);
+    if (reply->type == request->type)
+        return COULOMB_OK;
+    if (reply->type != MESSAGE_ERROR)
+        return FAIL(why, COULOMB_E_PROTOCOL, "the reply is of another type than its request");
+    *why = reply->error;
+    return why->status;
 }

@@ -2,26 +2,34 @@
 #ifndef CLIENT_HANDLES_H
 #define CLIENT_HANDLES_H
 
-#include "client/lib/api.h"
-#include "client/lib/link.h"
+#include "client/lib/dial.h"
 #include "protocol/batch.h"
 
 #include <sys/types.h>
 
 struct coulomb_connection {
-    link_end *link;
-    endpoint place;
+    contact daemon;      /* the latest; its link is NULL while another is sought */
+    uint64_t generation; /* counts the daemons, from 1 */
+    fault lost;          /* set while there is no link of any use */
+    bool recovers;
+    directory book;
+    dialler redial;
+
     pid_t process;
     double timeout;
-    coulomb_server_info server;
-    bool shares_regions, shares_with_gpu;
     uint64_t last_request_id;
-    fault lost; /* set once the link is of no more use */
     coulomb_system *systems;
     char *report;
     batch_region batch_memory;
     uint64_t overdue_batch_id; /* of a batch or reserve whose call has timed out, or 0 */
 };
+
+typedef enum step_phase {
+    STEP_NONE,
+    STEP_UNSENT,    /* its inputs are in the region, and no daemon knows of it */
+    STEP_RESTORING, /* the same, but a daemon has been asked to create the system anew */
+    STEP_SENT,
+} step_phase;
 
 /* A remote system has a region too, all its own. Replies are put there, so that waiting for a step
  * ends alike on both carriers. */
@@ -29,12 +37,18 @@ struct coulomb_system {
     coulomb_connection *connection;
     coulomb_system *next;
     uint64_t token;
+    uint64_t generation; /* of the daemon that knows that token */
     region memory;
     coulomb_plan plan;
 
-    bool is_in_flight;
-    uint32_t ticket;
-    uint64_t request_id;
+    message origin; /* creates it anew, from the configuration of its latest plan */
+    void *origin_arrays;
+    bool is_restored; /* since its last successful step */
+
+    step_phase phase;
+    uint32_t ticket, region_flags;
+    uint64_t request_id, request_generation;
+    int losses[STEP_SENT + 1]; /* of daemons, in each phase of this step */
     coulomb_step step;
 };
 
@@ -42,10 +56,22 @@ static inline bool step_is_done(const coulomb_system *system) {
     return region_is_done(system->memory.header, system->ticket);
 }
 
-/* Refuses a connection that is lost, or that another process opened. */
+static inline bool connection_is_lost(const coulomb_connection *connection) {
+    return connection->lost.status != COULOMB_OK;
+}
+
+static inline bool system_is_resident(const coulomb_system *system) {
+    return !connection_is_lost(system->connection) &&
+           system->generation == system->connection->generation;
+}
+
+/* Refuses a connection that another process opened, or that is lost and does not recover. */
 coulomb_status connection_check(const coulomb_connection *connection, fault *why);
 
 double connection_deadline(const coulomb_connection *connection);
+
+/* How long a daemon has to answer a hello. */
+double connection_patience(const coulomb_connection *connection);
 
 /* Gives the request its id and sends it. NULL sends the doorbell. */
 coulomb_status connection_send(coulomb_connection *connection, message *request, double deadline,
@@ -65,6 +91,10 @@ coulomb_status connection_await(coulomb_connection *connection, const message *r
 
 /* Waits for one reply that no call is waiting for, and puts it where it belongs. */
 coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why);
+
+/* Takes the reply to a create, with the region that came with it. A system that has a region keeps
+ * its address and its arrays. */
+coulomb_status system_settle(coulomb_system *system, const message *reply, int fd, fault *why);
 
 /* Frees a system without telling the daemon. */
 void system_free(coulomb_system *system);

@@ -3,6 +3,7 @@
 #define CLIENT_LINK_H
 
 #include "protocol/endpoint.h"
+#include "protocol/key_file.h"
 #include "protocol/message.h"
 
 typedef struct link_end link_end;
@@ -21,7 +22,19 @@ struct link_end {
 /* With must_be_own, refuses a socket that another user is serving. */
 coulomb_status link_open_local(const endpoint *place, bool must_be_own, link_end **out, fault *why);
 coulomb_status link_open_private(int32_t backend, link_end **out, fault *why);
-coulomb_status link_open_zeromq(const endpoint *place, link_end **out, fault *why);
+
+typedef struct link_keys {
+    char secret[KEY_TEXT_BYTES], server[KEY_TEXT_BYTES];
+} link_keys;
+
+/* In clear text if keys is NULL. */
+coulomb_status link_open_zeromq(const endpoint *place, const link_keys *keys, link_end **out,
+                                fault *why);
+
+/* An error about the whole connection is a failure. On success the caller closes *fd unless that is
+ * -1; fd may be NULL. */
+coulomb_status link_receive_reply(link_end *link, message *reply, int *fd, double deadline,
+                                  fault *why);
 
 #define FAIL_TIMEOUT(why) FAIL(why, COULOMB_E_TIMEOUT, "the daemon did not answer in time")
 #define FAIL_GONE(why) FAIL(why, COULOMB_E_DISCONNECTED, "the connection to the daemon was lost")

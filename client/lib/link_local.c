@@ -1,4 +1,5 @@
 /* The local carrier: framed messages on a Unix stream socket. */
+#include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 #include "client/lib/private_daemon.h"
 #include "protocol/clock.h"
@@ -15,6 +16,7 @@
 typedef struct local_link {
     link_end base;
     int socket;
+    fork_guard guard;
     pid_t private_daemon; /* or 0 */
     frame_reader reader;
     bool holds_message;
@@ -105,9 +107,13 @@ static coulomb_status local_receive(link_end *base, frames *parts, int *fd, doub
 
 static void local_close(link_end *base, bool is_forked) {
     local_link *self = (local_link *)base;
-    if (!is_forked) /* a forked child may hold a copy of the socket */
-        shutdown(self->socket, SHUT_RDWR);
-    close(self->socket);
+    fork_guard_remove(&self->guard);
+    if (is_forked) {
+        fork_guard_close(&self->guard);
+    } else {
+        shutdown(self->socket, SHUT_RDWR); /* a child that fork did not make may hold a copy */
+        close(self->socket);
+    }
     if (self->passed_fd >= 0)
         close(self->passed_fd);
     if (self->private_daemon && !is_forked)
@@ -132,8 +138,10 @@ static coulomb_status connect_to(local_link *self, const endpoint *place, bool m
     if (self->socket < 0)
         return FAIL(why, COULOMB_E_SYSTEM, "cannot make a socket: %s", strerror(errno));
     if (connect(self->socket, (const struct sockaddr *)&address, sizeof address) != 0)
-        return FAIL(why, COULOMB_E_NO_SERVER, "no daemon answers at %s: %s", place->text,
-                    strerror(errno));
+        return errno == EACCES
+                   ? FAIL(why, COULOMB_E_DENIED, "%s is closed to this user", place->text)
+                   : FAIL(why, COULOMB_E_NO_SERVER, "no daemon answers at %s: %s", place->text,
+                          strerror(errno));
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (must_be_own && (getsockopt(self->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
@@ -144,6 +152,7 @@ static coulomb_status connect_to(local_link *self, const endpoint *place, bool m
 
 static coulomb_status keep_if_open(local_link *self, coulomb_status status, link_end **out) {
     if (status == COULOMB_OK) {
+        fork_guard_add(&self->guard, self->socket);
         *out = &self->base;
         return status;
     }

@@ -1,4 +1,5 @@
 /* The ZeroMQ carrier: a DEALER socket, and a monitor that tells when the daemon is not there. */
+#include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 #include "protocol/clock.h"
 
@@ -9,24 +10,74 @@
 
 static const char monitor_address[] = "inproc://monitor";
 
+/* A host that dies closes nothing. With these it is given up after half a minute. */
+enum { KEEPALIVE_SECONDS = 10, KEEPALIVE_PROBES = 2, UNACKNOWLEDGED_MS = 30000 };
+
+enum {
+    EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
+             ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+             ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL,
+};
+
 typedef struct zeromq_link {
     link_end base;
     void *context, *dealer, *monitor;
+    bool is_on_tcp, has_keys;
+    fork_guard guard;
+    /* ZeroMQ would reconnect in silence, to a daemon that knows nothing of our systems. */
+    fault end;
     zmq_msg_t frame[MAX_FRAMES];
 } zeromq_link;
 
-/* ZeroMQ would reconnect in silence, to a daemon that knows nothing of our systems. So any event of
- * the monitor ends the link; it is left unread, and ends every later call too. */
+static void explain_end(zeromq_link *self, int event, int detail) {
+    if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
+        fault_format(&self->end, COULOMB_E_DENIED, "does not allow this client's key");
+    else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL &&
+             detail == ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH)
+        fault_format(&self->end, COULOMB_E_DENIED, "%s",
+                     self->has_keys ? "takes no keys"
+                                    : "needs keys: set COULOMB_KEY and COULOMB_SERVER_KEY");
+    else if (event != ZMQ_EVENT_DISCONNECTED && event != ZMQ_EVENT_CONNECT_RETRIED &&
+             self->is_on_tcp) /* a daemon that is stopping does the same */
+        fault_format(&self->end, COULOMB_E_NO_SERVER, "the handshake was broken off; %s",
+                     self->has_keys ? "is the daemon's key the one given?" : "does it need keys?");
+    else
+        (void)FAIL_GONE(&self->end);
+}
+
+static void read_event(zeromq_link *self) {
+    struct __attribute__((packed)) {
+        uint16_t kind;
+        int32_t value;
+    } event;
+    char address;
+    if (zmq_recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0)
+        return;
+    while (zmq_recv(self->monitor, &address, sizeof address, 0) < 0 && errno == EINTR) {
+    }
+    if (event.kind == ZMQ_EVENT_CONNECTED)
+        fork_guard_add(&self->guard, event.value);
+    else
+        explain_end(self, event.kind, event.value);
+}
+
+/* What has arrived can still be read after the end. */
 static coulomb_status await(zeromq_link *self, short event, double deadline, fault *why) {
     for (;;) {
+        const bool has_ended = self->end.status != COULOMB_OK;
         zmq_pollitem_t items[] = {{self->dealer, 0, event, 0}, {self->monitor, 0, ZMQ_POLLIN, 0}};
-        if (zmq_poll(items, 2, milliseconds_until(deadline)) < 0 && errno != EINTR)
+        const int ready = zmq_poll(items, 2, has_ended ? 0 : milliseconds_until(deadline));
+        if (ready < 0 && errno != EINTR)
             return FAIL_GONE(why);
-        if (items[0].revents && (event == ZMQ_POLLIN || !items[1].revents))
+        if (items[0].revents && (event == ZMQ_POLLIN || !(has_ended || items[1].revents)))
             return COULOMB_OK;
+        if (has_ended) {
+            *why = self->end;
+            return why->status;
+        }
         if (items[1].revents)
-            return FAIL_GONE(why);
-        if (clock_seconds() >= deadline)
+            read_event(self);
+        else if (clock_seconds() >= deadline)
             return FAIL_TIMEOUT(why);
     }
 }
@@ -64,7 +115,10 @@ static coulomb_status zeromq_receive(link_end *base, frames *parts, int *fd, dou
 
 static void zeromq_close(link_end *base, bool is_forked) {
     zeromq_link *self = (zeromq_link *)base;
-    if (!is_forked) {
+    fork_guard_remove(&self->guard);
+    if (is_forked) {
+        fork_guard_close(&self->guard);
+    } else {
         for (size_t i = 0; i < MAX_FRAMES; i++)
             zmq_msg_close(&self->frame[i]);
         zmq_socket_monitor(self->dealer, NULL, 0);
@@ -80,28 +134,46 @@ static bool set_option(void *socket, int option, int value) {
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
 }
 
-static bool connect_to(zeromq_link *self, const endpoint *place) {
+static bool set_keys(void *dealer, const link_keys *keys) {
+    char public[KEY_TEXT_BYTES];
+    return zmq_curve_public(public, keys->secret) == 0 &&
+           zmq_setsockopt(dealer, ZMQ_CURVE_SERVERKEY, keys->server, KEY_TEXT_BYTES) == 0 &&
+           zmq_setsockopt(dealer, ZMQ_CURVE_PUBLICKEY, public, KEY_TEXT_BYTES) == 0 &&
+           zmq_setsockopt(dealer, ZMQ_CURVE_SECRETKEY, keys->secret, KEY_TEXT_BYTES) == 0;
+}
+
+static bool watch_host(void *dealer) {
+    return set_option(dealer, ZMQ_TCP_KEEPALIVE, 1) &&
+           set_option(dealer, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_SECONDS) &&
+           set_option(dealer, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_SECONDS) &&
+           set_option(dealer, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES) &&
+           set_option(dealer, ZMQ_TCP_MAXRT, UNACKNOWLEDGED_MS);
+}
+
+static bool connect_to(zeromq_link *self, const endpoint *place, const link_keys *keys) {
     self->context = zmq_ctx_new();
     self->dealer = zmq_socket(self->context, ZMQ_DEALER);
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
     return set_option(self->dealer, ZMQ_LINGER, 0) && set_option(self->dealer, ZMQ_IMMEDIATE, 1) &&
            set_option(self->dealer, ZMQ_IPV6, strchr(place->text, '[') != NULL) &&
-           set_option(self->dealer, ZMQ_TCP_KEEPALIVE, 1) &&
+           watch_host(self->dealer) && (!keys || set_keys(self->dealer, keys)) &&
            set_option(self->monitor, ZMQ_RCVHWM, 0) &&
-           zmq_socket_monitor(self->dealer, monitor_address,
-                              ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) == 0 &&
+           zmq_socket_monitor(self->dealer, monitor_address, EVENTS) == 0 &&
            zmq_connect(self->monitor, monitor_address) == 0 &&
            zmq_connect(self->dealer, place->text) == 0;
 }
 
-coulomb_status link_open_zeromq(const endpoint *place, link_end **out, fault *why) {
+coulomb_status link_open_zeromq(const endpoint *place, const link_keys *keys, link_end **out,
+                                fault *why) {
     zeromq_link *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
     self->base = (link_end){zeromq_send, zeromq_receive, zeromq_close, false};
+    self->is_on_tcp = place->kind == ENDPOINT_TCP;
+    self->has_keys = keys != NULL;
     for (size_t i = 0; i < MAX_FRAMES; i++)
         zmq_msg_init(&self->frame[i]);
-    if (connect_to(self, place)) {
+    if (connect_to(self, place, keys)) {
         *out = &self->base;
         return COULOMB_OK;
     }

@@ -17,19 +17,21 @@ static void store_positions(coulomb_system *system, const char *from) {
     copy_to_device(to + done, from + done, bytes - done);
 }
 
-static bool takes_narrow_forces(const coulomb_system *system, const void *forces) {
-    return system->connection->shares_with_gpu && forces && forces != system->memory.forces;
-}
-
-uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs, const void *forces) {
+uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs) {
     const region *memory = &system->memory;
-    if (system->connection->shares_with_gpu && inputs.positions &&
+    if (system->connection->daemon.shares_with_gpu && inputs.positions &&
         inputs.positions != memory->positions) {
         store_positions(system, inputs.positions);
         inputs.positions = memory->positions;
     }
-    return region_store_inputs(memory, &inputs) |
-           (takes_narrow_forces(system, forces) ? REGION_NARROW_FORCES : 0);
+    return region_store_inputs(memory, &inputs);
+}
+
+uint32_t own_arrays_flags(const coulomb_system *system) {
+    const void *forces = system->step.forces;
+    return system->connection->daemon.shares_with_gpu && forces && forces != system->memory.forces
+               ? REGION_NARROW_FORCES
+               : 0;
 }
 
 void own_arrays_fetch(const coulomb_system *system) {
@@ -37,7 +39,7 @@ void own_arrays_fetch(const coulomb_system *system) {
     const coulomb_step *step = &system->step;
     const size_t for_probes = region_probe_bytes(memory, step->probe_count);
     const double narrow_unit = memory->header->narrow_unit;
-    if (takes_narrow_forces(system, step->forces) && narrow_unit != 0)
+    if ((system->region_flags & REGION_NARROW_FORCES) && narrow_unit != 0)
         copy_widening(step->forces, memory->forces, 3 * memory->shape.atoms, narrow_unit);
     else
         region_copy(step->forces, memory->forces, 3 * memory->column_bytes);

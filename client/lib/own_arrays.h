@@ -5,7 +5,10 @@
 #include "client/lib/handles.h"
 
 /* For the next ticket, which must then be submitted. Returns its REGION_* bits. */
-uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs, const void *forces);
+uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs);
+
+/* The REGION_* bits for the outputs of the system's step, which depend on the daemon. */
+uint32_t own_arrays_flags(const coulomb_system *system);
 
 /* After a step that has succeeded. */
 void own_arrays_fetch(const coulomb_system *system);

@@ -1,17 +1,19 @@
 /* Submits steps and waits for them. */
 #include "client/lib/own_arrays.h"
+#include "client/lib/recovery.h"
 #include "client/lib/spin.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* How often a sleeping client looks whether the daemon is still there. */
 static const double nap_seconds = 0.05;
 
 static coulomb_status check_step(const coulomb_system *system, const coulomb_step *step,
                                  fault *why) {
-    if (system->is_in_flight)
+    if (system->phase != STEP_NONE)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
     if (step->atoms && step->atoms != system->memory.shape.atoms)
         return FAIL(why, COULOMB_E_INVALID,
@@ -24,35 +26,56 @@ static coulomb_status check_step(const coulomb_system *system, const coulomb_ste
     return COULOMB_OK;
 }
 
-static coulomb_status send_step(coulomb_system *system, const coulomb_step *step, fault *why) {
+static coulomb_status send_message(coulomb_system *system, double deadline, fault *why) {
     const region *memory = &system->memory;
+    const coulomb_step *step = &system->step;
+    const bool sends_all = system->is_restored;
     message request = {.type = MESSAGE_STEP,
                        .system = system->token,
                        .flags = step->flags,
                        .potentials = step->potentials != NULL,
                        .lambda = step->lambda,
                        .probe_count = step->probe_count};
-    if (step->cell)
+    if (step->cell || sends_all)
         request.array[ARRAY_CELL] = span_of(memory->header->cell, sizeof memory->header->cell);
-    if (step->positions)
+    if (step->positions || sends_all)
         request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * memory->column_bytes);
-    if (step->charges)
+    if (step->charges || sends_all)
         request.array[ARRAY_CHARGES] = span_of(memory->charges, memory->column_bytes);
-    if (step->charges_b)
+    if (step->charges_b || (sends_all && memory->charges_b))
         request.array[ARRAY_CHARGES_B] = span_of(memory->charges_b, memory->column_bytes);
     if (step->probe_count)
         request.array[ARRAY_PROBE_POSITIONS] =
             span_of(memory->probe_positions, 3 * region_probe_bytes(memory, step->probe_count));
-    TRY(connection_send(system->connection, &request, connection_deadline(system->connection),
-                        why));
+    TRY(connection_send(system->connection, &request, deadline, why));
     system->request_id = request.id;
     return COULOMB_OK;
+}
+
+/* The system is resident, and the step's inputs are in its region. */
+static coulomb_status send_step(coulomb_system *system, double deadline, fault *why) {
+    coulomb_connection *connection = system->connection;
+    if (!connection->daemon.shares_regions)
+        TRY(send_message(system, deadline, why));
+    system->region_flags = (system->region_flags & ~(uint32_t)REGION_NARROW_FORCES) |
+                           own_arrays_flags(system) |
+                           (system->is_restored ? REGION_NEW_POSITIONS | REGION_NEW_CHARGES : 0);
+    system->phase = STEP_SENT;
+    system->request_generation = connection->generation;
+    if (region_submit(system->memory.header, system->ticket, system->region_flags))
+        connection_ring(connection);
+    return COULOMB_OK;
+}
+
+/* Whether the step goes on in coulomb_wait. */
+static bool is_setback(const coulomb_connection *connection, coulomb_status status) {
+    return status == COULOMB_E_DISCONNECTED && connection->recovers;
 }
 
 coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) {
     REQUIRE(system);
     REQUIRE(step);
-    fault *why = last_fault();
+    fault *why = last_fault(), cause;
     coulomb_connection *connection = system->connection;
     coulomb_step given;
     TRY(struct_import(step, &given, sizeof given, "coulomb_step", why));
@@ -68,34 +91,41 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
                                   .lambda = given.lambda,
                                   .wants_potentials = given.potentials != NULL};
     TRY(validate_step(&inputs, &system->memory.shape, why));
-    const uint32_t flags = given.flags | own_arrays_store(system, inputs, given.forces);
-    if (!connection->shares_regions)
-        TRY(send_step(system, &given, why));
+    system->region_flags = given.flags | own_arrays_store(system, inputs);
     system->step = given;
-    system->is_in_flight = true;
-    if (region_submit(system->memory.header, ++system->ticket, flags))
-        connection_ring(connection);
-    return COULOMB_OK;
+    system->ticket++;
+    system->phase = STEP_UNSENT;
+    memset(system->losses, 0, sizeof system->losses);
+    if (!system_is_resident(system) ||
+        send_step(system, connection_deadline(connection), &cause) == COULOMB_OK ||
+        is_setback(connection, cause.status))
+        return COULOMB_OK;
+    system->phase = STEP_NONE;
+    *why = cause;
+    return cause.status;
 }
 
-static coulomb_status await_shared(coulomb_system *system, fault *why) {
-    coulomb_connection *connection = system->connection;
-    const double deadline = connection_deadline(connection);
-    if (connection->shares_with_gpu)
-        spin_for_step(system);
-    while (!step_is_done(system)) {
-        const double left = deadline - clock_seconds();
-        if (left <= 0)
-            return FAIL_TIMEOUT(why);
-        region_sleep(system->memory.header, system->ticket,
-                     left < nap_seconds ? left : nap_seconds);
-        fault ignored;
-        if (!step_is_done(system))
-            connection_pump(connection, 0, &ignored);
-        if (!step_is_done(system))
-            TRY(connection_check(connection, why));
-    }
-    return COULOMB_OK;
+/* Returns once the step is done, or something else has happened. */
+static coulomb_status await_shared(coulomb_system *system, double deadline, fault *why) {
+    const double left = deadline - clock_seconds();
+    region_sleep(system->memory.header, system->ticket,
+                 left < 0             ? 0
+                 : left < nap_seconds ? left
+                                      : nap_seconds);
+    if (step_is_done(system))
+        return COULOMB_OK;
+    const coulomb_status status = connection_pump(system->connection, 0, why);
+    return status == COULOMB_E_TIMEOUT && clock_seconds() < deadline ? COULOMB_OK : status;
+}
+
+static coulomb_status advance(coulomb_system *system, double deadline, fault *why) {
+    if (!system_is_resident(system))
+        return recovery_advance(system, deadline, why);
+    if (system->phase == STEP_UNSENT)
+        return send_step(system, deadline, why);
+    return system->connection->daemon.shares_regions
+               ? await_shared(system, deadline, why)
+               : connection_pump(system->connection, deadline, why);
 }
 
 static coulomb_status await_step(coulomb_system *system, fault *why) {
@@ -103,23 +133,30 @@ static coulomb_status await_step(coulomb_system *system, fault *why) {
     if (step_is_done(system))
         return COULOMB_OK;
     TRY(connection_check(connection, why));
-    if (connection->shares_regions)
-        return await_shared(system, why);
     const double deadline = connection_deadline(connection);
-    while (!step_is_done(system))
-        TRY(connection_pump(connection, deadline, why));
+    if (connection->daemon.shares_with_gpu && system_is_resident(system))
+        spin_for_step(system);
+    while (!step_is_done(system)) {
+        fault cause;
+        const coulomb_status status = advance(system, deadline, &cause);
+        if (status != COULOMB_OK && !is_setback(connection, status) && !step_is_done(system)) {
+            *why = cause;
+            return status;
+        }
+    }
     return COULOMB_OK;
 }
 
 coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     REQUIRE(system);
     fault *why = last_fault();
-    if (!system->is_in_flight)
+    if (system->phase == STEP_NONE)
         return FAIL(why, COULOMB_E_STATE, "the system has no step in flight");
     if (result)
         TRY(struct_check_size(result, "coulomb_result", why));
     const coulomb_status waited = await_step(system, why);
-    system->is_in_flight = waited == COULOMB_E_TIMEOUT;
+    if (waited != COULOMB_E_TIMEOUT)
+        system->phase = STEP_NONE;
     TRY(waited);
 
     const region_header *header = system->memory.header;
@@ -127,6 +164,10 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     TRY(region_outcome(header, system->step.flags, &outcome, why));
     if (outcome.notes)
         system->plan = header->plan;
+    if (outcome.notes & COULOMB_NOTE_RECHOSEN)
+        recovery_follow_plan(system);
+    outcome.notes |= system->is_restored ? COULOMB_NOTE_RECOVERED : 0;
+    system->is_restored = false;
     own_arrays_fetch(system);
     return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
                   : COULOMB_OK;

@@ -1,10 +1,9 @@
 /* Creates and destroys systems. */
-#include "client/lib/handles.h"
+#include "client/lib/recovery.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Destroying cannot fail, so it does not wait long for a daemon that is stuck. */
@@ -15,7 +14,7 @@ static coulomb_status make_request(const coulomb_connection *connection,
                                    const coulomb_options *options, message *out, fault *why) {
     coulomb_description given;
     TRY(struct_import(description, &given, sizeof given, "coulomb_description", why));
-    TRY(validate_counts(given.atoms, connection->server.max_atoms, given.pair_count, why));
+    TRY(validate_counts(given.atoms, connection->daemon.server.max_atoms, given.pair_count, why));
     if (given.pair_count && !given.pairs)
         return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
     const size_t column = given.atoms * array_element_bytes(given.array_type);
@@ -27,7 +26,7 @@ static coulomb_status make_request(const coulomb_connection *connection,
         .array_type = given.array_type,
         .boundary = given.boundary,
         .coulomb_constant = given.coulomb_constant,
-        .shared = connection->shares_regions,
+        .shared = connection->daemon.shares_regions,
     };
     const size_t per_atom = given.atoms * sizeof(double),
                  per_pair = given.pair_count * sizeof(double);
@@ -50,29 +49,51 @@ static coulomb_status make_request(const coulomb_connection *connection,
         if (arrays[name].data)
             out->array[name] = span_of(arrays[name].data, arrays[name].size);
     TRY(struct_import(options, &out->options, sizeof out->options, "coulomb_options", why));
-    return validate_create(out, connection->server.max_atoms, why);
+    return validate_create(out, connection->daemon.server.max_atoms, why);
 }
 
-static coulomb_status map_memory(coulomb_system *self, const message *request, int fd, fault *why) {
-    if (request->shared && fd < 0)
+coulomb_status system_settle(coulomb_system *system, const message *reply, int fd, fault *why) {
+    const bool is_shared = system->connection->daemon.shares_regions;
+    if (is_shared && fd < 0)
         return FAIL(why, COULOMB_E_SYSTEM, "the shared region did not arrive; out of descriptors?");
-    TRY(region_map(request->shared ? fd : -1, message_shape(request), &self->memory, why));
-    const region_inputs first = message_inputs(request);
-    if (!request->shared)
-        region_store_inputs(&self->memory, &first);
+    region fresh;
+    TRY(region_map(is_shared ? fd : -1, system->memory.shape, &fresh, why));
+    if (system->memory.header)
+        TRY(region_replace(&system->memory, &fresh, why));
+    else
+        system->memory = fresh;
+    system->ticket = system->phase != STEP_NONE;
+    system->token = reply->system;
+    system->plan = reply->plan;
+    system->generation = system->connection->generation;
     return COULOMB_OK;
 }
 
-static coulomb_status create(coulomb_system *self, message *request, fault *why) {
-    message reply;
+typedef struct creation {
+    const coulomb_description *description;
+    const coulomb_options *options;
+    coulomb_system *system;
+} creation;
+
+static coulomb_status create(coulomb_connection *connection, void *subject, double deadline,
+                             fault *why) {
+    const creation *task = subject;
+    coulomb_system *self = task->system;
+    message request, reply;
     int fd = -1;
-    TRY(connection_call(self->connection, request, &reply, &fd,
-                        connection_deadline(self->connection), why));
-    self->token = reply.system;
-    self->plan = reply.plan;
-    const coulomb_status status = map_memory(self, request, fd, why);
+    TRY(make_request(connection, task->description, task->options, &request, why));
+    if (connection->recovers)
+        TRY(recovery_keep_origin(self, &request, why));
+    TRY(connection_call(connection, &request, &reply, &fd, deadline, why));
+    self->token = reply.system; /* so that it is destroyed if the rest fails */
+    self->generation = connection->generation;
+    self->memory.shape = message_shape(&request);
+    const coulomb_status status = system_settle(self, &reply, fd, why);
     if (fd >= 0)
         close(fd);
+    const region_inputs first = message_inputs(&request);
+    if (status == COULOMB_OK && !request.shared)
+        region_store_inputs(&self->memory, &first);
     return status;
 }
 
@@ -84,16 +105,13 @@ coulomb_status coulomb_create(coulomb_connection *connection,
     REQUIRE(connection);
     REQUIRE(description);
     fault *why = last_fault();
-    message request;
-    TRY(connection_check(connection, why));
-    TRY(make_request(connection, description, options, &request, why));
-
     coulomb_system *self = malloc(sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
     *self = (coulomb_system){.connection = connection, .next = connection->systems};
     connection->systems = self;
-    const coulomb_status status = create(self, &request, why);
+    const coulomb_status status =
+        recovery_call(connection, create, &(creation){description, options, self}, why);
     if (status == COULOMB_OK)
         *out = self;
     else
@@ -107,6 +125,7 @@ void system_free(coulomb_system *system) {
         link = &(*link)->next;
     *link = system->next;
     region_unmap(&system->memory);
+    free(system->origin_arrays);
     free(system);
 }
 
@@ -116,8 +135,9 @@ void coulomb_destroy(coulomb_system *system) {
     coulomb_connection *connection = system->connection;
     message reply, request = {.type = MESSAGE_DESTROY, .system = system->token};
     fault ignored;
+    const bool is_resident = system_is_resident(system);
     system_free(system);
-    if (request.system && connection_check(connection, &ignored) == COULOMB_OK)
+    if (is_resident && connection_check(connection, &ignored) == COULOMB_OK)
         connection_call(connection, &request, &reply, NULL, clock_seconds() + destroy_timeout,
                         &ignored);
 }

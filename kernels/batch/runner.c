@@ -50,7 +50,7 @@ static coulomb_status equip(lane_state *self, fault *why) {
     if (!self->is_pinned)
         TRY(engine_pin(self->part, sizeof *self->part, why));
     self->is_pinned = true;
-    return self->lane ? COULOMB_OK : active_backend()->open_lane(&self->lane, why);
+    return self->lane ? COULOMB_OK : backend_open_lane(&self->lane, why);
 }
 
 static coulomb_status explain(uint32_t flaw, int system, fault *why) {

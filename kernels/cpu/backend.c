@@ -1,39 +1,10 @@
-/* The CPU module's function table, and the thread that takes submitted steps in turn. */
+/* The CPU module's function table. */
 #include "kernels/cpu/batch.h"
-#include "kernels/cpu/instance.h"
+#include "kernels/cpu/queues.h"
 
 #include <omp.h>
 #include <stdio.h>
-#include <string.h>
-
-static struct {
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t has_work;
-    instance *first, *last;
-    bool stopping;
-    void (*on_step_end)(void);
-} queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
-
-static instance *next_step(void) {
-    pthread_mutex_lock(&queue.lock);
-    while (!queue.first && !queue.stopping)
-        pthread_cond_wait(&queue.has_work, &queue.lock);
-    instance *self = queue.first;
-    if (self)
-        queue.first = self->next_in_queue;
-    pthread_mutex_unlock(&queue.lock);
-    return self;
-}
-
-static void *work_through_queue(void *unused) {
-    for (instance *self = next_step(); self; self = next_step()) {
-        cpu_step(self);
-        atomic_store(&self->finished, true);
-        queue.on_step_end();
-    }
-    return unused;
-}
+#include <unistd.h>
 
 static coulomb_status cpu_open(int device, void (*on_step_end)(void), engine_info *info,
                                fault *why) {
@@ -41,30 +12,19 @@ static coulomb_status cpu_open(int device, void (*on_step_end)(void), engine_inf
         return FAIL(why, COULOMB_E_UNSUPPORTED, "the cpu back end has no device %d", device);
     if (!fft_start())
         return FAIL(why, COULOMB_E_DEVICE, "FFTW cannot start its threads");
-    queue.on_step_end = on_step_end;
-    const int error = pthread_create(&queue.thread, NULL, work_through_queue, NULL);
-    if (error)
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error));
+    TRY(queues_start(on_step_end, why));
     const int threads = omp_get_max_threads();
     snprintf(info->device, sizeof info->device, "CPU, %d thread%s", threads,
              threads == 1 ? "" : "s");
+    /* Linux would grant more than it has, and then kill the daemon for touching it. */
+    info->capacity_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
     info->needs_polling = false;
     return COULOMB_OK;
 }
 
 static void cpu_close(void) {
-    pthread_mutex_lock(&queue.lock);
-    queue.stopping = true;
-    pthread_cond_signal(&queue.has_work);
-    pthread_mutex_unlock(&queue.lock);
-    pthread_join(queue.thread, NULL);
+    queues_stop();
     fft_stop();
-}
-
-static void cpu_get_usage(engine_usage *usage) {
-    usage->working_bytes = instance_bytes_in_use();
-    usage->capacity_bytes = instance_memory_capacity();
-    usage->fft_plans = fft_count();
 }
 
 static bool cpu_is_broken(void) {
@@ -84,23 +44,11 @@ static uint64_t cpu_bytes(const instance *self) {
     return self->bytes;
 }
 
-/* A step lengthens its lists itself, so it has run out of memory. */
-static coulomb_status cpu_make_room(instance *self, fault *why) {
-    (void)self;
-    return FAIL(why, COULOMB_E_MEMORY, "out of memory for the pair list");
-}
-
 static coulomb_status cpu_submit(instance *self, const step_input *step, size_t forwarded_bytes,
                                  fault *why) {
     (void)forwarded_bytes, (void)why;
     self->step = *step;
-    self->next_in_queue = NULL;
-    atomic_store(&self->finished, false);
-    pthread_mutex_lock(&queue.lock);
-    *(queue.first ? &queue.last->next_in_queue : &queue.first) = self;
-    queue.last = self;
-    pthread_cond_signal(&queue.has_work);
-    pthread_mutex_unlock(&queue.lock);
+    queues_add(self);
     return COULOMB_OK;
 }
 
@@ -121,6 +69,10 @@ static coulomb_status cpu_run(instance *self, const step_input *step, step_probl
     return COULOMB_OK;
 }
 
+static const double *cpu_stage_seconds(const instance *self) {
+    return self->step.flags & STEP_TIMED ? self->stage_seconds : NULL;
+}
+
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
     .has_mixed_precision = false,
@@ -133,17 +85,19 @@ const backend coulombd_backend = {
              .buffer = 0.6},
     .open = cpu_open,
     .close = cpu_close,
-    .get_usage = cpu_get_usage,
+    .count_fft_plans = fft_count,
+    .evict = fft_clear,
     .is_broken = cpu_is_broken,
     .pin = cpu_pin,
     .unpin = cpu_unpin,
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cpu_bytes,
-    .make_room = cpu_make_room,
+    .make_room = instance_shortage, /* a step lengthens its lists itself, if it can */
     .submit = cpu_submit,
     .poll = cpu_poll,
     .run = cpu_run,
+    .stage_seconds = cpu_stage_seconds,
     .open_lane = cpu_open_lane,
     .close_lane = cpu_close_lane,
     .start_part = cpu_start_part,

@@ -54,8 +54,12 @@ bool fft_start(void) {
     return fftw_init_threads() != 0;
 }
 
-void fft_stop(void) {
+void fft_clear(void) {
     cache_clear(&plan_cache);
+}
+
+void fft_stop(void) {
+    fft_clear();
     fftw_cleanup_threads();
 }
 

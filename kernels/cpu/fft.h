@@ -7,6 +7,7 @@
 typedef struct fft_plans fft_plans;
 
 bool fft_start(void);
+void fft_clear(void);
 void fft_stop(void);
 cache_counts fft_count(void);
 

@@ -3,29 +3,21 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct allocation {
     struct allocation *next;
     alignas(64) char data[];
 } allocation;
 
-static _Atomic uint64_t bytes_in_use;
-
-uint64_t instance_bytes_in_use(void) {
-    return bytes_in_use;
+static bool charge(instance *self, size_t bytes, fault *why) {
+    const bool is_granted = self->work->memory->take(self->work->memory, bytes, why) == COULOMB_OK;
+    self->bytes += is_granted ? bytes : 0;
+    return is_granted;
 }
 
-uint64_t instance_memory_capacity(void) {
-    static _Atomic uint64_t capacity;
-    if (!capacity)
-        capacity = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
-    return capacity;
-}
-
-/* Linux would grant more than it has, and then kill the daemon for touching it. */
-static bool is_affordable(size_t bytes) {
-    return bytes_in_use + bytes <= instance_memory_capacity();
+static void refund(instance *self, size_t bytes) {
+    self->work->memory->give_back(self->work->memory, bytes);
+    self->bytes -= bytes;
 }
 
 bool instance_lengthen(instance *self, cluster_list *list, int entries) {
@@ -33,73 +25,86 @@ bool instance_lengthen(instance *self, cluster_list *list, int entries) {
         return true;
     const int room = entries + entries / 4 + 64;
     const size_t more = (size_t)(room - list->room) * sizeof *list->entry;
-    neighbour *longer = is_affordable(more) ? realloc(list->entry, room * sizeof *longer) : NULL;
-    if (!longer)
-        return false;
-    list->entry = longer;
-    list->room = room;
-    self->bytes += more;
-    bytes_in_use += more;
-    return true;
+    fault why;
+    if (charge(self, more, &why)) {
+        neighbour *longer = realloc(list->entry, room * sizeof *longer);
+        if (longer) {
+            list->entry = longer;
+            list->room = room;
+            return true;
+        }
+        refund(self, more);
+        fault_format(&why, COULOMB_E_MEMORY, "out of memory for the pair list");
+    }
+#pragma omp critical
+    self->shortage = why;
+    return false;
 }
 
-/* Zeroed, and freed with the instance. Clears *all_well on failure. */
-static void *take(instance *self, size_t count, size_t size, bool *all_well) {
+coulomb_status instance_shortage(instance *self, fault *why) {
+    if (self->shortage.status != COULOMB_OK)
+        *why = self->shortage;
+    return self->shortage.status;
+}
+
+/* Zeroed, and freed with the instance. Does nothing once *outcome holds a failure. */
+static void *take(instance *self, size_t count, size_t size, fault *outcome) {
     const size_t line = alignof(allocation), bytes = (count * size / line + 2) * line;
-    allocation *block = *all_well && is_affordable(bytes) ? aligned_alloc(line, bytes) : NULL;
-    *all_well = block != NULL;
-    if (!block)
+    if (outcome->status != COULOMB_OK || !charge(self, bytes, outcome))
         return NULL;
+    allocation *block = aligned_alloc(line, bytes);
+    if (!block) {
+        (void)FAIL_MEMORY(outcome);
+        return NULL;
+    }
     memset(block, 0, bytes);
     block->next = self->allocations;
     self->allocations = block;
-    self->bytes += bytes;
-    bytes_in_use += bytes;
     return block->data;
 }
 
 /* What depends on the positions alone. */
-static void allocate_geometry(instance *self, cpu_channel *out, bool *ok) {
+static void allocate_geometry(instance *self, cpu_channel *out, fault *why) {
     const job_channel *work = out->work;
     const size_t atoms = (size_t)work->atoms;
-    out->fractional = take(self, atoms, sizeof *out->fractional, ok);
-    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, ok);
-    out->order = take(self, atoms, sizeof *out->order, ok);
+    out->fractional = take(self, atoms, sizeof *out->fractional, why);
+    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, why);
+    out->order = take(self, atoms, sizeof *out->order, why);
     for (int c = 0; c < 3 && (work->terms & COULOMB_TERM_PAIRS); c++)
-        out->sorted_position[c] = take(self, atoms, sizeof(double), ok);
+        out->sorted_position[c] = take(self, atoms, sizeof(double), why);
     if (uses_pair_list(work)) {
-        out->built = take(self, atoms, sizeof *out->built, ok);
-        out->list = take(self, (size_t)cluster_count(work), sizeof *out->list, ok);
+        out->built = take(self, atoms, sizeof *out->built, why);
+        out->list = take(self, (size_t)cluster_count(work), sizeof *out->list, why);
     }
     if (uses_mesh(work)) {
         out->slabs = cpu_slab_count(work);
-        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, ok);
-        out->slab_order = take(self, atoms, sizeof *out->slab_order, ok);
+        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, why);
+        out->slab_order = take(self, atoms, sizeof *out->slab_order, why);
     }
 }
 
-static void allocate_pass(instance *self, cpu_channel *out, bool *ok) {
+static void allocate_pass(instance *self, cpu_channel *out, fault *why) {
     const job_channel *work = out->work;
     const size_t atoms = (size_t)work->atoms;
-    out->charge = take(self, atoms, sizeof *out->charge, ok);
-    out->field = take(self, atoms, sizeof *out->field, ok);
-    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, ok) : out->field;
+    out->charge = take(self, atoms, sizeof *out->charge, why);
+    out->field = take(self, atoms, sizeof *out->field, why);
+    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, why) : out->field;
     out->partial =
         take(self, (size_t)cpu_chunks(cluster_count(work) * CLUSTER + work->modes) + work->grid[0],
-             sizeof *out->partial, ok);
+             sizeof *out->partial, why);
     if (uses_pair_list(work))
-        out->sorted_charge = take(self, atoms, sizeof(double), ok);
+        out->sorted_charge = take(self, atoms, sizeof(double), why);
     if (!uses_mesh(work)) {
-        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, ok);
+        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, why);
         return;
     }
-    out->grid = take(self, grid_points(work), sizeof *out->grid, ok);
-    out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, ok);
+    out->grid = take(self, grid_points(work), sizeof *out->grid, why);
+    out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, why);
     if (work->is_optimal)
-        out->optimal_weight = take(self, spectrum_points(work), sizeof(double), ok);
+        out->optimal_weight = take(self, spectrum_points(work), sizeof(double), why);
     for (int c = 0; c < 3 && work->is_ik; c++) {
-        out->field_grid[c] = take(self, grid_points(work), sizeof *out->grid, ok);
-        out->field_spectrum[c] = take(self, spectrum_points(work), sizeof *out->spectrum, ok);
+        out->field_grid[c] = take(self, grid_points(work), sizeof *out->grid, why);
+        out->field_spectrum[c] = take(self, spectrum_points(work), sizeof *out->spectrum, why);
     }
 }
 
@@ -112,11 +117,9 @@ static coulomb_status open_channel(instance *self, int which, fault *why) {
                          .sums = &self->sums[which]};
     if (!out->work->atoms)
         return COULOMB_OK;
-    bool ok = true;
-    allocate_geometry(self, out, &ok);
-    allocate_pass(self, out, &ok);
-    if (!ok)
-        return FAIL_MEMORY(why);
+    allocate_geometry(self, out, &self->shortage);
+    allocate_pass(self, out, &self->shortage);
+    TRY(instance_shortage(self, why));
     if (out->sites)
         memcpy(out->charge, out->sites->charge, (size_t)out->work->atoms * sizeof *out->charge);
     return uses_mesh(out->work)
@@ -126,11 +129,10 @@ static coulomb_status open_channel(instance *self, int which, fault *why) {
 
 static coulomb_status open_second_state(instance *self, fault *why) {
     cpu_channel *out = &self->channel[PASS_STATE_B];
-    bool ok = true;
     *out = self->channel[CHANNEL_COULOMB];
     out->sums = &self->sums[PASS_STATE_B];
-    allocate_pass(self, out, &ok);
-    return ok ? COULOMB_OK : FAIL_MEMORY(why);
+    allocate_pass(self, out, &self->shortage);
+    return instance_shortage(self, why);
 }
 
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
@@ -161,6 +163,6 @@ void instance_destroy(instance *self) {
         self->allocations = block->next;
         free(block);
     }
-    bytes_in_use -= self->bytes;
+    refund(self, self->bytes);
     free(self);
 }

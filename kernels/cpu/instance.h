@@ -74,6 +74,9 @@ struct instance {
     step_problem problem;
     atomic_bool finished;
     instance *next_in_queue;
+    double effort;  /* the seconds that one thread spent on the last step */
+    fault shortage; /* why memory was last refused */
+    double stage_began, stage_seconds[STAGES];
 
     charge_sums charges[STATES];
     cpu_channel channel[PASSES];
@@ -82,14 +85,18 @@ struct instance {
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
-uint64_t instance_bytes_in_use(void);
-uint64_t instance_memory_capacity(void); /* half of the machine's */
+
+/* Fails if memory has been refused. */
+coulomb_status instance_shortage(instance *self, fault *why);
 
 /* Returns whether the list now has room for that many entries. */
 bool instance_lengthen(instance *self, cluster_list *list, int entries);
 
 /* Runs every stage of self->step, and sets self->problem. */
 void cpu_step(instance *self);
+
+/* In a timed step, charges that stage with the time since the last one ended. */
+void cpu_end_stage(instance *self, int stage);
 
 void cpu_sort(cpu_channel *self);
 void cpu_sort_into_slabs(cpu_channel *self);      /* for the mesh, after either sort */

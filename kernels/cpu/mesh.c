@@ -174,6 +174,7 @@ void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]
 void cpu_mesh(cpu_channel *self) {
     const job_channel *work = self->work;
     spread(self);
+    cpu_end_stage(self->system, STAGE_SPREAD);
     fft_forward(self->fft, self->grid, self->spectrum);
 #pragma omp parallel for if (spectrum_points(work) > 4 * CPU_WORTH_THREADS)
     for (int x = 0; x < work->grid[0]; x++)
@@ -182,6 +183,7 @@ void cpu_mesh(cpu_channel *self) {
     fft_backward(self->fft, self->spectrum, self->grid);
     for (int c = 0; c < 3 && work->is_ik; c++)
         fft_backward(self->fft, self->field_spectrum[c], self->field_grid[c]);
+    cpu_end_stage(self->system, STAGE_SOLVE);
 #pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
     for (int k = 0; k < work->atoms; k++)
         cpu_mesh_at(self, self->fractional[self->order[k]], self->field[self->order[k]]);

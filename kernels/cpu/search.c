@@ -146,12 +146,14 @@ step_problem cpu_refresh_list(cpu_channel *self) {
     for (int k = 0; k < work->atoms; k++)
         memcpy(self->built[k], self->fractional[self->order[k]], sizeof *self->built);
     follow_atoms(self);
+    cpu_end_stage(self->system, STAGE_SORT);
     step_problem problem = NO_PROBLEM;
 #pragma omp parallel for schedule(dynamic, CLUSTER)                                                \
     reduction(min                                                                                  \
               : problem) if (work->atoms > 2 * CPU_CHUNK)
     for (int cluster = 0; cluster < cluster_count(work); cluster++)
         problem = cpu_worse(problem, search_cluster(self, cluster));
+    cpu_end_stage(self->system, STAGE_SEARCH);
     list_age_renew(&self->age);
     self->age.is_built = problem == NO_PROBLEM;
     return problem;

@@ -2,8 +2,20 @@
 #include "kernels/cpu/instance.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
+#include "protocol/clock.h"
 
 #include <string.h>
+
+void cpu_end_stage(instance *self, int stage) {
+    if (!(self->step.flags & STEP_TIMED))
+        return;
+    const double now = clock_seconds();
+    if (stage == STAGE_NONE)
+        memset(self->stage_seconds, 0, sizeof self->stage_seconds);
+    else
+        self->stage_seconds[stage] += now - self->stage_began;
+    self->stage_began = now;
+}
 
 void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
                     double wrapped[3]) {
@@ -116,6 +128,7 @@ static step_problem follow_positions(instance *self) {
             cpu_sort(each);
         if (uses_mesh(each->work))
             cpu_sort_into_slabs(each);
+        cpu_end_stage(self, STAGE_SORT);
     }
     return problem;
 }
@@ -134,10 +147,12 @@ static step_problem compute_pass(cpu_channel *self) {
         problem = cpu_direct(self);
     if (uses_listed(work))
         problem = cpu_worse(problem, cpu_listed(self));
+    cpu_end_stage(self->system, STAGE_PAIRS);
     if (uses_mesh(work))
         cpu_mesh(self);
     if (uses_waves(work))
         cpu_waves(self);
+    cpu_end_stage(self->system, uses_waves(work) ? STAGE_SOLVE : STAGE_FINISH);
     return problem;
 }
 
@@ -146,19 +161,26 @@ static step_problem compute(instance *self) {
     step_problem problem = has_moved ? load_positions(self) : NO_PROBLEM;
     if (problem == NO_PROBLEM && (self->step.flags & STEP_NEW_CHARGES))
         problem = load_charges(self);
+    cpu_end_stage(self, STAGE_LOAD);
     if (problem == NO_PROBLEM && has_moved)
         problem = follow_positions(self);
     for (cpu_channel *each = self->channel; each < self->channel + PASSES && problem == NO_PROBLEM;
          each++)
         if (each->work && each->work->atoms)
             problem = compute_pass(each);
-    if (problem == NO_PROBLEM)
+    if (problem == NO_PROBLEM && self->step.probe_count) {
         problem = cpu_probes(self);
+        cpu_end_stage(self, STAGE_PROBES);
+    }
     return problem == NO_PROBLEM ? store_outputs(self) : problem;
 }
 
 void cpu_step(instance *self) {
+    const double spent_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    cpu_end_stage(self, STAGE_NONE);
     self->problem = compute(self);
+    cpu_end_stage(self, STAGE_FINISH);
+    self->effort = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent_before;
     if (self->problem == NO_PROBLEM)
         __atomic_store_n(self->work->io.succeeded, self->step.ticket, __ATOMIC_RELEASE);
 }

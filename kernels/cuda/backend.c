@@ -1,6 +1,7 @@
 /* The CUDA module's function table: launches steps and watches for their outcomes. */
 #include "kernels/cuda/batch.h"
 #include "kernels/cuda/device_tables.h"
+#include "kernels/cuda/fft_helper.h"
 #include "kernels/cuda/instance.h"
 #include "kernels/cuda/mailboxes.h"
 #include "kernels/cuda/runtime.h"
@@ -22,17 +23,20 @@ static coulomb_status cuda_open(int device, void (*on_step_end)(void), engine_in
     return runtime_open(device, info, why);
 }
 
-static void cuda_close(void) {
+static void cuda_rest(bool is_empty) {
+    runtime_enter();
+    fft_helper_stop();
+    if (!is_empty) /* freeing stalls the streams */
+        return;
+    mailboxes_clear();
+    runtime_trim_pool();
+}
+
+static void cuda_evict(void) {
     runtime_enter();
     fft_clear();
     device_tables_clear();
-    mailboxes_clear();
-}
-
-static void cuda_get_usage(engine_usage *usage) {
-    usage->working_bytes = memory_bytes_in_use();
-    usage->capacity_bytes = runtime_memory_bytes();
-    usage->fft_plans = fft_count();
+    cuda_rest(true);
 }
 
 static coulomb_status cuda_pin(void *memory, size_t bytes, fault *why) {
@@ -84,7 +88,8 @@ static coulomb_status launch(instance *self, step_kind kind, fault *why) {
         kind = KIND_PLAIN;
     self->is_sorting = kind == KIND_SORTING;
     self->idle_polls = 0;
-    TRY_CUDA(cudaGraphLaunch(self->graph[kind], self->stream));
+    TRY_CUDA(
+        cudaGraphLaunch((self->is_timed ? self->timed_graph : self->graph)[kind], self->stream));
     return COULOMB_OK;
 }
 
@@ -105,6 +110,7 @@ static void cuda_forward_positions(instance *self, size_t from_byte, size_t to_b
 static void prepare(instance *self, const step_input *step, size_t forwarded_bytes, bool is_alone) {
     runtime_enter();
     self->mail->step = *step;
+    self->is_timed = (step->flags & STEP_TIMED) && self->timed_graph[KIND_PLAIN];
     list_age_follow(&self->age, self->work, step);
     write_heads(self, step,
                 forwarded_bytes < self->forwarded_bytes ? forwarded_bytes : self->forwarded_bytes,
@@ -167,6 +173,10 @@ static coulomb_status cuda_run(instance *self, const step_input *step, step_prob
                                        : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
 }
 
+static const double *cuda_stage_seconds(const instance *self) {
+    return self->is_timed ? self->mail->stage_seconds : NULL;
+}
+
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
     .has_mixed_precision = true,
@@ -179,8 +189,10 @@ const backend coulombd_backend = {
              .direct_term = 0.0015,
              .buffer = 0.72},
     .open = cuda_open,
-    .close = cuda_close,
-    .get_usage = cuda_get_usage,
+    .close = cuda_evict,
+    .count_fft_plans = fft_count,
+    .rest = cuda_rest,
+    .evict = cuda_evict,
     .is_broken = runtime_is_broken,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
@@ -192,6 +204,8 @@ const backend coulombd_backend = {
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,
+    .prepare_timing = instance_prepare_timing,
+    .stage_seconds = cuda_stage_seconds,
     .open_lane = cuda_open_lane,
     .close_lane = cuda_close_lane,
     .start_part = cuda_start_part,

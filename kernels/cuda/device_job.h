@@ -59,6 +59,7 @@ typedef struct upkeep {
 typedef struct mailbox {
     step_head head[MAX_LOAD_BLOCKS];
     step_input step;
+    double stage_seconds[STAGES]; /* of a timed step */
     alignas(128) upkeep report;
     step_problem outcome; /* OUTCOME_PENDING until the step's last kernel writes it */
 } mailbox;
@@ -81,6 +82,8 @@ typedef struct device_state {
         force_shares[STATES]; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
     unsigned loads_done;
+
+    unsigned long long stage_began, stage_nanoseconds[STAGES];
 } device_state;
 
 /* A cluster and its pair list. See list.cuh. */
@@ -217,6 +220,7 @@ cudaError_t launch_gather_tiles(const device_channel *channel, const double *hos
 cudaError_t launch_load_probes(const device_job *job, cudaStream_t stream);
 cudaError_t launch_sum_probes(const device_job *job, const pair_law *law, cudaStream_t stream);
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream);
+cudaError_t launch_stamp(const device_job *job, int ended_stage, bool is_last, cudaStream_t stream);
 cudaError_t launch_publish(const device_job *job, cudaStream_t stream);
 
 #ifdef __cplusplus

@@ -1,16 +1,14 @@
 #include "kernels/cuda/fft.h"
 
+#include "kernels/cuda/fft_helper.h"
 #include "kernels/cuda/runtime.h"
 
-#include <cufft.h>
 #include <stdlib.h>
 
 struct fft_plans {
     pthread_mutex_t lock; /* a plan holds one stream and work area at a time */
-    cufftHandle plan[2];
-    int created;
+    fft_pair pair;
     bool is_double;
-    size_t work_bytes;
 };
 
 static pthread_rwlock_t captures = PTHREAD_RWLOCK_INITIALIZER;
@@ -35,38 +33,21 @@ static coulomb_status fft_status(cufftResult result, fault *why) {
 static void destroy_plans(void *value) {
     fft_plans *plans = value;
     pthread_rwlock_wrlock(&captures);
-    for (int i = 0; i < plans->created; i++)
-        cufftDestroy(plans->plan[i]);
+    fft_pair_destroy(&plans->pair);
     pthread_rwlock_unlock(&captures);
     pthread_mutex_destroy(&plans->lock);
     free(plans);
 }
 
-static coulomb_status plan_both_ways(const int32_t edge[3], bool is_double, fft_plans *plans,
-                                     fault *why) {
-    plans->is_double = is_double;
-    const cufftType type[2] = {is_double ? CUFFT_D2Z : CUFFT_R2C,
-                               is_double ? CUFFT_Z2D : CUFFT_C2R};
-    for (int i = 0; i < 2; i++) {
-        size_t bytes = 0;
-        TRY(fft_status(cufftCreate(&plans->plan[i]), why));
-        plans->created++;
-        TRY(fft_status(cufftSetAutoAllocation(plans->plan[i], 0), why));
-        TRY(fft_status(cufftMakePlan3d(plans->plan[i], edge[0], edge[1], edge[2], type[i], &bytes),
-                       why));
-        plans->work_bytes = bytes > plans->work_bytes ? bytes : plans->work_bytes;
-    }
-    return COULOMB_OK;
-}
-
 static coulomb_status make_plans(cache_key key, const void *source, void **value, fault *why) {
-    (void)source;
+    const fft_size *size = source;
+    (void)key;
     fft_plans *plans = calloc(1, sizeof *plans);
     if (!plans)
         return FAIL_MEMORY(why);
     pthread_mutex_init(&plans->lock, NULL);
-    const coulomb_status status =
-        plan_both_ways(key.part, key.part[3] == COULOMB_PRECISION_DOUBLE, plans, why);
+    plans->is_double = size->is_double;
+    const coulomb_status status = fft_status(fft_pair_make(*size, &plans->pair), why);
     if (status == COULOMB_OK)
         *value = plans;
     else
@@ -79,10 +60,14 @@ static cache plan_cache = {.lock = PTHREAD_MUTEX_INITIALIZER,
                            .destroy = destroy_plans,
                            .idle_limit = 64};
 
-coulomb_status fft_acquire(const int grid[3], int32_t precision, fft_plans **out, fault *why) {
+coulomb_status fft_acquire(const int grid[3], int32_t precision, bool has_company, fft_plans **out,
+                           fault *why) {
     const cache_key key = {{grid[0], grid[1], grid[2], precision}};
     void *value = NULL;
-    TRY(cache_acquire(&plan_cache, key, NULL, &value, why));
+    const fft_size size = {{grid[0], grid[1], grid[2]}, precision == COULOMB_PRECISION_DOUBLE};
+    if (has_company && !cache_holds(&plan_cache, key))
+        fft_helper_compile(size);
+    TRY(cache_acquire(&plan_cache, key, &size, &value, why));
     *out = value;
     return COULOMB_OK;
 }
@@ -92,12 +77,12 @@ void fft_release(fft_plans *plans) {
 }
 
 size_t fft_work_bytes(const fft_plans *plans) {
-    return plans->work_bytes;
+    return plans->pair.work_bytes;
 }
 
 static cufftResult execute(const fft_plans *plans, fft_direction direction, void *grid,
                            void *spectrum) {
-    const cufftHandle plan = plans->plan[direction];
+    const cufftHandle plan = plans->pair.plan[direction];
     if (direction == FFT_FORWARD)
         return plans->is_double ? cufftExecD2Z(plan, grid, spectrum)
                                 : cufftExecR2C(plan, grid, spectrum);
@@ -107,7 +92,7 @@ static cufftResult execute(const fft_plans *plans, fft_direction direction, void
 
 coulomb_status fft_capture(fft_plans *plans, fft_direction direction, void *grid, void *spectrum,
                            void *work_area, cudaStream_t stream, fault *why) {
-    const cufftHandle plan = plans->plan[direction];
+    const cufftHandle plan = plans->pair.plan[direction];
     pthread_mutex_lock(&plans->lock);
     cufftResult result = cufftSetStream(plan, stream);
     if (result == CUFFT_SUCCESS)

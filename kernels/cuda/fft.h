@@ -9,7 +9,9 @@
 typedef struct fft_plans fft_plans;
 typedef enum fft_direction { FFT_FORWARD, FFT_BACKWARD } fft_direction;
 
-coulomb_status fft_acquire(const int grid[3], int32_t precision, fft_plans **out, fault *why);
+/* With company, a new size takes longer, but stalls nobody. */
+coulomb_status fft_acquire(const int grid[3], int32_t precision, bool has_company, fft_plans **out,
+                           fault *why);
 
 /* Accepts NULL. The graphs that captured the plans must be gone. */
 void fft_release(fft_plans *plans);

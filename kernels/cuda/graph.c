@@ -14,6 +14,7 @@ enum { BRANCH_PAIRS = PASSES, BRANCHES };
 typedef struct recorder {
     const instance *system;
     step_kind kind;
+    bool is_timed;               /* so all goes on one stream, with a stamp after each stage */
     cudaStream_t side[BRANCHES]; /* NULL unless forked */
     cudaEvent_t mark;
 } recorder;
@@ -27,7 +28,7 @@ static coulomb_status follow(const recorder *self, cudaStream_t first, cudaStrea
 
 static coulomb_status fork_off(recorder *self, int branch, fault *why) {
     const instance *system = self->system;
-    if (device_traits.is_serial)
+    if (device_traits.is_serial || self->is_timed)
         return COULOMB_OK;
     TRY_CUDA(cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
                                           system->side_priority - (branch != BRANCH_PAIRS)));
@@ -36,6 +37,12 @@ static coulomb_status fork_off(recorder *self, int branch, fault *why) {
 
 static cudaStream_t stream_of(const recorder *self, int branch) {
     return self->side[branch] ? self->side[branch] : self->system->stream;
+}
+
+static cudaError_t end_stage(const recorder *self, int stage) {
+    return self->is_timed
+               ? launch_stamp(&self->system->on_device, stage, false, self->system->stream)
+               : cudaSuccess;
 }
 
 static coulomb_status record_cufft(const instance *self, const device_channel *pass,
@@ -51,23 +58,29 @@ static coulomb_status record_cufft(const instance *self, const device_channel *p
     return COULOMB_OK;
 }
 
-static coulomb_status record_far_field(const instance *self, const device_channel *pass,
+static coulomb_status record_far_field(const recorder *self, const device_channel *pass,
                                        cudaStream_t stream, fault *why) {
-    if (uses_waves(&self->work->channel[pass->which])) {
+    const job_channel *work = &self->system->work->channel[pass->which];
+    if (uses_waves(work)) {
         TRY_CUDA(launch_solve_modes(pass, stream));
         TRY_CUDA(launch_sum_modes(pass, stream));
+        TRY_CUDA(end_stage(self, STAGE_SOLVE));
         return COULOMB_OK;
     }
-    const double *window = self->work->channel[pass->which].window->value;
-    TRY_CUDA(launch_spread(pass, window, stream));
+    TRY_CUDA(launch_spread(pass, work->window->value, stream));
+    TRY_CUDA(end_stage(self, STAGE_SPREAD));
     if (pass->has_own_transform)
         TRY_CUDA(launch_transforms(pass, stream));
     else
-        TRY(record_cufft(self, pass, stream, why));
+        TRY(record_cufft(self->system, pass, stream, why));
+    TRY_CUDA(end_stage(self, STAGE_SOLVE));
+    if (!pass->is_ik && !pass->gathers_early)
+        return COULOMB_OK;
     if (pass->is_ik)
         TRY_CUDA(launch_gather(pass, stream));
-    else if (pass->gathers_early)
-        TRY_CUDA(launch_gather_tiles(pass, window, stream));
+    else
+        TRY_CUDA(launch_gather_tiles(pass, work->window->value, stream));
+    TRY_CUDA(end_stage(self, STAGE_FINISH));
     return COULOMB_OK;
 }
 
@@ -76,12 +89,15 @@ static coulomb_status record_pairs(const recorder *self, cudaStream_t stream, fa
     const job_channel *work = self->system->work->channel;
     if (on_device->channel[PASS_STATE_B].clusters)
         TRY_CUDA(launch_follow_sort(&on_device->channel[PASS_STATE_B], stream));
-    if (on_device->built_atom && self->kind == KIND_SORTING)
+    if (on_device->built_atom && self->kind == KIND_SORTING) {
         TRY_CUDA(launch_search(on_device, stream));
+        TRY_CUDA(end_stage(self, STAGE_SEARCH));
+    }
     for (int state = 0; state < on_device->constants.states; state++)
         if (uses_direct_sum(&work[CHANNEL_COULOMB]))
             TRY_CUDA(launch_direct(&on_device->channel[pass_of_state(state)], stream));
     TRY_CUDA(launch_pairs(on_device, &work[CHANNEL_COULOMB].law, &work[CHANNEL_VDW].law, stream));
+    TRY_CUDA(end_stage(self, STAGE_PAIRS));
     return COULOMB_OK;
 }
 
@@ -107,10 +123,14 @@ static coulomb_status record_probes(const instance *self, fault *why) {
 /* Branches start in the order in which they were recorded, so the longest chain comes first. */
 static coulomb_status record(recorder *self, fault *why) {
     const instance *system = self->system;
+    TRY_CUDA(end_stage(self, STAGE_NONE));
     TRY_CUDA(launch_load(&system->on_device, self->kind, system->stream));
+    TRY_CUDA(end_stage(self, STAGE_LOAD));
     const device_channel *pass = system->on_device.channel;
-    if (self->kind == KIND_SORTING)
+    if (self->kind == KIND_SORTING) {
         TRY_CUDA(launch_sort(&system->on_device, system->stream));
+        TRY_CUDA(end_stage(self, STAGE_SORT));
+    }
     if (pass[CHANNEL_COULOMB].mesh_row_count)
         TRY(fork_off(self, BRANCH_PAIRS, why));
     for (int p = CHANNEL_COULOMB + 1; p < PASSES; p++)
@@ -118,14 +138,18 @@ static coulomb_status record(recorder *self, fault *why) {
             TRY(fork_off(self, p, why));
     for (int p = 0; p < PASSES; p++)
         if (pass[p].mesh_row_count)
-            TRY(record_far_field(system, &pass[p], stream_of(self, p), why));
+            TRY(record_far_field(self, &pass[p], stream_of(self, p), why));
     TRY(record_pairs(self, stream_of(self, BRANCH_PAIRS), why));
     for (int branch = 0; branch < BRANCHES; branch++)
         if (self->side[branch])
             TRY(follow(self, self->side[branch], system->stream, why));
-    if (system->on_device.io.max_probes)
+    if (system->on_device.io.max_probes) {
         TRY(record_probes(system, why));
+        TRY_CUDA(end_stage(self, STAGE_PROBES));
+    }
     TRY_CUDA(launch_finish(&system->on_device, system->stream));
+    if (self->is_timed)
+        TRY_CUDA(launch_stamp(&system->on_device, STAGE_FINISH, true, system->stream));
     TRY_CUDA(launch_publish(&system->on_device, system->stream));
     return COULOMB_OK;
 }
@@ -140,8 +164,9 @@ static coulomb_status capture(recorder *self, cudaGraph_t *graph, fault *why) {
     return recorded ? recorded : ended;
 }
 
-coulomb_status graph_build(const instance *self, step_kind kind, cudaGraphExec_t *out, fault *why) {
-    recorder recording = {.system = self, .kind = kind};
+coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
+                           cudaGraphExec_t *out, fault *why) {
+    recorder recording = {.system = self, .kind = kind, .is_timed = is_timed};
     cudaGraph_t graph = NULL;
     fft_begin_capture();
     coulomb_status status = capture(&recording, &graph, why);

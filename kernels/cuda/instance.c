@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to this size a system's stream goes ahead of larger ones'. */
-static const int small_system_atoms = 50000;
+/* Up to each of these sizes a system's stream goes ahead of larger ones'. */
+static const int small_system_atoms = 50000, medium_system_atoms = 500000;
 
 /* Clusters are shared among warps until there are this many. Timed on an H100. */
 static const int enough_warps = 2000;
@@ -115,9 +115,9 @@ static coulomb_status acquire_tables(instance *self, int which, fault *why) {
     for (int axis = 0; axis < 3; axis++)
         TRY(device_table_acquire(work->deconvolution[axis], whole->precision,
                                  &out->deconvolution[axis], why));
-    return out->has_own_transform
-               ? COULOMB_OK
-               : fft_acquire(work->grid, whole->precision, &self->fft[which], why);
+    return out->has_own_transform ? COULOMB_OK
+                                  : fft_acquire(work->grid, whole->precision, whole->has_company,
+                                                &self->fft[which], why);
 }
 
 static void release_tables(const instance *self, int which) {
@@ -160,26 +160,33 @@ static coulomb_status map_host_memory(instance *self, fault *why) {
 }
 
 static void destroy_graphs(cudaGraphExec_t graph[STEP_KINDS]) {
-    for (int kind = 0; kind < STEP_KINDS; kind++)
+    for (int kind = 0; kind < STEP_KINDS; kind++) {
         if (graph[kind])
             cudaGraphExecDestroy(graph[kind]);
+        graph[kind] = NULL;
+    }
 }
 
-/* Replaces all the graphs or none. */
-static coulomb_status build_graphs(instance *self, fault *why) {
+/* Replaces all the graphs of that sort or none. */
+static coulomb_status build_graphs(instance *self, bool are_timed, fault *why) {
     const job_channel *channel = self->work->channel;
     const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
     const step_kind first = sorts ? KIND_SORTING : KIND_PLAIN,
                     last = self->work->is_trial ? first : KIND_STILL;
-    cudaGraphExec_t made[STEP_KINDS] = {NULL};
+    cudaGraphExec_t made[STEP_KINDS] = {NULL}, *kept = are_timed ? self->timed_graph : self->graph;
     coulomb_status status = COULOMB_OK;
     self->on_device.channel[PASS_STATE_B].pool = self->on_device.channel[CHANNEL_COULOMB].pool;
     for (step_kind kind = first; kind <= last && status == COULOMB_OK; kind++)
-        status = graph_build(self, kind, &made[kind], why);
-    destroy_graphs(status == COULOMB_OK ? self->graph : made);
+        status = graph_build(self, kind, are_timed, &made[kind], why);
+    destroy_graphs(status == COULOMB_OK ? kept : made);
     TRY(status);
-    memcpy(self->graph, made, sizeof made);
+    memcpy(kept, made, sizeof made);
     return COULOMB_OK;
+}
+
+coulomb_status instance_prepare_timing(instance *self, fault *why) {
+    runtime_enter();
+    return self->timed_graph[KIND_PLAIN] ? COULOMB_OK : build_graphs(self, true, why);
 }
 
 /* The graphs hold the pools' addresses, so they are made anew. */
@@ -188,6 +195,7 @@ coulomb_status instance_make_room(instance *self, fault *why) {
     device_channel *channel = self->on_device.channel;
     const device_channel before[CHANNELS] = {channel[CHANNEL_COULOMB], channel[CHANNEL_VDW]};
     coulomb_status status = COULOMB_OK;
+    destroy_graphs(self->timed_graph);
     for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
         if (self->last.list_chunks[c] > channel[c].pool_chunks) {
             channel[c].pool_chunks =
@@ -195,7 +203,7 @@ coulomb_status instance_make_room(instance *self, fault *why) {
             status = memory_take_pool(self, channel[c].pool_chunks, &channel[c].pool, why);
         }
     if (status == COULOMB_OK)
-        status = build_graphs(self, why);
+        status = build_graphs(self, false, why);
     for (int c = 0; c < CHANNELS; c++) {
         const device_channel *spare = status == COULOMB_OK ? &before[c] : &channel[c];
         if (channel[c].pool != before[c].pool)
@@ -221,7 +229,9 @@ static coulomb_status open_stream(instance *self, fault *why) {
     int least_urgent = 0, most_urgent = 0;
     TRY_CUDA(cudaDeviceGetStreamPriorityRange(&least_urgent, &most_urgent));
     /* The mesh is a chain of short kernels. It goes ahead of the pairs, which fill its gaps. */
-    self->side_priority = least_urgent - (self->work->atoms <= small_system_atoms ? 2 : 0);
+    const int atoms = self->work->atoms;
+    const int rank = (atoms <= small_system_atoms) + (atoms <= medium_system_atoms);
+    self->side_priority = least_urgent - (self->work->is_trial ? 0 : 2 * rank);
     TRY_CUDA(cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
                                           self->side_priority - 1));
     return COULOMB_OK;
@@ -268,6 +278,7 @@ void instance_destroy(instance *self) {
         cudaStreamDestroy(self->stream);
     }
     destroy_graphs(self->graph);
+    destroy_graphs(self->timed_graph);
     mailbox_give_back(self->mail);
     for (int c = 0; c < CHANNELS; c++)
         release_tables(self, c);

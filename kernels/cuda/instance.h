@@ -17,11 +17,12 @@ struct instance {
 
     cudaStream_t stream;
     int side_priority;
-    cudaGraphExec_t graph[STEP_KINDS]; /* each NULL if the job never needs it */
+    cudaGraphExec_t graph[STEP_KINDS];       /* each NULL if the job never needs it */
+    cudaGraphExec_t timed_graph[STEP_KINDS]; /* all NULL until they are asked for */
 
     list_age age;
     upkeep last; /* of the latest step */
-    bool is_sorting, is_repeating;
+    bool is_sorting, is_repeating, is_timed;
     unsigned long long fresh_spread_work;
     unsigned idle_polls;
     size_t forwarded_bytes;
@@ -30,6 +31,7 @@ struct instance {
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
 coulomb_status instance_make_room(instance *self, fault *why);
+coulomb_status instance_prepare_timing(instance *self, fault *why);
 
 /* Allocates and fills the arrays of a job that has been described, but for the pools. */
 coulomb_status memory_provide(instance *self, fault *why);
@@ -40,8 +42,8 @@ coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint3
 void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool);
 
 void memory_release(instance *self);
-uint64_t memory_bytes_in_use(void);
 
-coulomb_status graph_build(const instance *self, step_kind kind, cudaGraphExec_t *out, fault *why);
+coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
+                           cudaGraphExec_t *out, fault *why);
 
 #endif

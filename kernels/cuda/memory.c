@@ -4,12 +4,6 @@
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
-static _Atomic uint64_t bytes_in_use;
-
-uint64_t memory_bytes_in_use(void) {
-    return bytes_in_use;
-}
-
 /* Cuts arrays from one allocation. Without memory it only adds up their sizes. */
 typedef struct carver {
     char *memory;
@@ -166,11 +160,20 @@ static carver carve_all(instance *self) {
     return from;
 }
 
+static void refund(instance *self, size_t bytes) {
+    self->work->memory->give_back(self->work->memory, bytes);
+    self->bytes -= bytes;
+}
+
 static coulomb_status take(instance *self, size_t bytes, void **out, fault *why) {
-    TRY_CUDA(cudaMallocAsync(out, bytes, self->stream));
+    TRY(self->work->memory->take(self->work->memory, bytes, why));
     self->bytes += bytes;
-    bytes_in_use += bytes;
-    return COULOMB_OK;
+    const cudaError_t error = cudaMallocAsync(out, bytes, self->stream);
+    if (error != cudaSuccess) {
+        *out = NULL;
+        refund(self, bytes);
+    }
+    return cuda_status(error, "cudaMallocAsync", why);
 }
 
 coulomb_status memory_provide(instance *self, fault *why) {
@@ -198,8 +201,7 @@ void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool)
     if (!pool)
         return;
     cudaFreeAsync(pool, self->stream);
-    self->bytes -= chunks * chunk_bytes;
-    bytes_in_use -= chunks * chunk_bytes;
+    refund(self, chunks * chunk_bytes);
 }
 
 void memory_release(instance *self) {
@@ -208,5 +210,5 @@ void memory_release(instance *self) {
                          self->on_device.channel[c].pool);
     if (self->memory)
         cudaFreeAsync(self->memory, self->stream);
-    bytes_in_use -= self->bytes;
+    refund(self, self->bytes);
 }

@@ -15,13 +15,14 @@ static const int early_starts_version = 12030;
 struct device_traits device_traits;
 
 static int device_in_use;
+static cudaMemPool_t pool;
 static uint64_t memory_bytes;
 static atomic_bool broken;
 
 /* After these, CUDA serves only a new process. */
 static bool is_fatal(cudaError_t error) {
     static const int fatal[] = {214, 220, 226, 700, 702, 710, 714, 715,
-                                716, 717, 718, 719, 721, 810, 911};
+                                716, 717, 718, 719, 721, 810, 911, 999};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
         if ((int)error == fatal[i])
             return true;
@@ -54,7 +55,6 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     TRY_CUDA(get_kernels_target(&capability));
 
     struct cudaDeviceProp properties;
-    cudaMemPool_t pool;
     uint64_t kept = pool_keeps_bytes;
     TRY_CUDA(cudaGetDeviceProperties(&properties, device));
     TRY_CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
@@ -67,7 +67,7 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     device_traits.starts_early = capability >= 90 && !device_traits.is_serial &&
                                  driver >= early_starts_version &&
                                  CUDART_VERSION >= early_starts_version;
-    memory_bytes = properties.totalGlobalMem;
+    memory_bytes = info->capacity_bytes = properties.totalGlobalMem;
     snprintf(info->device, sizeof info->device, "%.120s", properties.name);
     info->needs_polling = true;
     return COULOMB_OK;
@@ -77,6 +77,14 @@ void runtime_enter(void) {
     static _Thread_local bool entered;
     if (!entered)
         entered = cudaSetDevice(device_in_use) == cudaSuccess;
+}
+
+int runtime_device(void) {
+    return device_in_use;
+}
+
+void runtime_trim_pool(void) {
+    cudaMemPoolTrimTo(pool, 0);
 }
 
 bool runtime_is_broken(void) {

@@ -14,6 +14,11 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why);
 /* CUDA keeps the current device for each thread, so every entry to the module calls this. */
 void runtime_enter(void);
 
+int runtime_device(void);
+
+/* Gives freed buffers back to the driver. */
+void runtime_trim_pool(void);
+
 bool runtime_is_broken(void);
 uint64_t runtime_memory_bytes(void);
 

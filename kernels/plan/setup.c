@@ -211,8 +211,10 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
         .precision = values->precision,
         .is_deterministic = request->fixed->options.deterministic != COULOMB_OFF,
         .is_trial = request->is_trial,
+        .has_company = subjects_alive() > 1,
         .allows_overlap = request->allows_overlap,
         .io = request->io,
+        .memory = request->fixed->device_quota,
         .sites = &request->fixed->sites,
     };
     describe_coulomb(request, made);
@@ -236,7 +238,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     for (int c = 0; c < CHANNELS; c++)
         if (uses_mesh(&work->channel[c]))
             TRY(tables_acquire_mesh(&work->channel[c], &request->values[c], why));
-    return active_backend()->create(work, &made->running, why);
+    return backend_create(work, &made->running, why);
 }
 
 coulomb_status setup_create(const setup_request *request, setup **out, fault *why) {
@@ -342,7 +344,7 @@ coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint
     TRY(setup_geometry(made, cell, &step, why));
     TRY(active_backend()->run(made->running, &step, &problem, why));
     if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
-        TRY(active_backend()->make_room(made->running, why));
+        TRY(backend_make_room(made->running, why));
         TRY(active_backend()->run(made->running, &step, &problem, why));
     }
     return problem_explain(problem, why);

@@ -5,8 +5,15 @@
 
 #include <stdlib.h>
 
+static atomic_int alive;
+
+int subjects_alive(void) {
+    return alive;
+}
+
 coulomb_status subject_init(subject *out, const system_request *request, fault *why) {
     const coulomb_options *given = &request->options;
+    alive++;
     *out = (subject){
         .atoms = request->atoms,
         .max_probes = request->io.max_probes,
@@ -14,6 +21,8 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
         .coulomb_constant = request->coulomb_constant,
         .options = *given,
         .cancelled = request->cancelled,
+        .device_quota = request->device_quota,
+        .pinned_quota = request->pinned_quota,
     };
     coulomb_options *options = &out->options;
     if (given->tolerance == 0)
@@ -40,6 +49,7 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
 }
 
 void subject_free(subject *fixed) {
+    alive--;
     listing_free(&fixed->listed);
     sites_free(&fixed->sites);
 }

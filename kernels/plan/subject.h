@@ -21,11 +21,13 @@ typedef struct subject {
     listed_pairs listed;
     vdw_sites sites;
     const atomic_bool *cancelled;
+    quota *device_quota, *pinned_quota;
 } subject;
 
 /* Call subject_free whatever the outcome. */
 coulomb_status subject_init(subject *out, const system_request *request, fault *why);
 void subject_free(subject *fixed);
+int subjects_alive(void);
 
 static inline bool has_all_coulomb_terms(const coulomb_options *options) {
     return options->terms == COULOMB_TERMS_ALL || (options->terms & COULOMB_TERMS) == COULOMB_TERMS;

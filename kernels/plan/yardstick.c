@@ -41,6 +41,7 @@ struct yardstick {
     const snapshot *planned; /* this channel's */
     int channel;
     region scratch;
+    size_t charged_bytes;
     bool is_pinned;
     uint32_t terms;
     int configurations;
@@ -266,7 +267,10 @@ coulomb_status yardstick_open(const subject *fixed, const snapshot *planned, int
     self->planned = &self->all[channel];
     self->channel = channel;
     self->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
-    TRY(region_map(-1, (region_shape){.atoms = (uint64_t)planned->atoms}, &self->scratch, why));
+    const region_shape shape = {.atoms = (uint64_t)planned->atoms};
+    TRY(fixed->pinned_quota->take(fixed->pinned_quota, region_bytes(shape), why));
+    self->charged_bytes = region_bytes(shape);
+    TRY(region_map(-1, shape, &self->scratch, why));
     TRY(engine_pin(self->scratch.header, self->scratch.bytes, why));
     self->is_pinned = true;
     self->all->charges[STATE_A] =
@@ -287,6 +291,7 @@ void yardstick_close(yardstick *self) {
     if (self->is_pinned)
         engine_unpin(self->scratch.header);
     region_unmap(&self->scratch);
+    self->fixed->pinned_quota->give_back(self->fixed->pinned_quota, self->charged_bytes);
     for (int c = 0; c < CONFIGURATIONS; c++)
         free(self->tight[c].forces);
     free(self);

@@ -25,13 +25,14 @@ enum {
     COULOMB_E_LIMIT = 3,        /* the input is past a documented limit */
     COULOMB_E_TOLERANCE = 4,    /* the tolerance cannot be reached */
     COULOMB_E_NO_SERVER = 5,    /* no daemon answers at the endpoint */
-    COULOMB_E_DISCONNECTED = 6, /* the daemon has gone */
+    COULOMB_E_DISCONNECTED = 6, /* the daemon has gone, and the call is not repeated */
     COULOMB_E_TIMEOUT = 7,      /* the call's deadline has passed */
     COULOMB_E_PROTOCOL = 8,     /* a malformed message */
     COULOMB_E_MEMORY = 9,       /* out of host or device memory */
     COULOMB_E_DEVICE = 10,      /* the back end is missing or has failed */
     COULOMB_E_STATE = 11,       /* a call out of order */
     COULOMB_E_SYSTEM = 12,      /* the operating system refused something */
+    COULOMB_E_DENIED = 13,      /* the daemon does not admit this user or key */
 };
 
 /* No daemon of this release takes a larger system. */
@@ -212,10 +213,11 @@ enum {
     COULOMB_STEP_CHECK = 2,  /* first measure the error here, and choose again if it is too large */
 };
 
-/* What happened in a step, as bits. Either means that the system's coulomb_plan has changed. */
+/* What happened in a step, as bits. After any of them the coulomb_plan may be another. */
 enum {
-    COULOMB_NOTE_RECHOSEN = 1, /* the parameters were chosen again */
-    COULOMB_NOTE_CHECKED = 2,  /* the error was measured on this configuration */
+    COULOMB_NOTE_RECHOSEN = 1,  /* the parameters were chosen again */
+    COULOMB_NOTE_CHECKED = 2,   /* the error was measured on this configuration */
+    COULOMB_NOTE_RECOVERED = 4, /* the daemon was lost, and the system has been created anew */
 };
 
 /* The energies and the virial are zero without COULOMB_STEP_ENERGY. */

@@ -1,0 +1,37 @@
+/* Greets all of a directory's daemons at once, and keeps the least loaded. */
+#ifndef CLIENT_DIAL_H
+#define CLIENT_DIAL_H
+
+#include "client/lib/directory.h"
+
+/* A daemon that has answered. */
+typedef struct contact {
+    link_end *link;
+    int place; /* in the directory */
+    coulomb_server_info server;
+    bool shares_regions, shares_with_gpu;
+} contact;
+
+typedef struct dial_attempt {
+    link_end *link; /* NULL once it has answered or failed */
+    bool has_sent;
+} dial_attempt;
+
+/* Starts zeroed. */
+typedef struct dialler {
+    bool is_under_way;
+    double ends;
+    dial_attempt attempt[MAX_ENDPOINTS];
+    contact best;
+    double best_load;
+    fault failures;
+} dialler;
+
+/* Starts, or goes on after COULOMB_E_TIMEOUT. The daemons have patience seconds from the start. */
+coulomb_status dial(dialler *self, const directory *book, double patience, double deadline,
+                    contact *out, fault *why);
+
+/* Gives up on what is under way. */
+void dial_end(dialler *self, bool is_forked);
+
+#endif

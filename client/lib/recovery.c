@@ -1,0 +1,160 @@
+#include "client/lib/recovery.h"
+
+#include "protocol/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The pause between tries doubles up to the second. */
+static const double first_pause = 0.01, longest_pause = 0.25;
+
+/* A request that was under way when this many daemons went may be what ended them. */
+enum { MOST_LOSSES = 2 };
+
+static coulomb_status refuse_repetition(fault *why) {
+    return FAIL(why, COULOMB_E_DISCONNECTED,
+                "the connection to the daemon was lost twice during this request, which may be "
+                "the cause; so it is not repeated");
+}
+
+static void let_go_of_daemon(coulomb_connection *self) {
+    if (self->daemon.link)
+        self->daemon.link->close(self->daemon.link, false);
+    self->daemon.link = NULL;
+    batch_region_unmap(&self->batch_memory);
+    self->overdue_batch_id = 0;
+}
+
+/* Waiting helps with a daemon that is not back yet, or that is full of returning clients. */
+static bool may_pass(const coulomb_connection *self, coulomb_status status) {
+    return status == COULOMB_E_TIMEOUT ||
+           (self->book.place->kind != ENDPOINT_PRIVATE &&
+            (status == COULOMB_E_NO_SERVER || status == COULOMB_E_LIMIT));
+}
+
+static coulomb_status reconnect(coulomb_connection *self, double deadline, fault *why) {
+    if (!connection_is_lost(self))
+        return COULOMB_OK;
+    TRY(connection_check(self, why));
+    let_go_of_daemon(self);
+    double pause = first_pause;
+    for (;;) {
+        contact found;
+        fault cause;
+        const coulomb_status status =
+            dial(&self->redial, &self->book, connection_patience(self), deadline, &found, &cause);
+        if (status == COULOMB_OK) {
+            self->daemon = found;
+            self->generation++;
+            self->lost.status = COULOMB_OK;
+            return COULOMB_OK;
+        }
+        const double left = deadline - clock_seconds();
+        if (!may_pass(self, status))
+            return FAIL(why, status, "the connection to the daemon was lost, and then: %.300s",
+                        cause.text);
+        if (left <= 0)
+            return FAIL(why, COULOMB_E_TIMEOUT,
+                        "the connection to the daemon was lost, and none was back in time: %.300s",
+                        cause.text);
+        const struct timespec nap = clock_span(fmin(pause, left));
+        nanosleep(&nap, NULL);
+        pause = fmin(2 * pause, longest_pause);
+    }
+}
+
+coulomb_status recovery_call(coulomb_connection *connection, repeatable_call call, void *subject,
+                             fault *why) {
+    TRY(connection_check(connection, why));
+    const double deadline = connection_deadline(connection);
+    fault cause;
+    connection_pump(connection, 0, &cause); /* an earlier loss is not this call's doing */
+    for (int losses = 0; losses < MOST_LOSSES; losses++) {
+        TRY(reconnect(connection, deadline, why));
+        const coulomb_status status = call(connection, subject, deadline, &cause);
+        if (status == COULOMB_E_DISCONNECTED && connection->recovers)
+            continue;
+        if (status != COULOMB_OK)
+            *why = cause;
+        return status;
+    }
+    return refuse_repetition(why);
+}
+
+coulomb_status recovery_keep_origin(coulomb_system *system, const message *request, fault *why) {
+    size_t bytes = 1;
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        bytes += request->array[name].size;
+    free(system->origin_arrays);
+    char *next = system->origin_arrays = malloc(bytes);
+    if (!next)
+        return FAIL_MEMORY(why);
+    system->origin = *request;
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        const span array = request->array[name];
+        if (array.data) {
+            system->origin.array[name].data = next;
+            next = mempcpy(next, array.data, array.size);
+        }
+    }
+    return COULOMB_OK;
+}
+
+/* The choice depends on the configuration alone, so a new daemon will make it again. */
+void recovery_follow_plan(coulomb_system *system) {
+    const region *memory = &system->memory;
+    const void *latest[] = {[ARRAY_CELL] = memory->header->cell,
+                            [ARRAY_POSITIONS] = memory->positions,
+                            [ARRAY_CHARGES] = memory->charges,
+                            [ARRAY_CHARGES_B] = memory->charges_b};
+    for (size_t name = 0; name < sizeof latest / sizeof *latest; name++) {
+        const span kept = system->origin.array[name];
+        region_copy((void *)kept.data, latest[name], kept.size);
+    }
+}
+
+static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fault *why) {
+    coulomb_connection *connection = system->connection;
+    message request = system->origin;
+    request.shared = connection->daemon.shares_regions;
+    request.earlier_alpha = system->plan.alpha;
+    request.earlier_cutoff = system->plan.cutoff;
+    const coulomb_status status = connection_send(connection, &request, deadline, why);
+    if (status == COULOMB_OK || status == COULOMB_E_DISCONNECTED) {
+        system->phase = STEP_RESTORING;
+        system->request_id = request.id;
+        system->request_generation = connection->generation;
+    }
+    return status;
+}
+
+coulomb_status recovery_advance(coulomb_system *system, double deadline, fault *why) {
+    coulomb_connection *connection = system->connection;
+    TRY(connection_check(connection, why));
+    const bool is_awaited = system->phase != STEP_UNSENT;
+    if (is_awaited && !connection_is_lost(connection) &&
+        system->request_generation == connection->generation)
+        return connection_pump(connection, deadline, why);
+    const bool is_suspect = is_awaited && ++system->losses[system->phase] == MOST_LOSSES;
+    system->phase = STEP_UNSENT;
+    if (is_suspect) {
+        refuse_repetition(why);
+        region_finish(system->memory.header, system->ticket, why);
+        return COULOMB_OK;
+    }
+    TRY(reconnect(connection, deadline, why));
+    return ask_to_restore(system, deadline, why);
+}
+
+void recovery_take_reply(coulomb_system *system, const message *reply, int fd) {
+    fault cause = reply->error, failure;
+    if (reply->type == MESSAGE_CREATE && system_settle(system, reply, fd, &cause) == COULOMB_OK) {
+        system->phase = STEP_UNSENT;
+        system->is_restored = true;
+        return;
+    }
+    fault_format(&failure, cause.status ? cause.status : COULOMB_E_PROTOCOL,
+                 "the daemon was lost, and the system cannot be created anew: %.300s", cause.text);
+    region_finish(system->memory.header, system->ticket, &failure);
+}

@@ -1,0 +1,94 @@
+#include "server/service.h"
+
+#include "protocol/clock.h"
+#include "server/daemon.h"
+#include "server/events.h"
+#include "server/log.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+static const double feedings_in_a_period = 4;
+
+static watcher signals = {.fd = -1};
+static timer watchdog = {.source.fd = -1};
+static double feeding_seconds;
+static bool is_told_to_stop, is_told_to_reload;
+
+static sigset_t handled_signals(void) {
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    return handled;
+}
+
+void service_block_signals(void) {
+    const sigset_t handled = handled_signals();
+    pthread_sigmask(SIG_BLOCK, &handled, NULL);
+}
+
+static void on_signal(watcher *source) {
+    for (struct signalfd_siginfo caught; read(source->fd, &caught, sizeof caught) > 0;)
+        *(caught.ssi_signo == SIGHUP ? &is_told_to_reload : &is_told_to_stop) = true;
+}
+
+bool service_is_told_to_stop(void) {
+    return is_told_to_stop;
+}
+
+bool service_is_told_to_reload(void) {
+    const bool is_told = is_told_to_reload;
+    is_told_to_reload = false;
+    return is_told;
+}
+
+bool service_is_healthy(void) {
+    return dispatcher_seconds_waiting() < the_daemon.settings.stall_seconds;
+}
+
+static void feed_watchdog(void) {
+    if (service_is_healthy())
+        sd_notify(0, "WATCHDOG=1");
+    else
+        log_line(LOG_ERR, "a step has not ended for %.0f s, so the watchdog goes unfed",
+                 dispatcher_seconds_waiting());
+    timer_start(&watchdog, feeding_seconds);
+}
+
+coulomb_status service_open(fault *why) {
+    const sigset_t handled = handled_signals();
+    signals = (watcher){signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), on_signal};
+    if (signals.fd < 0)
+        return FAIL(why, COULOMB_E_SYSTEM, "signalfd: %s", strerror(errno));
+    TRY(events_watch(&signals, EPOLLIN, why));
+    uint64_t microseconds = 0;
+    if (sd_watchdog_enabled(0, &microseconds) <= 0)
+        return COULOMB_OK;
+    feeding_seconds = 1e-6 * (double)microseconds / feedings_in_a_period;
+    TRY(timer_open(&watchdog, feed_watchdog, why));
+    timer_start(&watchdog, feeding_seconds);
+    return COULOMB_OK;
+}
+
+void service_close(void) {
+    events_drop(&signals);
+    events_drop(&watchdog.source);
+}
+
+void service_tell_ready(void) {
+    sd_notify(0, "READY=1");
+}
+
+void service_tell_reloading(void) {
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%.0f", 1e6 * clock_seconds());
+}
+
+void service_tell_stopping(void) {
+    sd_notify(0, "STOPPING=1");
+}
