@@ -45,6 +45,8 @@ if(COULOMB_SANITIZE)
   target_link_options(project_settings INTERFACE "$<HOST_LINK:${sanitizers}>")
 endif()
 
+include(kernels/cuda/find_cuda.cmake)
+
 add_subdirectory(protocol)
 add_subdirectory(kernels)
 add_subdirectory(server)

@@ -28,7 +28,6 @@ add_backend(cpu
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
 
-include(cuda/find_cuda.cmake)
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
     cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/fft_helper.c cuda/graph.c

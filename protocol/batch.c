@@ -28,8 +28,10 @@ coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fa
     if (request->systems > MAX_BATCH_SYSTEMS)
         return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " systems are past a batch's limit of %d",
                     request->systems, MAX_BATCH_SYSTEMS);
-    TRY(validate_counts(request->atoms, max_atoms < MAX_BATCH_ATOMS ? max_atoms : MAX_BATCH_ATOMS,
-                        0, why));
+    if (request->atoms > MAX_BATCH_ATOMS)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " atoms are past a batch's limit of %d",
+                    request->atoms, MAX_BATCH_ATOMS);
+    TRY(validate_counts(request->atoms, max_atoms, 0, why));
     TRY(validate_array_type(request->array_type, why));
     TRY(validate_coulomb_constant(request->coulomb_constant, why));
     const coulomb_options options = {.tolerance = request->tolerance};

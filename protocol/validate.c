@@ -9,7 +9,8 @@ static const size_t pair_bytes = 2 * sizeof(int32_t);
 coulomb_status validate_counts(uint64_t atoms, uint64_t max_atoms, uint64_t listed_pairs,
                                fault *why) {
     if (atoms > max_atoms)
-        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " atoms are past the limit of %" PRIu64, atoms,
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "%" PRIu64 " atoms are past the limit of %" PRIu64 " (max-atoms)", atoms,
                     max_atoms);
     if (listed_pairs > MAX_LISTED_PAIRS)
         return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " listed pairs are past the limit of %d",

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static json_t *known_or_null(long number) {
@@ -81,7 +82,13 @@ char *report_as_json(const client *asker) {
         "system_count", (json_int_t)accounts_held(RESOURCE_SYSTEMS), "memory", describe_memory(),
         "caches", "fft_plans", describe_cache(caches.fft_plans), "tables",
         describe_cache(caches.tables), "clients", clients, "systems", systems);
-    char *text = failures ? NULL : json_dumps(report, JSON_COMPACT);
+    /* json_dumps returns broken JSON if its buffer cannot grow at a key. */
+    const size_t size = failures ? 0 : json_dumpb(report, NULL, 0, JSON_COMPACT);
+    char *text = size ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(report, text, size, JSON_COMPACT) != size) {
+        free(text);
+        text = NULL;
+    }
     json_decref(report);
     return text;
 }

@@ -176,6 +176,16 @@ static bool identify(zeromq_peer *self, const zmq_msg_t *header, char user[USER_
     return name != NULL;
 }
 
+static void turn_away_for_memory(zmq_msg_t *routing_id) {
+    message reply = {.type = MESSAGE_ERROR};
+    encoded_message encoded;
+    (void)FAIL_MEMORY(&reply.error);
+    reply_encode(&reply, &encoded);
+    if (zmq_msg_send(routing_id, the_zeromq.router, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
+        zmq_send(the_zeromq.router, encoded.header, encoded.header_size, ZMQ_DONTWAIT) < 0)
+        zmq_send(the_zeromq.router, "", 0, ZMQ_DONTWAIT); /* or the next reply would continue it */
+}
+
 client *zeromq_peer_of(zmq_msg_t *routing_id, const zmq_msg_t *header) {
     const size_t size = zmq_msg_size(routing_id);
     zeromq_notice_disconnections();
@@ -186,8 +196,10 @@ client *zeromq_peer_of(zmq_msg_t *routing_id, const zmq_msg_t *header) {
             return each;
     }
     zeromq_peer *self = size <= ROUTING_ID_BYTES ? calloc(1, sizeof *self) : NULL;
-    if (!self)
+    if (!self) {
+        turn_away_for_memory(routing_id);
         return NULL;
+    }
     char user[USER_NAME_BYTES] = "";
     self->base.via = &zeromq_carrier;
     self->fd = zmq_msg_get(header, ZMQ_SRCFD);

@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
   support/direct_open.c support/direct_real.c support/pile.c support/raw_peer.c support/sample.c
-  support/settings.c)
+  support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -18,11 +18,13 @@ function(add_run name backend carrier)
   set_tests_properties(${name}-${backend}-${carrier} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+add_subdirectory(faulty)
+
 add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
-    methods boundaries states probes charges own_arrays)
+    methods boundaries states probes charges own_arrays recovery isolation)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)
@@ -33,7 +35,7 @@ endforeach()
 
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
 
-foreach(name daemon command sizes)
+foreach(name daemon command sizes access limits monitoring soak)
   add_suite(${name})
   foreach(backend cpu cuda)
     add_run(${name} ${backend} local)

@@ -138,13 +138,13 @@ TEST(a_batch_that_times_out_leaves_the_connection_usable) {
     for (int round = 0; round < 2; round++) { /* without a region, and then with one */
         start_good_batch();
         assert_ok(coulomb_set_timeout(impatient, 0.02));
-        assert_int_equal(kill(daemon, SIGSTOP), 0);
+        signal_process(daemon, SIGSTOP);
         if (daemon == world.daemon)
             waitpid(daemon, NULL, WUNTRACED);
         else
             sleep(1);
         const coulomb_status status = coulomb_evaluate_batch(impatient, &all.batch);
-        assert_int_equal(kill(daemon, SIGCONT), 0);
+        signal_process(daemon, SIGCONT);
         assert_int_equal(status, COULOMB_E_TIMEOUT);
         assert_true(pile_is_unanswered(&all));
 

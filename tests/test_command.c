@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CELL "Lattice=\"5 0 0 0 5 0 0 0 5\" "
@@ -20,7 +22,7 @@ static const char *error_stream = "err";
 
 /* Runs a program of the build with words for arguments. Its output goes to the files out and err.
  */
-static int run(const char *words) {
+static pid_t launch(const char *words) {
     char line[sizeof world.build + 256], *arguments[32], *state = NULL;
     const int skipped = snprintf(line, sizeof line, "%s/", world.build);
     snprintf(line + skipped, sizeof line - (size_t)skipped, "%s", words);
@@ -36,7 +38,11 @@ static int run(const char *words) {
         execv(line, arguments);
         _exit(127);
     }
-    return stop_process(child, 0);
+    return child;
+}
+
+static int run(const char *words) {
+    return stop_process(launch(words), 0);
 }
 
 static void make_clean_sample(void) {
@@ -390,6 +396,34 @@ TEST(frames_with_some_terms_each_get_their_own_split) {
     assert_true(strtod(strstr(first + 1, key) + strlen(key), NULL) > 5 * wide);
 }
 
+TEST(the_status_can_be_watched_with_timings) {
+    static outputs got;
+    make_clean_sample();
+    coulomb_system *resident = create(&ions, NULL);
+    unlink("out");
+    const pid_t watcher = launch("bin/coulomb status --watch --interval 0.01 --timings");
+    AWAIT(step_all(resident, &ions, &got) != COULOMB_OK ||
+          strstr(read_file("out"), "microseconds: load"));
+    assert_contains(read_file("out"), " pairs ");
+    coulomb_destroy(resident);
+    AWAIT(strstr(read_file("out"), "systems    0"));
+    assert_int_equal(stop_process(watcher, SIGTERM), 128 + SIGTERM);
+    assert_int_equal(run("bin/coulomb status --interval 1"), 2);
+}
+
+TEST(keygen_makes_keys_that_the_daemon_takes_and_replaces_none) {
+    struct stat secret;
+    assert_int_equal(run("bin/coulomb keygen ./host"), 0);
+    assert_true(stat("host.key", &secret) == 0 && (secret.st_mode & 0777) == 0600);
+    assert_contains(read_file("host.pub"), " host\n");
+    assert_int_equal(run("bin/coulomb keygen host --name other"), 1);
+    assert_contains(read_file("err"), "host.key: File exists");
+    assert_contains(read_file("host.pub"), " host\n");
+    assert_int_equal(run("bin/coulombd --check --secret-key host.key --allowed-keys host.pub"), 0);
+    assert_int_equal(run("bin/coulombd --check --listen tcp://127.0.0.1:1"), 2);
+    assert_int_equal(run("bin/coulomb keygen"), 2);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_users_save_them_read_like_the_clean_one),
@@ -406,6 +440,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_terminal_gets_a_progress_bar),
         cmocka_unit_test(bad_files_are_refused_by_cause_and_leave_the_output_alone),
         cmocka_unit_test(bad_arguments_are_refused_by_name),
+        cmocka_unit_test(the_status_can_be_watched_with_timings),
+        cmocka_unit_test(keygen_makes_keys_that_the_daemon_takes_and_replaces_none),
         cmocka_unit_test(the_summary_and_the_status_are_readable),
         cmocka_unit_test(the_example_prints_the_madelung_constant),
         cmocka_unit_test(the_benchmark_prints_json_with_a_measured_error),

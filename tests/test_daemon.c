@@ -24,26 +24,12 @@ static void assert_serves(coulomb_connection *connection) {
 }
 
 static coulomb_connect_options private_daemon(void) {
-    return (coulomb_connect_options){
-        .size = sizeof(coulomb_connect_options),
-        .endpoint = "private",
-        .backend = strcmp(world.backend, "cpu") == 0 ? COULOMB_BACKEND_CPU : COULOMB_BACKEND_CUDA};
+    return *CONNECT(.endpoint = "private", .backend = world_backend());
 }
 
 static void freeze(pid_t daemon) {
-    kill(daemon, SIGSTOP);
+    signal_process(daemon, SIGSTOP);
     waitpid(daemon, NULL, WUNTRACED);
-}
-
-TEST(tcp_is_served_and_refused_once_the_daemon_has_gone) {
-    const pid_t daemon = start_daemon("--listen", "tcp://127.0.0.1:*", NULL);
-    char endpoint[64] = "";
-    const char *logged = strstr(read_file("daemon.log"), "tcp://");
-    assert_true(logged && sscanf(logged, "%63[^,]", endpoint) == 1);
-    assert_serves(connect_to(endpoint));
-    assert_int_equal(stop_process(daemon, SIGTERM), 0);
-    assert_fails(try_connect(endpoint, &(coulomb_connection *){NULL}), COULOMB_E_NO_SERVER,
-                 endpoint);
 }
 
 TEST(no_daemon_is_no_hang) {
@@ -58,7 +44,10 @@ TEST(a_stuck_daemon_meets_the_deadline_and_a_dead_one_is_noticed) {
     sample_ions(&ions, 20);
     for (int e = 0; e < 2; e++) {
         const pid_t daemon = start_daemon("--listen", own_endpoints[e], NULL);
-        coulomb_connection *connection = connect_to(own_endpoints[e]), *none = NULL;
+        coulomb_connection *connection = NULL, *none = NULL;
+        assert_ok(coulomb_connect(
+            CONNECT(.endpoint = own_endpoints[e], .flags = COULOMB_CONNECT_NO_RECOVERY),
+            &connection));
         coulomb_system *resident = create_on(connection, &ions, NULL);
         freeze(daemon);
         assert_ok(coulomb_set_timeout(connection, 0.05));
@@ -67,7 +56,7 @@ TEST(a_stuck_daemon_meets_the_deadline_and_a_dead_one_is_noticed) {
             .size = sizeof hasty, .endpoint = own_endpoints[e], .timeout = 0.05};
         assert_fails(coulomb_connect(&hasty, &none), COULOMB_E_NO_SERVER, "timed out");
 
-        kill(daemon, SIGCONT);
+        signal_process(daemon, SIGCONT);
         assert_ok(coulomb_set_timeout(connection, 60));
         assert_ok(coulomb_wait(resident, &got.totals));
         assert_right(&ions, &got, 1e-4);
@@ -131,6 +120,27 @@ TEST(flags_override_the_configuration_file) {
     assert_contains(read_file("daemon.log"), "settings:2: there is no setting 'lisen'");
 }
 
+TEST(later_files_override_earlier_ones_and_name_keys_from_their_own_folder) {
+    assert_int_equal(mkdir("etc", 0700), 0);
+    assert_ok(coulomb_make_keys("etc/own.key", "etc/own.pub", "own"));
+    write_file("etc/first", "listen = unix:first\nmax-atoms = 5\nsecret-key = own.key\n");
+    write_file("later", "listen = unix:second\n");
+    const pid_t daemon = start_daemon("--config", "etc/first", "--config-if-exists", "absent",
+                                      "--config-if-exists", "later", NULL);
+    assert_int_not_equal(access("first", F_OK), 0);
+    write_file("later", "listen = unix:third\n");
+    reload_daemon(daemon);
+    assert_contains(read_file("daemon.log"), "wait for a restart");
+    coulomb_connection *connection = connect_to("unix:second");
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    assert_ok(coulomb_get_server_info(connection, &server));
+    assert_int_equal(server.max_atoms, 5);
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+    assert_int_equal(start_daemon("--config", "absent", NULL), -1);
+    assert_contains(last_logged("coulombd: "), "cannot read absent");
+}
+
 TEST(another_back_end_is_refused) {
     coulomb_connect_options options = private_daemon();
     options.endpoint = world.endpoint;
@@ -161,12 +171,12 @@ TEST(a_private_daemon_ends_with_its_connection_or_its_parent) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tcp_is_served_and_refused_once_the_daemon_has_gone),
         cmocka_unit_test(no_daemon_is_no_hang),
         cmocka_unit_test(a_stuck_daemon_meets_the_deadline_and_a_dead_one_is_noticed),
         cmocka_unit_test(only_a_stale_socket_is_replaced),
         cmocka_unit_test(the_default_endpoint_is_the_variable_and_then_the_users_socket),
         cmocka_unit_test(flags_override_the_configuration_file),
+        cmocka_unit_test(later_files_override_earlier_ones_and_name_keys_from_their_own_folder),
         cmocka_unit_test(another_back_end_is_refused),
         cmocka_unit_test(a_private_daemon_ends_with_its_connection_or_its_parent),
     };

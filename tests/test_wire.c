@@ -12,13 +12,7 @@ static raw_peer peer;
 
 static message create_request(void) {
     sample_ions(&ions, 30);
-    return (message){.type = MESSAGE_CREATE,
-                     .id = 7,
-                     .atoms = 30,
-                     .coulomb_constant = 1,
-                     .array = {[ARRAY_CELL] = {ions.cell, sizeof ions.cell},
-                               [ARRAY_POSITIONS] = {ions.positions, 90 * sizeof(double)},
-                               [ARRAY_CHARGES] = {ions.charges, 30 * sizeof(double)}}};
+    return raw_create_request(&ions);
 }
 
 static void assert_error(coulomb_status got, coulomb_status wanted, const char *words) {

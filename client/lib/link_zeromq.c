@@ -13,6 +13,10 @@ static const char monitor_address[] = "inproc://monitor";
 /* A host that dies closes nothing. With these it is given up after half a minute. */
 enum { KEEPALIVE_SECONDS = 10, KEEPALIVE_PROBES = 2, UNACKNOWLEDGED_MS = 30000 };
 
+/* Reconnecting is the library's work. But to switch it off, or to set ZMQ_IMMEDIATE, would drop a
+ * stopping daemon's last replies unread. */
+enum { NEVER_MS = 1000000000 };
+
 enum {
     EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
              ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
@@ -24,8 +28,7 @@ typedef struct zeromq_link {
     void *context, *dealer, *monitor;
     bool is_on_tcp, has_keys;
     fork_guard guard;
-    /* ZeroMQ would reconnect in silence, to a daemon that knows nothing of our systems. */
-    fault end;
+    fault end; /* set once the monitor has told of it */
     zmq_msg_t frame[MAX_FRAMES];
 } zeromq_link;
 
@@ -154,7 +157,8 @@ static bool connect_to(zeromq_link *self, const endpoint *place, const link_keys
     self->context = zmq_ctx_new();
     self->dealer = zmq_socket(self->context, ZMQ_DEALER);
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
-    return set_option(self->dealer, ZMQ_LINGER, 0) && set_option(self->dealer, ZMQ_IMMEDIATE, 1) &&
+    return set_option(self->dealer, ZMQ_LINGER, 0) &&
+           set_option(self->dealer, ZMQ_RECONNECT_IVL, NEVER_MS) &&
            set_option(self->dealer, ZMQ_IPV6, strchr(place->text, '[') != NULL) &&
            watch_host(self->dealer) && (!keys || set_keys(self->dealer, keys)) &&
            set_option(self->monitor, ZMQ_RCVHWM, 0) &&

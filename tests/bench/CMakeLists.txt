@@ -1,5 +1,5 @@
 add_executable(coulomb-bench
-  batch.c clients.c describe.c main.c measure.c stepper.c trajectory.c workload.c)
+  batch.c clients.c describe.c fairness.c main.c measure.c stepper.c trajectory.c workload.c)
 target_compile_definitions(coulomb-bench PRIVATE DATA_FROM_PROGRAM="../${COULOMB_DATA_DIR}")
 target_link_libraries(coulomb-bench PRIVATE command_parts rigid_water)
 
@@ -7,10 +7,7 @@ add_executable(make_water make_water.c trajectory.c)
 target_link_libraries(make_water PRIVATE command_parts rigid_water)
 set_target_properties(make_water PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
-if(TARGET backend_cuda)
-  find_package(CUDAToolkit QUIET)
-endif()
-if(TARGET CUDA::cupti)
+if(COULOMB_HAS_CUDA AND TARGET CUDA::cupti)
   add_library(kernel_tracer MODULE tracer.c)
   target_link_libraries(kernel_tracer PRIVATE project_settings CUDA::cupti)
 endif()

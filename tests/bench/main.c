@@ -2,6 +2,7 @@
  * rules. */
 #include "tests/bench/batch.h"
 #include "tests/bench/clients.h"
+#include "tests/bench/fairness.h"
 #include "tests/bench/measure.h"
 
 #include <libgen.h>
@@ -45,11 +46,12 @@ typedef struct benchmark {
     const char *seed_path, *stem, *mesh_only, *batch, *first_forces;
     unsigned chosen_presets, chosen_variants;
     int clients; /* 0 for the program alone */
+    const preset *beside;
+    int newcomers;
     double seconds;
     coulomb_options options;
     command_line line;
     coulomb_connection *connection;
-
 } benchmark;
 
 static const char *preset_name(int index) {
@@ -102,7 +104,26 @@ static bool print_line(json_t *line) {
     return true;
 }
 
+static workload workload_of(const preset *size, const trajectory *seed) {
+    workload load = {size->name, seed, .has_hydrogen_sites = size->has_hydrogen_sites};
+    memcpy(load.lattice, size->lattice, sizeof load.lattice);
+    return load;
+}
+
+static json_t *measure_beside(const benchmark *self, const job *task) {
+    trajectory seed = {0};
+    const workload load = workload_of(self->beside, &seed);
+    const job large = {&load, task->way, task->options, task->seconds};
+    json_t *line = load_seed(self, self->beside, &seed)
+                       ? measure_fairness(&self->line, task, &large, self->newcomers)
+                       : NULL;
+    trajectory_free(&seed);
+    return line;
+}
+
 static json_t *measure(const benchmark *self, const job *task) {
+    if (self->beside)
+        return measure_beside(self, task);
     if (self->clients)
         return measure_clients(&self->line, task, self->clients);
     return self->first_forces ? measure_first_forces(&self->line, task)
@@ -110,8 +131,7 @@ static json_t *measure(const benchmark *self, const job *task) {
 }
 
 static bool run_variants(const benchmark *self, const preset *size, const trajectory *seed) {
-    workload load = {size->name, seed, .has_hydrogen_sites = size->has_hydrogen_sites};
-    memcpy(load.lattice, size->lattice, sizeof load.lattice);
+    const workload load = workload_of(size, seed);
     coulomb_options options = self->options;
     if (self->mesh_only) { /* the split that GROMACS takes by default at this cutoff */
         options.terms = COULOMB_TERM_MESH;
@@ -140,9 +160,9 @@ static bool run_preset(const benchmark *self, const preset *size) {
 static bool run_all(benchmark *self) {
     if (self->batch)
         return print_line(measure_batch(self->connection, self->options.tolerance, self->seconds));
-    if ((self->clients || self->first_forces) &&
+    if ((self->clients || self->first_forces || self->beside) &&
         strcmp(coulomb_endpoint(self->connection), "private") == 0)
-        return COMPLAIN("--clients and --first-forces need a running daemon, not a private one");
+        return COMPLAIN("--clients, --beside and --first-forces need a running daemon");
     for (int p = 0; p < PRESETS; p++)
         if (self->chosen_presets >> p & 1 && !run_preset(self, &presets[p]))
             return false;
@@ -154,19 +174,19 @@ static bool run_all(benchmark *self) {
     return run_preset(self, &whole);
 }
 
-/* Ends the program unless it is a number of clients. */
-static int count_clients(const char *text) {
-    const double count = flag_number("clients", text);
-    if (count == rint(count) && count <= MOST_CLIENTS)
+/* Ends the program unless it is a count up to the most. */
+static int count_of(const char *name, const char *text, int most) {
+    const double count = text ? flag_number(name, text) : 0;
+    if (count == rint(count) && count <= most)
         return (int)count;
-    say("--clients takes a whole number up to %d, not '%s'", MOST_CLIENTS, text);
+    say("--%s takes a whole number up to %d, not '%s'", name, most, text);
     exit(EXIT_USAGE);
 }
 
 int main(int argc, char **argv) {
     benchmark self = {.options = water_options()};
     self.options.tolerance = 0;
-    const char *systems = NULL, *seconds = "1", *clients = NULL;
+    const char *systems = NULL, *seconds = "1", *clients = NULL, *beside = NULL, *newcomers = NULL;
     const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
         {"systems", 0, "LIST",
@@ -176,6 +196,9 @@ int main(int argc, char **argv) {
         {"variants", 0, "LIST", "of in-place,streamed,own-double,energy-virial,changing-cell",
          &ways},
         {"clients", 0, "N", "processes that step at once; needs a running daemon", &clients},
+        {"beside", 0, "SYSTEM", "time the steps beside a client with that one; needs one too",
+         &beside},
+        {"newcomers", 0, "N", "and then while up to 5 ever larger systems are created", &newcomers},
         {"first-forces", 0, NULL, "time from connecting to the first forces; needs one too",
          &self.first_forces},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
@@ -196,14 +219,17 @@ int main(int argc, char **argv) {
     flags_parse(argc, argv, &self.line);
     if (self.options.tolerance == 0)
         self.options.tolerance = self.batch ? 1e-4 : 5e-4;
-    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) > 1) {
-        say("--clients, --first-forces and --batch exclude each other");
+    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) >
+        1) {
+        say("--clients, --beside, --first-forces and --batch exclude each other");
         return EXIT_USAGE;
     }
     if (systems || !self.stem)
         self.chosen_presets = choose(systems ? systems : "w3k,w24k", preset_name);
     self.chosen_variants = choose(ways, variant_name);
-    self.clients = clients ? count_clients(clients) : 0;
+    self.clients = count_of("clients", clients, MOST_CLIENTS);
+    self.newcomers = count_of("newcomers", newcomers, MOST_NEWCOMERS);
+    self.beside = beside ? &presets[__builtin_ctz(choose(beside, preset_name))] : NULL;
     self.seconds = flag_number("seconds", seconds);
 
     const bool is_well = connect_as_told(&self.line, true, &self.connection) && run_all(&self);

@@ -51,10 +51,14 @@ bool stepper_step(stepper *self) {
                                .forces = self->forces,
                                .flags = way->flags};
     coulomb_result result = COULOMB_INIT(coulomb_result);
+    if (self->is_in_flight)
+        *self->is_in_flight = true;
     const double started = seconds_now();
     const bool is_done = succeeded(coulomb_submit(self->system, &step)) &&
                          succeeded(coulomb_wait(self->system, &result));
     self->microseconds = 1e6 * (seconds_now() - started);
+    if (self->is_in_flight)
+        *self->is_in_flight = false;
     return is_done;
 }
 

@@ -4,6 +4,8 @@
 
 #include "tests/bench/workload.h"
 
+#include <stdatomic.h>
+
 typedef struct variant {
     const char *name;
     int32_t array_type;
@@ -30,7 +32,8 @@ typedef struct stepper {
     float *staged; /* for streaming */
     long first_step, steps;
     double create_microseconds;
-    double microseconds; /* from submit to wait, in the latest step */
+    double microseconds;       /* from submit to wait, in the latest step */
+    atomic_bool *is_in_flight; /* optional; set for that long */
 } stepper;
 
 /* These say why they fail. Call stepper_stop whatever the outcome. */

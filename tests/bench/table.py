@@ -126,6 +126,18 @@ def first_forces(table: Table) -> None:
     table.measure(table.systems("w24k"), "--first-forces")
 
 
+def fairness(table: Table) -> None:
+    """The cache of compiled code starts empty, so that the newcomers' sizes are new."""
+    on_gpu = table.told.backend != "cpu"
+    setting = "--beside w1m --newcomers 5" if on_gpu else "--beside w24k --newcomers 1"
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        table.serving(CUDA_CACHE_PATH=cache) as server,
+    ):
+        for line in table.bench(server, "w3k", setting):
+            table.emit(line)
+
+
 def cpu(table: Table) -> None:
     table.measure(table.systems("w24k"), "", backend="cpu")
 
@@ -206,6 +218,7 @@ SECTIONS = {
     "clients": clients,
     "four-cores": four_cores,
     "first-forces": first_forces,
+    "fairness": fairness,
     "processor": processor,
     "memory": memory,
     "cpu": cpu,

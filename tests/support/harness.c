@@ -10,13 +10,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_SKIPPED = 77, PATIENCE_TICKS = 6000, TICK_MS = 10 };
+enum { EXIT_SKIPPED = 77, MOST_ARGUMENTS = 32 };
 
 test_world world;
 
@@ -73,8 +75,37 @@ const char *read_file(const char *path) {
     return text;
 }
 
+const char *last_logged(const char *words) {
+    const char *last = read_file("daemon.log");
+    assert_contains(last, words);
+    for (const char *next = last; (next = strstr(next, words)); next++)
+        last = next;
+    return last;
+}
+
+pid_t fork_bound(void) {
+    const pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return child;
+}
+
+void *share_memory(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_true(memory != MAP_FAILED);
+    return memory;
+}
+
+bool has_pidfds(void) {
+    return close((int)syscall(SYS_pidfd_open, getpid(), 0)) == 0;
+}
+
+int32_t world_backend(void) {
+    return strcmp(world.backend, "cpu") == 0 ? COULOMB_BACKEND_CPU : COULOMB_BACKEND_CUDA;
+}
+
 static void become_daemon(const char **arguments) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("daemon.log", O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO);
     char notify[sizeof world.folder + 16];
     snprintf(notify, sizeof notify, "%s/notify", world.folder);
@@ -83,23 +114,21 @@ static void become_daemon(const char **arguments) {
     _exit(127);
 }
 
-pid_t start_daemon(const char *first, ...) {
-    char program[sizeof world.build + 16];
-    snprintf(program, sizeof program, "%s/bin/coulombd", world.build);
-    const char *wrapper = getenv("COULOMB_DAEMON");
-    const char *arguments[32] = {wrapper ? wrapper : program, "--backend", world.backend, first};
-    va_list more;
-    va_start(more, first);
-    for (int i = 3; arguments[i]; i++)
-        arguments[i + 1] = va_arg(more, const char *);
-    va_end(more);
-
+int open_notify_socket(void) {
     const struct sockaddr_un address = {AF_UNIX, "notify"};
-    struct pollfd manager = {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), POLLIN, 0};
+    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     unlink(address.sun_path);
-    if (bind(manager.fd, (const struct sockaddr *)&address, sizeof address) != 0)
+    if (bind(fd, (const struct sockaddr *)&address, sizeof address) != 0)
         abort();
-    const pid_t child = fork();
+    return fd;
+}
+
+static pid_t start(const char *path, const char *const *further) {
+    const char *arguments[MOST_ARGUMENTS + 4] = {path, "--backend", world.backend};
+    for (int i = 0; further[i]; i++)
+        arguments[3 + i] = further[i];
+    struct pollfd manager = {open_notify_socket(), POLLIN, 0};
+    const pid_t child = fork_bound();
     if (child == 0)
         become_daemon(arguments);
     char said[32] = "";
@@ -112,6 +141,32 @@ pid_t start_daemon(const char *first, ...) {
     return strcmp(said, "READY=1") == 0 ? child : -1;
 }
 
+pid_t start_program(const char *program, const char *const *arguments) {
+    char path[sizeof world.build + 64];
+    snprintf(path, sizeof path, "%s/%s", world.build, program);
+    return start(path, arguments);
+}
+
+pid_t start_daemon(const char *first, ...) {
+    const char *arguments[MOST_ARGUMENTS] = {first}, *wrapper = getenv("COULOMB_DAEMON");
+    va_list more;
+    va_start(more, first);
+    for (int i = 0; arguments[i]; i++)
+        arguments[i + 1] = va_arg(more, const char *);
+    va_end(more);
+    return wrapper ? start(wrapper, arguments) : start_program("bin/coulombd", arguments);
+}
+
+void signal_process(pid_t process, int signal_number) {
+    assert_true(process > 0 && kill(process, signal_number) == 0);
+}
+
+void reload_daemon(pid_t daemon) {
+    const size_t logged = strlen(read_file("daemon.log"));
+    signal_process(daemon, SIGHUP);
+    AWAIT(strstr(read_file("daemon.log") + logged, "reloaded"));
+}
+
 int stop_process(pid_t process, int signal_number) {
     int status = 0;
     if (process <= 0 || (signal_number && kill(process, signal_number) != 0) ||
@@ -121,9 +176,7 @@ int stop_process(pid_t process, int signal_number) {
 }
 
 coulomb_status try_connect(const char *endpoint, coulomb_connection **out) {
-    return coulomb_connect(
-        &(coulomb_connect_options){.size = sizeof(coulomb_connect_options), .endpoint = endpoint},
-        out);
+    return coulomb_connect(CONNECT(.endpoint = endpoint), out);
 }
 
 coulomb_connection *connect_to(const char *endpoint) {
@@ -133,13 +186,18 @@ coulomb_connection *connect_to(const char *endpoint) {
 }
 
 double reported(const char *path) {
+    return reported_on(world.connection, path);
+}
+
+double reported_on(coulomb_connection *connection, const char *path) {
     const char *text = NULL;
-    assert_ok(coulomb_get_report(world.connection, &text));
+    assert_ok(coulomb_get_report(connection, &text));
     json_t *report = json_loads(text, 0, NULL), *part = report;
     char keys[128], *state = NULL;
     snprintf(keys, sizeof keys, "%s", path);
     for (char *key = strtok_r(keys, ".", &state); key; key = strtok_r(NULL, ".", &state))
-        part = json_object_get(part, key);
+        part = json_is_array(part) ? json_array_get(part, strtoul(key, NULL, 10))
+                                   : json_object_get(part, key);
     assert_non_null(part);
     const double value =
         json_is_array(part) ? (double)json_array_size(part) : json_number_value(part);
@@ -169,9 +227,11 @@ static int run_with_daemon(const struct CMUnitTest *tests, size_t count) {
     snprintf(world.endpoint, sizeof world.endpoint, "%s%s/socket",
              world.is_local ? "unix:" : "ipc://", world.folder);
     world.daemon = start_daemon("--listen", world.endpoint, NULL);
+    const coulomb_connect_options *lasting = /* a daemon that dies must fail the suite at once */
+        CONNECT(.endpoint = world.endpoint, .flags = COULOMB_CONNECT_NO_RECOVERY);
     int failures = 1;
     pid_t behind_wrapper = world.daemon;
-    if (world.daemon > 0 && try_connect(world.endpoint, &world.connection) == COULOMB_OK) {
+    if (world.daemon > 0 && coulomb_connect(lasting, &world.connection) == COULOMB_OK) {
         behind_wrapper = (pid_t)reported("pid");
         failures = _cmocka_run_group_tests(world.backend, tests, count, NULL, NULL);
     }
@@ -201,7 +261,9 @@ int run_suite(int argc, char **argv, const struct CMUnitTest *tests, size_t coun
     if (!mkdtemp(world.folder) || chdir(world.folder) != 0)
         return EXIT_FAILURE;
     setenv("XDG_RUNTIME_DIR", world.folder, 1);
-    unsetenv("COULOMB_SERVER");
+    for (const char *const *name = WORDS("COULOMB_SERVER", "COULOMB_KEY", "COULOMB_SERVER_KEY");
+         *name; name++)
+        unsetenv(*name);
     seed_random(1);
     const int status = run_with_daemon(tests, count);
     nftw(world.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);

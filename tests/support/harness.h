@@ -11,7 +11,7 @@
 #include <coulomb.h>
 #include <jansson.h>
 #include <stdbool.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 typedef struct test_world {
     const char *backend;
@@ -34,8 +34,40 @@ int run_suite(int argc, char **argv, const struct CMUnitTest *tests, size_t coun
  * service manager that it is ready, or -1 once it has ended. It logs to daemon.log. */
 pid_t start_daemon(const char *first, ...);
 
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The same for a daemon of the build, such as this one, which obeys tests/faulty/cues.h. */
+#define FAULTY_DAEMON "tests/faulty/bin/coulombd"
+pid_t start_program(const char *program, const char *const *arguments);
+
+/* The socket at which those daemons notify their manager. */
+int open_notify_socket(void);
+
+/* Returns once the daemon has logged that it has reloaded. */
+void reload_daemon(pid_t daemon);
+
+/* daemon.log from the last place that has these words. Lasts until the next read_file. */
+const char *last_logged(const char *words);
+
+/* A fork whose child does not outlive the suite. */
+pid_t fork_bound(void);
+
+/* Zeroed, and the same in children that are forked later. */
+void *share_memory(size_t bytes);
+
+/* Whether this kernel lets the daemon watch its clients' processes. */
+bool has_pidfds(void);
+
+int32_t world_backend(void);
+
+/* Use it in place of kill, which takes the -1 of a failed start to mean every process. */
+void signal_process(pid_t process, int signal_number);
+
 /* Sends the signal, unless it is 0. Returns the exit status, or 128 plus a fatal signal. */
 int stop_process(pid_t process, int signal_number);
+
+#define CONNECT(...)                                                                               \
+    (&(coulomb_connect_options){.size = sizeof(coulomb_connect_options), __VA_ARGS__})
 
 /* Like coulomb_connect. */
 coulomb_status try_connect(const char *endpoint, coulomb_connection **out);
@@ -43,6 +75,13 @@ coulomb_connection *connect_to(const char *endpoint);
 
 /* A number from the daemon's report, or the length of a list, by a path such as "memory.x". */
 double reported(const char *path);
+double reported_on(coulomb_connection *connection, const char *path);
+
+/* Waits, within bounds, for the condition to hold. */
+enum { PATIENCE_TICKS = 12000, TICK_MS = 5 };
+#define AWAIT(condition)                                                                           \
+    for (int tick = 0; !(condition); usleep(1000 * TICK_MS))                                       \
+    _assert_true(tick++ < PATIENCE_TICKS, #condition, __FILE__, __LINE__)
 
 /* Waits, within bounds, for the report to show the value. */
 void await_reported(const char *path, double value);

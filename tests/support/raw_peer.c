@@ -16,6 +16,7 @@ void raw_open(raw_peer *peer) {
         peer->context = zmq_ctx_new();
         peer->dealer = zmq_socket(peer->context, ZMQ_DEALER);
         zmq_setsockopt(peer->dealer, ZMQ_LINGER, &(int){0}, sizeof(int));
+        zmq_setsockopt(peer->dealer, ZMQ_RCVHWM, &(int){16}, sizeof(int)); /* or it reads ahead */
         zmq_setsockopt(peer->dealer, ZMQ_RCVTIMEO, &(int){1000 * PATIENCE_SECONDS}, sizeof(int));
         assert_int_equal(zmq_connect(peer->dealer, world.endpoint), 0);
         return;
@@ -101,4 +102,15 @@ void raw_greet(raw_peer *peer) {
     raw_open(peer);
     const message hello = {.type = MESSAGE_HELLO, .id = 1, .protocol = 1, .region = 1};
     assert_int_equal(raw_call(peer, &hello), COULOMB_OK);
+}
+
+message raw_create_request(const sample *system) {
+    const size_t column = (size_t)system->atoms * sizeof(double);
+    return (message){.type = MESSAGE_CREATE,
+                     .id = 7,
+                     .atoms = (uint64_t)system->atoms,
+                     .coulomb_constant = 1,
+                     .array = {[ARRAY_CELL] = {system->cell, sizeof system->cell},
+                               [ARRAY_POSITIONS] = {system->positions, 3 * column},
+                               [ARRAY_CHARGES] = {system->charges, column}}};
 }

@@ -5,6 +5,7 @@
 
 #include "protocol/framing.h"
 #include "tests/support/harness.h"
+#include "tests/support/sample.h"
 
 typedef struct raw_peer {
     int socket; /* on the local carrier */
@@ -22,5 +23,8 @@ void raw_send(raw_peer *peer, const frames *parts);
 coulomb_status raw_receive(raw_peer *peer);
 coulomb_status raw_call(raw_peer *peer, const message *request);
 void raw_greet(raw_peer *peer);
+
+/* With the id 7. It points into the sample. */
+message raw_create_request(const sample *system);
 
 #endif
