@@ -29,7 +29,7 @@ coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fa
         return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " systems are past a batch's limit of %d",
                     request->systems, MAX_BATCH_SYSTEMS);
     if (request->atoms > MAX_BATCH_ATOMS)
-        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " atoms are past a batch's limit of %d",
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " atoms are past the limit of %d for a batch",
                     request->atoms, MAX_BATCH_ATOMS);
     TRY(validate_counts(request->atoms, max_atoms, 0, why));
     TRY(validate_array_type(request->array_type, why));

@@ -41,3 +41,6 @@ foreach(name daemon command sizes access limits monitoring soak)
     add_run(${name} ${backend} local)
   endforeach()
 endforeach()
+
+# One fills the GPU, and the other reads how full it is.
+set_tests_properties(isolation-cuda-local isolation-cuda-zeromq soak-cuda-local PROPERTIES RUN_SERIAL ON)
