@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo bench test install clean
+.PHONY: all packages demo bench test install deb clean
 
 all: packages
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -24,6 +24,9 @@ test: all
 
 install: all
 	cmake --install $(BUILD)
+
+deb: all
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)
