@@ -31,7 +31,8 @@ target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP:
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
     cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/fft_helper.c cuda/graph.c
-    cuda/instance.c cuda/mailboxes.c cuda/memory.c cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu
+    cuda/instance.c cuda/mailboxes.c cuda/memory.c cuda/pinning.c
+    cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu
     cuda/finish.cu cuda/gather.cu cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu
     cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/stamp.cu
     cuda/transform.cu cuda/waves.cu)

@@ -33,7 +33,7 @@ typedef struct backend {
     void (*evict)(void);         /* frees all that no system is using */
     bool (*is_broken)(void);
     coulomb_status (*pin)(void *memory, size_t bytes, fault *why);
-    void (*unpin)(void *memory);
+    void (*unpin)(void *memory, size_t bytes);
 
     /* The job outlives the instance. The first step has STEP_ALL_NEW. */
     coulomb_status (*create)(const job *work, instance **out, fault *why);

@@ -109,6 +109,6 @@ coulomb_status engine_pin(void *memory, size_t bytes, fault *why) {
     return active->pin(memory, bytes, why);
 }
 
-void engine_unpin(void *memory) {
-    active->unpin(memory);
+void engine_unpin(void *memory, size_t bytes) {
+    active->unpin(memory, bytes);
 }

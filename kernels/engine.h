@@ -44,7 +44,7 @@ job_io engine_io_of(const region *memory);
 
 /* All memory in a job_io must be pinned. */
 coulomb_status engine_pin(void *memory, size_t bytes, fault *why);
-void engine_unpin(void *memory);
+void engine_unpin(void *memory, size_t bytes);
 
 typedef struct engine_system engine_system;
 

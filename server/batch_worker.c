@@ -7,7 +7,7 @@
 
 void batch_desk_free(batch_desk *desk) {
     if (desk->is_pinned)
-        engine_unpin(desk->memory.base);
+        engine_unpin(desk->memory.base, desk->memory.bytes);
     const size_t bytes = desk->memory.bytes;
     batch_region_unmap(&desk->memory);
     account_give_back(desk->payer, RESOURCE_PINNED_MEMORY, bytes);

@@ -63,6 +63,8 @@ static void prepare_process(void) {
     /* Idle OpenMP threads would spin on the clients' cores; many streams want many queues. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+    /* A kernel that is loaded on first use may find the GPU full. */
+    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     if (the_daemon.settings.private_fd) /* its client may be a service, but it is none */
         unsetenv("NOTIFY_SOCKET");
 }

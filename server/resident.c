@@ -162,7 +162,7 @@ void resident_release(resident *system) {
     engine_destroy(system->engine);
     system->engine = NULL;
     if (system->is_pinned)
-        engine_unpin(system->memory.header);
+        engine_unpin(system->memory.header, system->memory.bytes);
     system->is_pinned = false;
     region_unmap(&system->memory);
     drop_frames(system);

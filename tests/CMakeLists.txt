@@ -42,5 +42,8 @@ foreach(name daemon command sizes access limits monitoring soak)
   endforeach()
 endforeach()
 
-# One fills the GPU, and the other reads how full it is.
-set_tests_properties(isolation-cuda-local isolation-cuda-zeromq soak-cuda-local PROPERTIES RUN_SERIAL ON)
+# These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
+foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq
+    soak-cuda-local)
+  set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
+endforeach()

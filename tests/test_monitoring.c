@@ -4,6 +4,7 @@
 #include "tests/support/keys.h"
 #include "tests/support/web.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,13 +15,18 @@
 static sample ions;
 static outputs got, untimed;
 
-/* Reads the notifications that have come, and returns whether this was among them. */
-static bool was_told(int manager, const char *state) {
-    bool is_found = false;
-    for (char said[64];
-         recv(manager, memset(said, 0, sizeof said), sizeof said - 1, MSG_DONTWAIT) > 0;)
-        is_found |= strncmp(said, state, strlen(state)) == 0;
-    return is_found;
+/* Listens for so many ticks, after sending the signal unless that is 0. At other times nobody does,
+ * since a daemon blocks on notifications that are left unread. */
+static bool is_told(const char *state, int ticks, pid_t daemon, int signal_number) {
+    struct pollfd manager = {open_notify_socket(), POLLIN, 0};
+    char said[64] = "";
+    if (signal_number)
+        signal_process(daemon, signal_number);
+    for (int tick = 0; tick < ticks && strncmp(said, state, strlen(state)) != 0; tick++)
+        if (poll(&manager, 1, TICK_MS) > 0)
+            recv(manager.fd, memset(said, 0, sizeof said), sizeof said - 1, 0);
+    close(manager.fd);
+    return strncmp(said, state, strlen(state)) == 0;
 }
 
 TEST(the_watchdog_and_the_health_check_follow_the_dispatcher) {
@@ -28,8 +34,7 @@ TEST(the_watchdog_and_the_health_check_follow_the_dispatcher) {
     const pid_t daemon = start_program(
         FAULTY_DAEMON, WORDS("--listen", "unix:own", "--metrics", "*", "--stall-seconds", "0.5"));
     unsetenv("WATCHDOG_USEC");
-    const int manager = open_notify_socket();
-    AWAIT(was_told(manager, "WATCHDOG=1"));
+    assert_true(is_told("WATCHDOG=1", PATIENCE_TICKS, daemon, 0));
     assert_contains(web_request("GET /health"), "200 OK");
 
     coulomb_connection *connection = connect_to("unix:own");
@@ -37,24 +42,19 @@ TEST(the_watchdog_and_the_health_check_follow_the_dispatcher) {
     ions.has_state_b = true;
     coulomb_system *resident = create_on(connection, &ions, NULL);
     assert_ok(coulomb_submit(resident, STEP(.lambda = CUE_LAMBDA_HOLD)));
-    AWAIT((was_told(manager, ""), strstr(web_request("GET /health"), "stalled")));
+    AWAIT(strstr(web_request("GET /health"), "stalled"));
     assert_contains(web_request("GET /health"), "503");
     assert_int_equal(metric("coulombd_healthy"), 0);
-    was_told(manager, "");
-    usleep(200000);
-    assert_false(was_told(manager, "WATCHDOG=1"));
-    assert_contains(last_logged("a step has not ended"), "unfed");
+    AWAIT(strstr(read_file("daemon.log"), "the watchdog goes unfed"));
+    assert_false(is_told("WATCHDOG=1", 40, daemon, 0));
 
     write_file(CUE_RELEASE, "");
     assert_ok(coulomb_wait(resident, NULL));
-    AWAIT(was_told(manager, "WATCHDOG=1"));
+    assert_true(is_told("WATCHDOG=1", PATIENCE_TICKS, daemon, 0));
     coulomb_disconnect(connection);
-    signal_process(daemon, SIGHUP);
-    AWAIT(was_told(manager, "RELOADING=1"));
-    signal_process(daemon, SIGTERM);
-    AWAIT(was_told(manager, "STOPPING=1"));
+    assert_true(is_told("RELOADING=1", PATIENCE_TICKS, daemon, SIGHUP));
+    assert_true(is_told("STOPPING=1", PATIENCE_TICKS, daemon, SIGTERM));
     assert_int_equal(stop_process(daemon, 0), 0);
-    close(manager);
 }
 
 TEST(the_metrics_count_what_happened) {

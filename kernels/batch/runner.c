@@ -33,7 +33,7 @@ void engine_free_batch_runner(batch_runner *runner) {
         if (each->lane)
             active_backend()->close_lane(each->lane);
         if (each->is_pinned)
-            engine_unpin(each->part);
+            engine_unpin(each->part, sizeof *each->part);
         if (each->part)
             munmap(each->part, sizeof *each->part);
     }

@@ -36,8 +36,8 @@ static coulomb_status cpu_pin(void *memory, size_t bytes, fault *why) {
     return COULOMB_OK;
 }
 
-static void cpu_unpin(void *memory) {
-    (void)memory;
+static void cpu_unpin(void *memory, size_t bytes) {
+    (void)memory, (void)bytes;
 }
 
 static uint64_t cpu_bytes(const instance *self) {

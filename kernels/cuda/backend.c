@@ -4,7 +4,7 @@
 #include "kernels/cuda/fft_helper.h"
 #include "kernels/cuda/instance.h"
 #include "kernels/cuda/mailboxes.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/pinning.h"
 
 #include <string.h>
 
@@ -37,17 +37,6 @@ static void cuda_evict(void) {
     fft_clear();
     device_tables_clear();
     cuda_rest(true);
-}
-
-static coulomb_status cuda_pin(void *memory, size_t bytes, fault *why) {
-    runtime_enter();
-    TRY_CUDA(cudaHostRegister(memory, bytes, cudaHostRegisterMapped));
-    return COULOMB_OK;
-}
-
-static void cuda_unpin(void *memory) {
-    runtime_enter();
-    cudaHostUnregister(memory);
 }
 
 static uint64_t cuda_bytes(const instance *self) {
@@ -100,9 +89,9 @@ static void cuda_forward_positions(instance *self, size_t from_byte, size_t to_b
         return;
     runtime_enter();
     fault ignored;
-    const cudaError_t error =
-        cudaMemcpyAsync(on_device + from_byte, (const char *)self->work->io.positions + from_byte,
-                        to_byte - from_byte, cudaMemcpyHostToDevice, self->stream);
+    const cudaError_t error = copy_pinned_to_device(
+        on_device + from_byte, (const char *)self->work->io.positions + from_byte,
+        to_byte - from_byte, self->stream);
     self->forwarded_bytes =
         cuda_status(error, "cudaMemcpyAsync", &ignored) == COULOMB_OK ? to_byte : from_byte;
 }

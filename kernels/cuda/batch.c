@@ -1,7 +1,7 @@
 #include "kernels/cuda/batch.h"
 
 #include "kernels/cuda/batch_sums.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/pinning.h"
 
 #include <stdlib.h>
 
@@ -44,11 +44,10 @@ coulomb_status cuda_start_part(batch_lane *lane, batch_part *part, fault *why) {
     runtime_enter();
     char *device = (char *)lane->device_part;
     const size_t head = offsetof(batch_part, system) + (size_t)part->systems * sizeof *part->system;
-    TRY_CUDA(cudaMemcpyAsync(device, part, head, cudaMemcpyHostToDevice, lane->stream));
+    TRY_CUDA(copy_pinned_to_device(device, part, head, lane->stream));
     if (part->atoms > 0)
-        TRY_CUDA(cudaMemcpyAsync(device + offsetof(batch_part, atom), part->atom,
-                                 (size_t)part->atoms * sizeof *part->atom, cudaMemcpyHostToDevice,
-                                 lane->stream));
+        TRY_CUDA(copy_pinned_to_device(device + offsetof(batch_part, atom), part->atom,
+                                       (size_t)part->atoms * sizeof *part->atom, lane->stream));
     TRY_CUDA(launch_batch_sums(part, lane->device_part, lane->device_scratch, lane->stream));
     return COULOMB_OK;
 }

@@ -59,6 +59,9 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     TRY_CUDA(cudaGetDeviceProperties(&properties, device));
     TRY_CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
     TRY_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+    if (!properties.canUseHostPointerForRegisteredMem) /* pinned pieces would lie apart */
+        return FAIL(why, COULOMB_E_DEVICE, "%.200s cannot use host addresses for pinned memory",
+                    properties.name);
     int driver = 0;
     TRY_CUDA(cudaDriverGetVersion(&driver));
     device_traits.shared_bytes = (int)properties.sharedMemPerBlockOptin;

@@ -289,7 +289,7 @@ void yardstick_close(yardstick *self) {
     if (!self)
         return;
     if (self->is_pinned)
-        engine_unpin(self->scratch.header);
+        engine_unpin(self->scratch.header, self->scratch.bytes);
     region_unmap(&self->scratch);
     self->fixed->pinned_quota->give_back(self->fixed->pinned_quota, self->charged_bytes);
     for (int c = 0; c < CONFIGURATIONS; c++)
