@@ -3,6 +3,7 @@ project(coulombd VERSION 0.1.0 LANGUAGES C)
 
 set(COULOMB_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(COULOMB_SANITIZE "Run host code under ASan and UBSan" OFF)
+option(COULOMB_CONFIG_FILES "Read configuration files, which needs inih" ON)
 option(COULOMB_WERROR "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,4 +1,3 @@
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
@@ -8,5 +7,13 @@ add_executable(coulombd
   requests.c resident.c service.c shared_file.c socket_path.c zmq_peer.c)
 target_compile_definitions(coulombd PRIVATE MODULES_FROM_PROGRAM="../${COULOMB_MODULE_DIR}")
 target_link_libraries(coulombd PRIVATE
-  engine PkgConfig::JANSSON PkgConfig::INIH PkgConfig::MICROHTTPD PkgConfig::SYSTEMD)
+  engine PkgConfig::JANSSON PkgConfig::MICROHTTPD PkgConfig::SYSTEMD)
 add_dependencies(coulombd backend_cpu)
+
+if(COULOMB_CONFIG_FILES)
+  pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+  target_sources(coulombd PRIVATE config_file.c)
+  target_link_libraries(coulombd PRIVATE PkgConfig::INIH)
+else()
+  target_sources(coulombd PRIVATE config_file_off.c)
+endif()

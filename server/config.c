@@ -2,11 +2,10 @@
 
 #include "protocol/bounds.h"
 #include "protocol/schema.h"
+#include "server/config_file.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
-#include <ini.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -132,7 +131,6 @@ typedef struct source {
     config *out;
     const char *path;
     bool has_listened;
-    fault first;
 } source;
 
 static coulomb_status add_listener(source *from, const char *text, fault *why) {
@@ -185,7 +183,8 @@ static coulomb_status parse_text(const source *from, const setting *which, const
                : FAIL(why, COULOMB_E_LIMIT, "%s has %d bytes at most", which->value.name, room - 1);
 }
 
-static coulomb_status apply(source *from, const char *name, const char *text, fault *why) {
+static coulomb_status apply(void *taker, const char *name, const char *text, fault *why) {
+    source *from = taker;
     for (const setting *each = settings; each < settings + SETTINGS; each++) {
         void *member = (char *)from->out + each->value.offset;
         if (strcmp(each->value.name, name) != 0)
@@ -204,29 +203,10 @@ static coulomb_status apply(source *from, const char *name, const char *text, fa
     return FAIL(why, COULOMB_E_UNSUPPORTED, "there is no setting '%s'", name);
 }
 
-static int take_line(void *user, const char *section, const char *name, const char *value) {
-    source *from = user;
-    if (from->first.status != COULOMB_OK)
-        return 1;
-    if (*section)
-        return !FAIL(&from->first, COULOMB_E_UNSUPPORTED, "there is no section '%s'", section);
-    return apply(from, name, value, &from->first) == COULOMB_OK;
-}
-
-static coulomb_status read_file(const char *path, bool may_be_missing, config *out, fault *why) {
-    source from = {.out = out, .path = path};
-    const int bad_line = ini_parse(path, take_line, &from);
-    if (bad_line < 0 && !(may_be_missing && errno == ENOENT))
-        return FAIL(why, COULOMB_E_SYSTEM, "cannot read %s: %s", path, strerror(errno));
-    if (bad_line > 0)
-        return FAIL(why, COULOMB_E_INVALID, "%s:%d: %s", path, bad_line,
-                    from.first.status ? from.first.text : "expected 'name = value'");
-    return COULOMB_OK;
-}
-
 static coulomb_status take_first(int flag, config *out, fault *why) {
     if (flag == FLAG_CONFIG || flag == FLAG_CONFIG_IF_EXISTS)
-        return read_file(optarg, flag == FLAG_CONFIG_IF_EXISTS, out, why);
+        return config_file_read(optarg, flag == FLAG_CONFIG_IF_EXISTS, apply,
+                                &(source){.out = out, .path = optarg}, why);
     if (flag == FLAG_HELP)
         print_usage();
     if (flag == FLAG_VERSION)

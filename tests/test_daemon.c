@@ -103,7 +103,7 @@ TEST(the_default_endpoint_is_the_variable_and_then_the_users_socket) {
 
 TEST(flags_override_the_configuration_file) {
     write_file("settings", "\xef\xbb\xbf# comment\r\nlisten = unix:configured\r\nmax-atoms = 5\r\n"
-                           "socket-access = group\r\n");
+                           "\t socket-access = group ; for the lab\r\n");
     const pid_t daemon = start_daemon("--max-atoms", "19", "--config", "settings", NULL);
     struct stat socket;
     assert_true(stat("configured", &socket) == 0 && (socket.st_mode & 0777) == 0660);
@@ -118,6 +118,14 @@ TEST(flags_override_the_configuration_file) {
     write_file("settings", "\nlisen = unix:x\n");
     assert_int_equal(start_daemon("--config", "settings", NULL), -1);
     assert_contains(read_file("daemon.log"), "settings:2: there is no setting 'lisen'");
+
+    char lengthy[1024];
+    snprintf(lengthy, sizeof lengthy, "#%300s\nmax-atoms = 1%0300d\n", "x = y", 0);
+    write_file("settings", lengthy);
+    assert_int_equal(start_daemon("--config", "settings", NULL), -1);
+    assert_contains(last_logged("coulombd: "), "settings:2: the line is longer than");
+    assert_int_equal(start_daemon("--config", ".", NULL), -1);
+    assert_contains(last_logged("coulombd: "), "cannot read .: Is a directory");
 }
 
 TEST(later_files_override_earlier_ones_and_name_keys_from_their_own_folder) {
