@@ -9,6 +9,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+# Idle BLAS threads spin, and take the cores from the daemon.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import numpy as np
 from ewald import ewald
 
