@@ -41,7 +41,7 @@ target_compile_options(project_settings INTERFACE
 target_link_libraries(project_settings INTERFACE m Threads::Threads)
 if(COULOMB_SANITIZE)
   set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow
-                 -fno-sanitize-recover=all -g)
+                 -fno-sanitize-recover=all -g1)
   target_compile_options(project_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
   target_link_options(project_settings INTERFACE "$<HOST_LINK:${sanitizers}>")
 endif()

@@ -1,6 +1,6 @@
 add_library(engine STATIC
   batch/intake.c batch/runner.c batch/split.c
-  cache.c engine.c system.c
+  cache.c engine.c system.c waits.c
   plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/distances.c plan/enclosure.c
   plan/error_model.c plan/fit.c plan/grid_sizes.c plan/ladder.c plan/laws.c plan/layout.c
   plan/listing.c plan/precision.c plan/problem.c plan/prolate.c plan/search.c plan/setup.c

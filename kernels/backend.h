@@ -80,4 +80,9 @@ coulomb_status backend_create(const job *work, instance **out, fault *why);
 coulomb_status backend_make_room(instance *self, fault *why);
 coulomb_status backend_open_lane(batch_lane **out, fault *why);
 
+/* These two, and backend_create, count towards engine_longest_wait. */
+coulomb_status backend_run(instance *self, const step_input *step, step_problem *problem,
+                           fault *why);
+coulomb_status backend_await_part(batch_lane *lane, fault *why);
+
 #endif

@@ -3,6 +3,7 @@
 #include "kernels/plan/error_model.h"
 #include "kernels/plan/subject.h"
 #include "kernels/plan/tables.h"
+#include "kernels/waits.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -73,8 +74,12 @@ static bool evict_after(coulomb_status status) {
 }
 
 coulomb_status backend_create(const job *work, instance **out, fault *why) {
-    const coulomb_status status = active->create(work, out, why);
-    return evict_after(status) ? active->create(work, out, why) : status;
+    wait_begin();
+    coulomb_status status = active->create(work, out, why);
+    if (evict_after(status))
+        status = active->create(work, out, why);
+    wait_end();
+    return status;
 }
 
 coulomb_status backend_make_room(instance *self, fault *why) {
@@ -85,6 +90,21 @@ coulomb_status backend_make_room(instance *self, fault *why) {
 coulomb_status backend_open_lane(batch_lane **out, fault *why) {
     const coulomb_status status = active->open_lane(out, why);
     return evict_after(status) ? active->open_lane(out, why) : status;
+}
+
+coulomb_status backend_run(instance *self, const step_input *step, step_problem *problem,
+                           fault *why) {
+    wait_begin();
+    const coulomb_status status = active->run(self, step, problem, why);
+    wait_end();
+    return status;
+}
+
+coulomb_status backend_await_part(batch_lane *lane, fault *why) {
+    wait_begin();
+    const coulomb_status status = active->await_part(lane, why);
+    wait_end();
+    return status;
 }
 
 bool engine_is_broken(void) {

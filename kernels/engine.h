@@ -40,6 +40,9 @@ void engine_rest(void);
 /* Whether the device has failed for good, so that only a new process can use it. */
 bool engine_is_broken(void);
 
+/* The seconds for which a planning or a batch has now been blocked in one call of the back end. */
+double engine_longest_wait(void);
+
 job_io engine_io_of(const region *memory);
 
 /* All memory in a job_io must be pinned. */
@@ -107,6 +110,9 @@ coulomb_status engine_prepare_timing(engine_system *system, fault *why);
 
 /* Of the step that has just been done. False if it was not timed. */
 bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
+
+/* After STEP_NEEDS_PLAN: whether engine_replan will be quick. */
+bool engine_needs_only_room(const engine_system *system);
 
 /* Checks the plan, chooses again or lengthens a pair list, as the step needs. Adds COULOMB_NOTE_*
  * bits to *notes. On failure the old plan stays. */

@@ -255,6 +255,10 @@ static coulomb_status replan(engine_system *system, const snapshot *now, const s
     return COULOMB_OK;
 }
 
+bool engine_needs_only_room(const engine_system *system) {
+    return system->needs_room;
+}
+
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why) {
     if (system->needs_room)

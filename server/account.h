@@ -13,6 +13,7 @@ enum { USER_NAME_BYTES = KEY_NAME_BYTES + 16 };
 typedef struct account {
     char user[USER_NAME_BYTES]; /* such as uid:1000, key:alice or address:10.0.0.7; ASCII */
     _Atomic uint64_t held[RESOURCES];
+    atomic_int plannings; /* that are under way */
     quota device_quota, pinned_quota;
     struct account *next;
 } account;

@@ -53,7 +53,7 @@ static coulomb_status evaluate(batch_runner **runner, batch_desk *desk, fault *w
 
 void *batch_worker_run(void *box) {
     batch_runner *runner = NULL;
-    for (note *task; (task = inbox_await(box, &the_daemon.is_stopping));) {
+    for (note *task; (task = inbox_await(box, &the_daemon.is_stopping, NULL));) {
         batch_desk *desk = OWNER_OF(task, batch_desk, mail);
         if (task->kind == NOTE_FREE_DESK) {
             batch_desk_free(desk);

@@ -16,6 +16,10 @@ int batches_in_flight(void) {
     return in_flight;
 }
 
+bool batches_has_one_in_flight(const client *owner) {
+    return owner->desk && owner->desk->is_in_flight;
+}
+
 size_t batches_region_bytes(const client *owner) {
     return owner->desk ? owner->desk->memory.bytes : 0;
 }
@@ -60,7 +64,7 @@ static coulomb_status replace_desk(client *owner, int fd, size_t bytes, fault *w
 }
 
 static coulomb_status check_idle(const client *from, fault *why) {
-    return from->desk && from->desk->is_in_flight
+    return batches_has_one_in_flight(from)
                ? FAIL(why, COULOMB_E_STATE, "the connection already has a batch in flight")
                : COULOMB_OK;
 }

@@ -14,6 +14,7 @@ void batches_end(note *mail);
 void batches_drop(client *owner);
 
 int batches_in_flight(void);
+bool batches_has_one_in_flight(const client *owner);
 size_t batches_region_bytes(const client *owner);
 
 #endif

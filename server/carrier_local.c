@@ -30,6 +30,8 @@ typedef struct local_client {
     client base;
     watcher socket;
     frame_reader reader;
+    uint64_t charged_bytes; /* for the message that is being read */
+    fault shortage;         /* if set, its arrays are thrown away as they come */
     outgoing *first, *last;
     int unsent_replies;
     size_t unsent_bytes;
@@ -38,6 +40,7 @@ typedef struct local_client {
 
 static watcher listeners[2 * MAX_LISTENERS];
 static int listener_count;
+static timer accept_again = {.source.fd = -1};
 
 static outgoing *serialise(const frames *parts) {
     frame_prefix prefix;
@@ -122,10 +125,17 @@ static parcel local_keep_request(client *from) {
     return kept;
 }
 
+static void refund_message(local_client *self) {
+    if (self->charged_bytes)
+        account_give_back(self->base.payer, RESOURCE_PINNED_MEMORY, self->charged_bytes);
+    self->charged_bytes = 0;
+}
+
 static void local_destroy(client *gone) {
     local_client *self = (local_client *)gone;
     while (self->first)
         discard_first(self);
+    refund_message(self);
     frame_reader_reset(&self->reader);
     events_drop(&self->socket);
     free(self);
@@ -134,10 +144,41 @@ static void local_destroy(client *gone) {
 static const carrier local_carrier = {
     "local", true, local_send, local_unsent_bytes, local_keep_request, local_destroy};
 
+/* A sender may stall, so more than a header's worth is paid for before it is stored. */
+static void *space_for_message(local_client *self, size_t *room) {
+    static char discarded[1 << 16];
+    const frame_reader *reader = &self->reader;
+    void *space = frame_reader_space(&self->reader, room);
+    if (!reader->body || reader->body_size <= MAX_HEADER_BYTES || self->charged_bytes)
+        return space;
+    if (self->shortage.status == COULOMB_OK &&
+        account_take(self->base.payer, RESOURCE_PINNED_MEMORY, reader->body_size,
+                     &self->shortage) == COULOMB_OK) {
+        self->charged_bytes = reader->body_size;
+        return space;
+    }
+    const bool is_in_header = reader->body_read < MAX_HEADER_BYTES;
+    const size_t most = is_in_header ? MAX_HEADER_BYTES - reader->body_read : sizeof discarded;
+    *room = *room < most ? *room : most;
+    return is_in_header ? space : discarded;
+}
+
+static void deliver(local_client *self, const frames *parts) {
+    refund_message(self);
+    if (parts->count == 0)
+        inbox_ring(&the_daemon.dispatcher);
+    else if (self->shortage.status != COULOMB_OK)
+        requests_refuse(&self->base, parts, &self->shortage);
+    else
+        requests_handle(&self->base, parts);
+    self->shortage.status = COULOMB_OK;
+    frame_reader_reset(&self->reader);
+}
+
 /* Returns whether to read on. */
 static bool read_some(local_client *self) {
     size_t room = 0;
-    void *space = frame_reader_space(&self->reader, &room);
+    void *space = space_for_message(self, &room);
     const ssize_t got = recv(self->socket.fd, space, room, MSG_DONTWAIT);
     if (got < 0 && errno == EAGAIN)
         return false;
@@ -156,12 +197,8 @@ static bool read_some(local_client *self) {
     if (status != COULOMB_OK || got <= 0)
         self->base.is_gone = true;
 
-    if (complete && parts.count == 0)
-        inbox_ring(&the_daemon.dispatcher);
-    else if (complete)
-        requests_handle(&self->base, &parts);
     if (complete)
-        frame_reader_reset(&self->reader);
+        deliver(self, &parts);
     return true;
 }
 
@@ -199,11 +236,19 @@ static void on_listener_ready(watcher *source) {
     for (int fd; (fd = accept4(source->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         if (local_adopt(fd, &why) != COULOMB_OK)
             log_sparingly(LOG_WARNING, "turned a client away: %s", why.text);
-    if (errno != EAGAIN)
-        log_sparingly(LOG_WARNING, "cannot accept a client: %s", strerror(errno));
+    if (errno == EAGAIN)
+        return;
+    log_sparingly(LOG_WARNING, "cannot accept a client: %s", strerror(errno));
+    timer_start(&accept_again, 1);
+}
+
+static void accept_at_all(void) {
+    for (int i = 0; i < listener_count; i++)
+        on_listener_ready(&listeners[i]);
 }
 
 coulomb_status local_open(fault *why) {
+    TRY(timer_open(&accept_again, accept_at_all, why));
     for (int i = 0; listeners_at(i); i++) {
         if (listeners_at(i)->place.kind != ENDPOINT_UNIX)
             continue;
@@ -215,6 +260,7 @@ coulomb_status local_open(fault *why) {
 }
 
 void local_close(void) {
+    events_drop(&accept_again.source);
     while (listener_count > 0)
         events_forget(&listeners[--listener_count]);
 }

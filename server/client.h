@@ -29,8 +29,9 @@ struct client {
     account *payer;  /* NULL if it was turned away */
     watcher process; /* a child that it has forked may keep its socket open */
     bool has_greeted;
-    bool is_gone;  /* anyone may set it; clients_sweep does the rest */
-    bool is_stuck; /* it is gone because it does not read */
+    bool is_gone;         /* anyone may set it; clients_sweep does the rest */
+    bool is_stuck;        /* it is gone because it does not read */
+    bool is_kept_waiting; /* a daemon that is stopping has ignored its request */
     resident *systems;
     int system_count;
     struct batch_desk *desk; /* NULL until its first batch */

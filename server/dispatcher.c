@@ -66,7 +66,9 @@ static void end_step(resident *system, const fault *failure) {
 
 static void send_to_planner(resident *system, note_kind task) {
     system->state = RESIDENT_PLANNING;
-    inbox_post(&the_daemon.upkeep, &system->planning_note, task, system);
+    const bool is_chore = task == NOTE_TIME || engine_needs_only_room(system->engine);
+    inbox_post(is_chore ? &the_daemon.chores : &the_daemon.new_choices, &system->planning_note,
+               task, system);
 }
 
 static void follow(resident *system, step_state state) {

@@ -17,6 +17,8 @@
 /* For local clients to read their last replies in. */
 static const double farewell_seconds = 2;
 
+enum { DRAIN_ROUND_MS = 10 };
+
 static void on_notes(watcher *source) {
     (void)source;
     requests_read_notes();
@@ -93,6 +95,15 @@ static bool has_unsent_replies(void) {
     return false;
 }
 
+/* So that they can turn to another daemon while a long job ends here. ZeroMQ does not tell when a
+ * reply has left, so its clients stay until they ask for more. */
+static void release_idle_clients(void) {
+    for (client *each = clients_first(); each; each = each->next)
+        each->is_gone |=
+            !each->systems && !batches_has_one_in_flight(each) &&
+            (each->via->can_share ? each->via->unsent_bytes(each) == 0 : each->is_kept_waiting);
+}
+
 static void finish_work_in_flight(void) {
     serve_round(0); /* for what has arrived already */
     requests_ignore_all();
@@ -103,11 +114,13 @@ static void finish_work_in_flight(void) {
             next = system->next_of_owner;
             client_retire_system(system);
         }
-    while (accounts_held(RESOURCE_SYSTEMS) > 0 || batches_in_flight() > 0)
-        serve_round(-1);
+    while (accounts_held(RESOURCE_SYSTEMS) > 0 || batches_in_flight() > 0) {
+        release_idle_clients();
+        serve_round(DRAIN_ROUND_MS);
+    }
     const double deadline = clock_seconds() + farewell_seconds;
     while (has_unsent_replies() && clock_seconds() < deadline)
-        serve_round(1);
+        serve_round(DRAIN_ROUND_MS);
 }
 
 static void drop_all_clients(void) {

@@ -28,15 +28,28 @@ void inbox_ring(const inbox *box) {
     eventfd_write(box->bell, 1);
 }
 
-note *inbox_take(inbox *box) {
+static note *take_by_rank(inbox *box, int (*rank)(const note *)) {
     if (!box->first)
         return NULL;
     pthread_mutex_lock(&box->lock);
-    note *taken = box->first;
-    if (taken)
+    note *taken = box->first, *before = NULL;
+    for (note *each = taken; rank && each && each->next && rank(taken) > 0; each = each->next)
+        if (rank(each->next) < rank(taken)) {
+            before = each;
+            taken = each->next;
+        }
+    if (before)
+        before->next = taken->next;
+    else if (taken)
         box->first = taken->next;
+    if (taken == box->last)
+        box->last = before;
     pthread_mutex_unlock(&box->lock);
     return taken;
+}
+
+note *inbox_take(inbox *box) {
+    return take_by_rank(box, NULL);
 }
 
 void inbox_silence(const inbox *box) {
@@ -49,10 +62,10 @@ void inbox_sleep(const inbox *box) {
     inbox_silence(box);
 }
 
-note *inbox_await(inbox *box, const atomic_bool *is_stopping) {
+note *inbox_await(inbox *box, const atomic_bool *is_stopping, int (*rank)(const note *)) {
     for (;;) {
         const bool is_last_round = *is_stopping;
-        note *taken = inbox_take(box);
+        note *taken = take_by_rank(box, rank);
         /* This thread may have silenced a ring that was meant for another. */
         if (box->first || is_last_round)
             inbox_ring(box);

@@ -55,7 +55,7 @@ void inbox_silence(const inbox *box);
 void inbox_sleep(const inbox *box);
 
 /* For threads that share an inbox: sleeps until there is a note. NULL once it is empty and they are
- * to stop. */
-note *inbox_await(inbox *box, const atomic_bool *is_stopping);
+ * to stop. With a rank, it takes the first note of the lowest. */
+note *inbox_await(inbox *box, const atomic_bool *is_stopping, int (*rank)(const note *));
 
 #endif

@@ -33,7 +33,8 @@ static struct team {
     {&the_daemon.dispatcher, dispatcher_run, .size = 1},
     {&the_daemon.small_newcomers, planner_run, .size = 4},
     {&the_daemon.large_newcomers, planner_run, .size = 2},
-    {&the_daemon.upkeep, planner_run, .size = 4},
+    {&the_daemon.new_choices, planner_run, .size = 4},
+    {&the_daemon.chores, planner_run, .size = 2},
     {&the_daemon.batch_workers, batch_worker_run, .size = 2},
 };
 

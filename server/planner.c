@@ -15,7 +15,7 @@ static atomic_bool is_rest_posted;
 
 static void ask_for_rest(void) {
     if (!atomic_exchange(&is_rest_posted, true))
-        inbox_post(&the_daemon.upkeep, &rest_note, NOTE_REST, NULL);
+        inbox_post(&the_daemon.chores, &rest_note, NOTE_REST, NULL);
 }
 
 coulomb_status planners_open(fault *why) {
@@ -50,14 +50,21 @@ static void carry_out(const note *task) {
     };
     resident *system = task->system;
     const note_kind kind = task->kind;
+    system->payer->plannings++;
     tasks[kind].work(system);
+    system->payer->plannings--;
     exit_if_device_is_broken(&system->failure);
     inbox_post(tasks[kind].asker, &system->planning_note, tasks[kind].answer, system);
     planners_note_work();
 }
 
+/* So that one user's many systems do not all go ahead of another's. */
+static int users_plannings(const note *task) {
+    return task->system ? task->system->payer->plannings : 0;
+}
+
 void *planner_run(void *box) {
-    for (const note *task; (task = inbox_await(box, &the_daemon.is_stopping));)
+    for (const note *task; (task = inbox_await(box, &the_daemon.is_stopping, users_plannings));)
         if (task == &rest_note)
             rest();
         else

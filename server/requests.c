@@ -57,7 +57,7 @@ static coulomb_status begin_create(client *from, const message *request, fault *
 
 static void send_to_be_destroyed(resident *system) {
     client_forget_system(system);
-    inbox_post(&the_daemon.upkeep, &system->planning_note, NOTE_DESTROY, system);
+    inbox_post(&the_daemon.chores, &system->planning_note, NOTE_DESTROY, system);
 }
 
 /* The reply waits until now, so that the client's next creation finds the room free. */
@@ -147,6 +147,11 @@ static void end_step(resident *system) {
 static coulomb_status begin_destroy(client *from, const message *request, fault *why) {
     resident *system = NULL;
     TRY(find_system(from, request->system, &system, why));
+    if (system->owes_step_reply) {
+        fault dropped;
+        fault_format(&dropped, COULOMB_E_STATE, "the system was destroyed during its step");
+        client_refuse(from, system->request_id, &dropped);
+    }
     system->destroyer = from->number;
     system->destroy_id = request->id;
     client_drop_system(system);
@@ -200,6 +205,7 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
 void requests_handle(client *from, const frames *parts) {
     message request;
     fault why;
+    from->is_kept_waiting = is_ignoring_all;
     if (is_ignoring_all)
         return;
     if (request_decode(parts, &request, &why) != COULOMB_OK ||
@@ -207,6 +213,13 @@ void requests_handle(client *from, const frames *parts) {
             COULOMB_OK ||
         answer(from, &request, &why) != COULOMB_OK)
         client_refuse(from, request.id, &why);
+}
+
+void requests_refuse(client *from, const frames *parts, const fault *why) {
+    message request;
+    fault ignored;
+    request_decode(parts, &request, &ignored);
+    client_refuse(from, request.id, why);
 }
 
 void requests_read_notes(void) {

@@ -7,6 +7,9 @@
 /* Keeps the frames only by the carrier's keep_request. */
 void requests_handle(client *from, const frames *parts);
 
+/* Reads only the header, to learn the id. */
+void requests_refuse(client *from, const frames *parts, const fault *why);
+
 /* From now on. A client will then lose the daemon, and repeat its request to the next. */
 void requests_ignore_all(void);
 

@@ -164,6 +164,8 @@ void resident_release(resident *system) {
     if (system->is_pinned)
         engine_unpin(system->memory.header, system->memory.bytes);
     system->is_pinned = false;
+    if (system->destroyer && system->is_shared) /* others need the contents to recover from */
+        shared_file_empty(system->memory.header, system->memory.bytes);
     region_unmap(&system->memory);
     drop_frames(system);
     lower_charge(system, 0);

@@ -47,7 +47,8 @@ typedef struct resident {
     struct resident *next_of_owner;
     bool is_ready, is_leaving, owes_step_reply;
     uint64_t request_id;
-    uint64_t destroyer, destroy_id; /* a client's number, or 0, and its request */
+    uint64_t destroyer,
+        destroy_id; /* a client's number, or 0, and its request; set before it leaves */
     uint32_t relayed_ticket;
     int region_fd;
 

@@ -6,6 +6,7 @@
 #include "server/log.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -48,16 +49,22 @@ bool service_is_told_to_reload(void) {
     return is_told;
 }
 
+/* Work on the CPU may rightly take minutes. */
+static double seconds_stalled(void) {
+    return fmax(dispatcher_seconds_waiting(),
+                the_daemon.engine.needs_polling ? engine_longest_wait() : 0);
+}
+
 bool service_is_healthy(void) {
-    return dispatcher_seconds_waiting() < the_daemon.settings.stall_seconds;
+    return seconds_stalled() < the_daemon.settings.stall_seconds;
 }
 
 static void feed_watchdog(void) {
     if (service_is_healthy())
         sd_notify(0, "WATCHDOG=1");
     else
-        log_line(LOG_ERR, "a step has not ended for %.0f s, so the watchdog goes unfed",
-                 dispatcher_seconds_waiting());
+        log_line(LOG_ERR, "work has not ended for %.0f s, so the watchdog goes unfed",
+                 seconds_stalled());
     timer_start(&watchdog, feeding_seconds);
 }
 

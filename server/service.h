@@ -23,7 +23,7 @@ bool service_is_told_to_stop(void);
 /* By SIGHUP, since the last call. */
 bool service_is_told_to_reload(void);
 
-/* Whether the dispatcher is idle or making progress. */
+/* Whether the daemon is idle or making progress. */
 bool service_is_healthy(void);
 
 #endif

@@ -13,3 +13,8 @@ coulomb_status shared_file_make(size_t bytes, int *fd, fault *why) {
         return FAIL(why, COULOMB_E_SYSTEM, "cannot make a shared region: %s", strerror(errno));
     return COULOMB_OK;
 }
+
+void shared_file_empty(void *mapping, size_t bytes) {
+    if (mapping)
+        madvise(mapping, bytes, MADV_REMOVE);
+}

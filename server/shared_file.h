@@ -8,4 +8,7 @@
  * -1, even after a failure. */
 coulomb_status shared_file_make(size_t bytes, int *fd, fault *why);
 
+/* Frees a mapping's pages, even if a client has failed to close the file. */
+void shared_file_empty(void *mapping, size_t bytes);
+
 #endif

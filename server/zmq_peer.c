@@ -137,7 +137,7 @@ static void cut_off(zeromq_peer *self) {
 static void zeromq_destroy(client *gone) {
     zeromq_peer *self = (zeromq_peer *)gone;
     /* One that was turned away has yet to read why. */
-    if (gone->has_greeted)
+    if (gone->has_greeted || gone->is_kept_waiting)
         cut_off(self);
     give_up_claim(self, 1);
 }
@@ -206,7 +206,10 @@ client *zeromq_peer_of(zmq_msg_t *routing_id, const zmq_msg_t *header) {
     self->claims = 1;
     self->routing_id_size = size;
     memcpy(self->routing_id, zmq_msg_data(routing_id), size);
-    if (!identify(self, header, user) || has_hung_up(self)) {
+    const bool is_there = !has_hung_up(self);
+    if (!is_there || !identify(self, header, user)) {
+        if (is_there)
+            cut_off(self);
         free(self);
         return NULL;
     }

@@ -7,6 +7,12 @@ add_library(test_support STATIC
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
+# The references are plain arithmetic, and would take most of a sanitized run's time.
+if(COULOMB_SANITIZE)
+  set_source_files_properties(support/direct_open.c support/direct_pairs.c support/direct_real.c
+    support/direct_sum.c support/images.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
+
 function(add_suite name)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)

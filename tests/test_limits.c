@@ -1,10 +1,13 @@
 /* The limits that settings put on all users together and on each. Keys stand for users. */
+#include "protocol/framing.h"
 #include "tests/support/keys.h"
 #include "tests/support/pile.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 static sample ions;
 static outputs got;
@@ -146,6 +149,48 @@ TEST(messages_and_atoms) {
     stop();
 }
 
+TEST(inputs_of_a_step_that_was_too_long_to_send_still_count) {
+    static double points[3 * 200];
+    start_with("max-message-bytes = 4K\n");
+    ions.max_probes = 200;
+    coulomb_system *resident = create_on(alice, &ions, NULL);
+    sample_shake(&ions, 0.05);
+    assert_fails(coulomb_submit(resident, STEP(.positions = ions.positions, .probe_count = 200,
+                                               .probe_positions = points)),
+                 COULOMB_E_LIMIT, "max-message-bytes");
+    assert_ok(coulomb_evaluate(
+        resident,
+        STEP(.forces = got.forces, .potentials = got.potentials, .flags = COULOMB_STEP_ENERGY),
+        memcpy(&got.totals, &(coulomb_result)COULOMB_INIT(coulomb_result), sizeof got.totals)));
+    assert_right(&ions, &got, 1e-4);
+    stop();
+}
+
+TEST(a_local_message_counts_from_its_first_bytes) {
+    start_with("max-pinned-memory = 1M\n");
+    coulomb_connection *local = connect_to("unix:own");
+    coulomb_system *resident = create_on(local, &ions, NULL), *none = NULL;
+    const double held = reported_on(local, "memory.pinned_bytes");
+    const frame_prefix prefix = {{'C', 'L', 'M', 'B'}, 1, {1000000}};
+    const struct sockaddr_un address = {AF_UNIX, "own"};
+    const int staller = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(connect(staller, (const struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(send(staller, &prefix, 20, 0), 20);
+    AWAIT(reported_on(local, "memory.pinned_bytes") == held + 1000000);
+
+    static sample large;
+    sample_ions(&large, MOST_ATOMS);
+    const coulomb_description description = sample_description(&large);
+    assert_fails(coulomb_create(local, &description, NULL, &none), COULOMB_E_LIMIT,
+                 "max-pinned-memory");
+    assert_steps_rightly(resident);
+    assert_int_equal(got.totals.notes, 0);
+    close(staller);
+    AWAIT(reported_on(local, "memory.pinned_bytes") == held);
+    coulomb_disconnect(local);
+    stop();
+}
+
 TEST(a_user_sees_and_times_only_its_own_systems) {
     start_with("");
     coulomb_connection *owner = connect_to("unix:own");
@@ -184,6 +229,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_step_that_needs_more_memory_is_refused_and_the_system_stays),
         cmocka_unit_test(batches_count_as_pinned_memory),
         cmocka_unit_test(messages_and_atoms),
+        cmocka_unit_test(inputs_of_a_step_that_was_too_long_to_send_still_count),
+        cmocka_unit_test(a_local_message_counts_from_its_first_bytes),
         cmocka_unit_test(a_user_sees_and_times_only_its_own_systems),
         cmocka_unit_test(bad_amounts_are_refused_by_name),
     };

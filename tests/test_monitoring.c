@@ -57,6 +57,25 @@ TEST(the_watchdog_and_the_health_check_follow_the_dispatcher) {
     assert_int_equal(stop_process(daemon, 0), 0);
 }
 
+TEST(a_planning_that_hangs_on_a_gpu_is_a_stall) {
+    if (world_backend() != COULOMB_BACKEND_CUDA)
+        skip();
+    unlink(CUE_RELEASE);
+    const pid_t daemon = start_program(
+        FAULTY_DAEMON, WORDS("--listen", "unix:own", "--metrics", "*", "--stall-seconds", "0.5"));
+    coulomb_connection *connection = connect_to("unix:own");
+    sample_ions(&ions, CUE_ATOMS_HOLD);
+    const coulomb_description description = sample_description(&ions);
+    assert_ok(coulomb_set_timeout(connection, 0.05));
+    assert_fails(coulomb_create(connection, &description, NULL, &(coulomb_system *){NULL}),
+                 COULOMB_E_TIMEOUT, "in time");
+    AWAIT(strstr(web_request("GET /health"), "stalled"));
+    write_file(CUE_RELEASE, "");
+    AWAIT(strstr(web_request("GET /health"), "200 OK"));
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+}
+
 TEST(the_metrics_count_what_happened) {
     make_usual_keys();
     unlink("odd.key");
@@ -153,6 +172,7 @@ TEST(lines_for_the_journal_carry_their_level) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_watchdog_and_the_health_check_follow_the_dispatcher),
+        cmocka_unit_test(a_planning_that_hangs_on_a_gpu_is_a_stall),
         cmocka_unit_test(the_metrics_count_what_happened),
         cmocka_unit_test(a_timed_step_gives_its_stages_and_the_same_bits),
         cmocka_unit_test(lines_for_the_journal_carry_their_level),

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 
 static sample ions, others;
@@ -196,11 +197,56 @@ TEST(a_request_that_kills_the_daemon_twice_is_reported) {
     supervisor_stop(manager);
 }
 
+TEST(a_loss_before_a_step_does_not_count_against_it) {
+    supervisor *manager = supervise_own();
+    coulomb_connection *connection = connect_to(own_endpoint());
+    make_two_states();
+    coulomb_system *resident = create_on(connection, &ions, NULL);
+    restart_daemon(manager, SIGKILL);
+    assert_int_equal(chdir("/"), 0); /* nor does a relative path lose its meaning */
+    const coulomb_status status =
+        coulomb_evaluate(resident, STEP(.lambda = CUE_LAMBDA_POISON), NULL);
+    assert_int_equal(chdir(world.folder), 0);
+    assert_fails(status, COULOMB_E_DISCONNECTED, "lost twice");
+    await_starts(manager, 4);
+    coulomb_disconnect(connection);
+    supervisor_stop(manager);
+}
+
+TEST(a_system_waits_for_room_or_finds_it_elsewhere) {
+    const pid_t first = start_daemon("--listen", own_endpoint(), NULL);
+    char list[64];
+    snprintf(list, sizeof list, "%s,unix:small,%s", own_endpoint(), "unix:busy");
+    coulomb_connection *connection = connect_to(list);
+    sample_ions(&ions, 50);
+    coulomb_system *resident = create_on(connection, &ions, NULL);
+    const pid_t small = start_daemon("--listen", "unix:small", "--max-atoms", "49", NULL);
+    const pid_t busy = start_daemon("--listen", "unix:busy", "--max-systems", "1", NULL);
+    coulomb_connection *rival = connect_to("unix:busy");
+    create_on(rival, &ions, NULL);
+    stop_process(first, SIGKILL);
+
+    assert_ok(coulomb_set_timeout(connection, 0.1));
+    assert_fails(step_all(resident, &ions, &got), COULOMB_E_TIMEOUT, "in time");
+    AWAIT(coulomb_wait(resident, NULL) != COULOMB_E_TIMEOUT ||
+          strstr(coulomb_last_error(), "(max-systems)"));
+    assert_contains(coulomb_last_error(), "no room");
+    coulomb_disconnect(rival);
+    assert_ok(coulomb_set_timeout(connection, 60));
+    assert_ok(coulomb_wait(resident, &got.totals));
+    assert_right(&ions, &got, 1e-4);
+    assert_string_equal(coulomb_endpoint(connection), "unix:busy");
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(small, SIGTERM) + stop_process(busy, SIGTERM), 0);
+}
+
 TEST(sigterm_finishes_the_steps_in_flight) {
     const pid_t daemon = start_program(FAULTY_DAEMON, WORDS("--listen", own_endpoint()));
-    coulomb_connection *connection = NULL;
-    assert_ok(coulomb_connect(
-        CONNECT(.endpoint = own_endpoint(), .flags = COULOMB_CONNECT_NO_RECOVERY), &connection));
+    const coulomb_connect_options *once =
+        CONNECT(.endpoint = own_endpoint(), .timeout = 60, .flags = COULOMB_CONNECT_NO_RECOVERY);
+    coulomb_connection *connection = NULL, *idle = NULL;
+    assert_ok(coulomb_connect(once, &connection));
+    assert_ok(coulomb_connect(once, &idle));
     make_two_states();
     coulomb_system *running = create_on(connection, &ions, NULL);
     coulomb_system *waiting = create_on(connection, &ions, NULL);
@@ -210,6 +256,8 @@ TEST(sigterm_finishes_the_steps_in_flight) {
     assert_int_equal(reported_on(connection, "system_count"), 2); /* so both have arrived */
     signal_process(daemon, SIGTERM);
     AWAIT(access("own", F_OK) != 0);
+    assert_fails(coulomb_get_report(idle, &(const char *){NULL}), COULOMB_E_DISCONNECTED, "lost");
+    coulomb_disconnect(idle);
     write_file(CUE_RELEASE, "");
     assert_int_equal(stop_process(daemon, 0), 0);
 
@@ -274,6 +322,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_deadline_holds_and_short_waits_add_up),
         cmocka_unit_test(a_device_fault_ends_the_daemon_and_not_the_client),
         cmocka_unit_test(a_request_that_kills_the_daemon_twice_is_reported),
+        cmocka_unit_test(a_loss_before_a_step_does_not_count_against_it),
+        cmocka_unit_test(a_system_waits_for_room_or_finds_it_elsewhere),
         cmocka_unit_test(sigterm_finishes_the_steps_in_flight),
         cmocka_unit_test(a_private_daemon_is_started_again),
         cmocka_unit_test(of_several_daemons_the_least_loaded_is_taken_and_then_another),

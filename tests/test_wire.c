@@ -43,6 +43,23 @@ TEST(steps_as_messages_give_the_right_forces) {
     hang_up_and_check_daemon();
 }
 
+TEST(a_step_is_answered_even_if_its_system_is_destroyed) {
+    raw_greet(&peer);
+    const message request = create_request();
+    assert_int_equal(raw_call(&peer, &request), COULOMB_OK);
+    const uint64_t token = peer.reply.system;
+    encoded_message step;
+    request_encode(
+        &(message){.type = MESSAGE_STEP, .id = 8, .system = token, .flags = COULOMB_STEP_CHECK},
+        &step);
+    raw_send(&peer, &step.parts);
+    raw_call(&peer, &(message){.type = MESSAGE_DESTROY, .id = 9, .system = token});
+    assert_int_equal(peer.reply.id, 8);
+    assert_int_equal(raw_receive(&peer), COULOMB_OK);
+    assert_int_equal(peer.reply.id, 9);
+    hang_up_and_check_daemon();
+}
+
 TEST(arrays_of_the_wrong_length) {
     raw_greet(&peer);
     message request = create_request();
@@ -170,6 +187,7 @@ TEST(a_region_cannot_be_shrunk_and_may_be_scribbled_on) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_as_messages_give_the_right_forces),
+        cmocka_unit_test(a_step_is_answered_even_if_its_system_is_destroyed),
         cmocka_unit_test(arrays_of_the_wrong_length),
         cmocka_unit_test(a_connection_starts_with_a_hello_and_reaches_only_its_own_systems),
         cmocka_unit_test(truncated_and_damaged_headers),

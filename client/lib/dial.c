@@ -11,6 +11,9 @@
 /* How long the others have once one has answered, and how long each is waited for in its turn. */
 static const double seconds_for_stragglers = 1, turn_seconds = 1e-3;
 
+/* More than any real load: a daemon that has no room is the last choice. */
+static const double refusal_load = 1e14;
+
 enum { HELLO_ID = 1 };
 
 /* The causes are joined. Their status is the common one, if they have one. */
@@ -76,16 +79,17 @@ static void explain_silence(const endpoint *place, fault *why) {
         fault_format(why, status, "the daemon at %s %s", place->text, cause.text);
 }
 
-/* Clients that start together see equal loads, and should not all take the same daemon. */
-static double with_chance(double load) {
+double draw_lot(void) {
     uint16_t noise = 0;
-    return getrandom(&noise, sizeof noise, GRND_NONBLOCK) > 0 ? load + 0x1p-16 * noise : load;
+    return getrandom(&noise, sizeof noise, GRND_NONBLOCK) > 0 ? 0x1p-16 * noise : 0;
 }
 
 /* Returns the link that is no longer wanted, or NULL. */
-static link_end *keep_the_better(dialler *self, int index, const message *hello) {
+static link_end *keep_the_better(dialler *self, const directory *book, int index,
+                                 const message *hello) {
     link_end *link = self->attempt[index].link, *former = self->best.link;
-    const double load = with_chance(hello->load);
+    /* Clients that start together see equal loads, and should not all take the same daemon. */
+    const double load = hello->load + draw_lot() + refusal_load * book->refusals[index];
     self->ends = fmin(self->ends, clock_seconds() + seconds_for_stragglers);
     if (former && !(load < self->best_load))
         return link;
@@ -109,7 +113,8 @@ static void take_turn(dialler *self, const directory *book, int index, double de
         status = check_daemon(book, index, &hello, &cause);
     if (status != COULOMB_OK)
         note_failure(self, &cause);
-    link_end *spare = status == COULOMB_OK ? keep_the_better(self, index, &hello) : attempt->link;
+    link_end *spare =
+        status == COULOMB_OK ? keep_the_better(self, book, index, &hello) : attempt->link;
     attempt->link = NULL;
     if (spare)
         spare->close(spare, false);

@@ -31,6 +31,9 @@ typedef struct dialler {
 coulomb_status dial(dialler *self, const directory *book, double patience, double deadline,
                     contact *out, fault *why);
 
+/* From 0 to 1. */
+double draw_lot(void);
+
 /* Gives up on what is under way. */
 void dial_end(dialler *self, bool is_forked);
 

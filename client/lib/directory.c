@@ -35,13 +35,21 @@ void directory_free(directory *self) {
     free(self->server_keys_path);
 }
 
+/* Its path is made absolute too, if a socket's address has room for that. */
 static coulomb_status add_place(directory *self, const char *prefix, const char *text, int length,
                                 fault *why) {
     char whole[2 * ENDPOINT_BYTES];
     if (self->places == MAX_ENDPOINTS)
         return FAIL(why, COULOMB_E_LIMIT, "the limit is %d endpoints", MAX_ENDPOINTS);
     snprintf(whole, sizeof whole, "%s%.*s", prefix, length, text);
-    return endpoint_parse(whole, &self->place[self->places++], why);
+    endpoint *place = &self->place[self->places++];
+    TRY(endpoint_parse(whole, place, why));
+    char folder[SOCKET_PATH_BYTES], path[2 * SOCKET_PATH_BYTES];
+    const bool is_abstract = place->kind == ENDPOINT_IPC && *place->path == '@';
+    if (*place->path && *place->path != '/' && !is_abstract && getcwd(folder, sizeof folder) &&
+        snprintf(path, sizeof path, "%s/%s", folder, place->path) < SOCKET_PATH_BYTES)
+        memcpy(place->path, path, sizeof place->path);
+    return COULOMB_OK;
 }
 
 /* Any other comma is part of a path. */

@@ -10,7 +10,8 @@ enum { MAX_ENDPOINTS = 64 };
 typedef struct directory {
     endpoint place[MAX_ENDPOINTS];
     int places;
-    bool must_be_own; /* the user's socket may lie where anyone can put one */
+    int refusals[MAX_ENDPOINTS]; /* to restore a system, since one last was */
+    bool must_be_own;            /* the user's socket may lie where anyone can put one */
     int32_t backend;
     char *key_path, *server_keys_path; /* absolute, or NULL */
 } directory;

@@ -16,7 +16,7 @@ struct coulomb_connection {
     dialler redial;
 
     pid_t process;
-    double timeout;
+    double timeout, last_submission;
     uint64_t last_request_id;
     coulomb_system *systems;
     char *report;
@@ -44,6 +44,12 @@ struct coulomb_system {
     message origin; /* creates it anew, from the configuration of its latest plan */
     void *origin_arrays;
     bool is_restored; /* since its last successful step */
+    bool owes_inputs; /* the region holds some that no step has brought to the daemon */
+    struct {
+        int count; /* in this step */
+        double first, retry;
+        fault latest;
+    } refusals; /* to create it anew, for lack of room */
 
     step_phase phase;
     uint32_t ticket, region_flags;

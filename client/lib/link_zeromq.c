@@ -4,6 +4,7 @@
 #include "protocol/clock.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zmq.h>
@@ -154,6 +155,8 @@ static bool watch_host(void *dealer) {
 }
 
 static bool connect_to(zeromq_link *self, const endpoint *place, const link_keys *keys) {
+    char on_ipc[ENDPOINT_BYTES];
+    snprintf(on_ipc, sizeof on_ipc, "ipc://%s", place->path);
     self->context = zmq_ctx_new();
     self->dealer = zmq_socket(self->context, ZMQ_DEALER);
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
@@ -164,7 +167,7 @@ static bool connect_to(zeromq_link *self, const endpoint *place, const link_keys
            set_option(self->monitor, ZMQ_RCVHWM, 0) &&
            zmq_socket_monitor(self->dealer, monitor_address, EVENTS) == 0 &&
            zmq_connect(self->monitor, monitor_address) == 0 &&
-           zmq_connect(self->dealer, place->text) == 0;
+           zmq_connect(self->dealer, self->is_on_tcp ? place->text : on_ipc) == 0;
 }
 
 coulomb_status link_open_zeromq(const endpoint *place, const link_keys *keys, link_end **out,

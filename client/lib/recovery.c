@@ -9,8 +9,14 @@
 /* The pause between tries doubles up to the second. */
 static const double first_pause = 0.01, longest_pause = 0.25;
 
+/* Room may come: returning clients all plan at once, and a daemon that was only cut off holds the
+ * old system for two minutes. */
+static const double seconds_to_find_room = 150, longest_pause_for_room = 5;
+
 /* A request that was under way when this many daemons went may be what ended them. */
 enum { MOST_LOSSES = 2 };
+
+enum { MOST_DENIALS = 3 };
 
 static coulomb_status refuse_repetition(fault *why) {
     return FAIL(why, COULOMB_E_DISCONNECTED,
@@ -26,11 +32,18 @@ static void let_go_of_daemon(coulomb_connection *self) {
     self->overdue_batch_id = 0;
 }
 
-/* Waiting helps with a daemon that is not back yet, or that is full of returning clients. */
-static bool may_pass(const coulomb_connection *self, coulomb_status status) {
+/* Waiting helps with a daemon that is not back yet, or that is full of returning clients. A new
+ * socket is also closed to its group for a moment. */
+static bool may_pass(const coulomb_connection *self, coulomb_status status, int *denials) {
     return status == COULOMB_E_TIMEOUT ||
            (self->book.place->kind != ENDPOINT_PRIVATE &&
-            (status == COULOMB_E_NO_SERVER || status == COULOMB_E_LIMIT));
+            (status == COULOMB_E_NO_SERVER || status == COULOMB_E_LIMIT ||
+             (status == COULOMB_E_DENIED && ++*denials < MOST_DENIALS)));
+}
+
+static void sleep_until(double moment) {
+    const struct timespec nap = clock_span(fmax(moment - clock_seconds(), 0));
+    nanosleep(&nap, NULL);
 }
 
 static coulomb_status reconnect(coulomb_connection *self, double deadline, fault *why) {
@@ -39,7 +52,7 @@ static coulomb_status reconnect(coulomb_connection *self, double deadline, fault
     TRY(connection_check(self, why));
     let_go_of_daemon(self);
     double pause = first_pause;
-    for (;;) {
+    for (int denials = 0;;) {
         contact found;
         fault cause;
         const coulomb_status status =
@@ -50,16 +63,14 @@ static coulomb_status reconnect(coulomb_connection *self, double deadline, fault
             self->lost.status = COULOMB_OK;
             return COULOMB_OK;
         }
-        const double left = deadline - clock_seconds();
-        if (!may_pass(self, status))
+        if (!may_pass(self, status, &denials))
             return FAIL(why, status, "the connection to the daemon was lost, and then: %.300s",
                         cause.text);
-        if (left <= 0)
+        if (clock_seconds() >= deadline)
             return FAIL(why, COULOMB_E_TIMEOUT,
                         "the connection to the daemon was lost, and none was back in time: %.300s",
                         cause.text);
-        const struct timespec nap = clock_span(fmin(pause, left));
-        nanosleep(&nap, NULL);
+        sleep_until(fmin(clock_seconds() + pause, deadline));
         pause = fmin(2 * pause, longest_pause);
     }
 }
@@ -114,6 +125,41 @@ void recovery_follow_plan(coulomb_system *system) {
     }
 }
 
+static bool holds_nothing(const coulomb_connection *connection) {
+    for (const coulomb_system *each = connection->systems; each; each = each->next)
+        if (system_is_resident(each) || each->phase == STEP_RESTORING)
+            return false;
+    return true;
+}
+
+static coulomb_status await_room(coulomb_system *system, double deadline, fault *why) {
+    coulomb_connection *connection = system->connection;
+    while (clock_seconds() < fmin(system->refusals.retry, deadline))
+        sleep_until(fmin(system->refusals.retry, deadline));
+    if (clock_seconds() < system->refusals.retry)
+        return FAIL(why, COULOMB_E_TIMEOUT,
+                    "the daemon was lost, and there was no room for the system in time: %.300s",
+                    system->refusals.latest.text);
+    if (connection->book.places > 1 && holds_nothing(connection)) /* another may have room */
+        (void)FAIL_GONE(&connection->lost);
+    return COULOMB_OK;
+}
+
+/* Returns whether to try again. */
+static bool note_refusal(coulomb_system *system, const fault *cause) {
+    const double now = clock_seconds();
+    if (cause->status != COULOMB_E_LIMIT && cause->status != COULOMB_E_MEMORY)
+        return false;
+    if (system->refusals.count++ == 0)
+        system->refusals.first = now;
+    const double pause = fmin(ldexp(first_pause, system->refusals.count), longest_pause_for_room);
+    system->refusals.retry = now + pause * (0.5 + draw_lot());
+    system->refusals.latest = *cause;
+    system->connection->book.refusals[system->connection->daemon.place]++;
+    system->phase = STEP_UNSENT;
+    return now - system->refusals.first < seconds_to_find_room;
+}
+
 static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fault *why) {
     coulomb_connection *connection = system->connection;
     message request = system->origin;
@@ -121,6 +167,8 @@ static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fa
     request.earlier_alpha = system->plan.alpha;
     request.earlier_cutoff = system->plan.cutoff;
     const coulomb_status status = connection_send(connection, &request, deadline, why);
+    if (status == COULOMB_E_LIMIT && note_refusal(system, why))
+        return COULOMB_OK;
     if (status == COULOMB_OK || status == COULOMB_E_DISCONNECTED) {
         system->phase = STEP_RESTORING;
         system->request_id = request.id;
@@ -143,6 +191,8 @@ coulomb_status recovery_advance(coulomb_system *system, double deadline, fault *
         region_finish(system->memory.header, system->ticket, why);
         return COULOMB_OK;
     }
+    if (system->refusals.count > 0)
+        TRY(await_room(system, deadline, why));
     TRY(reconnect(connection, deadline, why));
     return ask_to_restore(system, deadline, why);
 }
@@ -151,9 +201,12 @@ void recovery_take_reply(coulomb_system *system, const message *reply, int fd) {
     fault cause = reply->error, failure;
     if (reply->type == MESSAGE_CREATE && system_settle(system, reply, fd, &cause) == COULOMB_OK) {
         system->phase = STEP_UNSENT;
-        system->is_restored = true;
+        system->is_restored = system->owes_inputs = true;
+        memset(system->connection->book.refusals, 0, sizeof system->connection->book.refusals);
         return;
     }
+    if (note_refusal(system, &cause))
+        return;
     fault_format(&failure, cause.status ? cause.status : COULOMB_E_PROTOCOL,
                  "the daemon was lost, and the system cannot be created anew: %.300s", cause.text);
     region_finish(system->memory.header, system->ticket, &failure);

@@ -29,7 +29,7 @@ static coulomb_status check_step(const coulomb_system *system, const coulomb_ste
 static coulomb_status send_message(coulomb_system *system, double deadline, fault *why) {
     const region *memory = &system->memory;
     const coulomb_step *step = &system->step;
-    const bool sends_all = system->is_restored;
+    const bool sends_all = system->owes_inputs;
     message request = {.type = MESSAGE_STEP,
                        .system = system->token,
                        .flags = step->flags,
@@ -59,7 +59,8 @@ static coulomb_status send_step(coulomb_system *system, double deadline, fault *
         TRY(send_message(system, deadline, why));
     system->region_flags = (system->region_flags & ~(uint32_t)REGION_NARROW_FORCES) |
                            own_arrays_flags(system) |
-                           (system->is_restored ? REGION_NEW_POSITIONS | REGION_NEW_CHARGES : 0);
+                           (system->owes_inputs ? REGION_NEW_POSITIONS | REGION_NEW_CHARGES : 0);
+    system->owes_inputs = false;
     system->phase = STEP_SENT;
     system->request_generation = connection->generation;
     if (region_submit(system->memory.header, system->ticket, system->region_flags))
@@ -91,16 +92,22 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
                                   .lambda = given.lambda,
                                   .wants_potentials = given.potentials != NULL};
     TRY(validate_step(&inputs, &system->memory.shape, why));
+    const double now = clock_seconds();
+    if (now > connection->last_submission + nap_seconds) /* a loss since then is not this step's */
+        connection_pump(connection, 0, &cause);
+    connection->last_submission = now;
     system->region_flags = given.flags | own_arrays_store(system, inputs);
     system->step = given;
     system->ticket++;
     system->phase = STEP_UNSENT;
+    system->refusals.count = 0;
     memset(system->losses, 0, sizeof system->losses);
     if (!system_is_resident(system) ||
-        send_step(system, connection_deadline(connection), &cause) == COULOMB_OK ||
+        send_step(system, now + connection->timeout, &cause) == COULOMB_OK ||
         is_setback(connection, cause.status))
         return COULOMB_OK;
     system->phase = STEP_NONE;
+    system->owes_inputs = true;
     *why = cause;
     return cause.status;
 }

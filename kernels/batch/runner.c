@@ -68,7 +68,7 @@ static coulomb_status drain(lane_state *self, fault *why) {
     if (!self->is_busy)
         return COULOMB_OK;
     self->is_busy = false;
-    TRY(active_backend()->await_part(self->lane, why));
+    TRY(backend_await_part(self->lane, why));
     for (int s = 0; s < self->part->systems; s++)
         if (self->part->flaw[s] != NO_FLAW)
             return explain(self->part->flaw[s], self->first_system + s, why);

@@ -14,8 +14,9 @@ enum { CPU_CHUNK = 64 };
 /* Below this many atoms or points, waking the other threads costs more than they save. */
 enum { CPU_WORTH_THREADS = 2048 };
 
-/* Compiles a function for each width of vector; the loader picks. */
-#if defined(__x86_64__) && __GNUC__ >= 12
+/* Compiles a function for each width of vector; the loader picks. Sanitized code is not vectorised.
+ */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__)
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORISED

@@ -342,10 +342,10 @@ coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint
     step_input step = {.flags = flags | STEP_ALL_NEW, .ticket = ticket};
     step_problem problem = NO_PROBLEM;
     TRY(setup_geometry(made, cell, &step, why));
-    TRY(active_backend()->run(made->running, &step, &problem, why));
+    TRY(backend_run(made->running, &step, &problem, why));
     if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
         TRY(backend_make_room(made->running, why));
-        TRY(active_backend()->run(made->running, &step, &problem, why));
+        TRY(backend_run(made->running, &step, &problem, why));
     }
     return problem_explain(problem, why);
 }
