@@ -7,6 +7,15 @@ static bool is_type(double number) {
     return number >= 0 && number < COULOMB_MAX_TYPES && number == rint(number);
 }
 
+static double *parameters_of(type_file *file, int a, int b) {
+    if (!file->row[a]) {
+        file->row[a] = resize(NULL, COULOMB_MAX_TYPES, sizeof *file->row[a]);
+        for (int other = 0; other < COULOMB_MAX_TYPES; other++)
+            file->row[a][other][0] = NAN;
+    }
+    return file->row[a][b];
+}
+
 static bool read_line(text_file *file, char *line, type_file *out) {
     double value[4];
     if (!text_numbers(file, line, "a b sigma epsilon", 4, 4, value))
@@ -16,20 +25,17 @@ static bool read_line(text_file *file, char *line, type_file *out) {
     if (value[2] < 0 || value[3] < 0)
         return TEXT_FAIL(file, "sigma and epsilon must not be negative");
     const int a = (int)value[0], b = (int)value[1];
-    const double *known = out->pair[a][b];
+    double *known = parameters_of(out, a, b), *mirrored = parameters_of(out, b, a);
     if (!isnan(known[0]) && (known[0] != value[2] || known[1] != value[3]))
         return TEXT_FAIL(file, "the types %d and %d are given twice, with different parameters", a,
                          b);
     for (int k = 0; k < 2; k++)
-        out->pair[a][b][k] = out->pair[b][a][k] = value[2 + k];
+        known[k] = mirrored[k] = value[2 + k];
     return true;
 }
 
 bool type_file_read(const char *path, type_file *out) {
-    *out = (type_file){path, resize(NULL, COULOMB_MAX_TYPES, sizeof *out->pair)};
-    for (int a = 0; a < COULOMB_MAX_TYPES; a++)
-        for (int b = 0; b < COULOMB_MAX_TYPES; b++)
-            out->pair[a][b][0] = NAN;
+    *out = (type_file){.path = path};
     text_file file;
     if (!text_open(path, &file))
         return false;
@@ -55,15 +61,16 @@ bool type_table_make(const type_file *file, const xyz_frame *frame, type_table *
     out->parameters = resize(NULL, 2 * out->count * out->count, sizeof *out->parameters);
     for (size_t k = 0; k < 2 * out->count * out->count; k++) {
         const size_t a = k / 2 / out->count, b = k / 2 % out->count;
-        if (is_used[a] && is_used[b] && isnan(file->pair[a][b][0]))
+        if (is_used[a] && is_used[b] && (!file->row[a] || isnan(file->row[a][b][0])))
             return COMPLAIN("%s has no line for the types %zu and %zu", file->path, a, b);
-        out->parameters[k] = is_used[a] && is_used[b] ? file->pair[a][b][k % 2] : 0;
+        out->parameters[k] = is_used[a] && is_used[b] ? file->row[a][b][k % 2] : 0;
     }
     return true;
 }
 
 void type_file_free(type_file *file) {
-    free(file->pair);
+    for (int a = 0; a < COULOMB_MAX_TYPES; a++)
+        free(file->row[a]);
 }
 
 void type_table_free(type_table *table) {

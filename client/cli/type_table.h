@@ -4,10 +4,10 @@
 
 #include "client/cli/xyz.h"
 
-/* NaN where the file gives nothing. */
+/* NaN where the file gives nothing, and no row for a type that it never names. */
 typedef struct type_file {
     const char *path;
-    double (*pair)[COULOMB_MAX_TYPES][2];
+    double (*row[COULOMB_MAX_TYPES])[2];
 } type_file;
 
 /* As coulomb_description takes it, for the types that a frame has. */
