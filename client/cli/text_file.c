@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LONGEST_LINE = 1 << 20 };
+enum { FIRST_ROOM = 64, LONGEST_LINE = 1 << 20 };
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char blanks[] = " \t\f\v";
@@ -20,7 +20,7 @@ bool text_open(const char *path, text_file *out) {
     struct stat file;
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
         out->bytes = (double)file.st_size;
-    out->line = resize(NULL, LONGEST_LINE + 1, 1);
+    out->line = resize(NULL, out->line_room = FIRST_ROOM, 1);
     return true;
 }
 
@@ -81,6 +81,8 @@ static bool read_line(text_file *file) {
         if (length == LONGEST_LINE)
             return TEXT_FAIL(file, "the line is past the limit of %d bytes", LONGEST_LINE);
         file->line[length++] = (char)c;
+        if (length == file->line_room)
+            file->line = resize(file->line, file->line_room *= 2, 1);
     }
     file->line[length] = '\0';
     if (c == '\r')

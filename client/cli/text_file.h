@@ -12,6 +12,7 @@ typedef struct text_file {
     double bytes; /* 0 if unknown */
     long line_number;
     char *line;
+    size_t line_room;
     bool has_failed;
 } text_file;
 
