@@ -83,6 +83,11 @@ static bool choose_columns(text_file *file, const char *charge_name, xyz_frame *
     if (out->column[XYZ_CHARGE] < 0)
         return TEXT_FAIL(file, "Properties has no charge column: charge, initial_charges, charges, "
                                "partial_charges or q; --charge-column names another");
+    const xyz_column *charges = &header->column[out->column[XYZ_CHARGE]];
+    if (out->column[XYZ_CHARGE] == out->column[XYZ_MOLECULE] || xyz_column_is_replaced(charges))
+        return TEXT_FAIL(file,
+                         "the column '%.40s' has a meaning of its own, and cannot hold charges",
+                         charges->name);
     return check_width(file, header, out->column[XYZ_POSITION], 3) &&
            check_width(file, header, out->column[XYZ_CHARGE], 1) &&
            check_width(file, header, out->column[XYZ_MOLECULE], 1);
