@@ -10,7 +10,6 @@
 
 enum { FIRST_ROOM = 64, LONGEST_LINE = 1 << 20 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char blanks[] = " \t\f\v";
 
 bool text_open(const char *path, text_file *out) {
@@ -94,8 +93,8 @@ char *text_next_line(text_file *file) {
     if (file->has_failed || !read_line(file))
         return NULL;
     /* Files that were joined have a mark at each seam. */
-    const size_t mark = strlen(byte_order_mark);
-    return file->line + (strncmp(file->line, byte_order_mark, mark) == 0 ? mark : 0);
+    const size_t mark = strlen(BYTE_ORDER_MARK);
+    return file->line + (strncmp(file->line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0);
 }
 
 char *text_next_content(text_file *file) {

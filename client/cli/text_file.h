@@ -6,6 +6,8 @@
 
 #include <zlib.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 typedef struct text_file {
     const char *path;
     gzFile stream;

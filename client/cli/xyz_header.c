@@ -6,6 +6,7 @@
 #include <string.h>
 
 static const char blanks[] = " \t";
+static const char openers[] = "\"'[{";
 static const char list_separators[] = " \t,[]{}";
 
 /* An output has its own, and must not show another program's as if they were ours. */
@@ -53,7 +54,7 @@ static bool cut_value(text_file *file, char **rest, item *out) {
         return true;
     }
     out->value = value;
-    if (!*value || !strchr("\"'[{", *value)) {
+    if (!*value || !strchr(openers, *value)) {
         *rest = cut_at(value + bare);
         return true;
     }
@@ -122,6 +123,9 @@ static bool read_columns(text_file *file, char *value, xyz_header *out) {
         if (!width_text || strlen(type) != 1 || !strchr("RISLrisl", *type) ||
             !parse_number(width_text, &width) || width < 1 || width > 1e5 || width != (int)width)
             return TEXT_FAIL(file, "Properties needs name:type:width for the column '%.40s'", name);
+        if (strchr(openers, *name))
+            return TEXT_FAIL(file, "a column's name cannot start with %c, as '%.40s' does", *name,
+                             name);
         if (out->columns == MOST_COLUMNS)
             return TEXT_FAIL(file, "Properties is past the limit of %d columns", MOST_COLUMNS);
         for (int c = 0; c < out->columns; c++)
@@ -132,12 +136,16 @@ static bool read_columns(text_file *file, char *value, xyz_header *out) {
     return true;
 }
 
+static bool is_bare_key(const char *key) {
+    return *key && !strchr(",;", *key) && !strpbrk(key, " \t=\"'[]{}\\");
+}
+
 /* Readers take UTF-8 alone, so an item in another encoding is left out. */
 static void keep_item(const item *kept, FILE *others) {
     json_t *as_text = json_pack("{ss}", kept->key, kept->value);
-    if (as_text && *kept->key && !strpbrk(kept->key, " \t\"'[]{}\\")) {
+    if (as_text && is_bare_key(kept->key)) {
         const bool needs_quotes = kept->is_quoted || !*kept->value ||
-                                  (!strchr("[{", *kept->value) && strpbrk(kept->value, "\"'[{"));
+                                  (!strchr("[{", *kept->value) && strpbrk(kept->value, openers));
         fprintf(others, " %s=%s", kept->key, needs_quotes ? "\"" : "");
         for (const char *c = kept->value; *c; c++) {
             if (*c == '\\' && c[1])

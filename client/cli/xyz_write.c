@@ -27,6 +27,15 @@ static void write_columns(FILE *out, const xyz_frame *frame, bool adds_species) 
     fputs("forces:R:3:potential:R:1", out);
 }
 
+/* A word that followed a replaced column may not be fit to start a line without quotes. */
+static const char *write_row_start(FILE *out, const char *row) {
+    if (*row != '#' && memcmp(row, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0)
+        return row;
+    const char *end = rawmemchr(row, ' ');
+    fprintf(out, "\"%.*s\"", (int)(end - row), row);
+    return end;
+}
+
 void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     const xyz_header *header = &frame->header;
     const bool adds_species =
@@ -51,8 +60,12 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     for (size_t i = 0; i < frame->atoms; i++) {
         const char *end = rawmemchr(row, '\n');
         const double *force = results->forces + 3 * i;
-        fprintf(out, "%s%.*s%.17g %.17g %.17g %.17g\n", adds_species ? "X " : "", (int)(end - row),
-                row, force[0], force[1], force[2], results->potentials[i]);
+        if (adds_species)
+            fputs("X ", out);
+        else
+            row = write_row_start(out, row);
+        fprintf(out, "%.*s%.17g %.17g %.17g %.17g\n", (int)(end - row), row, force[0], force[1],
+                force[2], results->potentials[i]);
         row = end + 1;
     }
 }
