@@ -1,0 +1,143 @@
+/* Extended XYZ, as `coulomb eval` takes it: each frame is read, paired, typed and written, and what
+ * is written must read as the same. The command's flags count if the input names them anywhere. */
+#include "client/cli/pair_list.h"
+#include "client/cli/type_table.h"
+#include "tests/fuzz/complaints.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A gzipped input can hold molecules whose pairs would fill the memory. */
+enum { MOST_PAIRED_ATOMS = 200, NAME_BYTES = 16 };
+
+static type_file types;
+
+static void read_types_once(void) {
+    static const char table[] = "0 0 3 0.1\n0 1 2 0.2\n1 1 1 0.3\n2 2 1 0\n";
+    if (!types.path)
+        REQUIRE(type_file_read(file_holding(table, strlen(table)), &types));
+}
+
+static xyz_wishes wishes_in(const char *text, char charge_name[NAME_BYTES]) {
+    const char *named = strstr(text, "--charge-column=");
+    const bool is_named = named && sscanf(named, "--charge-column=%15s", charge_name) == 1;
+    const bool has_table = strstr(text, "--type-table");
+    return (xyz_wishes){.charge_name = is_named ? charge_name : NULL,
+                        .needs_sites = strstr(text, "--vdw") && !has_table,
+                        .needs_types = has_table,
+                        .needs_state_b = strstr(text, "--lambda")};
+}
+
+static size_t value_count(const xyz_frame *frame, int role) {
+    return frame->column[role] < 0 ? 0 : frame->atoms * (role == XYZ_POSITION ? 3 : 1);
+}
+
+static void check_values(const xyz_frame *frame) {
+    REQUIRE(!frame->atoms || (frame->column[XYZ_POSITION] >= 0 && frame->column[XYZ_CHARGE] >= 0));
+    for (int role = 0; role < XYZ_ROLES; role++)
+        for (size_t k = 0; k < value_count(frame, role); k++)
+            REQUIRE(isfinite(frame->values[role][k]));
+}
+
+/* So that a value which the next frame leaves unwritten is noticed. */
+static void spoil_values(xyz_frame *frame) {
+    for (int role = 0; role < XYZ_ROLES; role++)
+        for (size_t k = 0; k < value_count(frame, role); k++)
+            frame->values[role][k] = NAN;
+}
+
+static void check_pairs(const xyz_frame *frame) {
+    const double *molecule = frame->values[XYZ_MOLECULE];
+    size_t within = 0;
+    for (size_t i = 0; i < value_count(frame, XYZ_MOLECULE); i++)
+        for (size_t j = 0; j < i; j++)
+            within += molecule[i] == molecule[j];
+    pair_list list;
+    REQUIRE(explained(pair_list_make(&(pair_file){0}, frame, &list)) && list.count == within);
+    for (const int32_t *pair = list.atoms; pair < list.atoms + 2 * list.count; pair += 2)
+        REQUIRE(pair[0] < pair[1] && molecule[pair[0]] == molecule[pair[1]]);
+    pair_list_free(&list);
+}
+
+static void check_types(const xyz_frame *frame) {
+    type_table table;
+    if (explained(type_table_make(&types, frame, &table)))
+        for (size_t i = 0; i < frame->atoms; i++)
+            REQUIRE(table.types[i] == frame->values[XYZ_TYPE][i] &&
+                    (size_t)table.types[i] < table.count);
+    type_table_free(&table);
+}
+
+static void write_frame(FILE *out, const xyz_frame *frame) {
+    double *zeros = calloc(3 * frame->atoms + 1, sizeof *zeros);
+    REQUIRE(zeros);
+    const coulomb_plan *split = frame->atoms % 2 ? &(coulomb_plan){0} : NULL;
+    xyz_write(out, frame, &(xyz_results){&(coulomb_result){0}, split, zeros, zeros, 0.5});
+    free(zeros);
+}
+
+static void check_same(const xyz_frame *a, const xyz_frame *b) {
+    REQUIRE(a->atoms == b->atoms && a->boundary == b->boundary);
+    for (int k = 0; k < 9; k++)
+        REQUIRE(a->header.cell[k] == b->header.cell[k]);
+    for (int role = 0; role < XYZ_ROLES; role++) {
+        REQUIRE(value_count(a, role) == value_count(b, role));
+        for (size_t k = 0; k < value_count(a, role); k++)
+            REQUIRE(a->values[role][k] == b->values[role][k]);
+    }
+}
+
+static void check_round_trip(const xyz_frame *frame, const xyz_wishes *wishes) {
+    enum { ADDED_COLUMNS = 3 };
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    REQUIRE(out);
+    write_frame(out, frame);
+    REQUIRE(fclose(out) == 0);
+    if (frame->header.columns + ADDED_COLUMNS <= MOST_COLUMNS) {
+        text_file file;
+        xyz_frame again = {0};
+        REQUIRE(text_open(file_holding(text, size), &file));
+        REQUIRE(xyz_read(&file, wishes, &again) && !text_next_content(&file));
+        check_same(frame, &again);
+        xyz_free(&again);
+        text_close(&file);
+    }
+    free(text);
+}
+
+static void check_file(const char *path, const xyz_wishes *wishes) {
+    text_file file;
+    REQUIRE(text_open(path, &file));
+    xyz_frame frames[2] = {0}, *last = NULL;
+    for (int turn = 0; xyz_read(&file, wishes, &frames[turn]); turn = !turn) {
+        if (last)
+            spoil_values(last);
+        last = &frames[turn];
+        REQUIRE(!file.has_failed && text_share_read(&file) <= 1);
+        check_values(last);
+        if (last->atoms <= MOST_PAIRED_ATOMS)
+            check_pairs(last);
+        if (wishes->needs_types)
+            check_types(last);
+    }
+    explained(!file.has_failed);
+    text_close(&file);
+    if (last)
+        check_round_trip(last, wishes);
+    xyz_free(&frames[0]);
+    xyz_free(&frames[1]);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    read_types_once();
+    char *text = strndup((const char *)data, size), charge_name[NAME_BYTES];
+    REQUIRE(text);
+    const xyz_wishes wishes = wishes_in(text, charge_name);
+    free(text);
+    check_file(file_holding(data, size), &wishes);
+    return 0;
+}
