@@ -1,0 +1,203 @@
+/* Messages, from the bytes of a stream to the daemon's region. Each input is read as a stream, and
+ * again as one message's marked frames. Whatever decodes must encode and decode to the same. */
+#include "protocol/batch.h"
+#include "protocol/framing.h"
+#include "protocol/validate.h"
+#include "tests/fuzz/frame_marks.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_ATOMS = 1000 };
+
+typedef struct codec {
+    coulomb_status (*decode)(const frames *, message *, fault *);
+    void (*encode)(const message *, encoded_message *);
+} codec;
+
+static fault why;
+
+/* Whether the call succeeded. If not, it must have said why. */
+#define PASSES(call) (why.status = COULOMB_OK, why.text[0] = '\0', is_explained_success(call))
+
+static bool is_explained_success(coulomb_status status) {
+    REQUIRE(status == COULOMB_OK || (why.status == status && why.text[0]));
+    return status == COULOMB_OK;
+}
+
+static bool is_same_span(span a, span b) {
+    return a.size == b.size && !a.data == !b.data &&
+           (!a.data || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static void clear_after_end(char *text, size_t room) {
+    const size_t length = strnlen(text, room);
+    REQUIRE(length < room);
+    memset(text + length, 0, room - length);
+}
+
+/* Leaves only what can be compared as bytes. */
+static void flatten(message *any) {
+    clear_after_end(any->error.text, sizeof any->error.text);
+    clear_after_end(any->server.version, sizeof any->server.version);
+    clear_after_end(any->server.device, sizeof any->server.device);
+    memset(any->array, 0, sizeof any->array);
+    /* A request leaves out a zero of either sign. */
+    const double minus_zero = -0.0;
+    for (char *word = (char *)any; word < (char *)(any + 1); word += sizeof minus_zero)
+        if (is_same_span((span){word, sizeof minus_zero}, (span){&minus_zero, sizeof minus_zero}))
+            memset(word, 0, sizeof minus_zero);
+}
+
+static bool decodes(codec way, const frames *parts, message *out) {
+    if (!PASSES(way.decode(parts, out, &why)))
+        return false;
+    encoded_message encoded;
+    message first, second;
+    way.encode(out, &encoded);
+    REQUIRE(PASSES(way.decode(&encoded.parts, &second, &why)));
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        REQUIRE(is_same_span(out->array[name], second.array[name]));
+    flatten(memcpy(&first, out, sizeof first));
+    flatten(&second);
+    REQUIRE(is_same_span((span){&first, sizeof first}, (span){&second, sizeof second}));
+    return true;
+}
+
+static void store(region_shape shape, const region_inputs *inputs) {
+    region memory;
+    REQUIRE(PASSES(region_map(-1, shape, &memory, &why)));
+    region_store_inputs(&memory, inputs);
+    region_unmap(&memory);
+}
+
+static void require_length(const message *request, array_name name, size_t size) {
+    REQUIRE(!request->array[name].data || request->array[name].size == size);
+}
+
+static void take_create(const message *request) {
+    if (!PASSES(validate_create(request, MOST_ATOMS, &why)))
+        return;
+    const region_inputs inputs = message_inputs(request);
+    store(message_shape(request), &inputs);
+
+    /* The engine takes these lengths on trust. */
+    const size_t atoms = request->atoms, types = request->type_count;
+    const size_t pairs = request->array[ARRAY_PAIRS].size / 8;
+    REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
+    REQUIRE(!atoms || (inputs.positions && inputs.charges));
+    require_length(request, ARRAY_PAIRS, 8 * pairs);
+    require_length(request, ARRAY_COULOMB_SCALES, 8 * pairs);
+    require_length(request, ARRAY_VDW_SCALES, 8 * pairs);
+    require_length(request, ARRAY_VDW_PARAMETERS, 16 * pairs);
+    require_length(request, ARRAY_SIGMAS, 8 * atoms);
+    require_length(request, ARRAY_EPSILONS, 8 * atoms);
+    require_length(request, ARRAY_TYPES, 4 * atoms);
+    require_length(request, ARRAY_TYPE_TABLE, 16 * types * types);
+}
+
+static void take_step(const message *request, region_shape shape) {
+    const region_inputs inputs = message_inputs(request);
+    if (PASSES(validate_step(&inputs, &shape, &why)) &&
+        PASSES(validate_array_sizes(request, &shape, request->probe_count, &why)))
+        store(shape, &inputs);
+}
+
+static void take_batch(const message *request) {
+    if (!PASSES(batch_check_header(request, MOST_ATOMS, &why)))
+        return;
+    const size_t bytes = batch_region_bytes(request);
+    REQUIRE(bytes <= batch_region_most_bytes() && bytes <= batch_region_roomy_bytes(bytes));
+    if (!PASSES(batch_check_inputs(request, &why)))
+        return;
+    const batch_region memory = {malloc(bytes + 1), bytes};
+    REQUIRE(memory.base);
+    batch_region_store(&memory, request);
+    const span counts = request->array[ARRAY_ATOM_COUNTS];
+    for (size_t system = 0; system < counts.size / sizeof(int32_t); system++) {
+        const int32_t *stored = batch_region_array(&memory, request, ARRAY_ATOM_COUNTS);
+        if (!PASSES(batch_check_atom_count(stored[system], &why)))
+            REQUIRE(batch_blame_system((int)system, &why) != COULOMB_OK);
+    }
+    free(memory.base);
+}
+
+static void take_request(const message *request) {
+    if (request->type == MESSAGE_CREATE)
+        take_create(request);
+    if (request->type == MESSAGE_BATCH)
+        take_batch(request);
+    if (request->type == MESSAGE_STEP) {
+        take_step(request, (region_shape){.atoms = 2, .max_probes = 2, .has_state_b = true});
+        take_step(request, (region_shape){.atoms = 4, .array_type = COULOMB_FLOAT32});
+    }
+}
+
+/* Each frame gets a block of its own, so that a read past its end is noticed. */
+static void take_message(const frames *joined) {
+    frames parts = {.count = joined->count};
+    for (size_t i = 0; i < parts.count; i++) {
+        const span frame = joined->frame[i];
+        char *block = malloc(frame.size + 1);
+        REQUIRE(block);
+        parts.frame[i] = (span){memcpy(block + 1, frame.data, frame.size), frame.size};
+    }
+    message decoded;
+    if (decodes((codec){request_decode, request_encode}, &parts, &decoded))
+        take_request(&decoded);
+    decodes((codec){reply_decode, reply_encode}, &parts, &decoded);
+    for (size_t i = 0; i < parts.count; i++)
+        free((char *)parts.frame[i].data - 1);
+}
+
+static void require_framed_as(const frames *parts, const uint8_t *start, const uint8_t *end) {
+    frame_prefix prefix;
+    const size_t prefix_size = frame_prefix_of(parts, &prefix);
+    REQUIRE(prefix_size + frames_bytes(parts) == (size_t)(end - start));
+    REQUIRE(memcmp(&prefix, start, prefix_size) == 0);
+    start += prefix_size;
+    for (size_t i = 0; i < parts->count; start += parts->frame[i++].size)
+        REQUIRE(memcmp(parts->frame[i].data, start, parts->frame[i].size) == 0);
+}
+
+static void read_as_stream(const uint8_t *next, const uint8_t *end) {
+    const size_t most_at_once = 1 + (size_t)(end - next) % 61;
+    frame_reader reader = {0};
+    for (const uint8_t *start = next; next < end;) {
+        size_t bytes = 0;
+        void *space = frame_reader_space(&reader, &bytes);
+        REQUIRE(bytes > 0);
+        bytes = bytes < most_at_once ? bytes : most_at_once;
+        bytes = bytes < (size_t)(end - next) ? bytes : (size_t)(end - next);
+        memcpy(space, next, bytes);
+        next += bytes;
+        frames parts;
+        bool is_complete = false;
+        if (!PASSES(frame_reader_advance(&reader, bytes, &parts, &is_complete, &why)))
+            break;
+        if (!is_complete)
+            continue;
+        require_framed_as(&parts, start, next);
+        take_message(&parts);
+        frame_reader_reset(&reader);
+        start = next;
+    }
+    frame_reader_reset(&reader);
+}
+
+static void read_as_marked_frames(const uint8_t *next, const uint8_t *end) {
+    frames parts = {0};
+    while (next && parts.count < MAX_FRAMES) {
+        const uint8_t *mark = memmem(next, (size_t)(end - next), FRAME_MARK, strlen(FRAME_MARK));
+        parts.frame[parts.count++] = (span){next, (size_t)((mark ? mark : end) - next)};
+        next = mark ? mark + strlen(FRAME_MARK) : NULL;
+    }
+    take_message(&parts);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    read_as_stream(data, data + size);
+    read_as_marked_frames(data, data + size);
+    return 0;
+}

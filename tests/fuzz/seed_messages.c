@@ -1,0 +1,111 @@
+/* Writes a valid message of each kind into the working directory, as a stream and as marked frames.
+ */
+#include "protocol/batch.h"
+#include "protocol/framing.h"
+#include "protocol/validate.h"
+#include "tests/fuzz/frame_marks.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdio.h>
+
+static const char zeros[256];
+
+#define ARRAY(name, bytes) .array[ARRAY_##name] = {zeros, bytes}
+#define TWO_ATOMS                                                                                  \
+    .type = MESSAGE_CREATE, .atoms = 2, .coulomb_constant = 1, ARRAY(POSITIONS, 48),               \
+    ARRAY(CHARGES, 16)
+
+static const message requests[] = {
+    {.type = MESSAGE_HELLO, .id = 1, .protocol = PROTOCOL_VERSION, .region = REGION_VERSION},
+    {TWO_ATOMS, ARRAY(CELL, 72), ARRAY(CHARGES_B, 16), .max_probes = 2, .shared = true,
+     .options = {.tolerance = 1e-5,
+                 .method = COULOMB_METHOD_P3M,
+                 .grid = {8, 8, 8},
+                 .order = 4,
+                 .differentiation = COULOMB_DIFFERENTIATION_IK,
+                 .precision = COULOMB_PRECISION_MIXED}},
+    {TWO_ATOMS, ARRAY(CELL, 72), ARRAY(SIGMAS, 16), ARRAY(EPSILONS, 16), ARRAY(PAIRS, 8),
+     ARRAY(COULOMB_SCALES, 8), ARRAY(VDW_SCALES, 8), ARRAY(VDW_PARAMETERS, 16),
+     .options = {.vdw = COULOMB_VDW_FORCE_SWITCH,
+                 .vdw_cutoff = 2,
+                 .vdw_switch = 1,
+                 .tail_correction = COULOMB_ON,
+                 .combination = COULOMB_COMBINATION_GEOMETRIC}},
+    {TWO_ATOMS, ARRAY(CELL, 72), ARRAY(TYPES, 8), ARRAY(TYPE_TABLE, 16), .type_count = 1,
+     .boundary = COULOMB_BOUNDARY_SLAB_C,
+     .options = {.vdw = COULOMB_VDW_CUTOFF,
+                 .vdw_cutoff = 2,
+                 .alpha = 1,
+                 .terms = COULOMB_TERM_MESH | COULOMB_TERM_VDW}},
+    {TWO_ATOMS, .boundary = COULOMB_BOUNDARY_OPEN,
+     .options = {.method = COULOMB_METHOD_REACTION_FIELD, .cutoff = 2, .rf_epsilon = 78}},
+    {.type = MESSAGE_STEP, ARRAY(CELL, 72), ARRAY(POSITIONS, 48), ARRAY(CHARGES, 16), .system = 1},
+    {.type = MESSAGE_STEP,
+     ARRAY(CHARGES_B, 16),
+     ARRAY(PROBE_POSITIONS, 24),
+     .probe_count = 1,
+     .lambda = 0.5,
+     .potentials = true,
+     .flags = COULOMB_STEP_ENERGY},
+    {.type = MESSAGE_BATCH,
+     ARRAY(ATOM_COUNTS, 4),
+     ARRAY(BOUNDARIES, 4),
+     ARRAY(CELLS, 72),
+     ARRAY(POSITIONS, 24),
+     ARRAY(CHARGES, 8),
+     .systems = 1,
+     .atoms = 2,
+     .coulomb_constant = 1,
+     .array_type = COULOMB_FLOAT32,
+     .tolerance = 1e-3,
+     .outputs = BATCH_FORCES | BATCH_VIRIALS},
+    {.type = MESSAGE_RESERVE, .bytes = 4096},
+    {.type = MESSAGE_DESTROY, .system = 1},
+    {.type = MESSAGE_STATUS},
+};
+
+static const message replies[] = {
+    {.type = MESSAGE_HELLO, .server = {.version = "1.0", .device = "CPU"}},
+    {.type = MESSAGE_CREATE, .system = 1},
+    {.type = MESSAGE_STEP, ARRAY(FORCES, 48), .result.notes = COULOMB_NOTE_CHECKED},
+    {.type = MESSAGE_STATUS, ARRAY(REPORT, 2)},
+    {.type = MESSAGE_ERROR, .error = {COULOMB_E_LIMIT, "too much"}},
+};
+
+static void write_seed(const frames *parts, bool is_stream) {
+    static int written;
+    char name[32];
+    snprintf(name, sizeof name, "seed-%d", written++);
+    FILE *file = fopen(name, "wb");
+    REQUIRE(file);
+    frame_prefix prefix;
+    if (is_stream)
+        fwrite(&prefix, 1, frame_prefix_of(parts, &prefix), file);
+    for (size_t i = 0; i < parts->count; i++) {
+        fputs(i && !is_stream ? FRAME_MARK : "", file);
+        fwrite(parts->frame[i].data, 1, parts->frame[i].size, file);
+    }
+    REQUIRE(fclose(file) == 0);
+}
+
+static void write_both_ways(const encoded_message *encoded) {
+    write_seed(&encoded->parts, true);
+    write_seed(&encoded->parts, false);
+}
+
+int main(void) {
+    encoded_message encoded;
+    fault why;
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
+        const message *request = &requests[i];
+        REQUIRE(request->type != MESSAGE_CREATE || validate_create(request, 2, &why) == COULOMB_OK);
+        request_encode(request, &encoded);
+        write_both_ways(&encoded);
+    }
+    for (size_t i = 0; i < sizeof replies / sizeof *replies; i++) {
+        reply_encode(&replies[i], &encoded);
+        write_both_ways(&encoded);
+    }
+    write_seed(&(frames){0}, true);
+    return 0;
+}
