@@ -1,0 +1,20 @@
+/* The calls of one client's life, each with what must hold after it. */
+#ifndef TESTS_STARVE_LIFE_H
+#define TESTS_STARVE_LIFE_H
+
+#include "tests/starve/sweep.h"
+#include "tests/support/sample.h"
+
+/* What every result is held to. Loose, so that planning is quick. */
+#define LIFE_TOLERANCE 1e-3
+
+/* Sets the system that the calls create and step. */
+void life_begin(const sample *system, const coulomb_options *options);
+
+/* Destroys and disconnects whatever is left. */
+void life_end(void);
+
+extern const starved_call connecting, creating, stepping, checking, choosing_again, reporting,
+    batching, batching_twice, destroying;
+
+#endif

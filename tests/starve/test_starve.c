@@ -1,0 +1,89 @@
+/* Refuses each allocation of the daemon, its back end and the library in turn. The daemon must end
+ * up holding nothing, which sets leaks apart from caches. */
+#include "tests/starve/life.h"
+#include "tests/starve/witness.h"
+#include "tests/support/compare.h"
+
+static sample ions;
+
+/* The calls end with NULL. */
+static void starve(const coulomb_options *options, const starved_call *const *calls) {
+    const long client_before = sweep_refusals(SIDE_CLIENT);
+    const long daemon_before = sweep_refusals(SIDE_DAEMON);
+    assert_true(starved_daemon_start());
+    witness_arrive();
+    life_begin(&ions, options);
+    for (; *calls; calls++) {
+        sweep(*calls);
+        life_end();
+        witness_check_all_returned();
+    }
+    witness_leave();
+    starved_daemon_stop();
+    const long in_client = sweep_refusals(SIDE_CLIENT) - client_before;
+    const long in_daemon = sweep_refusals(SIDE_DAEMON) - daemon_before;
+    print_message("refused %ld allocations in the library and %ld in the daemon\n", in_client,
+                  in_daemon);
+    assert_true(in_client > 0 && in_daemon > 0);
+}
+
+#define STARVE(options, ...) starve(options, (const starved_call *[]){__VA_ARGS__, NULL})
+
+static void make_molecules(int atoms) {
+    sample_ions(&ions, atoms);
+    sample_bind_dipoles(&ions, 0.5);
+}
+
+/* Planning is the same on any carrier. */
+static void skip_unless_local(void) {
+    if (!world.is_local)
+        skip();
+}
+
+TEST(a_system_with_a_mesh_leaks_nothing) {
+    make_molecules(8);
+    sample_give_vdw(&ions);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME,
+                   .vdw = COULOMB_VDW_POTENTIAL_SHIFT, .vdw_cutoff = 1),
+           &creating, &stepping, &checking, &choosing_again, &destroying);
+}
+
+TEST(the_plain_sum_for_any_charges_leaks_nothing) {
+    skip_unless_local();
+    make_molecules(4);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_EWALD,
+                   .free_charges = COULOMB_ON),
+           &creating);
+}
+
+/* With nothing to choose, the daemon does without a measurement that it has no memory for. */
+TEST(fixed_parameters_and_a_second_mesh_leak_nothing) {
+    skip_unless_local();
+    make_molecules(32);
+    sample_give_types(&ions);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_P3M,
+                   .differentiation = COULOMB_DIFFERENTIATION_IK, .cutoff = 1.5, .alpha = 1.8,
+                   .grid = {10, 10, 10}, .order = 5, .vdw = COULOMB_VDW_PME, .vdw_cutoff = 1.5),
+           &creating);
+}
+
+TEST(connections_and_batches_leak_nothing) {
+    make_molecules(4);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE), &connecting, &batching, &batching_twice);
+}
+
+TEST(a_report_is_whole_or_refused) {
+    make_molecules(4);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE), &reporting);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_system_with_a_mesh_leaks_nothing),
+        cmocka_unit_test(the_plain_sum_for_any_charges_leaks_nothing),
+        cmocka_unit_test(fixed_parameters_and_a_second_mesh_leak_nothing),
+        cmocka_unit_test(connections_and_batches_leak_nothing),
+        cmocka_unit_test(a_report_is_whole_or_refused),
+    };
+    return RUN_SUITE(tests);
+}

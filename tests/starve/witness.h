@@ -1,0 +1,28 @@
+/* Runs the starved daemon, with a second client that sees whether it still serves and what it
+ * holds.
+ */
+#ifndef TESTS_STARVE_WITNESS_H
+#define TESTS_STARVE_WITNESS_H
+
+#include "tests/support/harness.h"
+
+const char *starved_endpoint(void);
+
+/* Returns whether it has come up. */
+bool starved_daemon_start(void);
+
+/* Expects it to exit well, holding nothing. */
+void starved_daemon_stop(void);
+
+/* Connects, and notes how things stand with no other client. */
+void witness_arrive(void);
+void witness_leave(void);
+
+/* Expects a step of its own system to be right. */
+void witness_check_service(void);
+
+/* Expects the report's figures, the descriptors and the client's holdings to be as it found them.
+ */
+void witness_check_all_returned(void);
+
+#endif
