@@ -9,7 +9,7 @@
 #define LIFE_TOLERANCE 1e-3
 
 /* Sets the system that the calls create and step. */
-void life_begin(const sample *system, const coulomb_options *options);
+void life_begin(const sample *system, const coulomb_options *given);
 
 /* Destroys and disconnects whatever is left. */
 void life_end(void);
