@@ -3,7 +3,12 @@
 #ifndef TESTS_FUZZ_FRAME_MARKS_H
 #define TESTS_FUZZ_FRAME_MARKS_H
 
-/* No msgpack value starts with this byte. */
-#define FRAME_MARK "\xc1\xc1"
+#include "protocol/message.h"
+
+/* The frames borrow from the bytes. */
+frames frames_from_marked(const uint8_t *bytes, size_t size);
+
+/* Returns the bytes written, or 0 if they would not fit. */
+size_t frames_to_marked(const frames *parts, uint8_t *out, size_t room);
 
 #endif

@@ -186,18 +186,9 @@ static void read_as_stream(const uint8_t *next, const uint8_t *end) {
     frame_reader_reset(&reader);
 }
 
-static void read_as_marked_frames(const uint8_t *next, const uint8_t *end) {
-    frames parts = {0};
-    while (next && parts.count < MAX_FRAMES) {
-        const uint8_t *mark = memmem(next, (size_t)(end - next), FRAME_MARK, strlen(FRAME_MARK));
-        parts.frame[parts.count++] = (span){next, (size_t)((mark ? mark : end) - next)};
-        next = mark ? mark + strlen(FRAME_MARK) : NULL;
-    }
-    take_message(&parts);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     read_as_stream(data, data + size);
-    read_as_marked_frames(data, data + size);
+    const frames marked = frames_from_marked(data, size);
+    take_message(&marked);
     return 0;
 }

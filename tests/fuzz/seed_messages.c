@@ -72,25 +72,23 @@ static const message replies[] = {
     {.type = MESSAGE_ERROR, .error = {COULOMB_E_LIMIT, "too much"}},
 };
 
-static void write_seed(const frames *parts, bool is_stream) {
+static void write_seed(span first, const frames *pieces) {
     static int written;
     char name[32];
     snprintf(name, sizeof name, "seed-%d", written++);
     FILE *file = fopen(name, "wb");
     REQUIRE(file);
-    frame_prefix prefix;
-    if (is_stream)
-        fwrite(&prefix, 1, frame_prefix_of(parts, &prefix), file);
-    for (size_t i = 0; i < parts->count; i++) {
-        fputs(i && !is_stream ? FRAME_MARK : "", file);
-        fwrite(parts->frame[i].data, 1, parts->frame[i].size, file);
-    }
+    fwrite(first.data, 1, first.size, file);
+    for (size_t i = 0; i < pieces->count; i++)
+        fwrite(pieces->frame[i].data, 1, pieces->frame[i].size, file);
     REQUIRE(fclose(file) == 0);
 }
 
-static void write_both_ways(const encoded_message *encoded) {
-    write_seed(&encoded->parts, true);
-    write_seed(&encoded->parts, false);
+static void write_both_ways(const frames *parts) {
+    frame_prefix prefix;
+    uint8_t marked[MAX_HEADER_BYTES];
+    write_seed((span){&prefix, frame_prefix_of(parts, &prefix)}, parts);
+    write_seed((span){marked, frames_to_marked(parts, marked, sizeof marked)}, &(frames){0});
 }
 
 int main(void) {
@@ -100,12 +98,12 @@ int main(void) {
         const message *request = &requests[i];
         REQUIRE(request->type != MESSAGE_CREATE || validate_create(request, 2, &why) == COULOMB_OK);
         request_encode(request, &encoded);
-        write_both_ways(&encoded);
+        write_both_ways(&encoded.parts);
     }
     for (size_t i = 0; i < sizeof replies / sizeof *replies; i++) {
         reply_encode(&replies[i], &encoded);
-        write_both_ways(&encoded);
+        write_both_ways(&encoded.parts);
     }
-    write_seed(&(frames){0}, true);
+    write_both_ways(&(frames){0});
     return 0;
 }
