@@ -3,6 +3,7 @@
 #include "protocol/batch.h"
 #include "protocol/framing.h"
 #include "protocol/validate.h"
+#include "tests/fuzz/faults.h"
 #include "tests/fuzz/frame_marks.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -15,16 +16,6 @@ typedef struct codec {
     coulomb_status (*decode)(const frames *, message *, fault *);
     void (*encode)(const message *, encoded_message *);
 } codec;
-
-static fault why;
-
-/* Whether the call succeeded. If not, it must have said why. */
-#define PASSES(call) (why.status = COULOMB_OK, why.text[0] = '\0', is_explained_success(call))
-
-static bool is_explained_success(coulomb_status status) {
-    REQUIRE(status == COULOMB_OK || (why.status == status && why.text[0]));
-    return status == COULOMB_OK;
-}
 
 static bool is_same_span(span a, span b) {
     return a.size == b.size && !a.data == !b.data &&
@@ -163,8 +154,10 @@ static void require_framed_as(const frames *parts, const uint8_t *start, const u
 
 static void read_as_stream(const uint8_t *next, const uint8_t *end) {
     const size_t most_at_once = 1 + (size_t)(end - next) % 61;
+    const uint64_t most_bytes = (end - next) % 2 ? MAX_HEADER_BYTES : 0;
     frame_reader reader = {0};
     for (const uint8_t *start = next; next < end;) {
+        reader.most_bytes = most_bytes;
         size_t bytes = 0;
         void *space = frame_reader_space(&reader, &bytes);
         REQUIRE(bytes > 0);
@@ -178,6 +171,7 @@ static void read_as_stream(const uint8_t *next, const uint8_t *end) {
             break;
         if (!is_complete)
             continue;
+        REQUIRE(!most_bytes || frames_bytes(&parts) <= most_bytes);
         require_framed_as(&parts, start, next);
         take_message(&parts);
         frame_reader_reset(&reader);

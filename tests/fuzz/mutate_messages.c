@@ -18,6 +18,8 @@ static const field request_fields[] = {
     FIELD_OF(message, max_probes, FIELD_UINT64),
     FIELD_OF(message, probe_count, FIELD_UINT64),
     FIELD_OF(message, systems, FIELD_UINT64),
+    FIELD_OF(message, earlier_alpha, FIELD_REAL),
+    FIELD_OF(message, earlier_cutoff, FIELD_REAL),
     FIELD_OF(message, lambda, FIELD_REAL),
     FIELD_OF(message, tolerance, FIELD_REAL),
     FIELD_OF(message, boundary, FIELD_CHOICE, .words = boundary_words),
