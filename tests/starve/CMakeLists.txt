@@ -31,7 +31,7 @@ function(link_like copy original)
   set_target_properties(${copy} PROPERTIES LINKER_LANGUAGE C)
 endfunction()
 
-add_executable(starved_daemon $<TARGET_OBJECTS:coulombd>)
+add_executable(starved_daemon $<TARGET_OBJECTS:coulombd> evictor.c)
 link_like(starved_daemon coulombd)
 set_target_properties(starved_daemon PROPERTIES OUTPUT_NAME coulombd)
 

@@ -3,14 +3,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_HOLDINGS = 1 << 16, MOST_ATTEMPTS = 1 << 15, MOST_PRINTED = 20, TEXT_BYTES = 96 };
+
+enum { PATIENCE_SECONDS = 60 };
 
 static const char descriptor_variable[] = "COULOMB_TEST_LEDGER";
 
@@ -19,6 +23,9 @@ static struct {
     atomic_long countdown, held[SIDES], survivors;
     atomic_int attempt, refused_side;
     atomic_uint armed_sides;
+    atomic_bool lasts;
+    const void *_Atomic refused_caller;
+    sem_t eviction_asked, eviction_done;
     char refused_site[TEXT_BYTES];
     char label[MOST_ATTEMPTS][TEXT_BYTES];
 } * shared;
@@ -57,6 +64,8 @@ __attribute__((constructor(101))) static void open_ledger(void) {
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     insist(shared != MAP_FAILED, "cannot map its file");
     shared->held[own_side] = 0;
+    sem_init(&shared->eviction_asked, true, 0);
+    sem_init(&shared->eviction_done, true, 0);
 }
 
 __attribute__((destructor)) static void close_ledger(void) {
@@ -71,13 +80,14 @@ static void name_site(const void *caller, char text[TEXT_BYTES]) {
     snprintf(text, TEXT_BYTES, "%.60s+%#zx", basename(object.dli_fname), offset);
 }
 
-void ledger_arm(const char *label, long nth, unsigned sides) {
+void ledger_arm(const char *label, long nth, unsigned sides, bool lasts) {
     const int attempt = shared->attempt + 1;
     insist(attempt < MOST_ATTEMPTS, "has seen too many attempts");
     snprintf(shared->label[attempt], TEXT_BYTES, "%s", label);
     shared->attempt = attempt;
     shared->survivors = 0;
     shared->refused_side = SIDES;
+    shared->lasts = lasts;
     shared->countdown = nth;
     shared->armed_sides = sides;
 }
@@ -114,11 +124,31 @@ void ledger_print_held(void) {
     pthread_mutex_unlock(&lock);
 }
 
+bool ledger_evict(void) {
+    const struct timespec deadline = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
+    return sem_post(&shared->eviction_asked) == 0 &&
+           sem_timedwait(&shared->eviction_done, &deadline) == 0;
+}
+
+void ledger_serve_evictions(void (*evict)(void)) {
+    for (;;)
+        if (sem_wait(&shared->eviction_asked) == 0) {
+            evict();
+            sem_post(&shared->eviction_done);
+        }
+}
+
 bool ledger_refuses(const void *caller) {
-    if (!(shared->armed_sides >> own_side & 1) || shared->countdown-- != 1)
+    if (!(shared->armed_sides >> own_side & 1))
         return false;
-    name_site(caller, shared->refused_site);
-    shared->refused_side = own_side;
+    if (shared->countdown-- == 1) {
+        name_site(caller, shared->refused_site);
+        shared->refused_caller = caller;
+        shared->refused_side = own_side;
+    } else if (!shared->lasts || shared->refused_side != (int)own_side ||
+               shared->refused_caller != caller) {
+        return false;
+    }
     errno = ENOMEM;
     return true;
 }

@@ -11,8 +11,9 @@ typedef enum ledger_side { SIDE_CLIENT, SIDE_DAEMON, SIDES } ledger_side;
 /* ---- For the test ---- */
 
 /* Starts an attempt, in which the nth allocation of the sides that have their bit set is refused.
- * The label goes with whatever the attempt leaks. */
-void ledger_arm(const char *label, long nth, unsigned sides);
+ * If the refusal lasts, so is every later one by the same caller. The label goes with whatever the
+ * attempt leaks. */
+void ledger_arm(const char *label, long nth, unsigned sides, bool lasts);
 
 /* Returns the side that was refused, or SIDES if the attempt made fewer allocations. */
 ledger_side ledger_disarm(void);
@@ -27,6 +28,14 @@ long ledger_survivors(void);
 
 /* Lists what this process holds on standard error. A daemon does so as it exits. */
 void ledger_print_held(void);
+
+/* Has the daemon empty its caches, and returns whether it did. */
+bool ledger_evict(void);
+
+/* ---- For the daemon ---- */
+
+/* Never returns. */
+void ledger_serve_evictions(void (*evict)(void));
 
 /* ---- For the wrappers ---- */
 

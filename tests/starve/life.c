@@ -15,13 +15,15 @@ typedef struct solved {
 
 static solved first, strained, batched;
 static coulomb_options options;
+static uint32_t connect_flags;
 static outputs got;
 static const char *report;
 
 static coulomb_connection *connection;
 static coulomb_system *resident;
 
-void life_begin(const sample *system, const coulomb_options *given) {
+void life_begin(const sample *system, const coulomb_options *given, uint32_t flags) {
+    connect_flags = flags;
     options = *given;
     first.system = strained.system = *system;
     sample_deform(&strained.system, (double[]){1.3, 0, 0, 0.1, 1, 0, 0, 0, 0.9});
@@ -44,7 +46,7 @@ void life_end(void) {
 }
 
 static coulomb_status open_connection(void) {
-    return try_connect(starved_endpoint(), &connection);
+    return starved_daemon_connect(connect_flags, &connection);
 }
 
 static coulomb_status create_system(void) {
@@ -80,14 +82,21 @@ static void check_aftermath(void) {
         assert_steps_rightly(&first);
         assert_ok(get_report());
     }
-    witness_check_service();
+    witness_check_service(resident != NULL);
+}
+
+static void finish_with_system(void) {
+    if (!resident)
+        return;
+    destroy_system();
+    witness_check_service(0);
 }
 
 static void check_connected(bool has_succeeded) {
     assert_true(has_succeeded == (connection != NULL));
     if (has_succeeded)
         assert_ok(get_report());
-    witness_check_service();
+    witness_check_service(resident != NULL);
 }
 
 const starved_call connecting = {"connect", life_end, open_connection, .check = check_connected};
@@ -95,10 +104,15 @@ const starved_call connecting = {"connect", life_end, open_connection, .check = 
 static void check_created(bool has_succeeded) {
     assert_true(has_succeeded == (resident != NULL));
     check_aftermath();
-    destroy_system();
+    finish_with_system();
 }
 
 const starved_call creating = {"create", be_connected, create_system, .check = check_created};
+
+static void forget_outputs(void) {
+    for (int k = 0; k < 3 * first.system.atoms; k++)
+        got.forces[k] = got.potentials[k / 3] = NAN;
+}
 
 static void check_step(const solved *wanted, uint32_t notes, bool has_succeeded) {
     if (has_succeeded) {
@@ -121,9 +135,22 @@ static void check_plain_step(bool has_succeeded) {
 
 const starved_call stepping = {"step", have_system, step_plainly, .check = check_plain_step};
 
+static coulomb_status step_timed(void) {
+    forget_outputs();
+    const coulomb_status status = coulomb_request_timings(connection);
+    return status == COULOMB_OK ? step_plainly() : status;
+}
+
+/* A system may keep what timing it took. */
+static void check_timed_step(bool has_succeeded) {
+    check_plain_step(has_succeeded);
+    finish_with_system();
+}
+
+const starved_call timing = {"timed step", have_system, step_timed, .check = check_timed_step};
+
 static coulomb_status step_with_check(void) {
-    for (int k = 0; k < 3 * first.system.atoms; k++)
-        got.forces[k] = got.potentials[k / 3] = NAN;
+    forget_outputs();
     return coulomb_evaluate(resident,
                             STEP(.cell = first.system.cell, .positions = first.system.positions,
                                  .forces = got.forces, .potentials = got.potentials,
@@ -263,3 +290,21 @@ static void check_destroyed(bool has_succeeded) {
 }
 
 const starved_call destroying = {"destroy", have_system, destroy_system, .check = check_destroyed};
+
+static void lose_daemon(void) {
+    have_system();
+    witness_leave();
+    starved_daemon_stop();
+    assert_true(starved_daemon_start());
+    witness_return();
+}
+
+/* Whatever has failed, the next step must recover. */
+static void check_recovery(bool has_succeeded) {
+    check_step(&first, COULOMB_NOTE_RECOVERED, has_succeeded);
+    assert_non_null(resident);
+}
+
+/* The daemon does no more than for a create, and it is slow to start on a GPU. */
+const starved_call recovering = {"recovery", lose_daemon, step_plainly, check_recovery,
+                                 .spares_daemon = true};

@@ -8,13 +8,13 @@
 /* What every result is held to. Loose, so that planning is quick. */
 #define LIFE_TOLERANCE 1e-3
 
-/* Sets the system that the calls create and step. */
-void life_begin(const sample *system, const coulomb_options *given);
+/* Sets the system that the calls create and step, and the flags that they connect with. */
+void life_begin(const sample *system, const coulomb_options *given, uint32_t flags);
 
 /* Destroys and disconnects whatever is left. */
 void life_end(void);
 
-extern const starved_call connecting, creating, stepping, checking, choosing_again, reporting,
-    batching, batching_twice, destroying;
+extern const starved_call connecting, creating, stepping, timing, checking, choosing_again,
+    reporting, batching, batching_twice, destroying, recovering;
 
 #endif

@@ -15,7 +15,9 @@ typedef struct starved_call {
     bool spares_daemon;
 } starved_call;
 
-void sweep(const starved_call *call);
+/* The daemon tries some allocations again, so every other refusal lasts, to see both outcomes. None
+ * does for a client that recovers, which would wait for it to end. */
+void sweep(const starved_call *call, bool client_recovers);
 
 /* In all sweeps so far. */
 long sweep_refusals(ledger_side side);

@@ -7,14 +7,17 @@
 static sample ions;
 
 /* The calls end with NULL. */
-static void starve(const coulomb_options *options, const starved_call *const *calls) {
+static void starve(uint32_t connect_flags, const coulomb_options *options,
+                   const starved_call *const *calls) {
     const long client_before = sweep_refusals(SIDE_CLIENT);
     const long daemon_before = sweep_refusals(SIDE_DAEMON);
+    life_end(); /* what a failed test has left */
+    witness_leave();
     assert_true(starved_daemon_start());
     witness_arrive();
-    life_begin(&ions, options);
+    life_begin(&ions, options, connect_flags);
     for (; *calls; calls++) {
-        sweep(*calls);
+        sweep(*calls, !(connect_flags & COULOMB_CONNECT_NO_RECOVERY));
         life_end();
         witness_check_all_returned();
     }
@@ -27,7 +30,10 @@ static void starve(const coulomb_options *options, const starved_call *const *ca
     assert_true(in_client > 0 && in_daemon > 0);
 }
 
-#define STARVE(options, ...) starve(options, (const starved_call *[]){__VA_ARGS__, NULL})
+#define CALLS(...) ((const starved_call *[]){__VA_ARGS__, NULL})
+
+/* A recovery would hide most failures. */
+#define STARVE(options, ...) starve(COULOMB_CONNECT_NO_RECOVERY, options, CALLS(__VA_ARGS__))
 
 static void make_molecules(int atoms) {
     sample_ions(&ions, atoms);
@@ -40,12 +46,31 @@ static void skip_unless_local(void) {
         skip();
 }
 
+TEST(a_daemon_that_cannot_start_says_why) {
+    long nth = 1;
+    for (;; nth++) {
+        write_file("daemon.log", "");
+        ledger_arm("start", nth, 1U << SIDE_DAEMON, false);
+        const bool has_started = starved_daemon_start();
+        if (ledger_disarm() == SIDES) {
+            assert_true(has_started);
+            break;
+        }
+        assert_false(has_started);
+        assert_contains(read_file("daemon.log"), "memory");
+        assert_int_equal(ledger_held(SIDE_DAEMON), 0);
+    }
+    starved_daemon_stop();
+    print_message("refused %ld allocations in the daemon\n", nth - 1);
+    assert_true(nth > 1);
+}
+
 TEST(a_system_with_a_mesh_leaks_nothing) {
     make_molecules(8);
     sample_give_vdw(&ions);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME,
                    .vdw = COULOMB_VDW_POTENTIAL_SHIFT, .vdw_cutoff = 1),
-           &creating, &stepping, &checking, &choosing_again, &destroying);
+           &creating, &stepping, &timing, &checking, &choosing_again, &destroying);
 }
 
 TEST(the_plain_sum_for_any_charges_leaks_nothing) {
@@ -77,13 +102,22 @@ TEST(a_report_is_whole_or_refused) {
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE), &reporting);
 }
 
+/* A cutoff leaves the daemon little to plan. */
+TEST(a_client_that_recovers_leaks_nothing) {
+    make_molecules(8);
+    starve(0, OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9),
+           CALLS(&creating, &stepping, &batching, &recovering));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_daemon_that_cannot_start_says_why),
         cmocka_unit_test(a_system_with_a_mesh_leaks_nothing),
         cmocka_unit_test(the_plain_sum_for_any_charges_leaks_nothing),
         cmocka_unit_test(fixed_parameters_and_a_second_mesh_leak_nothing),
         cmocka_unit_test(connections_and_batches_leak_nothing),
         cmocka_unit_test(a_report_is_whole_or_refused),
+        cmocka_unit_test(a_client_that_recovers_leaks_nothing),
     };
     return RUN_SUITE(tests);
 }

@@ -10,10 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 30000 };
+enum { PATIENCE_SECONDS = 60, PATIENCE_TICKS = 100000, TICK_MICROSECONDS = 200 };
 
-static const char *const figure_paths[] = {"clients", "systems", "memory.working_bytes",
-                                           "memory.region_bytes"};
+static const char *const figure_paths[] = {"client_count", "system_count", "memory.working_bytes",
+                                           "memory.pinned_bytes"};
 enum { FIGURES = sizeof figure_paths / sizeof *figure_paths };
 
 static pid_t daemon_process;
@@ -28,18 +28,36 @@ static struct {
     int client_descriptors, daemon_descriptors;
 } at_first;
 
-const char *starved_endpoint(void) {
+static const char *starved_endpoint(void) {
     static char endpoint[sizeof world.endpoint + 16];
     snprintf(endpoint, sizeof endpoint, "%s-starved", world.endpoint);
     return endpoint;
 }
 
+/* Nothing here needs the keys but to make both sides allocate for them. */
+static void have_keys(void) {
+    if (access("key", F_OK) != 0)
+        assert_ok(coulomb_make_keys("key", "key.pub", "starved"));
+}
+
+coulomb_status starved_daemon_connect(uint32_t flags, coulomb_connection **out) {
+    return coulomb_connect(&(coulomb_connect_options){.size = sizeof(coulomb_connect_options),
+                                                      .endpoint = starved_endpoint(),
+                                                      .timeout = PATIENCE_SECONDS,
+                                                      .flags = flags,
+                                                      .key_file = "key",
+                                                      .server_key_file = "key.pub"},
+                           out);
+}
+
 bool starved_daemon_start(void) {
+    have_keys();
     char program[sizeof world.build + 32];
     snprintf(program, sizeof program, "%s/tests/starve/bin/coulombd", world.build);
     setenv("COULOMB_DAEMON", program, 1);
     stop_process(daemon_process, SIGKILL); /* one that a failed test has left */
-    daemon_process = start_daemon("--listen", starved_endpoint(), NULL);
+    daemon_process = start_daemon("--listen", starved_endpoint(), "--secret-key", "key",
+                                  "--allowed-keys", "key.pub", NULL);
     return daemon_process > 0;
 }
 
@@ -67,26 +85,40 @@ static int count_descriptors(pid_t process) {
     return count;
 }
 
-/* The harness reads its reports from world.connection. */
-static void swap_connections(void) {
-    coulomb_connection *other = world.connection;
+static double figure_now(const char *path) {
+    coulomb_connection *usual = world.connection;
     world.connection = connection;
-    connection = other;
+    const double value = reported(path);
+    world.connection = usual;
+    return value;
 }
 
-void witness_arrive(void) {
+static void await_figure(const char *path, double wanted) {
+    double value = figure_now(path);
+    for (int tick = 0; tick < PATIENCE_TICKS && value != wanted; tick++) {
+        usleep(TICK_MICROSECONDS);
+        value = figure_now(path);
+    }
+    if (value != wanted)
+        print_error("the report's %s has not returned\n", path);
+    assert_int_equal(value, wanted);
+}
+
+void witness_return(void) {
     /* A plain cutoff leaves the caches empty for the client that is starved. */
     const coulomb_options *options =
         OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9, .tolerance = 1e-8);
     sample_ions(&ions, 8);
     direct_answer(&ions, options, &exact);
-    connection = connect_to(starved_endpoint());
+    assert_ok(starved_daemon_connect(COULOMB_CONNECT_NO_RECOVERY, &connection));
     resident = create_on(connection, &ions, options);
-    witness_check_service();
-    swap_connections();
+    witness_check_service(0);
+}
+
+void witness_arrive(void) {
+    witness_return();
     for (int k = 0; k < FIGURES; k++)
-        at_first.figure[k] = reported(figure_paths[k]);
-    swap_connections();
+        at_first.figure[k] = figure_now(figure_paths[k]);
     at_first.client_holdings = ledger_held(SIDE_CLIENT);
     at_first.client_descriptors = count_descriptors(getpid());
     at_first.daemon_descriptors = count_descriptors(daemon_process);
@@ -98,22 +130,20 @@ void witness_leave(void) {
     connection = NULL;
 }
 
-void witness_check_service(void) {
+void witness_check_service(int other_systems) {
     assert_ok(step_all(resident, &ions, &got));
     assert_agree(&ions, &got, &exact, 1e-8);
     /* Once this is answered the step's doorbell has been read, so no later refusal can hit it. */
-    const char *report = NULL;
-    assert_ok(coulomb_get_report(connection, &report));
+    await_figure("system_count", 1 + other_systems);
 }
 
 void witness_check_all_returned(void) {
-    swap_connections();
     for (int k = 0; k < FIGURES; k++)
-        await_reported(figure_paths[k], at_first.figure[k]);
-    swap_connections();
-    for (int ms = 0;
-         ms < PATIENCE_MS && count_descriptors(daemon_process) != at_first.daemon_descriptors; ms++)
-        usleep(1000);
+        await_figure(figure_paths[k], at_first.figure[k]);
+    for (int tick = 0;
+         tick < PATIENCE_TICKS && count_descriptors(daemon_process) != at_first.daemon_descriptors;
+         tick++)
+        usleep(TICK_MICROSECONDS);
     assert_int_equal(count_descriptors(daemon_process), at_first.daemon_descriptors);
     assert_int_equal(count_descriptors(getpid()), at_first.client_descriptors);
     if (ledger_held(SIDE_CLIENT) != at_first.client_holdings)

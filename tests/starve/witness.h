@@ -6,10 +6,10 @@
 
 #include "tests/support/harness.h"
 
-const char *starved_endpoint(void);
-
 /* Returns whether it has come up. */
 bool starved_daemon_start(void);
+
+coulomb_status starved_daemon_connect(uint32_t flags, coulomb_connection **out);
 
 /* Expects it to exit well, holding nothing. */
 void starved_daemon_stop(void);
@@ -18,8 +18,11 @@ void starved_daemon_stop(void);
 void witness_arrive(void);
 void witness_leave(void);
 
-/* Expects a step of its own system to be right. */
-void witness_check_service(void);
+/* Connects to a new daemon, and keeps its notes. */
+void witness_return(void);
+
+/* Expects a step of its own system to be right, and all other systems but so many to go. */
+void witness_check_service(int other_systems);
 
 /* Expects the report's figures, the descriptors and the client's holdings to be as it found them.
  */

@@ -49,9 +49,17 @@ WRAP(void *, mmap, void *place, size_t size, int protection, int flags, int fd, 
     if (ledger_refuses(CALLER))
         return MAP_FAILED;
     void *mapped = mmap(place, size, protection, flags, fd, offset);
-    if (mapped != MAP_FAILED && !(flags & MAP_FIXED))
+    if (mapped != MAP_FAILED)
         ledger_enter(HELD_MAPPING, mapped, CALLER);
     return mapped;
+}
+
+/* Only as region_replace calls it: one mapping takes the place of another. */
+WRAP(void *, mremap, void *mapped, size_t size, size_t new_size, int flags, void *place) {
+    if (ledger_refuses(CALLER))
+        return MAP_FAILED;
+    ledger_strike(HELD_MAPPING, mapped);
+    return mremap(mapped, size, new_size, flags, place);
 }
 
 WRAP(int, munmap, void *mapped, size_t size) {
