@@ -6,11 +6,15 @@
 #include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 60, PATIENCE_TICKS = 100000, TICK_MICROSECONDS = 200 };
+/* Every attempt waits for the daemon, so the harness's ticks would be too long. */
+enum { MOST_POLLS = 100000, POLL_MICROSECONDS = 200, CALL_SECONDS = 60 };
+
+/* A plain cutoff uses no cache, so it keeps nothing there for the client that is starved. */
+static const coulomb_options options = {
+    .size = sizeof options, .method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9, .tolerance = 1e-8};
 
 static const char *const figure_paths[] = {"client_count", "system_count", "memory.working_bytes",
                                            "memory.pinned_bytes"};
@@ -41,23 +45,17 @@ static void have_keys(void) {
 }
 
 coulomb_status starved_daemon_connect(uint32_t flags, coulomb_connection **out) {
-    return coulomb_connect(&(coulomb_connect_options){.size = sizeof(coulomb_connect_options),
-                                                      .endpoint = starved_endpoint(),
-                                                      .timeout = PATIENCE_SECONDS,
-                                                      .flags = flags,
-                                                      .key_file = "key",
-                                                      .server_key_file = "key.pub"},
+    return coulomb_connect(CONNECT(.endpoint = starved_endpoint(), .timeout = CALL_SECONDS,
+                                   .flags = flags, .key_file = "key", .server_key_file = "key.pub"),
                            out);
 }
 
 bool starved_daemon_start(void) {
     have_keys();
-    char program[sizeof world.build + 32];
-    snprintf(program, sizeof program, "%s/tests/starve/bin/coulombd", world.build);
-    setenv("COULOMB_DAEMON", program, 1);
     stop_process(daemon_process, SIGKILL); /* one that a failed test has left */
-    daemon_process = start_daemon("--listen", starved_endpoint(), "--secret-key", "key",
-                                  "--allowed-keys", "key.pub", NULL);
+    daemon_process = start_program(
+        "tests/starve/bin/coulombd",
+        WORDS("--listen", starved_endpoint(), "--secret-key", "key", "--allowed-keys", "key.pub"));
     return daemon_process > 0;
 }
 
@@ -85,19 +83,11 @@ static int count_descriptors(pid_t process) {
     return count;
 }
 
-static double figure_now(const char *path) {
-    coulomb_connection *usual = world.connection;
-    world.connection = connection;
-    const double value = reported(path);
-    world.connection = usual;
-    return value;
-}
-
 static void await_figure(const char *path, double wanted) {
-    double value = figure_now(path);
-    for (int tick = 0; tick < PATIENCE_TICKS && value != wanted; tick++) {
-        usleep(TICK_MICROSECONDS);
-        value = figure_now(path);
+    double value = reported_on(connection, path);
+    for (int polls = 0; polls < MOST_POLLS && value != wanted; polls++) {
+        usleep(POLL_MICROSECONDS);
+        value = reported_on(connection, path);
     }
     if (value != wanted)
         print_error("the report's %s has not returned\n", path);
@@ -105,20 +95,17 @@ static void await_figure(const char *path, double wanted) {
 }
 
 void witness_return(void) {
-    /* A plain cutoff leaves the caches empty for the client that is starved. */
-    const coulomb_options *options =
-        OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9, .tolerance = 1e-8);
-    sample_ions(&ions, 8);
-    direct_answer(&ions, options, &exact);
     assert_ok(starved_daemon_connect(COULOMB_CONNECT_NO_RECOVERY, &connection));
-    resident = create_on(connection, &ions, options);
+    resident = create_on(connection, &ions, &options);
     witness_check_service(0);
 }
 
 void witness_arrive(void) {
+    sample_ions(&ions, 8);
+    direct_answer(&ions, &options, &exact);
     witness_return();
     for (int k = 0; k < FIGURES; k++)
-        at_first.figure[k] = figure_now(figure_paths[k]);
+        at_first.figure[k] = reported_on(connection, figure_paths[k]);
     at_first.client_holdings = ledger_held(SIDE_CLIENT);
     at_first.client_descriptors = count_descriptors(getpid());
     at_first.daemon_descriptors = count_descriptors(daemon_process);
@@ -140,11 +127,7 @@ void witness_check_service(int other_systems) {
 void witness_check_all_returned(void) {
     for (int k = 0; k < FIGURES; k++)
         await_figure(figure_paths[k], at_first.figure[k]);
-    for (int tick = 0;
-         tick < PATIENCE_TICKS && count_descriptors(daemon_process) != at_first.daemon_descriptors;
-         tick++)
-        usleep(TICK_MICROSECONDS);
-    assert_int_equal(count_descriptors(daemon_process), at_first.daemon_descriptors);
+    AWAIT(count_descriptors(daemon_process) == at_first.daemon_descriptors);
     assert_int_equal(count_descriptors(getpid()), at_first.client_descriptors);
     if (ledger_held(SIDE_CLIENT) != at_first.client_holdings)
         ledger_print_held();
