@@ -70,7 +70,7 @@ TEST(a_system_with_a_mesh_leaks_nothing) {
     sample_give_vdw(&ions);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME,
                    .vdw = COULOMB_VDW_POTENTIAL_SHIFT, .vdw_cutoff = 1),
-           &creating, &stepping, &timing, &checking, &choosing_again, &destroying);
+           &creating, &stepping, &timing, &choosing_again, &destroying);
 }
 
 TEST(the_plain_sum_for_any_charges_leaks_nothing) {
@@ -78,7 +78,7 @@ TEST(the_plain_sum_for_any_charges_leaks_nothing) {
     make_molecules(4);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_EWALD,
                    .free_charges = COULOMB_ON),
-           &creating);
+           &creating, &checking);
 }
 
 /* With nothing to choose, the daemon does without a measurement that it has no memory for. */

@@ -13,8 +13,10 @@
 enum { MOST_POLLS = 100000, POLL_MICROSECONDS = 200, CALL_SECONDS = 60 };
 
 /* A plain cutoff uses no cache, so it keeps nothing there for the client that is starved. */
-static const coulomb_options options = {
-    .size = sizeof options, .method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9, .tolerance = 1e-8};
+static const coulomb_options options = {.size = sizeof options,
+                                        .method = COULOMB_METHOD_CUTOFF,
+                                        .cutoff = 0.9,
+                                        .precision = COULOMB_PRECISION_DOUBLE};
 
 static const char *const figure_paths[] = {"client_count", "system_count", "memory.working_bytes",
                                            "memory.pinned_bytes"};
