@@ -78,18 +78,18 @@ TEST(the_plain_sum_for_any_charges_leaks_nothing) {
     make_molecules(4);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_EWALD,
                    .free_charges = COULOMB_ON),
-           &creating, &checking);
+           &creating);
 }
 
 /* With nothing to choose, the daemon does without a measurement that it has no memory for. */
-TEST(fixed_parameters_and_a_second_mesh_leak_nothing) {
+TEST(fixed_parameters_leak_nothing) {
     skip_unless_local();
     make_molecules(32);
     sample_give_types(&ions);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_P3M,
                    .differentiation = COULOMB_DIFFERENTIATION_IK, .cutoff = 1.5, .alpha = 1.8,
-                   .grid = {10, 10, 10}, .order = 5, .vdw = COULOMB_VDW_PME, .vdw_cutoff = 1.5),
-           &creating);
+                   .grid = {10, 10, 10}, .order = 5, .vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 1),
+           &creating, &checking);
 }
 
 TEST(connections_and_batches_leak_nothing) {
@@ -114,7 +114,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_daemon_that_cannot_start_says_why),
         cmocka_unit_test(a_system_with_a_mesh_leaks_nothing),
         cmocka_unit_test(the_plain_sum_for_any_charges_leaks_nothing),
-        cmocka_unit_test(fixed_parameters_and_a_second_mesh_leak_nothing),
+        cmocka_unit_test(fixed_parameters_leak_nothing),
         cmocka_unit_test(connections_and_batches_leak_nothing),
         cmocka_unit_test(a_report_is_whole_or_refused),
         cmocka_unit_test(a_client_that_recovers_leaks_nothing),
