@@ -54,8 +54,5 @@ foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recov
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
-# One fills the GPU, and the other reads how full it is.
-set_tests_properties(isolation-cuda-local isolation-cuda-zeromq soak-cuda-local PROPERTIES RUN_SERIAL ON)
-
 add_subdirectory(starve)
 add_subdirectory(fuzz)
