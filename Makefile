@@ -20,7 +20,7 @@ bench: all
 	python3 tests/bench/table.py $(BUILD) $(BENCH_FLAGS)
 
 test: all
-	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure
+	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure $(TEST_FLAGS)
 
 install: all
 	cmake --install $(BUILD)

@@ -54,5 +54,8 @@ foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recov
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
+# The longest start first, so that the others fill in beside them.
+set_tests_properties(lists-cpu-local lists-cpu-zeromq PROPERTIES COST 1000)
+
 add_subdirectory(starve)
 add_subdirectory(fuzz)
