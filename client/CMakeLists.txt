@@ -5,7 +5,7 @@ add_library(coulomb SHARED
 target_include_directories(coulomb PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/protocol/include>")
 target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
-target_link_libraries(coulomb PRIVATE protocol ${CMAKE_DL_LIBS})
+target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
 target_link_options(coulomb PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcoulomb.map)
 set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -7,7 +7,7 @@ add_executable(coulombd
   requests.c resident.c service.c shared_file.c socket_path.c zmq_peer.c)
 target_compile_definitions(coulombd PRIVATE MODULES_FROM_PROGRAM="../${COULOMB_MODULE_DIR}")
 target_link_libraries(coulombd PRIVATE
-  engine PkgConfig::JANSSON PkgConfig::MICROHTTPD PkgConfig::SYSTEMD)
+  engine PkgConfig::JANSSON PkgConfig::MICROHTTPD PkgConfig::SYSTEMD PkgConfig::ZEROMQ)
 add_dependencies(coulombd backend_cpu)
 
 if(COULOMB_CONFIG_FILES)
