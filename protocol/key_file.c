@@ -135,7 +135,8 @@ coulomb_status key_file_read_secret(const char *path, char secret[KEY_TEXT_BYTES
 static coulomb_status write_new(const char *path, mode_t mode, const char *label, const char *text,
                                 const char *name, fault *why) {
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd >= 0 && (dprintf(fd, "%s %s %s\n", label, text, name) > 0) & (close(fd) == 0))
+    const bool is_written = fd >= 0 && dprintf(fd, "%s %s %s\n", label, text, name) > 0;
+    if (fd >= 0 && close(fd) == 0 && is_written)
         return COULOMB_OK;
     fault_format(why, COULOMB_E_SYSTEM, "cannot write %s: %s", path, strerror(errno));
     if (fd >= 0)

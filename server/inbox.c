@@ -38,7 +38,7 @@ static note *take_by_rank(inbox *box, int (*rank)(const note *)) {
             before = each;
             taken = each->next;
         }
-    if (before)
+    if (before && taken)
         before->next = taken->next;
     else if (taken)
         box->first = taken->next;

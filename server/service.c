@@ -15,6 +15,7 @@
 
 static const double feedings_in_a_period = 4;
 
+static pthread_t front_thread;
 static watcher signals = {.fd = -1};
 static timer watchdog = {.source.fd = -1};
 static double feeding_seconds;
@@ -29,9 +30,19 @@ static sigset_t handled_signals(void) {
     return handled;
 }
 
+/* A profiler or a sanitizer may have started threads that do not block them. */
+static void pass_to_front(int number) {
+    pthread_kill(front_thread, number);
+}
+
 void service_block_signals(void) {
+    const struct sigaction pass = {.sa_handler = pass_to_front, .sa_flags = SA_RESTART};
     const sigset_t handled = handled_signals();
+    front_thread = pthread_self();
     pthread_sigmask(SIG_BLOCK, &handled, NULL);
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (sigismember(&handled, number) == 1)
+            sigaction(number, &pass, NULL);
 }
 
 static void on_signal(watcher *source) {

@@ -164,9 +164,10 @@ static step_problem compute(instance *self) {
     cpu_end_stage(self, STAGE_LOAD);
     if (problem == NO_PROBLEM && has_moved)
         problem = follow_positions(self);
-    for (cpu_channel *each = self->channel; each < self->channel + PASSES && problem == NO_PROBLEM;
+    const int passes = self->work->constants.states > 1 ? PASSES : CHANNELS;
+    for (cpu_channel *each = self->channel; each < self->channel + passes && problem == NO_PROBLEM;
          each++)
-        if (each->work && each->work->atoms)
+        if (each->work->atoms)
             problem = compute_pass(each);
     if (problem == NO_PROBLEM && self->step.probe_count) {
         problem = cpu_probes(self);

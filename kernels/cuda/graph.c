@@ -30,8 +30,9 @@ static coulomb_status fork_off(recorder *self, int branch, fault *why) {
     const instance *system = self->system;
     if (device_traits.is_serial || self->is_timed)
         return COULOMB_OK;
-    TRY_CUDA(cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
-                                          system->side_priority - (branch != BRANCH_PAIRS)));
+    TRY_CUDA_MAKE(self->side[branch],
+                  cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
+                                               system->side_priority - (branch != BRANCH_PAIRS)));
     return follow(self, system->stream, self->side[branch], why);
 }
 
@@ -155,13 +156,21 @@ static coulomb_status record(recorder *self, fault *why) {
 }
 
 static coulomb_status capture(recorder *self, cudaGraph_t *graph, fault *why) {
-    TRY_CUDA(cudaEventCreateWithFlags(&self->mark, cudaEventDisableTiming));
+    cudaGetLastError(); /* or the first launch would report what an earlier clean-up left */
+    TRY_CUDA_MAKE(self->mark, cudaEventCreateWithFlags(&self->mark, cudaEventDisableTiming));
     TRY_CUDA(cudaStreamBeginCapture(self->system->stream, cudaStreamCaptureModeThreadLocal));
     const coulomb_status recorded = record(self, why);
     fault late;
     const coulomb_status ended = cuda_status(cudaStreamEndCapture(self->system->stream, graph),
                                              "cudaStreamEndCapture", recorded ? &late : why);
     return recorded ? recorded : ended;
+}
+
+static coulomb_status instantiate(cudaGraph_t graph, cudaStream_t stream, cudaGraphExec_t *out,
+                                  fault *why) {
+    TRY_CUDA_MAKE(*out, cudaGraphInstantiate(out, graph, cudaGraphInstantiateFlagUseNodePriority));
+    TRY_CUDA(cudaGraphUpload(*out, stream));
+    return COULOMB_OK;
 }
 
 coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
@@ -172,11 +181,7 @@ coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
     coulomb_status status = capture(&recording, &graph, why);
     fft_end_capture();
     if (status == COULOMB_OK)
-        status =
-            cuda_status(cudaGraphInstantiate(out, graph, cudaGraphInstantiateFlagUseNodePriority),
-                        "cudaGraphInstantiate", why);
-    if (status == COULOMB_OK)
-        status = cuda_status(cudaGraphUpload(*out, self->stream), "cudaGraphUpload", why);
+        status = instantiate(graph, self->stream, out, why);
     if (graph)
         cudaGraphDestroy(graph);
     if (recording.mark)

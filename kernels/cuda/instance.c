@@ -232,8 +232,8 @@ static coulomb_status open_stream(instance *self, fault *why) {
     const int atoms = self->work->atoms;
     const int rank = (atoms <= small_system_atoms) + (atoms <= medium_system_atoms);
     self->side_priority = least_urgent - (self->work->is_trial ? 0 : 2 * rank);
-    TRY_CUDA(cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
-                                          self->side_priority - 1));
+    TRY_CUDA_MAKE(self->stream, cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
+                                                             self->side_priority - 1));
     return COULOMB_OK;
 }
 

@@ -9,6 +9,15 @@
 coulomb_status cuda_status(cudaError_t error, const char *call, fault *why);
 #define TRY_CUDA(call) TRY(cuda_status(call, #call, why))
 
+/* For a call that makes a handle, which it may leave undefined as it fails. */
+#define TRY_CUDA_MAKE(handle, call)                                                                \
+    do {                                                                                           \
+        const cudaError_t making = (call);                                                         \
+        if (making != cudaSuccess)                                                                 \
+            (handle) = NULL;                                                                       \
+        TRY(cuda_status(making, #call, why));                                                      \
+    } while (0)
+
 coulomb_status runtime_open(int device, engine_info *info, fault *why);
 
 /* CUDA keeps the current device for each thread, so every entry to the module calls this. */

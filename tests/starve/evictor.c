@@ -5,7 +5,6 @@
 #include "tests/starve/ledger.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 static void evict(void) {
@@ -18,13 +17,8 @@ static void *serve(void *unused) {
     return unused;
 }
 
-/* It must take none of the daemon's signals. */
 __attribute__((constructor)) static void start_evictor(void) {
-    sigset_t all, earlier;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
     if (pthread_create(&thread, NULL, serve, NULL) != 0)
         abort();
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 }
