@@ -7,13 +7,6 @@
 static sample fluid, start;
 static outputs got, fresh, first_run[40];
 
-/* Sanitizers slow the pair loops tenfold, and need only see each path. */
-#ifdef __SANITIZE_ADDRESS__
-enum { LARGE_FLUID = 700 };
-#else
-enum { LARGE_FLUID = MOST_ATOMS };
-#endif
-
 /* In double precision the forces jump at the cutoffs, so a pair shows however barely it is missed.
  * In floats rounding could move a pair across, so there they end smoothly; and Lennard-Jones, which
  * is too steep for floats to compare, is left out. */
@@ -85,7 +78,7 @@ static void change_at_random(void) {
 }
 
 TEST(random_moves_always_match_a_fresh_system) {
-    const int sizes[] = {9, 150, LARGE_FLUID};
+    const int sizes[] = {9, 150, MOST_ATOMS};
     for (int32_t precision = COULOMB_PRECISION_MIXED; precision <= COULOMB_PRECISION_DOUBLE;
          precision++)
         for (int s = 0; s < 3; s++) {
@@ -104,7 +97,7 @@ TEST(random_moves_always_match_a_fresh_system) {
 TEST(the_worst_moves_and_a_shrinking_cell_miss_nothing) {
     const coulomb_options options = sensitive_options(COULOMB_PRECISION_DOUBLE);
     for (int round = 0; round < 3; round++) {
-        make_fluid(LARGE_FLUID);
+        make_fluid(MOST_ATOMS);
         coulomb_system *resident = create(&fluid, &options);
         for (int step = 0; step < 24; step++) {
             for (int i = 0; i < fluid.atoms && round != 1; i++)

@@ -20,8 +20,16 @@ def main() -> int:
         action="store_true",
         help="measure every rung of that file, and write nothing",
     )
-    if parser.parse_args().check:
-        return 0 if check(from_source(TABLE.read_text())) else 1
+    parser.add_argument(
+        "--every",
+        type=int,
+        choices=range(1, 6),
+        default=1,
+        help="with --check: each of the five trials takes one rung in so many",
+    )
+    told = parser.parse_args()
+    if told.check:
+        return 0 if check(from_source(TABLE.read_text()), told.every) else 1
     rungs = []
     for rung in all_rungs():
         print(rung, flush=True)

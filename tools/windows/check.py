@@ -95,12 +95,13 @@ def _order_faults(rungs: Sequence[Rung]) -> Iterator[str]:
             yield f"{after}: out of order"
 
 
-def check(rungs: Sequence[Rung]) -> bool:
+def check(rungs: Sequence[Rung], every: int = 1) -> bool:
     """Prints the range of ratios in each trial, then every fault. True if there is none."""
     faults = list(_order_faults(rungs))
     faults += [f"{rung}: {fault}" for rung in rungs for fault in _shape_faults(rung)]
-    for trial in _trials():
-        ratios = np.array([_measured_over_stated(rung, trial) for rung in rungs])
+    for number, trial in enumerate(_trials()):
+        measured = rungs[number % every :: every]
+        ratios = np.array([_measured_over_stated(rung, trial) for rung in measured])
         print(
             f"{trial.name}: measured over stated error from {ratios.min():.2f} to "
             f"{ratios.max():.2f}, median {np.median(ratios):.2f}, allowed {trial.allowed}",
@@ -108,7 +109,7 @@ def check(rungs: Sequence[Rung]) -> bool:
         )
         faults += [
             f"{rung}: {trial.name}: {ratio:.2f} times the stated error"
-            for rung, ratio in zip(rungs, ratios, strict=True)
+            for rung, ratio in zip(measured, ratios, strict=True)
             if not ratio <= trial.allowed
         ]
     print(*faults, f"{len(rungs)} rungs, {len(faults)} faults", sep="\n")
