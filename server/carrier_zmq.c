@@ -96,15 +96,19 @@ static bool receive_one(void) {
     return count > 0;
 }
 
-bool zeromq_serve(void) {
+void zeromq_serve(void) {
     if (!context)
-        return false;
+        return;
     for (int i = 0; i < MESSAGES_PER_ROUND && keyring_answer(&the_daemon.keys, gate);)
         i++;
     for (int i = 0; i < MESSAGES_PER_ROUND && receive_one();)
         i++;
     zeromq_notice_disconnections();
-    clients_sweep(); /* which reads the monitor too */
+}
+
+bool zeromq_has_more(void) {
+    if (!context)
+        return false;
     /* Only asking for the events is sure to clear the descriptors. */
     bool has_more = false;
     for (size_t i = 0; i < WATCHED; i++) {

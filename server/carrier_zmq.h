@@ -9,9 +9,12 @@
 /* Serves the listeners of these kinds, if there are any. Call zeromq_close whatever the outcome. */
 coulomb_status zeromq_open(fault *why);
 
-/* Handles some of what has arrived, and returns whether more may be waiting. ZeroMQ's descriptors
- * signal only edges, which any send can swallow, so call this last before each sleep. */
-bool zeromq_serve(void);
+/* Handles some of what has arrived. */
+void zeromq_serve(void);
+
+/* ZeroMQ's descriptors signal only edges, which any send or sweep can swallow, so ask this last
+ * before each sleep. */
+bool zeromq_has_more(void);
 
 /* Cuts off the clients whose keys are no longer allowed. */
 void zeromq_drop_revoked(void);

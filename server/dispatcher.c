@@ -81,10 +81,10 @@ static void follow(resident *system, step_state state) {
     }
 }
 
-static void launch(resident *system) {
+static void launch(resident *system, double now) {
     if (system->notes) /* before the device can tell the client that the step is done */
         system->memory.header->notes = system->notes;
-    system->launched = clock_seconds();
+    system->launched = now;
     follow(system, engine_submit(system->engine, &system->step, &system->failure));
 }
 
@@ -121,7 +121,7 @@ static void begin_step(resident *system, uint32_t ticket) {
     system->began = clock_seconds();
     engine_note_inputs(system->engine, system->step.flags);
     if (check_step(system, flags, &system->failure) == COULOMB_OK)
-        launch(system);
+        launch(system, system->began);
     else
         end_step(system, &system->failure);
 }
@@ -183,7 +183,7 @@ static void read_note(const note *mail) {
     } else {
         system->step.check = false;
         system->step.forwarded_bytes = 0; /* they went to buffers that may be gone */
-        launch(system);
+        launch(system, clock_seconds());
     }
 }
 

@@ -84,8 +84,9 @@ static coulomb_status reload(fault *why) {
 static void serve_round(int timeout_ms) {
     static bool has_more = true;
     events_run_round(has_more ? 0 : timeout_ms);
-    has_more = zeromq_serve();
+    zeromq_serve();
     clients_sweep();
+    has_more = zeromq_has_more();
 }
 
 static bool has_unsent_replies(void) {

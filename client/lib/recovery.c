@@ -84,7 +84,7 @@ coulomb_status recovery_call(coulomb_connection *connection, repeatable_call cal
     for (int losses = 0; losses < MOST_LOSSES; losses++) {
         TRY(reconnect(connection, deadline, why));
         const coulomb_status status = call(connection, subject, deadline, &cause);
-        if (status == COULOMB_E_DISCONNECTED && connection->recovers)
+        if (is_setback(connection, status))
             continue;
         if (status != COULOMB_OK)
             *why = cause;

@@ -4,6 +4,11 @@
 
 #include "client/lib/handles.h"
 
+/* Whether a request that failed so is tried again. */
+static inline bool is_setback(const coulomb_connection *connection, coulomb_status status) {
+    return status == COULOMB_E_DISCONNECTED && connection->recovers;
+}
+
 /* Makes a call within the connection's timeout, and once more if the daemon is lost during it. */
 typedef coulomb_status (*repeatable_call)(coulomb_connection *connection, void *subject,
                                           double deadline, fault *why);

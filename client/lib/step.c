@@ -68,11 +68,6 @@ static coulomb_status send_step(coulomb_system *system, double deadline, fault *
     return COULOMB_OK;
 }
 
-/* Whether the step goes on in coulomb_wait. */
-static bool is_setback(const coulomb_connection *connection, coulomb_status status) {
-    return status == COULOMB_E_DISCONNECTED && connection->recovers;
-}
-
 coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) {
     REQUIRE(system);
     REQUIRE(step);
