@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(coulombd VERSION 0.1.0 LANGUAGES C)
+project(coulombd VERSION 1.0.0 LANGUAGES C)
 
 set(COULOMB_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(COULOMB_SANITIZE "Run host code under ASan and UBSan" OFF)

@@ -8,7 +8,7 @@ target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
 target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
 target_link_options(coulomb PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcoulomb.map)
-set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 # What the command shares with the benchmark.
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)

@@ -19,6 +19,7 @@ const word status_words[] = {
     {"state", COULOMB_E_STATE},
     {"system", COULOMB_E_SYSTEM},
     {"denied", COULOMB_E_DENIED},
+    {"member", COULOMB_E_MEMBER},
     {0},
 };
 

@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
-
 /* The columns that are read as numbers. */
 enum {
     XYZ_POSITION,

@@ -39,7 +39,7 @@ coulomb_status water_create(coulomb_connection *connection, size_t atoms, const 
     }
     const coulomb_description description = {.size = sizeof description,
                                              .atoms = atoms,
-                                             .coulomb_constant = 14.399645478,
+                                             .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
                                              .cell = cell,
                                              .positions = positions,
                                              .charges = charges,

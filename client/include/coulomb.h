@@ -20,7 +20,7 @@ extern "C" {
 typedef struct coulomb_connection coulomb_connection;
 typedef struct coulomb_system coulomb_system;
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "1.0.0". */
 COULOMB_EXPORT const char *coulomb_version(void);
 
 /* Why the calling thread's latest failed call failed. Valid until its next failure. */
@@ -50,6 +50,8 @@ typedef struct coulomb_connect_options {
     /* For tcp://: the files of this client's secret key and of the daemons' public keys. NULL takes
      * $COULOMB_KEY and $COULOMB_SERVER_KEY; with neither, the connection is in clear text. */
     const char *key_file, *server_key_file;
+    /* Optional, as "unix:PATH": should a private daemon be started, others may reach it there. */
+    const char *private_listen;
 } coulomb_connect_options;
 
 /* options may be NULL. A running daemon has 15 seconds to answer, or the timeout if that is less.
@@ -103,15 +105,39 @@ COULOMB_EXPORT coulomb_status coulomb_create(coulomb_connection *connection,
                                              const coulomb_description *description,
                                              const coulomb_options *options, coulomb_system **out);
 
-/* Abandons a step in flight. Accepts NULL. */
+/* The random number by which the other members join a system. It is theirs to keep secret, and it
+ * outlasts a recovery. Only the creator of a system with members has one. */
+COULOMB_EXPORT coulomb_status coulomb_get_token(const coulomb_system *system, uint64_t *token);
+
+/* Becomes member number 1 or higher of a system on this connection's daemon. Each number can be
+ * taken once. On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_join(coulomb_connection *connection, uint64_t token,
+                                           uint32_t member, coulomb_system **out);
+
+/* Abandons a step in flight. Once a member has done so, the others' steps fail. Accepts NULL. */
 COULOMB_EXPORT void coulomb_destroy(coulomb_system *system);
 
 COULOMB_EXPORT coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan);
 
+/* What a system's arrays hold. */
+typedef struct coulomb_shape {
+    uint64_t size;
+    uint64_t atoms; /* of the whole system */
+    uint64_t max_probes;
+    uint64_t members, max_patch_atoms; /* 0 without members */
+    uint32_t member;                   /* this one's number */
+    int32_t array_type;
+    int32_t charge_states; /* 1 or 2 */
+    int32_t reserved;
+} coulomb_shape;
+
+COULOMB_EXPORT coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape);
+
 /* A system's own arrays, of its array_type. On a local connection the daemon reads and writes them
  * directly, so a step that points at them copies nothing. They start with the description's values
  * and last as long as the system. Leave them alone while a step is in flight. An output that a step
- * takes in the caller's own array is undefined here. */
+ * takes in the caller's own array is undefined here. A member's hold max_patch_atoms, and start as
+ * zeros. */
 typedef struct coulomb_buffers {
     uint64_t size;
     void *positions;
@@ -120,6 +146,7 @@ typedef struct coulomb_buffers {
     void *potentials;
     void *charges_b;                                         /* NULL with one state */
     void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
+    int32_t *indices;                                        /* NULL without members */
 } coulomb_buffers;
 
 COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers);
@@ -128,10 +155,15 @@ COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulom
 
 /* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
  * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
- * positions and the same cell skips all work on the geometry. */
+ * positions and the same cell skips all work on the geometry.
+ *
+ * A member's step brings a patch: any of the system's atoms in any order, with their indices and
+ * positions. Charges left NULL are then the description's. The members' n-th steps make one step of
+ * the system, in which each atom is in one patch; it succeeds for all or fails for all, and each
+ * gets the whole result. Member 0 gives the cell; another that gives one must give the same. */
 typedef struct coulomb_step {
     uint64_t size;
-    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the system */
+    uint64_t atoms; /* that the arrays hold: a patch's, or else 0 or the system's */
     const double *cell;
     const void *positions;
     const void *charges;
@@ -149,6 +181,8 @@ typedef struct coulomb_step {
     const void *probe_positions; /* 3 values for each */
     void *probe_fields;          /* 3 values for each */
     void *probe_potentials;
+
+    const int32_t *indices; /* members only: of each atom in the system, counted from 0 */
 } coulomb_step;
 
 /* Starts a step. A system has one in flight at most. The caller's own inputs are free again on

@@ -160,6 +160,18 @@ coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buff
                                   memory->charges_b,
                                   memory->probe_positions,
                                   memory->probe_fields,
-                                  memory->probe_potentials};
+                                  memory->probe_potentials,
+                                  NULL};
     return struct_export(&ours, sizeof ours, buffers, "coulomb_buffers", last_fault());
+}
+
+coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape) {
+    REQUIRE(system);
+    REQUIRE(shape);
+    const region_shape *held = &system->memory.shape;
+    const coulomb_shape ours = {.atoms = held->atoms,
+                                .max_probes = held->max_probes,
+                                .array_type = held->array_type,
+                                .charge_states = 1 + held->has_state_b};
+    return struct_export(&ours, sizeof ours, shape, "coulomb_shape", last_fault());
 }

@@ -16,6 +16,12 @@
 #endif
 /* clang-format on */
 
+/* The Coulomb constant for charges in e, by the units of energy and length (CODATA 2018). */
+#define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
+#define COULOMB_CONSTANT_KCAL_MOL_ANGSTROM 332.0637133
+#define COULOMB_CONSTANT_KJ_MOL_NM 138.93545764
+#define COULOMB_CONSTANT_HARTREE_BOHR 1.0
+
 /* COULOMB_OK or a COULOMB_E_* code. Numbers are never reused. */
 typedef int32_t coulomb_status;
 enum {
@@ -33,6 +39,7 @@ enum {
     COULOMB_E_STATE = 11,       /* a call out of order */
     COULOMB_E_SYSTEM = 12,      /* the operating system refused something */
     COULOMB_E_DENIED = 13,      /* the daemon does not admit this user or key */
+    COULOMB_E_MEMBER = 14,      /* a member of the system is late, out of step or gone */
 };
 
 /* No daemon of this release takes a larger system. */
@@ -41,6 +48,7 @@ enum {
     COULOMB_MAX_LISTED_PAIRS = 1 << 25,
     COULOMB_MAX_TYPES = 1024,
     COULOMB_MAX_PROBES = 1 << 20,
+    COULOMB_MAX_MEMBERS = 1024,
 };
 
 /* Nor a larger batch. */
@@ -150,7 +158,7 @@ typedef struct coulomb_options {
 typedef struct coulomb_description {
     uint64_t size;
     uint64_t atoms;
-    double coulomb_constant; /* required: 14.399645478 for angstrom, e and eV */
+    double coulomb_constant; /* required: such as COULOMB_CONSTANT_EV_ANGSTROM */
     const double *cell;      /* 9 values; the rows are the cell vectors. NULL will do if open */
     const void *positions;   /* 3 values for each atom, inside the cell or not */
     const void *charges;     /* 1 value for each atom */
@@ -176,6 +184,12 @@ typedef struct coulomb_description {
     /* Optional: a second state's charges. Results are then (1 - lambda) A + lambda B. */
     const void *charges_b;
     uint64_t max_probes; /* the most probe points that a step will ask about */
+
+    /* Unless this is 0, so many members step the system together, each with a patch of its atoms.
+     * The creator is member 0, and the others call coulomb_join. */
+    uint64_t members;
+    uint64_t max_patch_atoms; /* the most that one member brings to a step; default all */
+    double member_timeout;    /* seconds from a step's first patch to its last; default 60 */
 } coulomb_description;
 
 /* The parameters in use. */

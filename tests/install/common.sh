@@ -78,8 +78,8 @@ build_consumers() {
     cc -std=c11 -Wall -Werror consumer/rock_salt.c "${flags[@]}" -o by-pkg-config
 
     for program in by-cmake/rock_salt by-pkg-config; do
-        [[ $(ldd $program | awk '$1 == "libcoulomb.so.0" {print $3}') -ef $1/lib/libcoulomb.so ]] ||
-            fail "$program does not load libcoulomb.so.0 from $1"
+        [[ $(ldd $program | awk '$1 == "libcoulomb.so.1" {print $3}') -ef $1/lib/libcoulomb.so ]] ||
+            fail "$program does not load libcoulomb.so.1 from $1"
     done
 }
 
