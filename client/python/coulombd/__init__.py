@@ -1,0 +1,57 @@
+"""Electrostatic and Lennard-Jones forces, computed by a coulombd daemon."""
+
+from ._batch import BatchResult, evaluate_batch
+from ._connection import Connection, connect, default_connection
+from ._description import Description, Options
+from ._errors import (
+    DeniedError,
+    DeviceError,
+    DisconnectedError,
+    Error,
+    InvalidError,
+    LimitError,
+    MemberError,
+    NoServerError,
+    OutOfMemoryError,
+    StateError,
+    TimedOutError,
+    ToleranceError,
+    UnsupportedError,
+)
+from ._library import library as _c
+from ._plan import Plan
+from ._result import Result
+from ._system import Buffers, System, evaluate, join
+from ._units import COULOMB_CONSTANTS
+
+__version__: str = _c.coulomb_version().decode()
+
+__all__ = [
+    "COULOMB_CONSTANTS",
+    "BatchResult",
+    "Buffers",
+    "Connection",
+    "DeniedError",
+    "Description",
+    "DeviceError",
+    "DisconnectedError",
+    "Error",
+    "InvalidError",
+    "LimitError",
+    "MemberError",
+    "NoServerError",
+    "Options",
+    "OutOfMemoryError",
+    "Plan",
+    "Result",
+    "StateError",
+    "System",
+    "TimedOutError",
+    "ToleranceError",
+    "UnsupportedError",
+    "connect",
+    "default_connection",
+    "evaluate",
+    "evaluate_batch",
+    "join",
+]

@@ -1,0 +1,105 @@
+"""Checks and converts arguments. The library trusts each array's type and length."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _abi
+from ._errors import InvalidError, UnsupportedError
+
+Floats = NDArray[np.floating[Any]]
+Doubles = NDArray[np.float64]
+Integers = NDArray[np.int32]
+Shape = tuple[int | None, ...]  # None stands for any length
+
+DTYPES: dict[int, np.dtype[Any]] = {
+    _abi.FLOAT64: np.dtype(np.float64),
+    _abi.FLOAT32: np.dtype(np.float32),
+}
+
+_BOUNDARY_BITS = (_abi.BOUNDARY_SLAB_A, _abi.BOUNDARY_SLAB_B, _abi.BOUNDARY_SLAB_C)
+
+
+def real_number(name: str, value: object) -> float:
+    if not isinstance(value, (float, Real)):
+        raise InvalidError(f"{name} must be a real number, not {value!r}")
+    return float(value)
+
+
+def whole_number(name: str, value: object, bits: int = 64) -> int:
+    if not isinstance(value, Integral) or not 0 <= int(value) < 2**bits:
+        raise InvalidError(
+            f"{name} must be a whole number from 0 to 2**{bits} - 1, not {value!r}"
+        )
+    return int(value)
+
+
+def array_type_of(dtype: DTypeLike) -> int:
+    for array_type, known in DTYPES.items():
+        if known == dtype:
+            return array_type
+    raise UnsupportedError(f"dtype must be float64 or float32, not {dtype!r}")
+
+
+def _array(name: str, values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as cause:
+        raise InvalidError(f"{name} is not an array: {cause}") from None
+    if array.dtype.kind not in kinds and array.size:
+        found = None if values is None else array.dtype
+        raise InvalidError(f"{name} must hold {what}, not {found}")
+    return array
+
+
+def _shaped(name: str, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    if array.shape == shape:
+        return array
+    if array.shape == (0,) and not shape[0]:  # an empty list
+        return array.reshape([length or 0 for length in shape])
+    if array.ndim == len(shape) and all(
+        wanted in (None, length) for wanted, length in zip(shape, array.shape)
+    ):
+        return array
+    wanted = str(shape).replace("None", "n")
+    raise InvalidError(f"{name} must have the shape {wanted}, not {array.shape}")
+
+
+def reals(
+    name: str, values: ArrayLike, shape: Shape, dtype: DTypeLike = np.float64
+) -> NDArray[Any]:
+    """The values as the library reads them. Copies only if it must."""
+    array = _shaped(name, _array(name, values, "fiu", "real numbers"), shape)
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()
+
+
+def integers(name: str, values: ArrayLike, shape: Shape) -> Integers:
+    """Always a copy, which cannot change between the library's check and its use."""
+    array = _shaped(name, _array(name, values, "iu", "integers"), shape)
+    narrow = array.astype(np.int32, order="C")
+    if array.dtype != np.int32 and (lost := narrow != array).any():
+        raise InvalidError(f"{name} holds {array[lost][0]}, which is past 32 bits")
+    return narrow
+
+
+def cell_vectors(cell: ArrayLike) -> Doubles:
+    array = _array("cell", cell, "fiu", "real numbers")
+    return reals("cell", np.diag(array) if array.shape == (3,) else array, (3, 3))
+
+
+def boundaries(pbc: ArrayLike, systems: int | None = None) -> Integers:
+    """COULOMB_BOUNDARY_* of one system, or of each of so many."""
+    periodic = _array("pbc", pbc, "biu", "booleans")
+    shape = (3,) if systems is None else (systems, 3)
+    if periodic.ndim and periodic.shape != (3,):
+        periodic = _shaped("pbc", periodic, shape)
+    is_open = np.broadcast_to(periodic == 0, shape)
+    return np.asarray(is_open @ _BOUNDARY_BITS, np.int32)
+
+
+def address(array: NDArray[Any] | None) -> int | None:
+    """Valid only while the caller holds the array."""
+    return None if array is None else array.ctypes.data

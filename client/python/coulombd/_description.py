@@ -1,0 +1,144 @@
+"""Turns a system's keywords into the library's description and options."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _abi
+from ._arguments import (
+    DTYPES,
+    Shape,
+    address,
+    array_type_of,
+    boundaries,
+    cell_vectors,
+    integers,
+    real_number,
+    reals,
+    whole_number,
+)
+from ._library import c_text, check, library
+
+
+class Options(TypedDict, total=False):
+    """How to compute. The daemon chooses whatever is left out or None."""
+
+    tolerance: float | None
+    precision: str | None
+    terms: str | Iterable[str] | None
+    method: str | None
+    cutoff: float | None
+    alpha: float | None
+    grid: Sequence[int] | None
+    order: int | None
+    differentiation: str | None
+    pair_kernel: str | None
+    rf_epsilon: float | None
+    vdw: str | None
+    vdw_cutoff: float | None
+    vdw_switch: float | None
+    combination: str | None
+    tail_correction: bool | None
+    deterministic: bool | None
+    free_charges: bool | None
+
+
+class Description(Options, total=False):
+    """The options, and all that a system may have beyond charges in a cell."""
+
+    dtype: DTypeLike | None
+    pairs: ArrayLike | None
+    coulomb_scales: ArrayLike | None
+    sigmas: ArrayLike | None
+    epsilons: ArrayLike | None
+    types: ArrayLike | None
+    type_table: ArrayLike | None
+    vdw_scales: ArrayLike | None
+    vdw_parameters: ArrayLike | None
+    charges_b: ArrayLike | None
+    max_probes: int | None
+    members: int | None
+    max_patch_atoms: int | None
+    member_timeout: float | None
+
+
+def _option_text(value: object) -> str:
+    if isinstance(value, (bool, np.bool_)):
+        return "on" if value else "off"
+    if isinstance(value, np.ndarray):
+        return _option_text(value.tolist())
+    if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        return ",".join(map(_option_text, value))
+    return str(value)
+
+
+def options_from(keywords: Mapping[str, object]) -> _abi.Options:
+    options = _abi.Options()
+    for name, value in keywords.items():
+        if name not in Description.__annotations__:
+            raise TypeError(f"a system takes no keyword argument {name!r}")
+        if name in Options.__annotations__ and value is not None:
+            text = c_text(name, _option_text(value))
+            check(library.coulomb_set_option(options, name.encode(), text))
+    return options
+
+
+def _arrays_from(
+    given: Mapping[str, Any], atoms: int, dtype: DTypeLike
+) -> dict[str, NDArray[Any]]:
+    arrays: dict[str, NDArray[Any]] = {}
+    if "pairs" in given:
+        arrays["pairs"] = integers("pairs", given["pairs"], (None, 2))
+    if "types" in given:
+        arrays["types"] = integers("types", given["types"], (atoms,))
+    if "charges_b" in given:
+        arrays["charges_b"] = reals("charges_b", given["charges_b"], (atoms,), dtype)
+    if "type_table" in given:
+        table = reals("type_table", given["type_table"], (None, None, 2))
+        arrays["type_table"] = reals("type_table", table, (len(table), len(table), 2))
+    pairs = len(arrays.get("pairs", ()))
+    doubles: dict[str, Shape] = {
+        "sigmas": (atoms,),
+        "epsilons": (atoms,),
+        "coulomb_scales": (pairs,),
+        "vdw_scales": (pairs,),
+        "vdw_parameters": (pairs, 2),
+    }
+    for name in doubles.keys() & given.keys():
+        arrays[name] = reals(name, given[name], doubles[name])
+    return arrays
+
+
+def description_from(
+    positions: ArrayLike,
+    charges: ArrayLike,
+    cell: ArrayLike | None,
+    pbc: ArrayLike | None,
+    coulomb_constant: float,
+    keywords: Mapping[str, Any],
+) -> _abi.Description:
+    given = {name: value for name, value in keywords.items() if value is not None}
+    array_type = array_type_of(given.get("dtype", np.float64))
+    dtype = DTYPES[array_type]
+    positions = reals("positions", positions, (None, 3), dtype)
+    atoms = len(positions)
+    arrays = _arrays_from(given, atoms, dtype)
+    arrays["positions"] = positions
+    arrays["charges"] = reals("charges", charges, (atoms,), dtype)
+    if cell is not None:
+        arrays["cell"] = cell_vectors(cell)
+    counts = given.keys() & {"max_probes", "members", "max_patch_atoms"}
+    return _abi.Description(
+        atoms=atoms,
+        coulomb_constant=coulomb_constant,
+        array_type=array_type,
+        boundary=int(boundaries(cell is not None if pbc is None else pbc)),
+        pair_count=len(arrays.get("pairs", ())),
+        type_count=len(arrays.get("type_table", ())),
+        member_timeout=real_number("member_timeout", given.get("member_timeout", 0)),
+        **{name: whole_number(name, given[name]) for name in counts},
+        **{name: address(array) for name, array in arrays.items()},
+        kept_alive=arrays,
+    )

@@ -1,0 +1,112 @@
+"""Owns a C connection: who may call it, and when it and its systems are freed."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from ctypes import c_void_p
+from typing import Protocol
+
+from ._errors import StateError
+from ._library import library
+from ._threads import Value, in_background, interruptibly
+
+# After this, closing goes on in the background, since the daemon may hang.
+_SECONDS_TO_CLOSE = 0.5
+
+_process = os.getpid()
+
+
+def _note_fork() -> None:
+    global _process
+    _process = os.getpid()
+
+
+os.register_at_fork(after_in_child=_note_fork)
+
+
+class Closable(Protocol):
+    def let_go(self) -> None: ...
+
+
+class Link:
+    """Only the holder of the lock calls the library, and so frees anything.
+
+    Closing just leaves a note. That makes it safe from finalizers and signal handlers,
+    and while an interrupted call still holds the lock.
+    """
+
+    def __init__(self, handle: c_void_p, timeout: float) -> None:
+        self.handle = handle
+        self.timeout = timeout
+        self.lock = threading.Lock()
+        self.is_closed = False
+        self._process = _process
+        self._systems: dict[int | None, weakref.ref[Closable]] = {}
+        self._unused: list[c_void_p] = []
+
+    @property
+    def is_inherited(self) -> bool:
+        return self._process != _process
+
+    def check(self) -> None:
+        """Call this before taking the lock, which a fork may have left locked."""
+        if self._process != _process:
+            raise StateError("a forked process must open a connection of its own")
+        if self.is_closed:
+            raise StateError("the connection is closed")
+
+    def call(self, work: Callable[[], Value]) -> Value:
+        """Runs work that may block in the library."""
+        self.check()
+        is_wanted = True
+
+        def locked() -> Value:
+            with self.lock:
+                self._free_unused()
+                self.check()
+                if not is_wanted:
+                    raise StateError("the call was interrupted")
+                library.coulomb_set_timeout(self.handle, self.timeout)
+                return work()
+
+        try:
+            return interruptibly(locked)
+        finally:
+            is_wanted = False
+
+    def adopt(self, handle: c_void_p, system: Closable, memory: object) -> None:
+        """The system is destroyed once nothing refers to its memory."""
+        self._systems[handle.value] = weakref.ref(system)
+        weakref.finalize(memory, self._retire, handle).atexit = False
+
+    def let_go(self) -> None:
+        self.is_closed = True
+        for reference in list(self._systems.values()):
+            if system := reference():
+                system.let_go()
+        if not self.is_inherited:
+            in_background(self._tidy)
+
+    def settle(self) -> None:
+        """Gives what has been let go a moment to be freed."""
+        if not self.is_inherited:
+            in_background(self._tidy).acquire(timeout=_SECONDS_TO_CLOSE)
+
+    def _retire(self, handle: c_void_p) -> None:
+        if not self.is_inherited:
+            self._unused.append(handle)
+            in_background(self._tidy)
+
+    def _tidy(self) -> None:
+        with self.lock:
+            self._free_unused()
+
+    def _free_unused(self) -> None:
+        while self._unused:
+            handle = self._unused.pop()
+            del self._systems[handle.value]
+            library.coulomb_destroy(handle)
+        if self.is_closed and not self._systems:
+            handle, self.handle = self.handle, c_void_p()
+            library.coulomb_disconnect(handle)

@@ -1,0 +1,181 @@
+"""Owns a C system: its memory, and its step in flight."""
+
+import threading
+import time
+from ctypes import c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+from ._arguments import DTYPES
+from ._errors import StateError, TimedOutError
+from ._library import check, last_error, library
+from ._link import Link
+from ._result import Result
+
+# A step is waited for in slices, between which signals and other threads have a turn.
+_SLICE_SECONDS = 0.1
+_SECONDS_BETWEEN_SLICES = 2e-4
+
+
+class _Memory:
+    """Stands for the system's buffers. Every array that shows them refers to it."""
+
+
+class _Span:
+    def __init__(
+        self, memory: _Memory, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self.memory = memory
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (start, False),
+            "shape": shape,
+            "typestr": dtype.str,
+        }
+
+
+class Flight:
+    """A step from its submission until its result is taken.
+
+    The library is only ever given the system's own buffers to write to, so nothing
+    here must outlive a step that is abandoned.
+    """
+
+    def __init__(self, step: _abi.Step, rows: dict[str, int], in_place: bool) -> None:
+        self.step = step
+        self.rows = rows  # of each output
+        self.in_place = in_place
+        self.totals = _abi.Result()
+        self.statuses: list[int] = []
+        self.is_promised = False  # to a wait() that has not begun
+
+
+class Resident:
+    def __init__(self, link: Link, handle: c_void_p) -> None:
+        """The caller holds the link's lock."""
+        memory = _Memory()
+        link.adopt(handle, self, memory)
+        self.link = link
+        self.handle = handle
+        self.turn = threading.Lock()  # held around submit() and wait()
+        self._flight: Flight | None = None
+        self.shape, self.buffers = _abi.Shape(), _abi.Buffers()
+        check(library.coulomb_get_shape(handle, self.shape))
+        check(library.coulomb_get_buffers(handle, self.buffers))
+        self.dtype = DTYPES[self.shape.array_type]
+        self._arrays = self._show(memory)
+        if link.is_closed:  # by another thread, meanwhile
+            self.let_go()
+
+    def _show(self, memory: _Memory) -> dict[str, NDArray[Any]]:
+        shape = self.shape
+        atoms = shape.max_patch_atoms if shape.members else shape.atoms
+        layouts = {
+            "positions": ((atoms, 3), self.dtype),
+            "charges": ((atoms,), self.dtype),
+            "charges_b": ((atoms,), self.dtype),
+            "indices": ((atoms,), np.dtype(np.int32)),
+            "forces": ((atoms, 3), self.dtype),
+            "potentials": ((atoms,), self.dtype),
+            "probe_positions": ((shape.max_probes, 3), self.dtype),
+            "probe_fields": ((shape.max_probes, 3), self.dtype),
+            "probe_potentials": ((shape.max_probes,), self.dtype),
+        }
+        return {
+            name: np.asarray(_Span(memory, start, *layout))
+            for name, layout in layouts.items()
+            if (start := getattr(self.buffers, name))
+        }
+
+    def let_go(self) -> None:
+        self._arrays = {}
+
+    @property
+    def is_closed(self) -> bool:
+        return not self._arrays or self.link.is_inherited
+
+    def check(self) -> None:
+        """If this passes under the link's lock, the handle lasts as long as that."""
+        self.link.check()
+        if not self._arrays:
+            raise StateError("the system is closed")
+
+    def array(self, name: str, rows: int | None = None) -> NDArray[Any]:
+        try:
+            return self._arrays[name][:rows]
+        except KeyError:
+            self.check()
+            raise StateError(f"the system has no buffer {name!r}") from None
+
+    def plan(self) -> _abi.Plan:
+        plan = _abi.Plan()
+        self.check()
+        with self.link.lock:
+            self.check()
+            check(library.coulomb_get_plan(self.handle, plan))
+        return plan
+
+    def token(self) -> int:
+        token = c_uint64()
+        self.check()
+        with self.link.lock:
+            self.check()
+            check(library.coulomb_get_token(self.handle, token))
+        return token.value
+
+    def submit(self, flight: Flight) -> None:
+        if self._flight:
+            self._drop(self._flight)
+        with self.link.lock:
+            self.check()
+            library.coulomb_set_timeout(self.link.handle, _SLICE_SECONDS)
+            self._flight = flight
+            if status := library.coulomb_submit(self.handle, flight.step):
+                self._flight = None
+                raise last_error(status)
+
+    def _drop(self, flight: Flight) -> None:
+        """Ends a step whose wait was interrupted or has timed out."""
+        if flight.is_promised:
+            raise StateError("the system already has a step in flight")
+        self._await(flight)
+
+    def _await(self, flight: Flight) -> None:
+        link, statuses = self.link, flight.statuses
+        deadline = time.monotonic() + link.timeout
+        seconds = min(link.timeout, _SLICE_SECONDS)
+        while not statuses or statuses[-1] == _abi.E_TIMEOUT:
+            with link.lock:
+                self.check()
+                library.coulomb_set_timeout(link.handle, seconds)
+                # No signal handler can run between this call and keeping its status.
+                statuses[:] = map(library.coulomb_wait, [self.handle], [flight.totals])
+            if statuses[-1] == _abi.E_TIMEOUT:
+                seconds = min(deadline - time.monotonic(), _SLICE_SECONDS)
+                if seconds <= 0:
+                    raise TimedOutError(str(last_error(_abi.E_TIMEOUT)))
+                time.sleep(_SECONDS_BETWEEN_SLICES)
+
+    def wait(self) -> Result:
+        flight = self._flight
+        if not flight:
+            raise StateError("the system has no step in flight")
+        flight.is_promised = False
+        self._await(flight)
+        if status := flight.statuses[-1]:
+            self._flight = None
+            raise last_error(status)
+        arrays = {name: self.array(name, rows) for name, rows in flight.rows.items()}
+        if not flight.in_place:
+            arrays = {name: array.copy() for name, array in arrays.items()}
+        result = Result(
+            flight.totals,
+            arrays,
+            has_energy=bool(flight.step.flags & _abi.STEP_ENERGY),
+            has_states=self.shape.charge_states == 2,
+        )
+        self._flight = None
+        return result
