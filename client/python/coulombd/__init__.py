@@ -18,6 +18,7 @@ from ._errors import (
     ToleranceError,
     UnsupportedError,
 )
+from ._library import PREFIX
 from ._library import library as _c
 from ._plan import Plan
 from ._result import Result
@@ -28,6 +29,7 @@ __version__: str = _c.coulomb_version().decode()
 
 __all__ = [
     "COULOMB_CONSTANTS",
+    "PREFIX",
     "BatchResult",
     "Buffers",
     "Connection",
