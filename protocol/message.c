@@ -9,9 +9,11 @@
 #include <string.h>
 
 static const word type_words[] = {
-    {"hello", MESSAGE_HELLO},     {"create", MESSAGE_CREATE}, {"step", MESSAGE_STEP},
-    {"destroy", MESSAGE_DESTROY}, {"status", MESSAGE_STATUS}, {"reserve", MESSAGE_RESERVE},
-    {"batch", MESSAGE_BATCH},     {"error", MESSAGE_ERROR},   {0},
+    {"hello", MESSAGE_HELLO},   {"create", MESSAGE_CREATE},
+    {"step", MESSAGE_STEP},     {"destroy", MESSAGE_DESTROY},
+    {"status", MESSAGE_STATUS}, {"reserve", MESSAGE_RESERVE},
+    {"batch", MESSAGE_BATCH},   {"join", MESSAGE_JOIN},
+    {"error", MESSAGE_ERROR},   {0},
 };
 
 static const word array_words[] = {
@@ -38,6 +40,7 @@ static const word array_words[] = {
     {"cells", ARRAY_CELLS},
     {"energies", ARRAY_ENERGIES},
     {"virials", ARRAY_VIRIALS},
+    {"indices", ARRAY_INDICES},
     {0},
 };
 
@@ -86,6 +89,10 @@ static const field create_request[] = {
     FIELD_OF(message, options, FIELD_RECORD, .members = option_fields),
     FIELD_OF(message, earlier_alpha, FIELD_REAL),
     FIELD_OF(message, earlier_cutoff, FIELD_REAL),
+    FIELD_OF(message, members, FIELD_UINT64),
+    FIELD_OF(message, max_patch_atoms, FIELD_UINT64),
+    FIELD_OF(message, member_timeout, FIELD_REAL),
+    FIELD_OF(message, earlier_token, FIELD_UINT64),
     {0},
 };
 
@@ -95,8 +102,28 @@ static const field create_reply[] = {
     {0},
 };
 
+static const field join_request[] = {
+    FIELD_OF(message, system, FIELD_UINT64),
+    FIELD_OF(message, member, FIELD_UINT64),
+    FIELD_OF(message, shared, FIELD_BOOL),
+    {0},
+};
+
+static const field join_reply[] = {
+    FIELD_OF(message, system, FIELD_UINT64),
+    FIELD_OF(message, atoms, FIELD_UINT64),
+    FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
+    FIELD_OF(message, charge_states, FIELD_INT),
+    FIELD_OF(message, members, FIELD_UINT64),
+    FIELD_OF(message, max_patch_atoms, FIELD_UINT64),
+    FIELD_OF(message, plan, FIELD_RECORD, .members = plan_fields),
+    {0},
+};
+
 static const field step_request[] = {
     FIELD_OF(message, system, FIELD_UINT64),
+    FIELD_OF(message, atoms, FIELD_UINT64),
+    FIELD_OF(message, sequence, FIELD_UINT64),
     FIELD_OF(message, flags, FIELD_BITS, .words = step_flag_words),
     FIELD_OF(message, potentials, FIELD_BOOL),
     FIELD_OF(message, lambda, FIELD_REAL),
@@ -135,7 +162,7 @@ static const field error_reply[] = {
 
 enum {
     STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES |
-                  1 << ARRAY_CHARGES_B | 1 << ARRAY_PROBE_POSITIONS,
+                  1 << ARRAY_CHARGES_B | 1 << ARRAY_PROBE_POSITIONS | 1 << ARRAY_INDICES,
     CREATE_INPUTS = (1 << ARRAY_FORCES) - 1,
     BATCH_ARRAYS = 1 << ARRAY_ATOM_COUNTS | 1 << ARRAY_BOUNDARIES | 1 << ARRAY_CELLS |
                    1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
@@ -152,6 +179,7 @@ static const struct {
     [MESSAGE_STATUS] = {{status_request, no_fields}, 0},
     [MESSAGE_RESERVE] = {{reserve_fields, reserve_fields}, 0},
     [MESSAGE_BATCH] = {{batch_fields, no_fields}, BATCH_ARRAYS},
+    [MESSAGE_JOIN] = {{join_request, join_reply}, 0},
     [MESSAGE_ERROR] = {{no_fields, error_reply}, 0},
 };
 
@@ -169,7 +197,15 @@ const char *array_name_text(array_name name) {
 
 region_shape message_shape(const message *request) {
     return (region_shape){request->atoms, request->max_probes, request->array_type,
-                          request->array[ARRAY_CHARGES_B].data != NULL};
+                          request->array[ARRAY_CHARGES_B].data != NULL, false};
+}
+
+region_shape message_patch_shape(const message *any) {
+    const bool is_bounded = any->max_patch_atoms && any->max_patch_atoms < any->atoms;
+    return (region_shape){.atoms = is_bounded ? any->max_patch_atoms : any->atoms,
+                          .array_type = any->array_type,
+                          .has_state_b = any->array[ARRAY_CHARGES_B].data || any->charge_states > 1,
+                          .is_patch = true};
 }
 
 region_inputs message_inputs(const message *request) {
@@ -179,7 +215,10 @@ region_inputs message_inputs(const message *request) {
                            .charges = array[ARRAY_CHARGES].data,
                            .charges_b = array[ARRAY_CHARGES_B].data,
                            .probe_positions = array[ARRAY_PROBE_POSITIONS].data,
+                           .indices = array[ARRAY_INDICES].data,
+                           .atoms = request->atoms,
                            .probe_count = request->probe_count,
+                           .sequence = request->sequence,
                            .lambda = request->lambda,
                            .wants_potentials = request->potentials};
 }

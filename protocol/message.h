@@ -19,6 +19,7 @@ typedef enum message_type {
     MESSAGE_STATUS,
     MESSAGE_RESERVE,
     MESSAGE_BATCH,
+    MESSAGE_JOIN,
     MESSAGE_ERROR, /* the reply to any request that fails */
 } message_type;
 
@@ -46,6 +47,7 @@ typedef enum array_name {
     ARRAY_CELLS,
     ARRAY_ENERGIES,
     ARRAY_VIRIALS,
+    ARRAY_INDICES,
     ARRAY_NAMES,
 } array_name;
 
@@ -89,6 +91,10 @@ typedef struct message {
     double earlier_alpha, earlier_cutoff;
     coulomb_plan plan;
 
+    uint64_t members, member, max_patch_atoms, earlier_token, sequence;
+    double member_timeout;
+    int32_t charge_states;
+
     uint32_t flags;
     bool potentials;
     double lambda;
@@ -122,6 +128,9 @@ const char *array_name_text(array_name name);
 /* What a create request asks of the system's region, and what it or a step puts there. */
 region_shape message_shape(const message *request);
 region_inputs message_inputs(const message *request);
+
+/* Of each member's region, from a create request or the reply to a join. */
+region_shape message_patch_shape(const message *any);
 
 /* An array that is present, even if it is empty. */
 static inline span span_of(const void *data, size_t size) {

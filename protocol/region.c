@@ -26,7 +26,7 @@ static void *append(region *layout, size_t bytes, bool is_present) {
 static region lay_out(region_shape shape, void *base) {
     region out = {.shape = shape, .header = base, .bytes = REGION_HEADER_BYTES};
     const size_t column = out.column_bytes = shape.atoms * array_element_bytes(shape.array_type);
-    const size_t for_probes = region_probe_bytes(&out, shape.max_probes);
+    const size_t for_probes = region_column_bytes(&out, shape.max_probes);
     out.positions = append(&out, 3 * column, true);
     out.charges = append(&out, column, true);
     out.forces = append(&out, 3 * column, true);
@@ -35,6 +35,7 @@ static region lay_out(region_shape shape, void *base) {
     out.probe_positions = append(&out, 3 * for_probes, for_probes > 0);
     out.probe_fields = append(&out, 3 * for_probes, for_probes > 0);
     out.probe_potentials = append(&out, for_probes, for_probes > 0);
+    out.indices = append(&out, shape.atoms * sizeof(int32_t), shape.is_patch);
     return out;
 }
 
@@ -71,6 +72,8 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
     memcpy(fresh->header->cell, mapped->header->cell, sizeof fresh->header->cell);
     fresh->header->lambda = mapped->header->lambda;
     fresh->header->probe_count = mapped->header->probe_count;
+    fresh->header->patch_atoms = mapped->header->patch_atoms;
+    fresh->header->sequence = mapped->header->sequence;
     memcpy(fresh->positions, mapped->positions, mapped->bytes - REGION_HEADER_BYTES);
     if (mremap(fresh->header, fresh->bytes, fresh->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
                mapped->header) != MAP_FAILED)
@@ -86,16 +89,22 @@ void region_copy(void *to, const void *from, size_t bytes) {
 }
 
 uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) {
+    const size_t column = region_step_bytes(mapped, inputs->atoms);
+    const uint32_t for_state_b =
+        mapped->shape.is_patch ? REGION_PATCH_CHARGES_B : REGION_NEW_CHARGES;
     region_copy(mapped->header->cell, inputs->cell, sizeof mapped->header->cell);
-    region_copy(mapped->positions, inputs->positions, 3 * mapped->column_bytes);
-    region_copy(mapped->charges, inputs->charges, mapped->column_bytes);
-    region_copy(mapped->charges_b, inputs->charges_b, mapped->column_bytes);
+    region_copy(mapped->positions, inputs->positions, 3 * column);
+    region_copy(mapped->charges, inputs->charges, column);
+    region_copy(mapped->charges_b, inputs->charges_b, column);
+    region_copy(mapped->indices, inputs->indices, inputs->atoms * sizeof(int32_t));
     region_copy(mapped->probe_positions, inputs->probe_positions,
-                3 * region_probe_bytes(mapped, inputs->probe_count));
+                3 * region_column_bytes(mapped, inputs->probe_count));
     mapped->header->lambda = inputs->lambda;
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
+    mapped->header->patch_atoms = (uint32_t)inputs->atoms;
+    mapped->header->sequence = inputs->sequence;
     return (inputs->positions ? REGION_NEW_POSITIONS : 0) |
-           (inputs->charges || inputs->charges_b ? REGION_NEW_CHARGES : 0) |
+           (inputs->charges ? REGION_NEW_CHARGES : 0) | (inputs->charges_b ? for_state_b : 0) |
            (inputs->wants_potentials ? REGION_POTENTIALS : 0);
 }
 

@@ -17,6 +17,8 @@ enum {
     REGION_NEW_CHARGES = 1 << 17,
     REGION_POTENTIALS = 1 << 18,
     REGION_NARROW_FORCES = 1 << 19, /* see narrow_unit */
+    REGION_PATCH_CHARGES_B =
+        1 << 20, /* in a patch, REGION_NEW_CHARGES is the first state's alone */
 };
 
 /* Each writer has cache lines of its own. The public structs have room to grow in place. */
@@ -26,6 +28,8 @@ typedef struct region_header {
     double cell[9];
     double lambda;
     uint32_t probe_count;
+    uint32_t patch_atoms; /* these two are a member's */
+    uint64_t sequence;    /* counts its steps from 1, whatever becomes of them or of the daemon */
 
     alignas(128) _Atomic uint32_t client_asleep;
     alignas(128) _Atomic uint32_t daemon_asleep;
@@ -50,6 +54,7 @@ typedef struct region_shape {
     uint64_t atoms, max_probes;
     int32_t array_type;
     bool has_state_b;
+    bool is_patch; /* atoms is then the most that a step brings */
 } region_shape;
 
 /* A mapped region. Arrays start on, and are padded to, 256 bytes. */
@@ -58,14 +63,16 @@ typedef struct region {
     region_header *header;
     void *positions, *charges, *forces, *potentials;
     void *charges_b, *probe_positions, *probe_fields, *probe_potentials; /* NULL if it has none */
+    int32_t *indices;                                                    /* likewise */
     size_t column_bytes; /* one value for each atom */
     size_t bytes;
 } region;
 
 /* What a step brings. Arrays are NULL unless they are new. */
 typedef struct region_inputs {
-    const void *cell, *positions, *charges, *charges_b, *probe_positions;
-    uint64_t probe_count;
+    const void *cell, *positions, *charges, *charges_b, *probe_positions, *indices;
+    uint64_t atoms; /* a patch's; otherwise 0 or the system's */
+    uint64_t probe_count, sequence;
     double lambda;
     bool wants_potentials;
 } region_inputs;
@@ -78,9 +85,21 @@ static inline size_t region_padded(size_t bytes) {
     return (bytes + 255) & ~(size_t)255;
 }
 
-/* One value for each of that many probes. */
-static inline size_t region_probe_bytes(const region *mapped, uint64_t probes) {
-    return probes * array_element_bytes(mapped->shape.array_type);
+/* One value for each of that many atoms or probes. */
+static inline size_t region_column_bytes(const region *mapped, uint64_t count) {
+    return count * array_element_bytes(mapped->shape.array_type);
+}
+
+/* The shape of the arrays of a valid step that names so many atoms. */
+static inline region_shape region_step_shape(const region *mapped, uint64_t atoms) {
+    region_shape shape = mapped->shape;
+    shape.atoms = shape.is_patch ? atoms : shape.atoms;
+    return shape;
+}
+
+/* One value for each of that step's atoms. */
+static inline size_t region_step_bytes(const region *mapped, uint64_t atoms) {
+    return region_column_bytes(mapped, region_step_shape(mapped, atoms).atoms);
 }
 
 size_t region_bytes(region_shape shape);

@@ -47,7 +47,37 @@ coulomb_status validate_length(const message *any, array_name name, size_t expec
                 array_name_text(name), array.size, expected);
 }
 
+coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why) {
+    return flags & ~known ? FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
+                                 flags & ~known)
+                          : COULOMB_OK;
+}
+
+static coulomb_status check_whole(const region_inputs *inputs, uint64_t atoms, fault *why) {
+    if (inputs->indices || inputs->sequence)
+        return FAIL(why, COULOMB_E_INVALID, "%s needs a system that was created with members",
+                    inputs->indices ? "the array 'indices'" : "a sequence");
+    if (inputs->atoms && inputs->atoms != atoms)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "the arrays have the wrong length: %" PRIu64
+                    " atoms, not the system's %" PRIu64,
+                    inputs->atoms, atoms);
+    return COULOMB_OK;
+}
+
+static coulomb_status check_patch(const region_inputs *inputs, uint64_t most_atoms, fault *why) {
+    if (inputs->atoms > most_atoms)
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "a patch of %" PRIu64 " atoms is past the system's max_patch_atoms of %" PRIu64,
+                    inputs->atoms, most_atoms);
+    if (inputs->atoms && !(inputs->indices && inputs->positions))
+        return FAIL(why, COULOMB_E_INVALID, "a patch needs the array '%s'",
+                    inputs->indices ? "positions" : "indices");
+    return COULOMB_OK;
+}
+
 coulomb_status validate_step(const region_inputs *inputs, const region_shape *shape, fault *why) {
+    TRY((shape->is_patch ? check_patch : check_whole)(inputs, shape->atoms, why));
     if (!shape->has_state_b && (inputs->charges_b || inputs->lambda != 0))
         return FAIL(why, COULOMB_E_INVALID, "%s needs a system that was created with charges_b",
                     inputs->charges_b ? "a step's charges_b" : "lambda");
@@ -72,6 +102,7 @@ coulomb_status validate_array_sizes(const message *any, const region_shape *shap
     TRY(validate_length(any, ARRAY_PROBE_POSITIONS, 3 * probes * element, why));
     TRY(validate_length(any, ARRAY_PROBE_FIELDS, 3 * probes * element, why));
     TRY(validate_length(any, ARRAY_PROBE_POTENTIALS, probes * element, why));
+    TRY(validate_length(any, ARRAY_INDICES, shape->atoms * sizeof(int32_t), why));
     TRY(validate_length(any, ARRAY_FORCES, 3 * column, why));
     return validate_length(any, ARRAY_POTENTIALS, column, why);
 }
@@ -122,6 +153,30 @@ static coulomb_status check_earlier_split(const message *request, fault *why) {
     return validate_options(&options, request->array_type, request->boundary, why);
 }
 
+static coulomb_status check_members(const message *request, fault *why) {
+    const uint64_t members = request->members, most = message_patch_shape(request).atoms;
+    if (!members &&
+        (request->max_patch_atoms || request->member_timeout != 0 || request->earlier_token))
+        return FAIL(why, COULOMB_E_INVALID, "%s needs members",
+                    request->max_patch_atoms ? "max_patch_atoms"
+                    : request->earlier_token ? "earlier_token"
+                                             : "member_timeout");
+    if (members > MAX_MEMBERS)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " members are past the limit of %d", members,
+                    MAX_MEMBERS);
+    if (members && request->max_probes)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "a system with members takes no probes");
+    if (members && members * most < request->atoms)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "%" PRIu64 " members with a max_patch_atoms of %" PRIu64
+                    " cannot bring %" PRIu64 " atoms",
+                    members, most, request->atoms);
+    if (!(request->member_timeout >= 0))
+        return FAIL(why, COULOMB_E_INVALID, "member_timeout must be positive, not %g",
+                    request->member_timeout);
+    return COULOMB_OK;
+}
+
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why) {
     const size_t pairs = request->array[ARRAY_PAIRS].size / pair_bytes;
     TRY(validate_counts(request->atoms, max_atoms, pairs, why));
@@ -134,6 +189,7 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     TRY(validate_coulomb_constant(request->coulomb_constant, why));
     TRY(validate_options(&request->options, request->array_type, request->boundary, why));
     TRY(check_earlier_split(request, why));
+    TRY(check_members(request, why));
 
     if (!request->array[ARRAY_CELL].data && request->boundary != COULOMB_BOUNDARY_OPEN)
         return FAIL(why, COULOMB_E_INVALID, "the array 'cell' is missing");

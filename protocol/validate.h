@@ -13,6 +13,8 @@ coulomb_status validate_options(const coulomb_options *options, int32_t array_ty
                                 int32_t boundary, fault *why);
 coulomb_status validate_create(const message *request, uint64_t max_atoms, fault *why);
 
+coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why);
+
 /* Checks that a step asks only for what its system has. */
 coulomb_status validate_step(const region_inputs *inputs, const region_shape *shape, fault *why);
 

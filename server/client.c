@@ -102,15 +102,36 @@ void client_note_regions(client *owner) {
         owner->most_held_bytes = bytes;
 }
 
+coulomb_status client_check_room(const client *owner, const message *request, fault *why) {
+    if (request->shared && !owner->via->can_share)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "'shared' needs a unix: endpoint");
+    if (owner->system_count >= MAX_SYSTEMS_PER_CLIENT)
+        return FAIL(why, COULOMB_E_LIMIT, "the connection is at its limit of %d systems",
+                    MAX_SYSTEMS_PER_CLIENT);
+    return COULOMB_OK;
+}
+
 void client_add_system(client *owner, resident *system) {
     system->owner = owner;
     system->next_of_owner = owner->systems;
     owner->systems = system;
     owner->system_count++;
     client_note_regions(owner);
-    inbox_post(system->shape.atoms <= SMALL_SYSTEM_ATOMS ? &the_daemon.small_newcomers
-                                                         : &the_daemon.large_newcomers,
-               &system->planning_note, NOTE_CREATE, system);
+    if (!resident_is_guest(system))
+        inbox_post(system->shape.atoms <= SMALL_SYSTEM_ATOMS ? &the_daemon.small_newcomers
+                                                             : &the_daemon.large_newcomers,
+                   &system->planning_note, NOTE_CREATE, system);
+}
+
+void client_hand_over(resident *system, message *reply) {
+    system->is_ready = true;
+    inbox_post(&the_daemon.dispatcher, &system->watch_note, NOTE_WATCH, system);
+    reply->id = system->request_id;
+    reply->system = system->token;
+    client_reply(system->owner, reply, system->region_fd);
+    if (system->region_fd >= 0)
+        close(system->region_fd);
+    system->region_fd = -1;
 }
 
 void client_forget_system(resident *system) {
@@ -174,7 +195,8 @@ double clients_load(void) {
     for (const client *each = clients; each; each = each->next) {
         atoms += each->systems || each->is_gone ? 0 : step_overhead_atoms;
         for (const resident *system = each->systems; system; system = system->next_of_owner)
-            atoms += step_overhead_atoms + (double)system->shape.atoms;
+            atoms +=
+                resident_is_guest(system) ? 0 : step_overhead_atoms + (double)system->shape.atoms;
     }
     return the_daemon.engine.backend == COULOMB_BACKEND_CPU ? cpu_slowness * atoms : atoms;
 }

@@ -51,8 +51,14 @@ bool client_may_see(const client *asker, const account *other);
 /* Call when it has gained a region. A client that reads is owed no more than its regions hold. */
 void client_note_regions(client *owner);
 
-/* Takes a new system and sends it to be planned. */
+/* Whether it can take a further system, as that request asks for it. */
+coulomb_status client_check_room(const client *owner, const message *request, fault *why);
+
+/* Takes a new system and, unless it is a guest, sends it to be planned. */
 void client_add_system(client *owner, resident *system);
+
+/* Has the dispatcher watch a new system, and answers its request with the region. */
+void client_hand_over(resident *system, message *reply);
 
 /* Lets go of a system. It lives until its work has ended. */
 void client_drop_system(resident *system);

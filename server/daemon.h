@@ -18,7 +18,7 @@ typedef struct daemon_state {
     engine_info engine;
     double started;
     inbox front, dispatcher, batch_workers;
-    /* Planners come in teams, so that a newcomer holds up neither a running system nor a much
+    /* Planners come in crews, so that a newcomer holds up neither a running system nor a much
      * smaller newcomer, and no choosing holds up the short chores. */
     inbox small_newcomers, large_newcomers, new_choices, chores;
     atomic_bool is_stopping; /* set only once the front and the dispatcher have no work left */

@@ -60,7 +60,7 @@ static void end_step(resident *system, const fault *failure) {
         system->timing =
             engine_get_timings(system->engine, system->stage_seconds) ? TIMING_DONE : TIMING_WANTED;
     region_finish(system->memory.header, system->step.ticket, failure);
-    if (!system->is_shared)
+    if (!system->is_shared && !system->led)
         inbox_post(&the_daemon.front, &system->step_note, NOTE_STEPPED, system);
 }
 
@@ -92,9 +92,7 @@ static coulomb_status check_step(const resident *system, uint32_t flags, fault *
     const region_inputs inputs = {.probe_positions = system->memory.probe_positions,
                                   .probe_count = system->step.probe_count,
                                   .lambda = system->step.lambda};
-    if (flags & ~(uint32_t)KNOWN_FLAGS)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
-                    flags & ~(uint32_t)KNOWN_FLAGS);
+    TRY(validate_step_flags(flags, KNOWN_FLAGS, why));
     return validate_step(&inputs, &system->memory.shape, why);
 }
 
@@ -156,7 +154,7 @@ static bool advance(resident *system) {
     if (system->state != RESIDENT_IDLE)
         return moved;
     if (system->is_retiring) {
-        const bool may_step = system->has_last_step;
+        const bool may_step = system->has_last_step || system->led;
         system->has_last_step = false;
         return (may_step && begin_any_step(system)) || moved;
     }
@@ -172,6 +170,8 @@ static void read_note(const note *mail) {
     if (mail->kind == NOTE_WATCH) {
         system->next_watched = watched;
         watched = system;
+        if (system->has_seat)
+            team_seat(system);
     } else if (mail->kind == NOTE_RETIRE) {
         system->is_retiring = true;
         system->has_last_step = !system->is_cancelled;
@@ -187,18 +187,27 @@ static void read_note(const note *mail) {
     }
 }
 
-/* One look at everything. Returns whether anything happened, and the oldest launch in flight. */
-static bool make_round(double *oldest) {
+typedef struct outlook {
+    double oldest;   /* launch in flight */
+    double deadline; /* at which a member is late */
+} outlook;
+
+/* One look at everything. Returns whether anything happened. */
+static bool make_round(outlook *ahead) {
     bool moved = false;
     for (const note *mail; (mail = inbox_take(&the_daemon.dispatcher)); moved = true)
         read_note(mail);
-    *oldest = INFINITY;
+    *ahead = (outlook){INFINITY, INFINITY};
     for (resident **link = &watched; *link;) {
         resident *system = *link;
-        moved |= advance(system);
-        if (system->state == RESIDENT_RUNNING && system->launched < *oldest)
-            *oldest = system->launched;
-        if (system->is_retiring && system->state == RESIDENT_IDLE) {
+        if (system->has_seat)
+            moved |= team_advance(system, &ahead->deadline);
+        if (!resident_is_guest(system))
+            moved |= advance(system);
+        if (system->state == RESIDENT_RUNNING && system->launched < ahead->oldest)
+            ahead->oldest = system->launched;
+        if (system->is_retiring && system->state == RESIDENT_IDLE && team_leave(system)) {
+            moved = true; /* the other members may have steps to be refused */
             *link = system->next_watched;
             inbox_post(&the_daemon.front, &system->retire_note, NOTE_RETIRED, system);
         } else {
@@ -210,15 +219,15 @@ static bool make_round(double *oldest) {
 
 static void mark_asleep(uint32_t asleep) {
     for (const resident *system = watched; system; system = system->next_watched)
-        atomic_store(&system->memory.header->daemon_asleep, asleep);
+        atomic_store(&resident_door(system)->header->daemon_asleep, asleep);
 }
 
 static void sleep_until_rung(void) {
-    double oldest;
+    outlook ahead;
     mark_asleep(1);
-    if (!make_round(&oldest)) {
+    if (!make_round(&ahead)) {
         waiting_since = INFINITY;
-        inbox_sleep(&the_daemon.dispatcher);
+        inbox_sleep(&the_daemon.dispatcher, ahead.deadline);
         waiting_since = clock_seconds();
     }
     mark_asleep(0);
@@ -228,9 +237,9 @@ void *dispatcher_run(void *box) {
     (void)box;
     double last_busy = 0, last_yield = 0;
     while (!the_daemon.is_stopping) {
-        double oldest;
-        const bool moved = make_round(&oldest);
-        const double now = clock_seconds();
+        outlook ahead;
+        const bool moved = make_round(&ahead);
+        const double now = clock_seconds(), oldest = ahead.oldest;
         /* A step on the CPU may rightly take minutes. */
         atomic_store_explicit(&waiting_since,
                               the_daemon.engine.needs_polling && oldest < now ? oldest : now,

@@ -1,6 +1,9 @@
 #include "server/inbox.h"
 
+#include "protocol/clock.h"
+
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -57,8 +60,9 @@ void inbox_silence(const inbox *box) {
     eventfd_read(box->bell, &rings);
 }
 
-void inbox_sleep(const inbox *box) {
-    poll(&(struct pollfd){.fd = box->bell, .events = POLLIN}, 1, -1);
+void inbox_sleep(const inbox *box, double deadline) {
+    poll(&(struct pollfd){.fd = box->bell, .events = POLLIN}, 1,
+         isinf(deadline) ? -1 : milliseconds_until(deadline));
     inbox_silence(box);
 }
 
@@ -71,6 +75,6 @@ note *inbox_await(inbox *box, const atomic_bool *is_stopping, int (*rank)(const 
             inbox_ring(box);
         if (taken || is_last_round)
             return taken;
-        inbox_sleep(box);
+        inbox_sleep(box, INFINITY);
     }
 }

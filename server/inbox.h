@@ -51,8 +51,8 @@ note *inbox_take(inbox *box);
 
 void inbox_silence(const inbox *box);
 
-/* Sleeps until the bell rings, and silences it. Check for notes afterwards. */
-void inbox_sleep(const inbox *box);
+/* Sleeps until the bell rings, which it silences, or the deadline. Check for notes afterwards. */
+void inbox_sleep(const inbox *box, double deadline);
 
 /* For threads that share an inbox: sleeps until there is a note. NULL once it is empty and they are
  * to stop. With a rank, it takes the first note of the lowest. */

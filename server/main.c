@@ -24,12 +24,12 @@ daemon_state the_daemon;
 counters the_counters;
 
 /* With several, one client's long planning or batch does not hold up every other's. */
-static struct team {
+static struct crew {
     inbox *box;
     void *(*body)(void *box);
     int size, started;
     pthread_t thread[MOST_IN_TEAM];
-} teams[] = {
+} crews[] = {
     {&the_daemon.dispatcher, dispatcher_run, .size = 1},
     {&the_daemon.small_newcomers, planner_run, .size = 4},
     {&the_daemon.large_newcomers, planner_run, .size = 2},
@@ -38,7 +38,7 @@ static struct team {
     {&the_daemon.batch_workers, batch_worker_run, .size = 2},
 };
 
-enum { TEAMS = sizeof teams / sizeof *teams };
+enum { CREWS = sizeof crews / sizeof *crews };
 
 void exit_if_device_is_broken(const fault *latest) {
     if (!engine_is_broken())
@@ -87,7 +87,7 @@ static coulomb_status open_engine(fault *why) {
 }
 
 static coulomb_status start_threads(fault *why) {
-    for (struct team *each = teams; each < teams + TEAMS; each++)
+    for (struct crew *each = crews; each < crews + CREWS; each++)
         for (; each->started < each->size; each->started++) {
             const int error =
                 pthread_create(&each->thread[each->started], NULL, each->body, each->box);
@@ -99,7 +99,7 @@ static coulomb_status start_threads(fault *why) {
 
 static void stop_threads(void) {
     the_daemon.is_stopping = true;
-    for (struct team *each = teams; each < teams + TEAMS; each++) {
+    for (struct crew *each = crews; each < crews + CREWS; each++) {
         inbox_ring(each->box);
         while (each->started > 0)
             pthread_join(each->thread[--each->started], NULL);
@@ -108,7 +108,7 @@ static void stop_threads(void) {
 
 static coulomb_status serve(fault *why) {
     TRY(inbox_open(&the_daemon.front, why));
-    for (struct team *each = teams; each < teams + TEAMS; each++)
+    for (struct crew *each = crews; each < crews + CREWS; each++)
         TRY(inbox_open(each->box, why));
     TRY(open_engine(why));
     coulomb_status status = front_open(why);
@@ -126,7 +126,7 @@ static int run(fault *why) {
     const config *settings = &the_daemon.settings;
     the_daemon.started = clock_seconds();
     prepare_process();
-    if (!settings->private_fd && !settings->is_check &&
+    if ((!settings->private_fd || settings->fixed.listeners) && !settings->is_check &&
         listeners_open(&settings->fixed, why) != COULOMB_OK)
         return why->status == COULOMB_E_SYSTEM ? EXIT_FAILURE : EXIT_USAGE;
     if (keyring_read(settings, &the_daemon.keys, why) != COULOMB_OK)

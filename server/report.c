@@ -42,8 +42,9 @@ static json_t *describe_timings(const resident *system) {
 
 static json_t *describe_system(resident *system) {
     const summary now = resident_summary(system);
-    return json_pack("{sI sI si sI sI sI so so}", "system", (json_int_t)system->number, "client",
-                     (json_int_t)system->owner->number, "atoms", (int)system->shape.atoms, "steps",
+    return json_pack("{sI sI si si sI sI sI so so}", "system", (json_int_t)system->number, "client",
+                     (json_int_t)system->owner->number, "atoms", (int)system->shape.atoms,
+                     "members", system->led ? (int)system->led->members : 0, "steps",
                      (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
                      "working_bytes", (json_int_t)now.bytes, "plan",
                      system->is_ready ? describe_plan(&now.plan) : json_null(), "stage_seconds",
@@ -71,7 +72,8 @@ char *report_as_json(const client *asker) {
             continue;
         failures |= json_array_insert_new(clients, 0, describe_client(each));
         for (resident *system = each->systems; system; system = system->next_of_owner)
-            failures |= json_array_insert_new(systems, 0, describe_system(system));
+            if (!resident_is_guest(system))
+                failures |= json_array_insert_new(systems, 0, describe_system(system));
     }
     const engine_caches caches = engine_count_caches();
     json_t *report = json_pack(

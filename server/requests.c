@@ -3,11 +3,11 @@
 #include "protocol/validate.h"
 #include "server/batches.h"
 #include "server/daemon.h"
+#include "server/joining.h"
 #include "server/report.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool is_ignoring_all;
 
@@ -39,11 +39,8 @@ static coulomb_status answer_hello(client *from, const message *request, fault *
 
 static coulomb_status begin_create(client *from, const message *request, fault *why) {
     TRY(validate_create(request, the_daemon.settings.max_atoms, why));
-    if (request->shared && !from->via->can_share)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "'shared' needs a unix: endpoint");
-    if (from->system_count >= MAX_SYSTEMS_PER_CLIENT)
-        return FAIL(why, COULOMB_E_LIMIT, "the connection is at its limit of %d systems",
-                    MAX_SYSTEMS_PER_CLIENT);
+    TRY(client_check_room(from, request, why));
+    TRY(joining_check_token(request->earlier_token, why));
     resident *system = NULL;
     TRY(resident_create(request, from->payer, &system, why));
     system->frames = from->via->keep_request(from);
@@ -81,16 +78,8 @@ static void end_create(resident *system) {
         send_to_be_destroyed(system);
         return;
     }
-    system->is_ready = true;
-    inbox_post(&the_daemon.dispatcher, &system->watch_note, NOTE_WATCH, system);
-    const message reply = {.type = MESSAGE_CREATE,
-                           .id = system->request_id,
-                           .system = system->token,
-                           .plan = resident_summary(system).plan};
-    client_reply(system->owner, &reply, system->region_fd);
-    if (system->region_fd >= 0)
-        close(system->region_fd);
-    system->region_fd = -1;
+    client_hand_over(system,
+                     &(message){.type = MESSAGE_CREATE, .plan = resident_summary(system).plan});
 }
 
 static coulomb_status find_system(const client *from, uint64_t token, resident **out, fault *why) {
@@ -111,19 +100,21 @@ static coulomb_status begin_step(client *from, const message *request, fault *wh
     if (system->owes_step_reply)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
     const region_inputs inputs = message_inputs(request);
-    TRY(validate_step(&inputs, &system->memory.shape, why));
-    TRY(validate_array_sizes(request, &system->memory.shape, request->probe_count, why));
+    const region *memory = resident_door(system);
+    const region_shape brought = region_step_shape(memory, inputs.atoms);
+    TRY(validate_step(&inputs, &memory->shape, why));
+    TRY(validate_array_sizes(request, &brought, request->probe_count, why));
 
-    const uint32_t flags = request->flags | region_store_inputs(&system->memory, &inputs);
+    const uint32_t flags = request->flags | region_store_inputs(memory, &inputs);
     system->owes_step_reply = true;
     system->request_id = request->id;
-    if (region_submit(system->memory.header, ++system->relayed_ticket, flags))
+    if (region_submit(memory->header, ++system->relayed_ticket, flags))
         inbox_ring(&the_daemon.dispatcher);
     return COULOMB_OK;
 }
 
 static void end_step(resident *system) {
-    const region *memory = &system->memory;
+    const region *memory = resident_door(system);
     system->owes_step_reply = false;
     if (!system->owner)
         return;
@@ -133,10 +124,11 @@ static void end_step(resident *system) {
         client_refuse(system->owner, system->request_id, &why);
         return;
     }
-    reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * memory->column_bytes);
+    const size_t column = region_step_bytes(memory, memory->header->patch_atoms);
+    reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * column);
     if (memory->header->flags & REGION_POTENTIALS)
-        reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, memory->column_bytes);
-    const size_t for_probes = region_probe_bytes(memory, memory->header->probe_count);
+        reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, column);
+    const size_t for_probes = region_column_bytes(memory, memory->header->probe_count);
     if (for_probes) {
         reply.array[ARRAY_PROBE_FIELDS] = span_of(memory->probe_fields, 3 * for_probes);
         reply.array[ARRAY_PROBE_POTENTIALS] = span_of(memory->probe_potentials, for_probes);
@@ -187,6 +179,8 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
         return answer_hello(from, request, why);
     case MESSAGE_CREATE:
         return begin_create(from, request, why);
+    case MESSAGE_JOIN:
+        return joining_answer(from, request, why);
     case MESSAGE_STEP:
         return begin_step(from, request, why);
     case MESSAGE_DESTROY:

@@ -9,9 +9,15 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+static uint64_t lasting_bytes(const resident *system) {
+    return (system->has_seat ? region_bytes(system->place.team->patch_shape) : 0) +
+           (system->led ? assembly_bytes(system->shape) : 0) +
+           (resident_is_guest(system) ? 0 : region_bytes(system->shape));
+}
+
 static coulomb_status charge(resident *system, fault *why) {
     /* The request counts until it is planned, or requests could pile up without bound. */
-    uint64_t bytes = region_bytes(system->shape);
+    uint64_t bytes = lasting_bytes(system);
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         bytes += system->request.array[name].size;
     TRY(account_take(system->payer, RESOURCE_PINNED_MEMORY, bytes, why));
@@ -24,7 +30,7 @@ static void lower_charge(resident *system, uint64_t bytes) {
     system->charged_bytes = bytes;
 }
 
-coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why) {
+static coulomb_status allocate(const message *request, account *payer, resident **out, fault *why) {
     static uint64_t created;
     uint64_t token;
     if (getrandom(&token, sizeof token, 0) != sizeof token)
@@ -39,19 +45,66 @@ coulomb_status resident_create(const message *request, account *payer, resident 
         .token = token >> 1 | 1, /* fits a signed integer, and is never the default */
         .number = ++created,
         .is_shared = request->shared,
-        .shape = message_shape(request),
         .payer = payer,
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .request_id = request->id,
         .region_fd = -1,
         .request = *request,
     };
-    const coulomb_status status = charge(system, why);
+    *out = system;
+    return COULOMB_OK;
+}
+
+static coulomb_status keep_if_well(resident *system, coulomb_status status, resident **out) {
     if (status == COULOMB_OK)
         *out = system;
     else
         resident_free(system);
     return status;
+}
+
+static coulomb_status found_team(resident *system, fault *why) {
+    const message *request = &system->request;
+    const double patience = request->member_timeout;
+    system->led = team_create((uint32_t)request->members, message_patch_shape(request),
+                              patience != 0 ? patience : DEFAULT_MEMBER_TIMEOUT);
+    if (!system->led)
+        return FAIL_MEMORY(why);
+    system->has_seat = true;
+    system->place.team = system->led;
+    if (request->earlier_token)
+        system->token = request->earlier_token;
+    return COULOMB_OK;
+}
+
+coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why) {
+    resident *system = NULL;
+    TRY(allocate(request, payer, &system, why));
+    system->shape = message_shape(request);
+    const coulomb_status founded = request->members ? found_team(system, why) : COULOMB_OK;
+    return keep_if_well(system, founded != COULOMB_OK ? founded : charge(system, why), out);
+}
+
+static coulomb_status map_door(resident *system, region_shape shape, region *out, fault *why) {
+    if (system->is_shared)
+        TRY(shared_file_make(region_bytes(shape), &system->region_fd, why));
+    return region_map(system->region_fd, shape, out, why);
+}
+
+static coulomb_status make_patch_region(resident *system, fault *why) {
+    return map_door(system, system->place.team->patch_shape, &system->place.memory, why);
+}
+
+coulomb_status resident_join(const message *request, const resident *host, account *payer,
+                             resident **out, fault *why) {
+    resident *guest = NULL;
+    TRY(allocate(request, payer, &guest, why));
+    guest->shape = host->shape;
+    guest->has_seat = true;
+    guest->place = (seat){.member = (uint32_t)request->member, .team = host->led};
+    const coulomb_status charged = charge(guest, why);
+    return keep_if_well(guest, charged != COULOMB_OK ? charged : make_patch_region(guest, why),
+                        out);
 }
 
 static void publish_plan(resident *system) {
@@ -78,10 +131,14 @@ static void drop_frames(resident *system) {
 
 static coulomb_status make_region(resident *system, fault *why) {
     const region_inputs first = message_inputs(&system->request);
-    if (system->is_shared)
-        TRY(shared_file_make(region_bytes(system->shape), &system->region_fd, why));
-    TRY(region_map(system->region_fd, system->shape, &system->memory, why));
+    TRY(system->led ? region_map(-1, system->shape, &system->memory, why)
+                    : map_door(system, system->shape, &system->memory, why));
     region_store_inputs(&system->memory, &first);
+    if (system->led) {
+        TRY(assembly_open(&system->led->whole, &system->memory, why));
+        TRY(make_patch_region(system, why));
+        region_store_inputs(&system->place.memory, &(region_inputs){.cell = first.cell});
+    }
     TRY(engine_pin(system->memory.header, system->memory.bytes, why));
     system->is_pinned = true;
     return COULOMB_OK;
@@ -138,7 +195,7 @@ void resident_plan(resident *system) {
         resident_release(system);
         return;
     }
-    lower_charge(system, system->memory.bytes);
+    lower_charge(system, lasting_bytes(system));
     publish_plan(system);
     the_counters.plans++;
 }
@@ -165,8 +222,11 @@ void resident_release(resident *system) {
         engine_unpin(system->memory.header, system->memory.bytes);
     system->is_pinned = false;
     if (system->destroyer && system->is_shared) /* others need the contents to recover from */
-        shared_file_empty(system->memory.header, system->memory.bytes);
+        shared_file_empty(resident_door(system)->header, resident_door(system)->bytes);
     region_unmap(&system->memory);
+    region_unmap(&system->place.memory);
+    if (system->led)
+        assembly_close(&system->led->whole);
     drop_frames(system);
     lower_charge(system, 0);
 }
@@ -176,5 +236,6 @@ void resident_free(resident *system) {
     if (system->region_fd >= 0)
         close(system->region_fd);
     account_give_back(system->payer, RESOURCE_SYSTEMS, 1);
+    team_free(system->led);
     free(system);
 }

@@ -1,4 +1,5 @@
-/* A system that the daemon holds. Its members are grouped by the thread that may touch them. */
+/* A system that the daemon holds, or one client's place in another's. Its fields are grouped by the
+ * thread that may touch them. */
 #ifndef SERVER_RESIDENT_H
 #define SERVER_RESIDENT_H
 
@@ -7,6 +8,7 @@
 #include "protocol/region.h"
 #include "server/account.h"
 #include "server/inbox.h"
+#include "server/team.h"
 
 /* What the status report shows of a system's plan. */
 typedef struct summary {
@@ -30,6 +32,9 @@ typedef struct resident {
     bool is_shared; /* the client maps the region and starts its own steps */
     region_shape shape;
     account *payer;
+    bool has_seat; /* the client's steps are then patches, in place.memory */
+    seat place;
+    team *led; /* only member 0 has this, an engine and the whole's memory */
 
     /* Fixed once it is planned. */
     region memory;
@@ -73,9 +78,22 @@ typedef struct resident {
     note planning_note, watch_note, step_note, retire_note;
 } resident;
 
+static inline bool resident_is_guest(const resident *system) {
+    return system->has_seat && !system->led;
+}
+
+/* The region that its client's steps pass through. */
+static inline const region *resident_door(const resident *system) {
+    return system->has_seat ? &system->place.memory : &system->memory;
+}
+
 /* Charges for a validated request. Quick: all copying and planning is resident_plan's, and the
  * caller sets frames before that. */
 coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why);
+
+/* Makes a guest of the host's team, with its region. Quick. */
+coulomb_status resident_join(const message *request, const resident *host, account *payer,
+                             resident **out, fault *why);
 
 /* These may take long, and leave their outcome in system->failure. A system that cannot be planned
  * is released at once. */

@@ -151,9 +151,9 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, error_text), 1536);
     assert_int_equal(offsetof(region_header, narrow_unit), 400);
     assert_int_equal(offsetof(region_header, stored), 1920);
-    assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false}),
+    assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false, false}),
                      4096 + 2 * (1280 + 512));
-    assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true}),
+    assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true, false}),
                      4096 + 2 * 1280 + 3 * 512 + 2 * 512 + 256);
 }
 

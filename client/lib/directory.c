@@ -26,6 +26,11 @@ static coulomb_status keep_path(const char *given, const char *variable, char **
 
 coulomb_status directory_init(directory *out, const coulomb_connect_options *options, fault *why) {
     *out = (directory){.backend = options->backend};
+    if (options->private_listen) {
+        TRY(endpoint_parse(options->private_listen, &out->private_listen, why));
+        if (out->private_listen.kind != ENDPOINT_UNIX)
+            return FAIL(why, COULOMB_E_UNSUPPORTED, "private_listen must be a unix: endpoint");
+    }
     TRY(keep_path(options->key_file, "COULOMB_KEY", &out->key_path, why));
     return keep_path(options->server_key_file, "COULOMB_SERVER_KEY", &out->server_keys_path, why);
 }
@@ -127,7 +132,7 @@ static coulomb_status read_keys(const directory *self, const endpoint *place, li
 coulomb_status directory_open_link(const directory *self, int index, link_end **out, fault *why) {
     const endpoint *place = &self->place[index];
     if (place->kind == ENDPOINT_PRIVATE)
-        return link_open_private(self->backend, out, why);
+        return link_open_private(self->backend, self->private_listen.text, out, why);
     if (place->kind == ENDPOINT_UNIX)
         return link_open_local(place, self->must_be_own, out, why);
     link_keys keys;

@@ -13,6 +13,7 @@ typedef struct directory {
     int refusals[MAX_ENDPOINTS]; /* to restore a system, since one last was */
     bool must_be_own;            /* the user's socket may lie where anyone can put one */
     int32_t backend;
+    endpoint private_listen;           /* its text is empty if there is none */
     char *key_path, *server_keys_path; /* absolute, or NULL */
 } directory;
 

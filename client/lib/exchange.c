@@ -56,7 +56,8 @@ static coulomb_status check_step_reply(const coulomb_system *system, const messa
     if (!array[ARRAY_FORCES].data || (system->step.potentials && !array[ARRAY_POTENTIALS].data) ||
         (probes && !(array[ARRAY_PROBE_FIELDS].data && array[ARRAY_PROBE_POTENTIALS].data)))
         return FAIL(why, COULOMB_E_PROTOCOL, "the reply to a step lacks an array");
-    return validate_array_sizes(reply, &system->memory.shape, probes, why);
+    const region_shape asked = region_step_shape(&system->memory, system->step.atoms);
+    return validate_array_sizes(reply, &asked, probes, why);
 }
 
 static void store_array(void *place, span array) {
@@ -94,10 +95,12 @@ static bool give_to_system(coulomb_connection *connection, const message *reply,
     return false;
 }
 
-/* A system whose creation has timed out is held by nobody, so it is destroyed. Closes fd. */
+/* A system whose creation or joining has timed out is held by nobody, so it is destroyed. Closes
+ * fd. */
 static void file_reply(coulomb_connection *connection, const message *reply, int fd) {
     fault ignored;
-    if (!give_to_system(connection, reply, fd) && reply->type == MESSAGE_CREATE)
+    if (!give_to_system(connection, reply, fd) &&
+        (reply->type == MESSAGE_CREATE || reply->type == MESSAGE_JOIN))
         connection_send(connection, &(message){.type = MESSAGE_DESTROY, .system = reply->system}, 0,
                         &ignored);
     if (reply->id == connection->overdue_batch_id)

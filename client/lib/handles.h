@@ -40,8 +40,11 @@ struct coulomb_system {
     uint64_t generation; /* of the daemon that knows that token */
     region memory;
     coulomb_plan plan;
+    uint64_t atoms, members; /* of the whole system */
+    uint32_t member;
+    uint64_t sequence; /* of a member's latest step */
 
-    message origin; /* creates it anew, from the configuration of its latest plan */
+    message origin; /* joins it anew, or creates it from the configuration of its latest plan */
     void *origin_arrays;
     bool is_restored; /* since its last successful step */
     bool owes_inputs; /* the region holds some that no step has brought to the daemon */
@@ -98,8 +101,8 @@ coulomb_status connection_await(coulomb_connection *connection, const message *r
 /* Waits for one reply that no call is waiting for, and puts it where it belongs. */
 coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why);
 
-/* Takes the reply to a create, with the region that came with it. A system that has a region keeps
- * its address and its arrays. */
+/* Takes the reply to a create or join, with the region that came with it. A system that has a
+ * region keeps its address and its arrays. */
 coulomb_status system_settle(coulomb_system *system, const message *reply, int fd, fault *why);
 
 /* Frees a system without telling the daemon. */

@@ -21,7 +21,9 @@ struct link_end {
 
 /* With must_be_own, refuses a socket that another user is serving. */
 coulomb_status link_open_local(const endpoint *place, bool must_be_own, link_end **out, fault *why);
-coulomb_status link_open_private(int32_t backend, link_end **out, fault *why);
+
+/* Unless listen is empty, the daemon listens at that endpoint too. */
+coulomb_status link_open_private(int32_t backend, const char *listen, link_end **out, fault *why);
 
 typedef struct link_keys {
     char secret[KEY_TEXT_BYTES], server[KEY_TEXT_BYTES];

@@ -169,9 +169,10 @@ coulomb_status link_open_local(const endpoint *place, bool must_be_own, link_end
     return keep_if_open(self, connect_to(self, place, must_be_own, why), out);
 }
 
-coulomb_status link_open_private(int32_t backend, link_end **out, fault *why) {
+coulomb_status link_open_private(int32_t backend, const char *listen, link_end **out, fault *why) {
     local_link *self = NULL;
     TRY(new_link(&self, why));
     return keep_if_open(
-        self, private_daemon_start(backend, &self->private_daemon, &self->socket, why), out);
+        self, private_daemon_start(backend, listen, &self->private_daemon, &self->socket, why),
+        out);
 }

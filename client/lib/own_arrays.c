@@ -2,6 +2,11 @@
 
 #include "client/lib/copy.h"
 
+/* A patch passes through the daemon's hands. */
+bool own_arrays_meet_gpu(const coulomb_system *system) {
+    return system->connection->daemon.shares_with_gpu && !system->members;
+}
+
 /* The daemon sends each piece on to the device while the next is stored. */
 static void store_positions(coulomb_system *system, const char *from) {
     const region *memory = &system->memory;
@@ -19,8 +24,7 @@ static void store_positions(coulomb_system *system, const char *from) {
 
 uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs) {
     const region *memory = &system->memory;
-    if (system->connection->daemon.shares_with_gpu && inputs.positions &&
-        inputs.positions != memory->positions) {
+    if (own_arrays_meet_gpu(system) && inputs.positions && inputs.positions != memory->positions) {
         store_positions(system, inputs.positions);
         inputs.positions = memory->positions;
     }
@@ -29,7 +33,7 @@ uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs) {
 
 uint32_t own_arrays_flags(const coulomb_system *system) {
     const void *forces = system->step.forces;
-    return system->connection->daemon.shares_with_gpu && forces && forces != system->memory.forces
+    return own_arrays_meet_gpu(system) && forces && forces != system->memory.forces
                ? REGION_NARROW_FORCES
                : 0;
 }
@@ -37,13 +41,14 @@ uint32_t own_arrays_flags(const coulomb_system *system) {
 void own_arrays_fetch(const coulomb_system *system) {
     const region *memory = &system->memory;
     const coulomb_step *step = &system->step;
-    const size_t for_probes = region_probe_bytes(memory, step->probe_count);
+    const size_t for_probes = region_column_bytes(memory, step->probe_count);
+    const size_t column = region_step_bytes(memory, step->atoms);
     const double narrow_unit = memory->header->narrow_unit;
     if ((system->region_flags & REGION_NARROW_FORCES) && narrow_unit != 0)
         copy_widening(step->forces, memory->forces, 3 * memory->shape.atoms, narrow_unit);
     else
-        region_copy(step->forces, memory->forces, 3 * memory->column_bytes);
-    region_copy(step->potentials, memory->potentials, memory->column_bytes);
+        region_copy(step->forces, memory->forces, 3 * column);
+    region_copy(step->potentials, memory->potentials, column);
     region_copy(step->probe_fields, memory->probe_fields, 3 * for_probes);
     region_copy(step->probe_potentials, memory->probe_potentials, for_probes);
 }

@@ -4,6 +4,9 @@
 
 #include "client/lib/handles.h"
 
+/* Whether a GPU reads and writes the system's region itself. */
+bool own_arrays_meet_gpu(const coulomb_system *system);
+
 /* For the next ticket, which must then be submitted. Returns its REGION_* bits. */
 uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs);
 

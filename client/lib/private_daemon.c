@@ -35,9 +35,15 @@ static const char *daemon_program(char beside[PATH_MAX]) {
     return "coulombd";
 }
 
-static int spawn(const char *program, int32_t backend, int socket, pid_t *pid) {
-    const char *arguments[] = {
-        program, "--private-fd", "3", "--backend", word_name(backend_words, backend), NULL};
+static int spawn(const char *program, int32_t backend, const char *listen, int socket, pid_t *pid) {
+    const char *arguments[] = {program,
+                               "--private-fd",
+                               "3",
+                               "--backend",
+                               word_name(backend_words, backend),
+                               *listen ? "--listen" : NULL,
+                               listen,
+                               NULL};
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&files);
@@ -55,13 +61,14 @@ static int spawn(const char *program, int32_t backend, int socket, pid_t *pid) {
     return error;
 }
 
-coulomb_status private_daemon_start(int32_t backend, pid_t *pid, int *socket, fault *why) {
+coulomb_status private_daemon_start(int32_t backend, const char *listen, pid_t *pid, int *socket,
+                                    fault *why) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(why, COULOMB_E_SYSTEM, "cannot make a socket: %s", strerror(errno));
     char beside[PATH_MAX];
     const char *program = daemon_program(beside);
-    const int error = spawn(program, backend, ends[1], pid);
+    const int error = spawn(program, backend, listen, ends[1], pid);
     close(ends[1]);
     if (error) {
         close(ends[0]);

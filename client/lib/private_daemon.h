@@ -6,7 +6,8 @@
 
 #include <sys/types.h>
 
-coulomb_status private_daemon_start(int32_t backend, pid_t *pid, int *socket, fault *why);
+coulomb_status private_daemon_start(int32_t backend, const char *listen, pid_t *pid, int *socket,
+                                    fault *why);
 
 /* Call once the socket is closed. Waits briefly for the daemon to end, then kills it. */
 void private_daemon_reap(pid_t pid);

@@ -114,6 +114,8 @@ coulomb_status recovery_keep_origin(coulomb_system *system, const message *reque
 
 /* The choice depends on the configuration alone, so a new daemon will make it again. */
 void recovery_follow_plan(coulomb_system *system) {
+    if (system->members) /* nobody has more than a patch of it */
+        return;
     const region *memory = &system->memory;
     const void *latest[] = {[ARRAY_CELL] = memory->header->cell,
                             [ARRAY_POSITIONS] = memory->positions,
@@ -138,7 +140,7 @@ static coulomb_status await_room(coulomb_system *system, double deadline, fault 
         sleep_until(fmin(system->refusals.retry, deadline));
     if (clock_seconds() < system->refusals.retry)
         return FAIL(why, COULOMB_E_TIMEOUT,
-                    "the daemon was lost, and there was no room for the system in time: %.300s",
+                    "the daemon was lost, and the system was not taken back in time: %.300s",
                     system->refusals.latest.text);
     if (connection->book.places > 1 && holds_nothing(connection)) /* another may have room */
         (void)FAIL_GONE(&connection->lost);
@@ -148,11 +150,13 @@ static coulomb_status await_room(coulomb_system *system, double deadline, fault 
 /* Returns whether to try again. */
 static bool note_refusal(coulomb_system *system, const fault *cause) {
     const double now = clock_seconds();
-    if (cause->status != COULOMB_E_LIMIT && cause->status != COULOMB_E_MEMORY)
+    const bool awaits_creator = cause->status == COULOMB_E_MEMBER;
+    if (cause->status != COULOMB_E_LIMIT && cause->status != COULOMB_E_MEMORY && !awaits_creator)
         return false;
     if (system->refusals.count++ == 0)
         system->refusals.first = now;
-    const double pause = fmin(ldexp(first_pause, system->refusals.count), longest_pause_for_room);
+    const double pause = fmin(ldexp(first_pause, system->refusals.count),
+                              awaits_creator ? longest_pause : longest_pause_for_room);
     system->refusals.retry = now + pause * (0.5 + draw_lot());
     system->refusals.latest = *cause;
     system->connection->book.refusals[system->connection->daemon.place]++;
@@ -166,6 +170,7 @@ static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fa
     request.shared = connection->daemon.shares_regions;
     request.earlier_alpha = system->plan.alpha;
     request.earlier_cutoff = system->plan.cutoff;
+    request.earlier_token = system->members ? system->token : 0;
     const coulomb_status status = connection_send(connection, &request, deadline, why);
     if (status == COULOMB_E_LIMIT && note_refusal(system, why))
         return COULOMB_OK;
@@ -199,7 +204,8 @@ coulomb_status recovery_advance(coulomb_system *system, double deadline, fault *
 
 void recovery_take_reply(coulomb_system *system, const message *reply, int fd) {
     fault cause = reply->error, failure;
-    if (reply->type == MESSAGE_CREATE && system_settle(system, reply, fd, &cause) == COULOMB_OK) {
+    if (reply->type == system->origin.type &&
+        system_settle(system, reply, fd, &cause) == COULOMB_OK) {
         system->phase = STEP_UNSENT;
         system->is_restored = system->owes_inputs = true;
         memset(system->connection->book.refusals, 0, sizeof system->connection->book.refusals);
@@ -208,6 +214,7 @@ void recovery_take_reply(coulomb_system *system, const message *reply, int fd) {
     if (note_refusal(system, &cause))
         return;
     fault_format(&failure, cause.status ? cause.status : COULOMB_E_PROTOCOL,
-                 "the daemon was lost, and the system cannot be created anew: %.300s", cause.text);
+                 "the daemon was lost, and the system cannot be %s anew: %.300s",
+                 system->member ? "joined" : "created", cause.text);
     region_finish(system->memory.header, system->ticket, &failure);
 }

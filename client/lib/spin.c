@@ -9,6 +9,7 @@
 #include "client/lib/spin.h"
 
 #include "client/lib/copy.h"
+#include "client/lib/own_arrays.h"
 #include "protocol/clock.h"
 
 #include <math.h>
@@ -21,7 +22,7 @@ static const double rest_ratio = 20, most_rest_seconds = 0.1;
 
 void spin_for_step(const coulomb_system *system) {
     static _Thread_local double rest_until;
-    if (system->step.positions == system->memory.positions)
+    if (own_arrays_meet_gpu(system) && system->step.positions == system->memory.positions)
         offer_to_device(system->memory.positions, 3 * system->memory.column_bytes);
     const double started = clock_seconds();
     double now = started, hot_until = 0;

@@ -5,48 +5,42 @@
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* How often a sleeping client looks whether the daemon is still there. */
 static const double nap_seconds = 0.05;
 
-static coulomb_status check_step(const coulomb_system *system, const coulomb_step *step,
-                                 fault *why) {
-    if (system->phase != STEP_NONE)
-        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
-    if (step->atoms && step->atoms != system->memory.shape.atoms)
-        return FAIL(why, COULOMB_E_INVALID,
-                    "the arrays have the wrong length: %" PRIu64
-                    " atoms, not the system's %" PRIu64,
-                    step->atoms, system->memory.shape.atoms);
-    if (step->reserved || (step->flags & ~(uint32_t)(COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK)))
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
-                    step->flags | step->reserved);
-    return COULOMB_OK;
+/* A patch always brings all that it needs. */
+static bool must_send_all(const coulomb_system *system) {
+    return system->owes_inputs && !system->members;
 }
 
 static coulomb_status send_message(coulomb_system *system, double deadline, fault *why) {
     const region *memory = &system->memory;
     const coulomb_step *step = &system->step;
-    const bool sends_all = system->owes_inputs;
+    const bool sends_all = must_send_all(system);
+    const size_t column = region_step_bytes(memory, step->atoms);
     message request = {.type = MESSAGE_STEP,
                        .system = system->token,
+                       .atoms = step->atoms,
+                       .sequence = system->sequence,
                        .flags = step->flags,
                        .potentials = step->potentials != NULL,
                        .lambda = step->lambda,
                        .probe_count = step->probe_count};
-    if (step->cell || sends_all)
+    if (step->cell || system->owes_inputs)
         request.array[ARRAY_CELL] = span_of(memory->header->cell, sizeof memory->header->cell);
     if (step->positions || sends_all)
-        request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * memory->column_bytes);
+        request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * column);
     if (step->charges || sends_all)
-        request.array[ARRAY_CHARGES] = span_of(memory->charges, memory->column_bytes);
+        request.array[ARRAY_CHARGES] = span_of(memory->charges, column);
     if (step->charges_b || (sends_all && memory->charges_b))
-        request.array[ARRAY_CHARGES_B] = span_of(memory->charges_b, memory->column_bytes);
+        request.array[ARRAY_CHARGES_B] = span_of(memory->charges_b, column);
+    if (step->indices)
+        request.array[ARRAY_INDICES] = span_of(memory->indices, step->atoms * sizeof(int32_t));
     if (step->probe_count)
         request.array[ARRAY_PROBE_POSITIONS] =
-            span_of(memory->probe_positions, 3 * region_probe_bytes(memory, step->probe_count));
+            span_of(memory->probe_positions, 3 * region_column_bytes(memory, step->probe_count));
     TRY(connection_send(system->connection, &request, deadline, why));
     system->request_id = request.id;
     return COULOMB_OK;
@@ -59,7 +53,7 @@ static coulomb_status send_step(coulomb_system *system, double deadline, fault *
         TRY(send_message(system, deadline, why));
     system->region_flags = (system->region_flags & ~(uint32_t)REGION_NARROW_FORCES) |
                            own_arrays_flags(system) |
-                           (system->owes_inputs ? REGION_NEW_POSITIONS | REGION_NEW_CHARGES : 0);
+                           (must_send_all(system) ? REGION_NEW_POSITIONS | REGION_NEW_CHARGES : 0);
     system->owes_inputs = false;
     system->phase = STEP_SENT;
     system->request_generation = connection->generation;
@@ -76,14 +70,22 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
     coulomb_step given;
     TRY(struct_import(step, &given, sizeof given, "coulomb_step", why));
     TRY(connection_check(connection, why));
-    TRY(check_step(system, &given, why));
+    if (system->phase != STEP_NONE)
+        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
+    if (system->members) /* a refused step counts, as the others' of that number will fail too */
+        system->sequence++;
+    TRY(validate_step_flags(given.reserved, 0, why));
+    TRY(validate_step_flags(given.flags, COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK, why));
 
     const region_inputs inputs = {.cell = given.cell,
                                   .positions = given.positions,
                                   .charges = given.charges,
                                   .charges_b = given.charges_b,
                                   .probe_positions = given.probe_positions,
+                                  .indices = given.indices,
+                                  .atoms = given.atoms,
                                   .probe_count = given.probe_count,
+                                  .sequence = system->sequence,
                                   .lambda = given.lambda,
                                   .wants_potentials = given.potentials != NULL};
     TRY(validate_step(&inputs, &system->memory.shape, why));

@@ -1,4 +1,4 @@
-/* Creates and destroys systems. */
+/* Creates, joins and destroys systems. */
 #include "client/lib/recovery.h"
 #include "protocol/clock.h"
 #include "protocol/validate.h"
@@ -27,6 +27,9 @@ static coulomb_status make_request(const coulomb_connection *connection,
         .boundary = given.boundary,
         .coulomb_constant = given.coulomb_constant,
         .shared = connection->daemon.shares_regions,
+        .members = given.members,
+        .max_patch_atoms = given.max_patch_atoms,
+        .member_timeout = given.member_timeout,
     };
     const size_t per_atom = given.atoms * sizeof(double),
                  per_pair = given.pair_count * sizeof(double);
@@ -69,31 +72,64 @@ coulomb_status system_settle(coulomb_system *system, const message *reply, int f
     return COULOMB_OK;
 }
 
+/* What a new system is made from: a description, or else the token and number to join by. */
 typedef struct creation {
     const coulomb_description *description;
     const coulomb_options *options;
+    uint64_t token;
+    uint32_t member;
     coulomb_system *system;
 } creation;
+
+static coulomb_status take_shape(coulomb_system *self, const message *source, fault *why) {
+    self->atoms = source->atoms;
+    self->members = source->members;
+    self->memory.shape = source->members ? message_patch_shape(source) : message_shape(source);
+    return validate_counts(source->atoms, MAX_ATOMS, 0, why);
+}
 
 static coulomb_status create(coulomb_connection *connection, void *subject, double deadline,
                              fault *why) {
     const creation *task = subject;
     coulomb_system *self = task->system;
-    message request, reply;
+    message reply, request = {.type = MESSAGE_JOIN,
+                              .system = task->token,
+                              .member = task->member,
+                              .shared = connection->daemon.shares_regions};
     int fd = -1;
-    TRY(make_request(connection, task->description, task->options, &request, why));
+    if (task->description)
+        TRY(make_request(connection, task->description, task->options, &request, why));
     if (connection->recovers)
         TRY(recovery_keep_origin(self, &request, why));
     TRY(connection_call(connection, &request, &reply, &fd, deadline, why));
     self->token = reply.system; /* so that it is destroyed if the rest fails */
     self->generation = connection->generation;
-    self->memory.shape = message_shape(&request);
-    const coulomb_status status = system_settle(self, &reply, fd, why);
+    coulomb_status status = take_shape(self, task->description ? &request : &reply, why);
+    if (status == COULOMB_OK)
+        status = system_settle(self, &reply, fd, why);
     if (fd >= 0)
         close(fd);
-    const region_inputs first = message_inputs(&request);
+    const region_inputs first = self->members
+                                    ? (region_inputs){.cell = request.array[ARRAY_CELL].data}
+                                    : message_inputs(&request);
     if (status == COULOMB_OK && !request.shared)
         region_store_inputs(&self->memory, &first);
+    return status;
+}
+
+static coulomb_status add_system(coulomb_connection *connection, creation task,
+                                 coulomb_system **out, fault *why) {
+    coulomb_system *self = task.system = malloc(sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(why);
+    *self = (coulomb_system){
+        .connection = connection, .next = connection->systems, .member = task.member};
+    connection->systems = self;
+    const coulomb_status status = recovery_call(connection, create, &task, why);
+    if (status == COULOMB_OK)
+        *out = self;
+    else
+        coulomb_destroy(self);
     return status;
 }
 
@@ -104,19 +140,26 @@ coulomb_status coulomb_create(coulomb_connection *connection,
     *out = NULL;
     REQUIRE(connection);
     REQUIRE(description);
-    fault *why = last_fault();
-    coulomb_system *self = malloc(sizeof *self);
-    if (!self)
-        return FAIL_MEMORY(why);
-    *self = (coulomb_system){.connection = connection, .next = connection->systems};
-    connection->systems = self;
-    const coulomb_status status =
-        recovery_call(connection, create, &(creation){description, options, self}, why);
-    if (status == COULOMB_OK)
-        *out = self;
-    else
-        coulomb_destroy(self);
-    return status;
+    return add_system(connection, (creation){.description = description, .options = options}, out,
+                      last_fault());
+}
+
+coulomb_status coulomb_join(coulomb_connection *connection, uint64_t token, uint32_t member,
+                            coulomb_system **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(connection);
+    return add_system(connection, (creation){.token = token, .member = member}, out, last_fault());
+}
+
+coulomb_status coulomb_get_token(const coulomb_system *system, uint64_t *token) {
+    REQUIRE(system);
+    REQUIRE(token);
+    if (!system->members || system->member)
+        return FAIL(last_fault(), COULOMB_E_STATE,
+                    "only the creator of a system with members has its token");
+    *token = system->token;
+    return COULOMB_OK;
 }
 
 void system_free(coulomb_system *system) {
@@ -161,7 +204,7 @@ coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buff
                                   memory->probe_positions,
                                   memory->probe_fields,
                                   memory->probe_potentials,
-                                  NULL};
+                                  memory->indices};
     return struct_export(&ours, sizeof ours, buffers, "coulomb_buffers", last_fault());
 }
 
@@ -169,7 +212,10 @@ coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *sh
     REQUIRE(system);
     REQUIRE(shape);
     const region_shape *held = &system->memory.shape;
-    const coulomb_shape ours = {.atoms = held->atoms,
+    const coulomb_shape ours = {.atoms = system->atoms,
+                                .members = system->members,
+                                .max_patch_atoms = system->members ? held->atoms : 0,
+                                .member = system->member,
                                 .max_probes = held->max_probes,
                                 .array_type = held->array_type,
                                 .charge_states = 1 + held->has_state_b};
