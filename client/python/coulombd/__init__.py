@@ -1,6 +1,7 @@
 """Electrostatic and Lennard-Jones forces, computed by a coulombd daemon."""
 
 from ._batch import BatchResult, evaluate_batch
+from ._buffers import Buffers
 from ._connection import Connection, connect, default_connection
 from ._description import Description, Options
 from ._errors import (
@@ -22,7 +23,7 @@ from ._library import PREFIX
 from ._library import library as _c
 from ._plan import Plan
 from ._result import Result
-from ._system import Buffers, System, evaluate, join
+from ._system import System, evaluate, join
 from ._units import COULOMB_CONSTANTS
 
 __version__: str = _c.coulomb_version().decode()

@@ -1,5 +1,6 @@
 """Checks and converts arguments. The library trusts each array's type and length."""
 
+from ctypes import addressof, c_char
 from numbers import Integral, Real
 from typing import Any
 
@@ -68,10 +69,13 @@ def _shaped(name: str, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
 
 
 def reals(
-    name: str, values: ArrayLike, shape: Shape, dtype: DTypeLike = np.float64
+    name: str, values: ArrayLike, shape: Shape, dtype: DTypeLike = DTYPES[_abi.FLOAT64]
 ) -> NDArray[Any]:
     """The values as the library reads them. Copies only if it must."""
-    array = _shaped(name, _array(name, values, "fiu", "real numbers"), shape)
+    if type(values) is np.ndarray and values.dtype is dtype and values.shape == shape:
+        array = values
+    else:
+        array = _shaped(name, _array(name, values, "fiu", "real numbers"), shape)
     array = np.ascontiguousarray(array, dtype)
     return array if array.flags.aligned else array.copy()
 
@@ -102,4 +106,9 @@ def boundaries(pbc: ArrayLike, systems: int | None = None) -> Integers:
 
 def address(array: NDArray[Any] | None) -> int | None:
     """Valid only while the caller holds the array."""
-    return None if array is None else array.ctypes.data
+    if array is None:
+        return None
+    try:
+        return addressof(c_char.from_buffer(array.data))  # several times as fast
+    except (TypeError, ValueError):  # it is read-only or empty
+        return array.ctypes.data

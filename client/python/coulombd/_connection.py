@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Self
 from . import _abi
 from ._arguments import real_number
 from ._errors import InvalidError, UnsupportedError
-from ._library import c_text, check, library, word_for
+from ._library import c_text, check, library
 from ._link import Link
 from ._threads import interruptibly
 
@@ -29,7 +29,6 @@ class Connection:
     """A connection to a daemon, as made by connect(). Threads may share it."""
 
     _link: Link
-    _known: dict[str, str]
 
     def __init__(self) -> None:
         raise TypeError("use coulombd.connect() to make a Connection")
@@ -41,40 +40,22 @@ class Connection:
         self = cls.__new__(cls)
         self._link = Link(handle, options.timeout)
         weakref.finalize(self, self._link.let_go).atexit = False
-        self._read_daemon()
         return self
-
-    def _read_daemon(self) -> None:
-        server = _abi.ServerInfo()
-        check(library.coulomb_get_server_info(self._link.handle, server))
-        self._known = {
-            "backend": word_for("backend", server.backend),
-            "device": server.device.decode(errors="replace"),
-            "endpoint": os.fsdecode(library.coulomb_endpoint(self._link.handle)),
-        }
-
-    def _latest(self, name: str) -> str:
-        """A recovery may change the daemon, but one that hangs is not waited for."""
-        if not self.closed and not self._link.lock.locked():
-            with self._link.lock:
-                if not self.closed:
-                    self._read_daemon()
-        return self._known[name]
 
     @property
     def backend(self) -> str:
         """The back end in use: "cuda" or "cpu"."""
-        return self._latest("backend")
+        return self._link.backend
 
     @property
     def device(self) -> str:
         """The name of the daemon's GPU or processor."""
-        return self._latest("device")
+        return self._link.device
 
     @property
     def endpoint(self) -> str:
         """Where the daemon is, or "private"."""
-        return self._latest("endpoint")
+        return self._link.endpoint
 
     @property
     def timeout(self) -> float:

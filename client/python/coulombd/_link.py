@@ -7,9 +7,10 @@ from collections.abc import Callable
 from ctypes import c_void_p
 from typing import Protocol
 
+from . import _abi
 from ._errors import StateError
-from ._library import library
-from ._threads import Value, in_background, interruptibly
+from ._library import check, library, word_for
+from ._threads import Value, in_background, interruptibly, is_held_here
 
 # After this, closing goes on in the background, since the daemon may hang.
 _SECONDS_TO_CLOSE = 0.5
@@ -39,11 +40,21 @@ class Link:
     def __init__(self, handle: c_void_p, timeout: float) -> None:
         self.handle = handle
         self.timeout = timeout
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self.is_closed = False
         self._process = _process
+        self._allowed: float | None = None
         self._systems: dict[int | None, weakref.ref[Closable]] = {}
         self._unused: list[c_void_p] = []
+        self.read_daemon()
+
+    def read_daemon(self) -> None:
+        """A recovery may change these. As copies, they can be read at any time."""
+        server = _abi.ServerInfo()
+        check(library.coulomb_get_server_info(self.handle, server))
+        self.backend = word_for("backend", server.backend)
+        self.device: str = server.device.decode(errors="replace")
+        self.endpoint = os.fsdecode(library.coulomb_endpoint(self.handle))
 
     @property
     def is_inherited(self) -> bool:
@@ -56,22 +67,33 @@ class Link:
         if self.is_closed:
             raise StateError("the connection is closed")
 
+    def allow(self, seconds: float) -> None:
+        """Sets the library's timeout. The caller holds the lock."""
+        if seconds != self._allowed:
+            self._allowed = None  # in case of an interrupt
+            library.coulomb_set_timeout(self.handle, seconds)
+            self._allowed = seconds
+
     def call(self, work: Callable[[], Value]) -> Value:
         """Runs work that may block in the library."""
         self.check()
+        is_nested = is_held_here(self.lock)
         is_wanted = True
 
         def locked() -> Value:
             with self.lock:
-                self._free_unused()
+                if not is_nested:
+                    self._free_unused()
                 self.check()
                 if not is_wanted:
                     raise StateError("the call was interrupted")
-                library.coulomb_set_timeout(self.handle, self.timeout)
-                return work()
+                self.allow(self.timeout)
+                value = work()
+                self.read_daemon()
+                return value
 
         try:
-            return interruptibly(locked)
+            return locked() if is_nested else interruptibly(locked)
         finally:
             is_wanted = False
 
@@ -90,8 +112,8 @@ class Link:
 
     def settle(self) -> None:
         """Gives what has been let go a moment to be freed."""
-        if not self.is_inherited:
-            in_background(self._tidy).acquire(timeout=_SECONDS_TO_CLOSE)
+        if not self.is_inherited and (unfinished := in_background(self._tidy)):
+            unfinished.acquire(timeout=_SECONDS_TO_CLOSE)
 
     def _retire(self, handle: c_void_p) -> None:
         if not self.is_inherited:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import AbstractContextManager
 from ctypes import c_uint64, c_void_p
 from typing import Any
 
@@ -10,14 +11,20 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._arguments import DTYPES
+from ._connection import Connection
 from ._errors import StateError, TimedOutError
 from ._library import check, last_error, library
-from ._link import Link
 from ._result import Result
+from ._threads import is_held_here
 
 # A step is waited for in slices, between which signals and other threads have a turn.
 _SLICE_SECONDS = 0.1
 _SECONDS_BETWEEN_SLICES = 2e-4
+
+# The inputs that a step need not bring.
+_REPEATED = ("positions", "charges", "charges_b")
+
+_BLANK_TOTALS = _abi.Result()  # copying is faster than making one
 
 
 class _Memory:
@@ -44,28 +51,37 @@ class Flight:
     here must outlive a step that is abandoned.
     """
 
-    def __init__(self, step: _abi.Step, rows: dict[str, int], in_place: bool) -> None:
+    def __init__(
+        self,
+        step: _abi.Step,
+        inputs: dict[str, NDArray[Any]],
+        rows: dict[str, int],
+        in_place: bool,
+    ) -> None:
         self.step = step
+        self.inputs = inputs  # which the step points at until it is submitted
         self.rows = rows  # of each output
         self.in_place = in_place
-        self.totals = _abi.Result()
+        self.totals = _abi.Result.from_buffer_copy(_BLANK_TOTALS)
         self.statuses: list[int] = []
         self.is_promised = False  # to a wait() that has not begun
 
 
 class Resident:
-    def __init__(self, link: Link, handle: c_void_p) -> None:
+    def __init__(self, connection: Connection, handle: c_void_p) -> None:
         """The caller holds the link's lock."""
-        memory = _Memory()
+        link, memory = connection._link, _Memory()
         link.adopt(handle, self, memory)
+        self.connection = connection
         self.link = link
         self.handle = handle
-        self.turn = threading.Lock()  # held around submit() and wait()
+        self._turn = threading.RLock()
         self._flight: Flight | None = None
         self.shape, self.buffers = _abi.Shape(), _abi.Buffers()
         check(library.coulomb_get_shape(handle, self.shape))
         check(library.coulomb_get_buffers(handle, self.buffers))
         self.dtype = DTYPES[self.shape.array_type]
+        self.blank_step = _abi.Step(atoms=self.shape.atoms, forces=self.buffers.forces)
         self._arrays = self._show(memory)
         if link.is_closed:  # by another thread, meanwhile
             self.let_go()
@@ -103,12 +119,20 @@ class Resident:
         if not self._arrays:
             raise StateError("the system is closed")
 
-    def array(self, name: str, rows: int | None = None) -> NDArray[Any]:
+    def _array(self, name: str, rows: int | None = None) -> NDArray[Any]:
         try:
             return self._arrays[name][:rows]
         except KeyError:
             self.check()
             raise StateError(f"the system has no buffer {name!r}") from None
+
+    def lend(self, name: str) -> NDArray[Any]:
+        self.check()
+        array = self._array(name)
+        if name in _REPEATED and not self.shape.members:
+            # It may now change at any time, so every step reads it.
+            setattr(self.blank_step, name, getattr(self.buffers, name))
+        return array
 
     def plan(self) -> _abi.Plan:
         plan = _abi.Plan()
@@ -126,14 +150,23 @@ class Resident:
             check(library.coulomb_get_token(self.handle, token))
         return token.value
 
+    def turn(self) -> AbstractContextManager[object]:
+        """To be held around submit() and wait()."""
+        self.check()
+        if is_held_here(self._turn):
+            raise StateError("this thread is already in a step of the system")
+        return self._turn
+
     def submit(self, flight: Flight) -> None:
         if self._flight:
             self._drop(self._flight)
         with self.link.lock:
             self.check()
-            library.coulomb_set_timeout(self.link.handle, _SLICE_SECONDS)
+            self.link.allow(_SLICE_SECONDS)
             self._flight = flight
-            if status := library.coulomb_submit(self.handle, flight.step):
+            status = library.coulomb_submit(self.handle, flight.step)
+            flight.inputs.clear()
+            if status:
                 self._flight = None
                 raise last_error(status)
 
@@ -150,9 +183,11 @@ class Resident:
         while not statuses or statuses[-1] == _abi.E_TIMEOUT:
             with link.lock:
                 self.check()
-                library.coulomb_set_timeout(link.handle, seconds)
+                link.allow(seconds)
                 # No signal handler can run between this call and keeping its status.
                 statuses[:] = map(library.coulomb_wait, [self.handle], [flight.totals])
+                if flight.totals.notes & _abi.NOTE_RECOVERED:
+                    link.read_daemon()
             if statuses[-1] == _abi.E_TIMEOUT:
                 seconds = min(deadline - time.monotonic(), _SLICE_SECONDS)
                 if seconds <= 0:
@@ -168,14 +203,12 @@ class Resident:
         if status := flight.statuses[-1]:
             self._flight = None
             raise last_error(status)
-        arrays = {name: self.array(name, rows) for name, rows in flight.rows.items()}
-        if not flight.in_place:
-            arrays = {name: array.copy() for name, array in arrays.items()}
+        arrays = {}
+        for name, rows in flight.rows.items():
+            output = self._array(name, rows)
+            arrays[name] = output if flight.in_place else output.copy()
         result = Result(
-            flight.totals,
-            arrays,
-            has_energy=bool(flight.step.flags & _abi.STEP_ENERGY),
-            has_states=self.shape.charge_states == 2,
+            flight.totals, arrays, flight.step.flags, self.shape.charge_states
         )
         self._flight = None
         return result

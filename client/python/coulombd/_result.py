@@ -12,8 +12,15 @@ _NOTES = {
     "recovered": _abi.NOTE_RECOVERED,
 }
 _TERMS = (
-    *("mesh", "self", "background", "pairs", "listed"),
-    *("vdw_pairs", "vdw_listed", "vdw_mesh", "vdw_tail"),
+    "mesh",
+    "self",
+    "background",
+    "pairs",
+    "listed",
+    "vdw_pairs",
+    "vdw_listed",
+    "vdw_mesh",
+    "vdw_tail",
 )
 
 
@@ -24,13 +31,13 @@ class Result:
         self,
         totals: _abi.Result,
         arrays: dict[str, Floats],
-        has_energy: bool,
-        has_states: bool,
+        step_flags: int,
+        charge_states: int,
     ) -> None:
         self._totals = totals
         self._arrays = arrays
-        self._has_energy = has_energy
-        self._has_states = has_states
+        self._has_energy = step_flags & _abi.STEP_ENERGY
+        self._has_states = charge_states == 2
 
     def _array(self, name: str, keyword: str) -> Floats:
         if name not in self._arrays:

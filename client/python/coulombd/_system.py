@@ -7,64 +7,21 @@ from ctypes import c_void_p
 from typing import Any, NoReturn, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from . import _abi
 from ._arguments import (
-    address,
-    cell_vectors,
-    integers,
-    real_number,
     reals,
     whole_number,
 )
+from ._buffers import Buffers
 from ._connection import Connection, given_or_default
 from ._description import Description, description_from, options_from
-from ._errors import InvalidError
 from ._library import check, library
 from ._plan import Plan, plan_from
-from ._resident import Flight, Resident
+from ._resident import Resident
 from ._result import Result
+from ._step import prepare
 from ._units import constant_for
-
-# The inputs that a step need not bring.
-_REPEATED = ("positions", "charges", "charges_b")
-
-
-class _Buffer:
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, buffers: Buffers, owner: type) -> NDArray[Any]:
-        if buffers is None:  # asked of the class, as by help()
-            return self
-        return buffers._system._lend(self._name)
-
-    def __set__(self, buffers: Buffers, values: ArrayLike) -> None:
-        np.copyto(buffers._system._lend(self._name), values)
-
-
-class Buffers:
-    """A system's own arrays, which a local daemon reads and writes directly.
-
-    Leave them alone while a step is in flight. One that the system lacks raises
-    StateError. An array keeps its system in the daemon, even after close().
-    """
-
-    __slots__ = ("_system",)
-
-    positions = _Buffer()
-    charges = _Buffer()
-    charges_b = _Buffer()
-    indices = _Buffer()
-    forces = _Buffer()
-    potentials = _Buffer()
-    probe_positions = _Buffer()
-    probe_fields = _Buffer()
-    probe_potentials = _Buffer()
-
-    def __init__(self, system: System) -> None:
-        self._system = system
 
 
 class System:
@@ -105,16 +62,14 @@ class System:
         def settle() -> Resident:
             handle = c_void_p()
             check(make(link.handle, *inputs, handle))
-            return Resident(link, handle)
+            return Resident(connection, handle)
 
         self._resident = link.call(settle)
-        self._connection = connection
-        self._lent: dict[str, int] = {}
 
     @property
     def connection(self) -> Connection:
         """The connection that holds the system."""
-        return self._connection
+        return self._resident.connection
 
     @property
     def atoms(self) -> int:
@@ -140,65 +95,7 @@ class System:
     def buffers(self) -> Buffers:
         """The arrays for working in place."""
         self._resident.check()
-        return Buffers(self)
-
-    def _lend(self, name: str) -> NDArray[Any]:
-        resident = self._resident
-        resident.check()
-        array = resident.array(name)
-        if name in _REPEATED and not resident.shape.members:
-            # It may now change at any time, so each step reads it.
-            self._lent = {**self._lent, name: getattr(resident.buffers, name)}
-        return array
-
-    def _prepare(
-        self,
-        positions: ArrayLike | None,
-        cell: ArrayLike | None,
-        charges: ArrayLike | None,
-        charges_b: ArrayLike | None,
-        lambda_: float,
-        probe_positions: ArrayLike | None,
-        indices: ArrayLike | None,
-        potentials: bool,
-        energy: bool,
-        check: bool,
-        in_place: bool,
-    ) -> tuple[Flight, dict[str, NDArray[Any]]]:
-        """Also returns the inputs, which must be held until the step is submitted."""
-        resident = self._resident
-        resident.check()
-        atoms, dtype = resident.shape.atoms, resident.dtype
-        inputs: dict[str, NDArray[Any]] = {}
-        if (indices is None) == bool(resident.shape.members):
-            raise InvalidError("a step has indices if, and only if, it is a member's")
-        if indices is not None:
-            inputs["indices"] = integers("indices", indices, (None,))
-            atoms = len(inputs["indices"])
-        if positions is not None:
-            inputs["positions"] = reals("positions", positions, (atoms, 3), dtype)
-        if cell is not None:
-            inputs["cell"] = cell_vectors(cell)
-        if charges is not None:
-            inputs["charges"] = reals("charges", charges, (atoms,), dtype)
-        if charges_b is not None:
-            inputs["charges_b"] = reals("charges_b", charges_b, (atoms,), dtype)
-
-        step = _abi.Step(atoms=atoms, **self._lent)
-        step.flags = _abi.STEP_ENERGY * bool(energy) | _abi.STEP_CHECK * bool(check)
-        step.lambda_ = real_number("lambda_", lambda_)
-        rows = {"forces": atoms}
-        if potentials:
-            rows["potentials"] = atoms
-        if probe_positions is not None:
-            probes = reals("probe_positions", probe_positions, (None, 3), dtype)
-            inputs["probe_positions"], step.probe_count = probes, len(probes)
-            rows["probe_fields"] = rows["probe_potentials"] = len(probes)
-        for name, array in inputs.items():
-            setattr(step, name, address(array))
-        for name in rows:
-            setattr(step, name, getattr(resident.buffers, name))
-        return Flight(step, rows, in_place), inputs
+        return Buffers(self._resident)
 
     def evaluate(
         self,
@@ -221,11 +118,21 @@ class System:
         energy asks for energies and the virial, and check has the error measured. With
         in_place the result's arrays are the system's buffers, and not copies of them.
         """
-        flight, _inputs = self._prepare(
-            *(positions, cell, charges, charges_b, lambda_, probe_positions, indices),
-            *(potentials, energy, check, in_place),
+        flight = prepare(
+            self._resident,
+            positions,
+            cell,
+            charges,
+            charges_b,
+            lambda_,
+            probe_positions,
+            indices,
+            potentials,
+            energy,
+            check,
+            in_place,
         )
-        with self._resident.turn:
+        with self._resident.turn():
             self._resident.submit(flight)
             return self._resident.wait()
 
@@ -245,18 +152,27 @@ class System:
         in_place: bool = False,
     ) -> None:
         """Starts a step like evaluate()'s. Your own arrays are free again on return."""
-        flight, _inputs = self._prepare(
-            *(positions, cell, charges, charges_b, lambda_, probe_positions, indices),
-            *(potentials, energy, check, in_place),
+        flight = prepare(
+            self._resident,
+            positions,
+            cell,
+            charges,
+            charges_b,
+            lambda_,
+            probe_positions,
+            indices,
+            potentials,
+            energy,
+            check,
+            in_place,
         )
-        with self._resident.turn:
+        with self._resident.turn():
             self._resident.submit(flight)
             flight.is_promised = True
 
     def wait(self) -> Result:
         """Ends the step in flight. After a timeout or Ctrl-C it may be called again."""
-        self._resident.check()
-        with self._resident.turn:
+        with self._resident.turn():
             return self._resident.wait()
 
     @property
@@ -312,7 +228,9 @@ def evaluate(
         probe_positions = reals("probe_positions", probe_positions, (None, 3))
         keywords["max_probes"] = max(len(probe_positions), 1)
     with System(
-        *(positions, charges, cell),
+        positions,
+        charges,
+        cell,
         pbc=pbc,
         units=units,
         coulomb_constant=coulomb_constant,

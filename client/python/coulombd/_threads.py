@@ -1,6 +1,7 @@
 """Keeps the main thread out of the library, where it would not notice Ctrl-C."""
 
 import _thread
+import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,10 +12,15 @@ Value = TypeVar("Value")
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
-def in_background(work: Callable[[], object]) -> _thread.LockType:
-    """Returns a lock that is held until the work ends.
+def is_held_here(lock: _thread.RLock) -> bool:
+    """True in a signal handler or finalizer that has cut into the lock's holder."""
+    return lock._is_owned()  # type: ignore[attr-defined, no-any-return]
 
-    Unlike a threading.Thread, this one may be started by a finalizer.
+
+def in_background(work: Callable[[], object]) -> _thread.LockType | None:
+    """Returns a lock that is held until the work ends, or None if it cannot start.
+
+    Unlike a threading.Thread, this may be started by a finalizer.
     """
     unfinished = _thread.allocate_lock()
     unfinished.acquire()
@@ -25,10 +31,12 @@ def in_background(work: Callable[[], object]) -> _thread.LockType:
         finally:
             unfinished.release()
 
+    if sys.is_finalizing():
+        return None
     try:
         _thread.start_new_thread(run, ())
     except RuntimeError:  # the interpreter is exiting, or is out of threads
-        run()
+        return None
     return unfinished
 
 
@@ -47,6 +55,8 @@ def interruptibly(work: Callable[[], Value]) -> Value:
 
     try:
         unfinished = in_background(run)
+        if unfinished is None:
+            return work()
         while not unfinished.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
             pass
         if failures:

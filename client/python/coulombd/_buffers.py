@@ -1,0 +1,51 @@
+"""A system's arrays for working in place."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._resident import Resident
+
+
+class _Buffer:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, buffers: Buffers, owner: type) -> NDArray[Any]:
+        if buffers is None:  # asked of the class, as by help()
+            return self
+        return buffers._resident.lend(self._name)
+
+    def __set__(self, buffers: Buffers, values: ArrayLike) -> None:
+        np.copyto(buffers._resident.lend(self._name), values)
+
+
+class Buffers:
+    """A system's own arrays, which a local daemon reads and writes directly.
+
+    Leave them alone while a step is in flight. One that the system lacks raises
+    StateError. An array keeps its system in the daemon, even after close().
+    """
+
+    __slots__ = ("_resident",)
+
+    positions = _Buffer()
+    charges = _Buffer()
+    charges_b = _Buffer()
+    indices = _Buffer()
+    forces = _Buffer()
+    potentials = _Buffer()
+    probe_positions = _Buffer()
+    probe_fields = _Buffer()
+    probe_potentials = _Buffer()
+
+    def __init__(self, resident: Resident) -> None:
+        self._resident = resident
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "coulombd.Buffers cannot be pickled or copied, but its arrays can"
+        )

@@ -1,0 +1,59 @@
+"""Turns a step's arguments into the library's."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from . import _abi
+from ._arguments import address, cell_vectors, integers, real_number, reals
+from ._errors import InvalidError
+from ._resident import Flight, Resident
+
+
+def prepare(
+    resident: Resident,
+    positions: ArrayLike | None,
+    cell: ArrayLike | None,
+    charges: ArrayLike | None,
+    charges_b: ArrayLike | None,
+    lambda_: float,
+    probe_positions: ArrayLike | None,
+    indices: ArrayLike | None,
+    potentials: bool,
+    energy: bool,
+    check: bool,
+    in_place: bool,
+) -> Flight:
+    step = _abi.Step.from_buffer_copy(resident.blank_step)
+    atoms, dtype = step.atoms, resident.dtype
+    inputs: dict[str, NDArray[Any]] = {}
+    if resident.shape.members:
+        if indices is None or positions is None:
+            raise InvalidError("a member's step needs positions and indices")
+        inputs["indices"] = integers("indices", indices, (None,))
+        step.atoms = atoms = len(inputs["indices"])
+    elif indices is not None:
+        raise InvalidError("indices need a system with members")
+    if positions is not None:
+        inputs["positions"] = reals("positions", positions, (atoms, 3), dtype)
+    if cell is not None:
+        inputs["cell"] = cell_vectors(cell)
+    if charges is not None:
+        inputs["charges"] = reals("charges", charges, (atoms,), dtype)
+    if charges_b is not None:
+        inputs["charges_b"] = reals("charges_b", charges_b, (atoms,), dtype)
+
+    rows = {"forces": atoms}
+    if potentials:
+        step.potentials, rows["potentials"] = resident.buffers.potentials, atoms
+    if probe_positions is not None:
+        probes = reals("probe_positions", probe_positions, (None, 3), dtype)
+        inputs["probe_positions"], step.probe_count = probes, len(probes)
+        step.probe_fields = resident.buffers.probe_fields
+        step.probe_potentials = resident.buffers.probe_potentials
+        rows["probe_fields"] = rows["probe_potentials"] = len(probes)
+    for name, array in inputs.items():
+        setattr(step, name, address(array))
+    step.flags = (_abi.STEP_ENERGY if energy else 0) | (_abi.STEP_CHECK if check else 0)
+    step.lambda_ = real_number("lambda_", lambda_)
+    return Flight(step, inputs, rows, in_place)
