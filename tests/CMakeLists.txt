@@ -41,12 +41,19 @@ endforeach()
 
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
 
-foreach(name daemon command sizes access limits monitoring soak)
+foreach(name daemon command files pqr units sizes access limits monitoring soak)
   add_suite(${name})
   foreach(backend cpu cuda)
     add_run(${name} ${backend} local)
   endforeach()
 endforeach()
+
+add_library(command_support STATIC support/command.c)
+target_link_libraries(command_support PUBLIC test_support)
+foreach(name command files pqr units)
+  target_link_libraries(test_${name} PRIVATE command_support)
+endforeach()
+target_link_libraries(test_files PRIVATE z)
 
 # These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
 foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq

@@ -1,8 +1,7 @@
 /* The programs, run as a user runs them. */
-#include "tests/support/compare.h"
+#include "tests/support/command.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,72 +9,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define CELL "Lattice=\"5 0 0 0 5 0 0 0 5\" "
-#define COLUMNS "Properties=species:S:1:pos:R:3:charge:R:1"
-#define ATOMS "Na 0 0 0 0.5\nCl 1 2 0.5 -0.5\n"
-#define CLEAN "2\n" CELL COLUMNS " pbc=\"T T T\"\n" ATOMS
-
-static sample ions;
-static outputs exact;
-static const char *error_stream = "err";
-
-/* Runs a program of the build with words for arguments. Its output goes to the files out and err.
- */
-static pid_t launch(const char *words) {
-    char line[sizeof world.build + 256], *arguments[32], *state = NULL;
-    const int skipped = snprintf(line, sizeof line, "%s/", world.build);
-    snprintf(line + skipped, sizeof line - (size_t)skipped, "%s", words);
-    strtok_r(line + skipped, " ", &state);
-    arguments[0] = line;
-    for (int i = 1; (arguments[i] = strtok_r(NULL, " ", &state)); i++) {
-    }
-    const pid_t child = fork();
-    if (child == 0) {
-        dup2(open("out", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
-        dup2(open(error_stream, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600), STDERR_FILENO);
-        setenv("COULOMB_SERVER", world.endpoint, 1);
-        execv(line, arguments);
-        _exit(127);
-    }
-    return child;
-}
-
-static int run(const char *words) {
-    return stop_process(launch(words), 0);
-}
-
-static void make_clean_sample(void) {
-    sample_cube(&ions, 5);
-    ions.coulomb_constant = 14.399645478;
-    sample_add(&ions, 0, 0, 0, 0.5);
-    sample_add(&ions, 1, 2, 0.5, -0.5);
-}
-
-/* Returns what follows the next energy in an output. */
-static const char *assert_energy_with(const coulomb_options *options, const char *text) {
-    const char *key = strstr(text, " energy=");
-    assert_non_null(key);
-    direct_answer(&ions, options, &exact);
-    assert_at_most(fabs(strtod(key + strlen(" energy="), NULL) - exact.totals.energy), 1e-7);
-    return key + 1;
-}
-
-static const char *assert_energy(const char *text) {
-    return assert_energy_with(OPTIONS(.vdw = COULOMB_VDW_NONE), text);
-}
-
-static void assert_refused(const char *file, const char *words, const char *cause) {
-    write_file("in.xyz", file);
-    write_file("kept.xyz", "precious");
-    char command[256];
-    snprintf(command, sizeof command, "bin/coulomb eval in.xyz -o kept.xyz %s", words);
-    assert_in_range(run(command), 1, 2);
-    assert_contains(read_file("err"), cause);
-    assert_string_equal(read_file("kept.xyz"), "precious");
-    glob_t drafts;
-    assert_int_equal(glob(".coulomb-*", 0, NULL, &drafts), GLOB_NOMATCH);
-}
 
 TEST(files_as_users_save_them_read_like_the_clean_one) {
     const char *files[] = {
@@ -255,12 +188,6 @@ TEST(an_open_frame_needs_no_lattice) {
         assert_contains(read_file("out"), ", open\n");
         assert_null(strstr(read_file("out"), "pressure"));
     }
-}
-
-static void assert_key(const char *key, double value) {
-    const char *text = read_file("out");
-    assert_contains(text, key);
-    assert_at_most(fabs(strtod(strstr(text, key) + strlen(key), NULL) - value), 1e-7);
 }
 
 TEST(lambda_mixes_in_the_second_charge_column) {

@@ -3,6 +3,7 @@
 #include "client/cli/flags.h"
 #include "client/cli/output_file.h"
 #include "client/cli/pair_list.h"
+#include "client/cli/pqr.h"
 #include "client/cli/summary.h"
 #include "client/cli/type_table.h"
 
@@ -12,12 +13,15 @@
 
 typedef struct evaluation {
     const char *output_path, *pairs_path, *types_path, *check_once, *lambda_text;
+    const char *units_name, *constant_text;
     double lambda;
     xyz_wishes wishes;
     coulomb_options options;
     command_line line;
 
     text_file input;
+    bool is_pqr;
+    pqr_state pqr;
     pair_file pairs;
     type_file types;
     FILE *output;
@@ -29,6 +33,8 @@ typedef struct evaluation {
 } evaluation;
 
 static bool read_frame(evaluation *run, xyz_frame *frame) {
+    if (run->is_pqr)
+        return pqr_read(&run->input, &run->pqr, &run->wishes, frame);
     if (!xyz_read(&run->input, &run->wishes, frame))
         return false;
     if (frame->rival_charge_column >= 0 && !run->has_named_charges)
@@ -61,7 +67,7 @@ static bool create_system(evaluation *run, const xyz_frame *frame) {
     const coulomb_description description = {
         .size = sizeof description,
         .atoms = frame->atoms,
-        .coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM,
+        .coulomb_constant = run->facts.units.coulomb_constant,
         .cell = frame->header.cell,
         .positions = frame->values[XYZ_POSITION],
         .charges = frame->values[XYZ_CHARGE],
@@ -129,8 +135,14 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
     facts->worst_error = fmax(facts->worst_error, facts->plan.measured_error);
     facts->worst_vdw_error = fmax(facts->worst_vdw_error, facts->plan.vdw_measured_error);
 
-    const xyz_results results = {&totals, run->options.terms ? &facts->plan : NULL, buffers.forces,
-                                 buffers.potentials, run->lambda};
+    const xyz_results results = {
+        .totals = &totals,
+        .split = run->options.terms ? &facts->plan : NULL,
+        .forces = buffers.forces,
+        .potentials = buffers.potentials,
+        .lambda = run->lambda,
+        .units = &facts->units,
+    };
     present(run, frame, &results, is_one_of_many);
     return !run->output || !ferror(run->output);
 }
@@ -139,7 +151,7 @@ static bool evaluate_frame(evaluation *run, const xyz_frame *frame, bool is_one_
 static bool evaluate_frames(evaluation *run) {
     for (int turn = 0;; turn = !turn) {
         const xyz_frame *frame = &run->frames[turn];
-        const double share = text_share_read(&run->input);
+        const double share = source_share_read(run->input.source);
         const bool has_next = read_frame(run, &run->frames[!turn]);
         const bool is_one_of_many = has_next || run->facts.frames > 0;
         if (run->input.has_failed || !evaluate_frame(run, frame, is_one_of_many))
@@ -157,22 +169,56 @@ static bool evaluate_frames(evaluation *run) {
     }
 }
 
-/* What is quick to refuse comes before the daemon, which may have to start. */
-static bool prepare(evaluation *run) {
+static bool ends_with(const char *text, const char *ending) {
+    const size_t length = strlen(text), wanted = strlen(ending);
+    return length >= wanted && strcasecmp(text + length - wanted, ending) == 0;
+}
+
+static bool check_arguments(evaluation *run) {
+    const char *output = run->output_path ? run->output_path : "";
+    const double constant =
+        run->constant_text ? flag_number("coulomb-constant", run->constant_text) : 0;
+    run->lambda = run->lambda_text ? flag_fraction("lambda", run->lambda_text) : 0;
     if (run->types_path && !run->options.vdw)
         return COMPLAIN("--type-table needs --vdw");
+    if (ends_with(output, ".pqr") || ends_with(output, ".pdb") || ends_with(output, ".gz"))
+        return COMPLAIN("the output is plain extended XYZ, so the name '%s' would mislead", output);
+    const char *const inputs[] = {run->line.operands[0], run->pairs_path, run->types_path};
+    int piped = 0;
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        piped += inputs[i] && strcmp(inputs[i], "-") == 0;
+    if (piped > 1)
+        return COMPLAIN("only one file can be standard input");
+    return units_choose(run->units_name, constant, &run->facts.units);
+}
+
+static bool read_first_frame(evaluation *run) {
     run->wishes.needs_state_b = run->lambda_text != NULL;
     run->wishes.needs_types = run->types_path != NULL;
     run->wishes.needs_sites = run->options.vdw && !run->types_path;
+    run->wishes.units = &run->facts.units;
     if (!text_open(run->line.operands[0], &run->input))
         return false;
+    run->is_pqr = pqr_is_next(&run->input);
     if (!read_frame(run, &run->frames[0])) {
         if (!run->input.has_failed)
-            say("%s is empty: it holds no frame", run->input.path);
+            say("%s is empty: it holds no %s", run->input.path, run->is_pqr ? "atom" : "frame");
         return false;
     }
+    if (run->pqr.has_cell && *run->pqr.space_group)
+        say("CRYST1 makes the system periodic, but its space group, %s, is not applied",
+            run->pqr.space_group);
+    return true;
+}
+
+/* What is quick to refuse comes before the daemon, which may have to start. */
+static bool prepare(evaluation *run) {
+    if (!read_first_frame(run))
+        return false;
     if (run->pairs_path && !pair_file_read(run->pairs_path, &run->pairs))
         return false;
+    if (run->pairs_path && run->pairs.count == 0)
+        say("%s is empty: it lists no pair", run->pairs_path);
     if (run->types_path && !type_file_read(run->types_path, &run->types))
         return false;
     if (run->output_path && !(run->output = output_open(run->output_path)))
@@ -184,9 +230,17 @@ int command_eval(int argc, char **argv) {
     evaluation run = {.options = COULOMB_INIT(coulomb_options),
                       .facts = {.worst_error = NAN, .plan = COULOMB_INIT(coulomb_plan)}};
     const flag own[] = {
-        {"output", 'o', "FILE", "write the frames with their results; - is standard output",
+        {"output", 'o', "FILE",
+         "write the frames with their results, as extended XYZ; - is standard output",
          &run.output_path},
-        {"pairs", 0, "FILE", "listed pairs: lines of 'i j coulomb_scale lj_scale [sigma epsilon]'",
+        {"units", 0, "NAME",
+         "of the files, the options and the results: " UNIT_CHOICES
+         " (default: the first). PQR is converted from angstrom",
+         &run.units_name},
+        {"coulomb-constant", 0, "K", "1/(4 pi epsilon_0), for other units", &run.constant_text},
+        {"pairs", 0, "FILE",
+         "listed pairs: lines of 'i j coulomb_scale lj_scale [sigma epsilon]', with atoms counted "
+         "from 0",
          &run.pairs_path},
         {"type-table", 0, "FILE",
          "Lennard-Jones by the column 'type': lines of 'a b sigma epsilon'", &run.types_path},
@@ -198,14 +252,17 @@ int command_eval(int argc, char **argv) {
         {0},
     };
     run.line = (command_line){
-        .usage = "usage: coulomb eval SYSTEM.xyz [OPTION]...\n"
-                 "Evaluates each frame of an extended XYZ file, in angstrom, e and eV.",
+        .usage =
+            "usage: coulomb eval SYSTEM [OPTION]...\n"
+            "Computes the energy, forces and potentials of each frame of an extended XYZ or PQR\n"
+            "file, which may be gzipped; - is standard input. Without -o, prints a summary.",
         .own = own,
         .options = &run.options,
         .wanted_operands = 1,
     };
     flags_parse(argc, argv, &run.line);
-    run.lambda = run.lambda_text ? flag_fraction("lambda", run.lambda_text) : 0;
+    if (!check_arguments(&run))
+        return EXIT_USAGE;
 
     bool is_done = prepare(&run) && evaluate_frames(&run);
     progress_erase();

@@ -7,16 +7,21 @@
 #include <string.h>
 
 enum { MOST_FLAGS = 64, LONGEST_NAME = 32, FIRST_CODE = 256 };
+enum { HELP_COLUMN = 30, HELP_WIDTH = 100 - HELP_COLUMN };
 
 static const char *server, *backend, *timeout, *key, *server_key, *help;
 
 static const flag connection_flags[] = {
-    {"server", 0, "ENDPOINT", "unix:PATH, ipc://PATH, tcp://HOST:PORT, a list of these, or private",
+    {"server", 0, "ENDPOINT",
+     "unix:PATH, ipc://PATH, tcp://HOST:PORT, several with commas between, or private (default "
+     "$COULOMB_SERVER, then the user's socket, then the machine's)",
      &server},
-    {"backend", 0, "NAME", "auto, cuda or cpu; without --server, in a private daemon", &backend},
+    {"backend", 0, "NAME",
+     "auto, cuda or cpu: start a private daemon on it, or with --server refuse any other",
+     &backend},
     {"timeout", 0, "SECONDS", "the longest wait for the daemon (default 600)", &timeout},
     {"key", 0, "FILE", "for tcp://, this client's secret key (default $COULOMB_KEY)", &key},
-    {"server-key", 0, "FILE", "and the daemon's public key (default $COULOMB_SERVER_KEY)",
+    {"server-key", 0, "FILE", "for tcp://, the daemon's public key (default $COULOMB_SERVER_KEY)",
      &server_key},
     {0},
 };
@@ -34,22 +39,36 @@ static int gather(const command_line *line, flag all[MOST_FLAGS]) {
     int count = 0;
     for (const flag *each = line->own; each->name; each++)
         all[count++] = *each;
+    all[count++] = (flag){"help", 'h', NULL, "show this text", &help};
     for (uint32_t i = 0; line->options && coulomb_option_name(i); i++)
         all[count++] = (flag){respell(coulomb_option_name(i), '_', '-', names[i]), 0, "VALUE",
                               coulomb_option_help(i), NULL};
     for (const flag *each = connection_flags; each->name && !line->is_offline; each++)
         all[count++] = *each;
-    all[count++] = (flag){"help", 'h', NULL, "show this text", &help};
     return count;
+}
+
+static void print_wrapped(const char *text, int used) {
+    while (*text) {
+        const char *space = strlen(text) > HELP_WIDTH ? memrchr(text, ' ', HELP_WIDTH + 1) : NULL;
+        const int length = (int)(space ? (size_t)(space - text) : strlen(text));
+        printf("%*s%.*s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", length, text);
+        text += length + (space != NULL);
+        used = 0;
+    }
 }
 
 static void print_help(const command_line *line, const flag *all, int count) {
     printf("%s\n\n", line->usage);
     for (const flag *each = all; each < all + count; each++) {
+        if (each > all && !each->value && each[-1].value)
+            printf("\nHow to compute; the daemon chooses whatever is not given:\n");
+        if (each->value == &server)
+            printf("\nWhich daemon to use:\n");
         const int used =
             printf("  %s%c%s--%s %s", each->letter ? "-" : " ", each->letter ? each->letter : ' ',
                    each->letter ? ", " : "  ", each->name, each->argument ? each->argument : "");
-        printf("%*s%s\n", used < 29 ? 29 - used : 1, "", each->help);
+        print_wrapped(each->help, used);
     }
 }
 
@@ -97,7 +116,9 @@ static bool scan(int argc, char **argv, const flag *all, int count, const char *
             *next_letter++ = ':';
     }
     for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
-        if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
+        if (code == '?' && optopt >= FIRST_CODE)
+            return COMPLAIN("the option '--%s' takes no value", all[optopt - FIRST_CODE].name);
+        if (code == '?' && optopt > 0)
             return COMPLAIN("the option '-%c' is not supported; see --help", optopt);
         if (code == '?' || code == ':')
             return COMPLAIN("the option '%s' %s; see --help", argv[optind - 1],
@@ -130,7 +151,8 @@ void flags_parse(int argc, char **argv, command_line *line) {
         is_valid =
             COMPLAIN("no %s is given; see --help", line->operand ? line->operand : "input file");
     if (is_valid && argc - optind > line->wanted_operands)
-        is_valid = COMPLAIN("unexpected argument '%s'; see --help", argv[argc - 1]);
+        is_valid =
+            COMPLAIN("unexpected argument '%s'; see --help", argv[optind + line->wanted_operands]);
     if (!is_valid || !choose_connection(&line->connect))
         exit(EXIT_USAGE);
 }

@@ -15,8 +15,8 @@ static char *with_suffix(const char *stem, const char *suffix) {
 int command_keygen(int argc, char **argv) {
     const char *name = NULL;
     const flag own[] = {
-        {"name", 0, "TEXT", "what logs and limits call the key (default: NAME less its folder)",
-         &name},
+        {"name", 0, "TEXT",
+         "what the daemon's log and limits call the key (default: the file's name)", &name},
         {0},
     };
     command_line line = {.usage = "usage: coulomb keygen NAME [OPTION]...\n"

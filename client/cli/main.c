@@ -7,7 +7,8 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: coulomb eval SYSTEM.xyz [-o OUT.xyz] [OPTION]...   energies, forces and potentials\n"
+    "usage: coulomb eval SYSTEM [-o OUT.xyz] [OPTION]...       energies and forces, from XYZ or "
+    "PQR\n"
     "       coulomb status [--json] [--watch] [OPTION]...      what a daemon holds\n"
     "       coulomb keygen NAME                                a pair of keys for tcp://\n"
     "       coulomb COMMAND --help                             a command's options\n"
@@ -25,7 +26,8 @@ static int run(int argc, char **argv) {
         printf("coulomb %s\n", coulomb_version());
         return EXIT_SUCCESS;
     }
-    const bool wants_help = strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0;
+    const bool wants_help = strcmp(command, "--help") == 0 || strcmp(command, "-h") == 0 ||
+                            strcmp(command, "help") == 0;
     if (*command && !wants_help)
         say("there is no command '%s'", command);
     fputs(usage, wants_help ? stdout : stderr);

@@ -153,8 +153,9 @@ int command_status(int argc, char **argv) {
     const flag own[] = {
         {"json", 0, NULL, "print the report as one line of JSON", &wanted.as_json},
         {"timings", 0, NULL, "time the stages of each system's next step", &wanted.timings},
-        {"watch", 0, NULL, "show it again and again, until interrupted", &wanted.watch},
-        {"interval", 0, "SECONDS", "between those times (default 2)", &wanted.interval},
+        {"watch", 0, NULL, "repeat the report until interrupted", &wanted.watch},
+        {"interval", 0, "SECONDS", "with --watch, the time between reports (default 2)",
+         &wanted.interval},
         {0},
     };
     command_line line = {.usage = "usage: coulomb status [OPTION]...\n"

@@ -1,8 +1,7 @@
 #include "client/cli/summary.h"
 
 #include <math.h>
-
-static const double bar_per_ev_per_cubic_angstrom = 1.602176634e6;
+#include <string.h>
 
 static double rms_force(const xyz_frame *frame, const xyz_results *results) {
     double squares = 0;
@@ -15,7 +14,7 @@ static double pressure(const xyz_frame *frame, const xyz_results *results) {
     const double *c = frame->header.cell, *virial = results->totals->virial;
     const double volume = c[0] * (c[4] * c[8] - c[5] * c[7]) - c[1] * (c[3] * c[8] - c[5] * c[6]) +
                           c[2] * (c[3] * c[7] - c[4] * c[6]);
-    return (virial[0] + virial[4] + virial[8]) / (3 * fabs(volume)) * bar_per_ev_per_cubic_angstrom;
+    return (virial[0] + virial[4] + virial[8]) / (3 * fabs(volume)) * results->units->bars;
 }
 
 static const char *boundary_name(int32_t boundary) {
@@ -27,6 +26,7 @@ static const char *boundary_name(int32_t boundary) {
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
                          const coulomb_options *options) {
     const coulomb_result *totals = results->totals;
+    const unit_system *units = results->units;
     double net_charge = 0;
     for (size_t i = 0; i < frame->atoms; i++) {
         net_charge += (1 - results->lambda) * frame->values[XYZ_CHARGE][i];
@@ -35,7 +35,7 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
     }
     printf("system           %zu atoms, net charge %.6g e, %s\n", frame->atoms,
            round(net_charge * 1e9) / 1e9 + 0.0, boundary_name(frame->boundary));
-    printf("energy           %#17.12g eV\n", totals->energy);
+    printf("energy           %#17.12g%s\n", totals->energy, units->energy);
     printf("  reciprocal     %#17.12g\n", totals->energy_mesh);
     printf("  real pairs     %#17.12g\n", totals->energy_pairs);
     printf("  listed pairs   %#17.12g\n", totals->energy_listed);
@@ -50,13 +50,30 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
     if (options->tail_correction == COULOMB_ON)
         printf("  LJ tail        %#17.12g\n", totals->energy_vdw_tail);
     if (frame->column[XYZ_CHARGE_B] >= 0) {
-        printf("state A          %#17.12g eV\n", totals->energy_a);
-        printf("state B          %#17.12g eV\n", totals->energy_b);
-        printf("dE/dlambda       %#17.12g eV\n", totals->dedl);
+        printf("state A          %#17.12g%s\n", totals->energy_a, units->energy);
+        printf("state B          %#17.12g%s\n", totals->energy_b, units->energy);
+        printf("dE/dlambda       %#17.12g%s\n", totals->dedl, units->energy);
     }
-    printf("RMS force        %.6g eV/Å\n", rms_force(frame, results));
+    printf("RMS force        %.6g%s\n", rms_force(frame, results), units->force);
     if (frame->boundary == COULOMB_BOUNDARY_PERIODIC)
-        printf("virial pressure  %.6g bar\n", pressure(frame, results));
+        printf("virial pressure  %.6g%s\n", pressure(frame, results), units->pressure);
+}
+
+static void print_title(const char *title, const char *unit, int width) {
+    char text[64];
+    snprintf(text, sizeof text, *unit ? "%s (%s)" : "%s%s", title, unit + (*unit == ' '));
+    printf(" %*s", width + (strstr(text, "Å") != NULL), text); /* which takes two bytes */
+}
+
+static void print_heading(const unit_system *units, bool has_states) {
+    printf("%6s %9s", "frame", "atoms");
+    print_title("energy", units->energy, 19);
+    print_title("RMS force", units->force, 24);
+    print_title("pressure", units->pressure, 15);
+    print_title("error", "", 9);
+    if (has_states)
+        print_title("dE/dlambda", units->energy, 21);
+    putchar('\n');
 }
 
 void summary_print_row(long number, const xyz_frame *frame, const xyz_results *results,
@@ -64,10 +81,8 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
     const bool has_states = frame->column[XYZ_CHARGE_B] >= 0;
     progress_erase();
     if (number == 1)
-        printf("%6s %9s %19s %17s %15s %9s%s\n", "frame", "atoms", "energy (eV)",
-               "RMS force (eV/Å)", "pressure (bar)", "error",
-               has_states ? "     dE/dlambda (eV)" : "");
-    printf("%6ld %9zu %#19.12g %16.6g", number, frame->atoms, results->totals->energy,
+        print_heading(results->units, has_states);
+    printf("%6ld %9zu %#19.12g %24.6g", number, frame->atoms, results->totals->energy,
            rms_force(frame, results));
     if (frame->boundary == COULOMB_BOUNDARY_PERIODIC)
         printf(" %15.6g", pressure(frame, results));
@@ -78,12 +93,13 @@ void summary_print_row(long number, const xyz_frame *frame, const xyz_results *r
     else
         printf(" %9.1e", plan->measured_error);
     if (has_states)
-        printf(" %#19.12g", results->totals->dedl);
+        printf(" %#21.12g", results->totals->dedl);
     putchar('\n');
 }
 
 static void print_long_range(const run_facts *facts) {
     const coulomb_plan *plan = &facts->plan;
+    const unit_system *units = &facts->units;
     printf("method           %s, ", coulomb_value_name("method", plan->method));
     if (plan->order)
         printf("order %d%s, grid %dx%dx%d, ", plan->order,
@@ -92,9 +108,10 @@ static void print_long_range(const run_facts *facts) {
     if (plan->method == COULOMB_METHOD_EWALD)
         printf("%d wave vectors, ", plan->modes);
     if (plan->alpha != 0)
-        printf("cutoff %.6g Å, alpha %.6g/Å, ", plan->cutoff, plan->alpha);
+        printf("cutoff %.6g%s, alpha %.6g%s, ", plan->cutoff, units->length, plan->alpha,
+               units->per_length);
     if (plan->bandwidth != 0)
-        printf("cutoff %.6g Å, bandwidth %.4g, ", plan->cutoff, plan->bandwidth);
+        printf("cutoff %.6g%s, bandwidth %.4g, ", plan->cutoff, units->length, plan->bandwidth);
     printf("%s precision%s\n", coulomb_value_name("precision", plan->precision),
            facts->frames > 1 ? " (last frame)" : "");
     if (isnan(facts->worst_error))
@@ -110,21 +127,22 @@ static void print_long_range(const run_facts *facts) {
 
 void summary_print_run(const run_facts *facts, const coulomb_connection *connection) {
     const coulomb_plan *plan = &facts->plan;
+    const unit_system *units = &facts->units;
     const coulomb_server_info server = server_of(connection);
     const char *precision = coulomb_value_name("precision", plan->precision);
     if (plan->alpha != 0 || plan->bandwidth != 0 || plan->method == COULOMB_METHOD_DIRECT)
         print_long_range(facts);
     else if (plan->method)
-        printf("method           %s at %.6g Å, %s precision\n",
-               coulomb_value_name("method", plan->method), plan->cutoff, precision);
+        printf("method           %s at %.6g%s, %s precision\n",
+               coulomb_value_name("method", plan->method), plan->cutoff, units->length, precision);
     else
         printf("method           Lennard-Jones alone, %s precision\n", precision);
     if (plan->vdw_order)
-        printf("LJ mesh          order %d, grid %dx%dx%d, reach %.6g Å, alpha %.6g/Å; measured "
-               "error %.2e "
-               "(tolerance %g)\n",
+        printf("LJ mesh          order %d, grid %dx%dx%d, reach %.6g%s, alpha %.6g%s; measured "
+               "error %.2e (tolerance %g)\n",
                plan->vdw_order, plan->vdw_grid[0], plan->vdw_grid[1], plan->vdw_grid[2],
-               plan->vdw_reach, plan->vdw_alpha, facts->worst_vdw_error, plan->vdw_tolerance);
+               plan->vdw_reach, units->length, plan->vdw_alpha, units->per_length,
+               facts->worst_vdw_error, plan->vdw_tolerance);
     printf("back end         %s (%s) at %s\n", coulomb_value_name("backend", server.backend),
            server.device, coulomb_endpoint(connection));
     printf("time             %.3f ms a frame, after %.1f ms to choose and check parameters\n",

@@ -6,6 +6,7 @@
 
 /* Over all frames so far. */
 typedef struct run_facts {
+    unit_system units;
     long frames;
     double planning_seconds, step_seconds;
     double worst_error, worst_vdw_error;

@@ -1,40 +1,49 @@
 #include "client/cli/text_file.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { FIRST_ROOM = 64, LONGEST_LINE = 1 << 20 };
 
 static const char blanks[] = " \t\f\v";
 
+typedef struct stand_in {
+    const char *typeset;
+    char plain;
+} stand_in;
+
+/* What text brings along from a page or a word processor. Files that were joined have a byte-order
+ * mark at each seam. */
+static const stand_in spaces_and_signs[] = {{u8"\u00a0", ' '}, {u8"\u2002", ' '},
+                                            {u8"\u2003", ' '}, {u8"\u2007", ' '},
+                                            {u8"\u2009", ' '}, {u8"\u200b", ' '},
+                                            {u8"\u202f", ' '}, {u8"\u3000", ' '},
+                                            {u8"\ufeff", ' '}, {u8"\u2212", '-'},
+                                            {u8"\u2010", '-'}, {u8"\u2011", '-'},
+                                            {u8"\u2013", '-'}, {0}};
+static const stand_in quotes[] = {{u8"\u201c", '"'},  {u8"\u201d", '"'},  {u8"\u201e", '"'},
+                                  {u8"\u2018", '\''}, {u8"\u2019", '\''}, {0}};
+
 bool text_open(const char *path, text_file *out) {
-    *out = (text_file){.path = path, .stream = gzopen(path, "rbe")};
-    if (!out->stream)
-        return COMPLAIN("cannot read %s: %s", path, strerror(errno));
-    struct stat file;
-    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
-        out->bytes = (double)file.st_size;
+    *out = (text_file){.path = strcmp(path, "-") == 0 ? "standard input" : path,
+                       .source = source_open(path)};
+    if (!out->source)
+        return COMPLAIN("cannot read %s: %s", out->path, strerror(errno));
     out->line = resize(NULL, out->line_room = FIRST_ROOM, 1);
     return true;
 }
 
 void text_close(text_file *file) {
-    if (file->stream)
-        gzclose(file->stream);
+    if (file->source)
+        source_close(file->source);
     free(file->line);
     *file = (text_file){0};
-}
-
-double text_share_read(const text_file *file) {
-    if (file->bytes == 0)
-        return -1;
-    const z_off_t place = gzdirect(file->stream) ? gztell(file->stream) : gzoffset(file->stream);
-    return fmin((double)place / file->bytes, 1);
 }
 
 void text_note_failure(text_file *file, const char *format, ...) {
@@ -44,66 +53,89 @@ void text_note_failure(text_file *file, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     if (!file->has_failed)
-        say("%s:%ld: %s", file->path, file->line_number, text);
+        say("%s:%ld: %s%s", file->path, file->line_number, text,
+            file->is_not_utf8 ? " (the line is not UTF-8)" : "");
     file->has_failed = true;
 }
 
 static bool ended_well(text_file *file) {
-    int error = Z_OK;
-    const char *cause = gzerror(file->stream, &error);
-    if (error == Z_OK)
+    const char *cause = source_failure(file->source);
+    if (!cause)
         return true;
     file->has_failed = true;
-    return COMPLAIN("cannot read %s%s", cause, error == Z_BUF_ERROR ? "; it is truncated" : "");
+    return COMPLAIN("cannot read %s: %s", file->path, cause);
 }
 
-/* Takes \n, \r\n and \r, and the \r\r\n that a second conversion leaves. */
-static void skip_rest_of_ending(gzFile stream) {
-    int next = gzgetc(stream);
-    if (next == '\r') {
-        const int third = gzgetc(stream);
-        if (third == '\n')
-            return;
-        gzungetc(third, stream);
+static void make_plain(char *line, const stand_in *stand_ins) {
+    for (const char *from = line; (*line = *from); line++) {
+        const stand_in *each = stand_ins;
+        while (each->typeset && strncmp(from, each->typeset, strlen(each->typeset)) != 0)
+            each++;
+        from += each->typeset ? strlen(each->typeset) : 1;
+        if (each->typeset)
+            *line = each->plain;
     }
-    if (next != '\n')
-        gzungetc(next, stream);
+}
+
+void straighten_quotes(char *line) {
+    if (!strchr(line, '"'))
+        make_plain(line, quotes);
+}
+
+static bool is_utf8(const char *text) {
+    json_t *checked = json_string(text);
+    const bool is_valid = checked;
+    json_decref(checked);
+    return is_valid;
 }
 
 static bool read_line(text_file *file) {
     size_t length = 0;
+    bool is_ascii = true;
     int c;
     file->line_number++;
-    while ((c = gzgetc(file->stream)) >= 0 && c != '\n' && c != '\r') {
+    file->is_not_utf8 = false;
+    while ((c = source_next(file->source)) >= 0 && c != '\n' && c != '\r') {
         if (c == '\0')
-            return TEXT_FAIL(file, "a NUL byte: the file is binary or UTF-16; save it as UTF-8");
+            return TEXT_FAIL(file, "a NUL byte: the file is binary, UTF-32, or UTF-16 without a "
+                                   "byte-order mark; save it as UTF-8");
         if (length == LONGEST_LINE)
             return TEXT_FAIL(file, "the line is past the limit of %d bytes", LONGEST_LINE);
+        is_ascii &= c < 0x80;
         file->line[length++] = (char)c;
         if (length == file->line_room)
             file->line = resize(file->line, file->line_room *= 2, 1);
     }
     file->line[length] = '\0';
-    if (c == '\r')
-        skip_rest_of_ending(file->stream);
+    /* A second conversion to Windows's line ends leaves \r\r\n. */
+    if (c == '\r' && !source_skip(file->source, "\n"))
+        source_skip(file->source, "\r\n");
+    if (!is_ascii) {
+        file->is_not_utf8 = !is_utf8(file->line);
+        make_plain(file->line, spaces_and_signs);
+    }
     return c >= 0 || (ended_well(file) && length > 0);
 }
 
 char *text_next_line(text_file *file) {
-    if (file->has_failed || !read_line(file))
-        return NULL;
-    /* Files that were joined have a mark at each seam. */
-    const size_t mark = strlen(BYTE_ORDER_MARK);
-    return file->line + (strncmp(file->line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0);
+    return !file->has_failed && read_line(file) ? file->line : NULL;
 }
 
 char *text_next_content(text_file *file) {
+    char *peeked = file->peeked;
+    file->peeked = NULL;
+    if (peeked)
+        return peeked;
     for (char *line; (line = text_next_line(file));) {
         line += strspn(line, blanks);
         if (*line && *line != '#')
             return line;
     }
     return NULL;
+}
+
+const char *text_peek_content(text_file *file) {
+    return file->peeked = text_next_content(file);
 }
 
 char *next_word(char **rest) {
@@ -134,14 +166,64 @@ bool parse_number(char *word, double *value) {
     return end != word && *end == '\0' && isfinite(*value);
 }
 
+const char *number_advice(const char *word) {
+    if (!strchr(word, ',') || word[strspn(word, "0123456789+-.,eE")] != '\0')
+        return "";
+    const bool is_decimal = strchr(word, ',') == strrchr(word, ',') && !strchr(word, '.') &&
+                            strchr(word, ',')[1] != '\0';
+    return is_decimal ? "; write decimals with a point" : "; write it without commas";
+}
+
+/* Makes blanks of separators, if each field holds one word. So "0 1 0,5 0,5" keeps its commas.
+ * Returns false if a field is empty before one that is not. */
+static bool drop_separators(char *line) {
+    const char separator[] = {strchr(line, ';') ? ';' : ',', '\0'};
+    bool has_gap = false;
+    for (const char *field = line; *field; field += *field == *separator) {
+        const char *end = field + strcspn(field, separator), *word = field + strspn(field, blanks);
+        const char *after = word + strcspn(word, blanks);
+        const bool is_cut_in_quotes =
+            *word == '"' && !memchr(word + 1, '"', (size_t)(end - word - 1)); /* as in "0,5" */
+        if (is_cut_in_quotes || (after < end && after + strspn(after, blanks) < end))
+            return true;
+        if (has_gap && word < end)
+            return false;
+        has_gap |= word == end;
+        field = end;
+    }
+    for (char *c = line; *c; c++)
+        if (*c == *separator || *c == '"')
+            *c = ' ';
+    return true;
+}
+
+static bool is_heading(const char *line, const char *form) {
+    for (size_t length; *(line += strspn(line, blanks)); line += length, form += length) {
+        form += strspn(form, " [");
+        length = strcspn(line, blanks);
+        if (length != strcspn(form, " ]") || strncasecmp(line, form, length) != 0)
+            return false;
+    }
+    return true;
+}
+
 int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
                  double *values) {
+    line[strcspn(line, "#")] = '\0';
+    if (!drop_separators(line))
+        return TEXT_FAIL(file, "a column is empty: expected '%s'", form);
+    if (is_heading(line, form))
+        return 0;
     int count = 0;
-    for (char *word; (word = next_word(&line)) && *word != '#'; count++) {
+    for (char *word; (word = next_word(&line)); count++) {
         if (count == most)
             return TEXT_FAIL(file, "too many columns: expected '%s'", form);
+        if (count == 0 && isalpha((unsigned char)*word))
+            return TEXT_FAIL(file, "expected '%s', found '%.40s'; a title starts with #", form,
+                             word);
         if (!parse_number(word, &values[count]))
-            return TEXT_FAIL(file, "'%.40s' is not a finite number; expected '%s'", word, form);
+            return TEXT_FAIL(file, "'%.40s' is not a finite number%s; expected '%s'", word,
+                             number_advice(word), form);
     }
     return count == fewest || count == most
                ? count

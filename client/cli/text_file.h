@@ -1,20 +1,18 @@
-/* Reads a text file, gzipped or not, by lines, words and numbers. */
+/* Reads a text file by lines, words and numbers, however it was saved. */
 #ifndef CLI_TEXT_FILE_H
 #define CLI_TEXT_FILE_H
 
+#include "client/cli/byte_source.h"
 #include "client/cli/report.h"
-
-#include <zlib.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct text_file {
     const char *path;
-    gzFile stream;
-    double bytes; /* 0 if unknown */
+    byte_source *source;
     long line_number;
     char *line;
     size_t line_room;
+    char *peeked;     /* the content that is to come again */
+    bool is_not_utf8; /* the line; that is harmless in a comment */
     bool has_failed;
 } text_file;
 
@@ -22,14 +20,18 @@ typedef struct text_file {
 bool text_open(const char *path, text_file *out);
 void text_close(text_file *file);
 
-/* The next line without its ending, free to be cut up. NULL at the end, or with has_failed set. */
+/* The next line without its ending, free to be cut up, and with plain spaces and minus signs for
+ * typeset ones. NULL at the end, or with has_failed set. */
 char *text_next_line(text_file *file);
 
 /* The same, passing over blank lines and lines that start with '#'. */
 char *text_next_content(text_file *file);
 
-/* From 0 to 1, or negative if the size is unknown. */
-double text_share_read(const text_file *file);
+/* The same again, but the next call of text_next_content also returns it. */
+const char *text_peek_content(text_file *file);
+
+/* Puts plain quotes for typeset ones, in a line that has no plain double quote. */
+void straighten_quotes(char *line);
 
 /* Says what is wrong at the current line, and sets has_failed. */
 void text_note_failure(text_file *file, const char *format, ...)
@@ -45,8 +47,12 @@ bool is_among(const char *word, const char *const *list);
 /* Reads a finite decimal number. Rewrites a Fortran exponent, as in 5.0D-01, to E. */
 bool parse_number(char *word, double *value);
 
-/* Reads a line of either fewest or most numbers, up to any comment. form names them in a failure.
- * Returns how many there were, or 0. */
+/* What to add to a complaint that the word is no number. May be empty. */
+const char *number_advice(const char *word);
+
+/* Reads a line of either fewest or most numbers, up to any comment, with blanks, commas or
+ * semicolons between. form names them. Returns how many there were; 0 after a failure, and for a
+ * spreadsheet's empty row or its heading of those names. */
 int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
                  double *values);
 

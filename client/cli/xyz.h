@@ -1,4 +1,4 @@
-/* Extended XYZ, in angstrom, e and eV. docs/command.md lists the spellings that are read. */
+/* Extended XYZ. docs/files.md lists the spellings that are read. */
 #ifndef CLI_XYZ_H
 #define CLI_XYZ_H
 
@@ -22,6 +22,7 @@ typedef struct xyz_wishes {
     const char *charge_name; /* may be NULL */
     bool needs_sites;        /* sigma and epsilon */
     bool needs_types, needs_state_b;
+    const unit_system *units; /* may be NULL */
 } xyz_wishes;
 
 typedef struct xyz_frame {
@@ -42,13 +43,20 @@ typedef struct xyz_frame {
 bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out);
 void xyz_free(xyz_frame *frame);
 
+/* For readers: room for the values of this atom, and more of the text of its row. */
+void xyz_make_room(xyz_frame *out, size_t atom);
+void xyz_keep_text(xyz_frame *out, const char *text, char ending);
+
+/* What an output does to a frame's columns, besides adding forces and potential. */
 bool xyz_column_is_replaced(const xyz_column *column);
+bool xyz_lacks_species(const xyz_header *header);
 
 typedef struct xyz_results {
     const coulomb_result *totals;
     const coulomb_plan *split; /* NULL unless the reader needs it to add the other terms */
     const double *forces, *potentials;
     double lambda;
+    const unit_system *units;
 } xyz_results;
 
 void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results);

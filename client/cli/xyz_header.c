@@ -1,5 +1,6 @@
 #include "client/cli/xyz_header.h"
 
+#include <ctype.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +12,9 @@ static const char list_separators[] = " \t,[]{}";
 
 /* An output has its own, and must not show another program's as if they were ours. */
 static const char *const replaced_keys[] = {
-    "energy",   "free_energy",   "virial",         "stress",         "dedl", "energy_a",
-    "energy_b", "coulomb_alpha", "coulomb_cutoff", "coulomb_lambda", NULL};
+    "energy",         "free_energy",    "virial",           "stress",
+    "dedl",           "energy_a",       "energy_b",         "coulomb_alpha",
+    "coulomb_cutoff", "coulomb_lambda", "coulomb_constant", NULL};
 
 static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
 static const char *const no[] = {"F", "false", "0", ".false.", NULL};
@@ -85,7 +87,19 @@ static bool next_item(text_file *file, char **rest, item *out) {
     return cut_value(file, rest, out);
 }
 
+/* Blanks part the numbers, and yet each comma is between digits. */
+static bool has_decimal_commas(const char *list) {
+    const char *comma = strchr(list, ',');
+    const bool is_mixed = comma && !strpbrk(list, ".[{") && strpbrk(list, blanks);
+    for (; comma; comma = strchr(comma + 1, ','))
+        if (comma == list || !isdigit((unsigned char)comma[-1]) ||
+            !isdigit((unsigned char)comma[1]))
+            return false;
+    return is_mixed;
+}
+
 static bool read_cell(text_file *file, char *value, xyz_header *out) {
+    const bool has_commas = has_decimal_commas(value);
     int count = 0;
     for (char *state = NULL, *word; (word = strtok_r(value, list_separators, &state));
          value = NULL) {
@@ -97,8 +111,8 @@ static bool read_cell(text_file *file, char *value, xyz_header *out) {
         count++;
     }
     out->has_cell = true;
-    return count == 9 ||
-           TEXT_FAIL(file, "the cell (Lattice) needs 9 numbers in quotes, not %d", count);
+    return count == 9 || TEXT_FAIL(file, "the cell (Lattice) needs 9 numbers in quotes, not %d%s",
+                                   count, has_commas ? "; write decimals with a point" : "");
 }
 
 static bool read_boundary(text_file *file, char *value, xyz_header *out) {
@@ -136,6 +150,11 @@ static bool read_columns(text_file *file, char *value, xyz_header *out) {
     return true;
 }
 
+static bool read_units(text_file *file, char *value, xyz_header *out) {
+    out->units = units_named(value);
+    return out->units || TEXT_FAIL(file, "coulomb_units is '%.40s', not " UNIT_CHOICES, value);
+}
+
 static bool is_bare_key(const char *key) {
     return *key && !strchr(",;", *key) && !strpbrk(key, " \t=\"'[]{}\\");
 }
@@ -160,11 +179,14 @@ static void keep_item(const item *kept, FILE *others) {
 }
 
 static bool read_items(text_file *file, xyz_header *out, FILE *others) {
-    enum { LATTICE, PBC, PROPERTIES, KNOWN };
+    enum { LATTICE, PBC, PROPERTIES, UNITS, KNOWN };
     static const struct {
         const char *key;
         bool (*read)(text_file *, char *, xyz_header *);
-    } known[KNOWN] = {{"Lattice", read_cell}, {"pbc", read_boundary}, {"Properties", read_columns}};
+    } known[KNOWN] = {{"Lattice", read_cell},
+                      {"pbc", read_boundary},
+                      {"Properties", read_columns},
+                      {"coulomb_units", read_units}};
     bool seen[KNOWN] = {false}, follows_pbc = false;
     item next;
     for (char *rest = out->storage; next_item(file, &rest, &next);) {
@@ -191,6 +213,7 @@ static bool read_items(text_file *file, xyz_header *out, FILE *others) {
 bool xyz_header_parse(text_file *file, const char *line, xyz_header *out) {
     xyz_header_free(out);
     out->storage = memcpy(resize(NULL, strlen(line) + 1, 1), line, strlen(line) + 1);
+    straighten_quotes(out->storage);
     size_t size = 0;
     FILE *others = open_memstream(&out->other_items, &size);
     if (!others)

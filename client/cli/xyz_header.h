@@ -3,6 +3,7 @@
 #define CLI_XYZ_HEADER_H
 
 #include "client/cli/text_file.h"
+#include "client/cli/units.h"
 
 enum { MOST_COLUMNS = 256 };
 
@@ -17,7 +18,8 @@ typedef struct xyz_header {
     double cell[9];
     xyz_column column[MOST_COLUMNS];
     int columns;
-    char *other_items; /* those that an output keeps, each after a space */
+    const unit_system *units; /* NULL unless the frame names them, as an output does */
+    char *other_items;        /* those that an output keeps, each after a space */
     char *storage;
 } xyz_header;
 

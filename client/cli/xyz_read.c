@@ -11,6 +11,10 @@ bool xyz_column_is_replaced(const xyz_column *column) {
     return is_among(column->name, results);
 }
 
+bool xyz_lacks_species(const xyz_header *header) {
+    return xyz_find_column(header, "species") < 0 && xyz_find_column(header, "Z") < 0;
+}
+
 static bool read_count(text_file *file, char *line, size_t *atoms) {
     char *word = next_word(&line);
     const char *more = next_word(&line);
@@ -104,7 +108,25 @@ static bool choose_boundary(text_file *file, xyz_frame *out) {
                      "FT"[periodic[0]], "FT"[periodic[1]], "FT"[periodic[2]]);
 }
 
-static void keep_text(xyz_frame *out, const char *text, char ending) {
+static bool check_room_for_results(text_file *file, const xyz_header *header) {
+    int written = xyz_lacks_species(header) + 2;
+    for (int c = 0; c < header->columns; c++)
+        written += !xyz_column_is_replaced(&header->column[c]);
+    return written <= MOST_COLUMNS ||
+           TEXT_FAIL(file, "with the results, Properties is past the limit of %d columns",
+                     MOST_COLUMNS);
+}
+
+/* Only epsilon is an energy, so without it the lengths alone must agree. */
+static bool check_units(text_file *file, const xyz_wishes *wishes, const unit_system *own) {
+    const unit_system *wished = wishes->units;
+    return !own || !wished || !wished->name || strcmp(own->name, wished->name) == 0 ||
+           (own->angstroms == wished->angstroms && !wishes->needs_sites) ||
+           TEXT_FAIL(file, "the frame is in %s (coulomb_units), not %s; give --units %s", own->name,
+                     wished->name, own->name);
+}
+
+void xyz_keep_text(xyz_frame *out, const char *text, char ending) {
     const size_t length = strlen(text);
     if (out->rows_size + length + 1 > out->rows_room) {
         out->rows_room = 2 * (out->rows_size + length + 1);
@@ -137,21 +159,21 @@ static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) 
             if (target && !parse_number(word, target + k))
                 return TEXT_FAIL(file, "the %s of atom %zu, '%.40s', is not a finite number%s",
                                  c == out->column[XYZ_POSITION] ? "position" : column->name, atom,
-                                 word, strchr(word, ',') ? "; write decimals with a point" : "");
+                                 word, number_advice(word));
             if (!target && column->type == 'R')
                 parse_number(word, &unused); /* for its exponent */
             if (!xyz_column_is_replaced(column))
-                keep_text(out, word, ' ');
+                xyz_keep_text(out, word, ' ');
         }
     }
-    keep_text(out, "", '\n');
+    xyz_keep_text(out, "", '\n');
     const char *extra = next_word(&line);
     return !extra || *extra == '#' ||
            TEXT_FAIL(file, "the line of atom %zu has more columns than Properties names", atom);
 }
 
 /* Grows with the lines that are really there, not with what the count claims. */
-static void make_room(xyz_frame *out, size_t atom) {
+void xyz_make_room(xyz_frame *out, size_t atom) {
     if (atom < out->room)
         return;
     out->room = 2 * atom + 64;
@@ -168,12 +190,14 @@ bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
         return TEXT_FAIL(file, "the file is truncated: it ends before the frame's second line");
     if (!xyz_header_parse(file, line ? line : "", &out->header) ||
         !choose_columns(file, wishes->charge_name, out) ||
-        !choose_wished_columns(file, wishes, out) || !choose_boundary(file, out))
+        !choose_wished_columns(file, wishes, out) || !choose_boundary(file, out) ||
+        !check_room_for_results(file, &out->header) ||
+        !check_units(file, wishes, out->header.units))
         return false;
     out->rows_size = 0;
-    make_room(out, 0);
+    xyz_make_room(out, 0);
     for (size_t atom = 0; atom < out->atoms; atom++) {
-        make_room(out, atom);
+        xyz_make_room(out, atom);
         line = text_next_content(file);
         if (!line)
             return TEXT_FAIL(file, "the file is truncated: it ends after %zu of %zu atoms", atom,

@@ -27,9 +27,16 @@ static void write_columns(FILE *out, const xyz_frame *frame, bool adds_species) 
     fputs("forces:R:3:potential:R:1", out);
 }
 
+static void write_units(FILE *out, const unit_system *units) {
+    if (units->name)
+        fprintf(out, "coulomb_units=%s ", units->name);
+    if (!units->name || units->coulomb_constant != units_named(units->name)->coulomb_constant)
+        fprintf(out, "coulomb_constant=%.17g ", units->coulomb_constant);
+}
+
 /* A word that followed a replaced column may not be fit to start a line without quotes. */
 static const char *write_row_start(FILE *out, const char *row) {
-    if (*row != '#' && memcmp(row, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0)
+    if (*row != '#')
         return row;
     const char *end = rawmemchr(row, ' ');
     fprintf(out, "\"%.*s\"", (int)(end - row), row);
@@ -38,8 +45,7 @@ static const char *write_row_start(FILE *out, const char *row) {
 
 void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     const xyz_header *header = &frame->header;
-    const bool adds_species =
-        xyz_find_column(header, "species") < 0 && xyz_find_column(header, "Z") < 0;
+    const bool adds_species = xyz_lacks_species(header);
     fprintf(out, "%zu\n", frame->atoms);
     if (header->has_cell)
         write_matrix(out, "Lattice", header->cell);
@@ -53,6 +59,7 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
     if (results->split)
         fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
                 results->split->cutoff);
+    write_units(out, results->units);
     fprintf(out, "pbc=\"%c %c %c\"%s\n", "FT"[header->is_periodic[0]], "FT"[header->is_periodic[1]],
             "FT"[header->is_periodic[2]], header -> other_items);
 

@@ -1,6 +1,8 @@
-/* Extended XYZ, as `coulomb eval` takes it: each frame is read, paired, typed and written, and what
- * is written must read as the same. The command's flags count if the input names them anywhere. */
+/* Extended XYZ and PQR, as `coulomb eval` takes it: each frame is read, paired, typed and written,
+ * and what is written must read as the same. The command's flags count if the input names them
+ * anywhere. */
 #include "client/cli/pair_list.h"
+#include "client/cli/pqr.h"
 #include "client/cli/type_table.h"
 #include "tests/fuzz/complaints.h"
 #include "tests/fuzz/fuzz.h"
@@ -27,7 +29,9 @@ static xyz_wishes wishes_in(const char *text, char charge_name[NAME_BYTES]) {
     return (xyz_wishes){.charge_name = is_named ? charge_name : NULL,
                         .needs_sites = strstr(text, "--vdw") && !has_table,
                         .needs_types = has_table,
-                        .needs_state_b = strstr(text, "--lambda")};
+                        .needs_state_b = strstr(text, "--lambda"),
+                        .units =
+                            units_named(strstr(text, "--units") ? "hartree-bohr" : "eV-angstrom")};
 }
 
 static size_t value_count(const xyz_frame *frame, int role) {
@@ -70,11 +74,11 @@ static void check_types(const xyz_frame *frame) {
     type_table_free(&table);
 }
 
-static void write_frame(FILE *out, const xyz_frame *frame) {
+static void write_frame(FILE *out, const xyz_frame *frame, const unit_system *units) {
     double *zeros = calloc(3 * frame->atoms + 1, sizeof *zeros);
     REQUIRE(zeros);
     const coulomb_plan *split = frame->atoms % 2 ? &(coulomb_plan){0} : NULL;
-    xyz_write(out, frame, &(xyz_results){&(coulomb_result){0}, split, zeros, zeros, 0.5});
+    xyz_write(out, frame, &(xyz_results){&(coulomb_result){0}, split, zeros, zeros, 0.5, units});
     free(zeros);
 }
 
@@ -90,22 +94,19 @@ static void check_same(const xyz_frame *a, const xyz_frame *b) {
 }
 
 static void check_round_trip(const xyz_frame *frame, const xyz_wishes *wishes) {
-    enum { ADDED_COLUMNS = 3 };
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     REQUIRE(out);
-    write_frame(out, frame);
+    write_frame(out, frame, wishes->units);
     REQUIRE(fclose(out) == 0);
-    if (frame->header.columns + ADDED_COLUMNS <= MOST_COLUMNS) {
-        text_file file;
-        xyz_frame again = {0};
-        REQUIRE(text_open(file_holding(text, size), &file));
-        REQUIRE(xyz_read(&file, wishes, &again) && !text_next_content(&file));
-        check_same(frame, &again);
-        xyz_free(&again);
-        text_close(&file);
-    }
+    text_file file;
+    xyz_frame again = {0};
+    REQUIRE(text_open(file_holding(text, size), &file));
+    REQUIRE(xyz_read(&file, wishes, &again) && !text_next_content(&file));
+    check_same(frame, &again);
+    xyz_free(&again);
+    text_close(&file);
     free(text);
 }
 
@@ -113,11 +114,15 @@ static void check_file(const char *path, const xyz_wishes *wishes) {
     text_file file;
     REQUIRE(text_open(path, &file));
     xyz_frame frames[2] = {0}, *last = NULL;
-    for (int turn = 0; xyz_read(&file, wishes, &frames[turn]); turn = !turn) {
+    pqr_state pqr = {0};
+    const bool is_pqr = pqr_is_next(&file);
+    for (int turn = 0; is_pqr ? pqr_read(&file, &pqr, wishes, &frames[turn])
+                              : xyz_read(&file, wishes, &frames[turn]);
+         turn = !turn) {
         if (last)
             spoil_values(last);
         last = &frames[turn];
-        REQUIRE(!file.has_failed && text_share_read(&file) <= 1);
+        REQUIRE(!file.has_failed && source_share_read(file.source) <= 1);
         check_values(last);
         if (last->atoms <= MOST_PAIRED_ATOMS)
             check_pairs(last);

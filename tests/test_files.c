@@ -1,0 +1,176 @@
+/* The command's files, in the encodings and spellings in which users save them. */
+#include "tests/support/command.h"
+
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+#include <zlib.h>
+
+#define MARK "\ufeff"
+#define SPACE "\u00a0"
+#define MINUS "\u2212"
+#define EVAL "bin/coulomb eval in.xyz -o - --tolerance 1e-9"
+
+enum { MOST_BYTES = 1 << 16 };
+
+typedef struct saving {
+    const char *encoding, *mark, *line_end;
+    bool is_gzipped;
+    size_t lost_bytes;
+} saving;
+
+static void save(const char *path, const char *text, const saving *how) {
+    static char lines[MOST_BYTES], bytes[MOST_BYTES];
+    char *end = stpcpy(lines, how->mark), *from = lines, *to = bytes;
+    for (; *text; text++)
+        end = *text == '\n' ? stpcpy(end, how->line_end) : mempcpy(end, text, 1);
+    size_t left = (size_t)(end - lines), room = sizeof bytes;
+    iconv_t encoder = iconv_open(how->encoding, "UTF-8");
+    assert_int_equal(iconv(encoder, &from, &left, &to, &room), 0);
+    iconv_close(encoder);
+    gzFile file = gzopen(path, how->is_gzipped ? "w" : "wT");
+    assert_true(gzfwrite(bytes, (size_t)(to - bytes) - how->lost_bytes, 1, file) == 1);
+    assert_int_equal(gzclose(file), Z_OK);
+}
+
+TEST(every_reader_takes_every_encoding_and_line_end) {
+    const saving ways[] = {
+        {"UTF-8", MARK, "\r\n", false, 0},    {"UTF-8", "", "\r", true, 0},
+        {"LATIN1", "", "\n", false, 1},       {"LATIN1", "", "\r\r\n", false, 0},
+        {"UTF-16LE", MARK, "\r\n", false, 0}, {"UTF-16BE", MARK, "\n", false, 2},
+        {"UTF-16LE", MARK, " \t\r", true, 0},
+    };
+    const coulomb_options *with_vdw = OPTIONS(.vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 2.4);
+    for (const saving *how = ways; how < ways + sizeof ways / sizeof *ways; how++) {
+        name_case("way %td", how - ways);
+        make_clean_sample();
+        save("in.xyz",
+             "REMARK Ångström\nCRYST1 5 5 5 90 90 90\nATOM 1 NA NA 1 0 0 0 0.5 2\n"
+             "ATOM 2 CL CL 2 1 2 0.5 -0.5 2\n",
+             how);
+        assert_int_equal(run(EVAL), 0);
+        assert_energy(read_file("out"));
+
+        sample_list(&ions, 0, 1, 0.25);
+        ions.vdw_scales[0] = 0.5;
+        memcpy(ions.sigmas, (double[]){2, 2}, 2 * sizeof(double));
+        memcpy(ions.epsilons, (double[]){0.1, 0.1}, 2 * sizeof(double));
+        save("in.xyz", "2\n" CELL COLUMNS ":type:I:1 unit=Å\nNa 0 0 0 0.5 0\nCl 1 2 0.5 -0.5 0\n",
+             how);
+        save("pairs", "# Ångström\n0 1 0.25 0.5\n", how);
+        save("types", "0 0 2 0.1 # Å\n", how);
+        assert_int_equal(
+            run(EVAL " --pairs pairs --type-table types --vdw cutoff --vdw-cutoff 2.4"), 0);
+        assert_energy_with(with_vdw, read_file("out"));
+        assert_null(strchr(read_file("out"), '\xc5'));
+    }
+}
+
+/* The reader takes 4096 bytes at a time. */
+TEST(a_character_or_line_end_may_straddle_two_reads) {
+    static char text[MOST_BYTES];
+    make_clean_sample();
+    for (int padding = 2040; padding < 2048; padding++) {
+        snprintf(text, sizeof text, "2%*s\n\U0001F9C2 " CELL COLUMNS "\n" ATOMS, padding, "");
+        save("in.xyz", text, &(saving){"UTF-16LE", MARK, "\r\n", false, 0});
+        assert_int_equal(run(EVAL), 0);
+        assert_energy(read_file("out"));
+    }
+}
+
+TEST(typeset_spaces_signs_and_quotes_are_plain_ones) {
+    const char *files[] = {
+        ("2" SPACE "\nLattice=\u201c5 0 0 0" SPACE "5 0 0 0 5\u201d pbc=\u2018T T T\u2019 " COLUMNS
+         "\nNa" SPACE "0\u20090 0 5e" MINUS "1\n" SPACE "\nCl 1 2 0.5 \u20130.5\u200b\n"),
+        ("2\n" CELL COLUMNS " note=\"a \u201cb\u201d Lattice=c\"\n" ATOMS),
+        ("CRYST1 5 5 5 90 90 90\nATOM 1 NA NA 1 0 0 0 0.5 2\nATOM" SPACE "2 CL CL 2 1 2 0.5" MINUS
+         "0.5 2\n"),
+    };
+    make_clean_sample();
+    for (size_t f = 0; f < sizeof files / sizeof *files; f++) {
+        write_file("in.xyz", files[f]);
+        assert_int_equal(run(EVAL), 0);
+        assert_energy(read_file("out"));
+        assert_null(strstr(read_file("out"), MINUS));
+    }
+}
+
+TEST(a_table_may_come_from_a_spreadsheet_or_a_pipe) {
+    const char *tables[] = {"0,1,0.25,0", "0, 1, 0.25, 0 # a, b; c", "0;1;0.25;0;;\n;;;;;\n",
+                            "I,J,coulomb_scale,lj_scale\n\"0\",\"1\",\"0.25\",\"0\"\n"};
+    make_clean_sample();
+    sample_list(&ions, 0, 1, 0.25);
+    write_file("in.xyz", CLEAN);
+    input_stream = "pairs";
+    for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
+        write_file("pairs", tables[t]);
+        assert_int_equal(run(EVAL " --pairs -"), 0);
+        assert_energy(read_file("out"));
+    }
+    input_stream = "in.xyz";
+    assert_int_equal(run("bin/coulomb eval - --pairs -"), 2);
+    write_file("pairs", "");
+    assert_int_equal(run("bin/coulomb eval - --pairs pairs"), 0);
+    assert_contains(read_file("err"), "lists no pair");
+    input_stream = NULL;
+}
+
+TEST(an_ambiguous_table_is_refused) {
+    const char *cases[][2] = {
+        {"0 1 0,5 0,25", "with a point"},
+        {"0;1;0,5;0,25", "with a point"},
+        {"0,1,\"0,5\",\"0,25\"", "finite number"},
+        {"0,1,,0.5,1", "a column is empty"},
+        {"i j lj_scale coulomb_scale", "starts with #"},
+    };
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        write_file("pairs", cases[c][0]);
+        assert_refused(CLEAN, "--pairs pairs", cases[c][1]);
+    }
+}
+
+TEST(text_that_cannot_be_decoded_is_refused_by_cause) {
+    save("in.xyz", CLEAN, &(saving){"UTF-16LE", "", "\n", false, 0});
+    assert_refused(NULL, "", "without a byte-order mark");
+    save("in.xyz", CLEAN, &(saving){"UTF-32LE", MARK, "\n", false, 0});
+    assert_refused(NULL, "", "UTF-32");
+    save("in.xyz", CLEAN, &(saving){"UTF-16LE", MARK, "\n", false, 1});
+    assert_refused(NULL, "", "truncated");
+    assert_refused("\xff\xfe\x01\xdc\x01\xdc", "", "starts as UTF-16");
+    save("in.xyz", CLEAN, &(saving){"UTF-8", "", "\n", true, 0});
+    assert_int_equal(truncate("in.xyz", 50), 0);
+    assert_refused(NULL, "", "truncated");
+    assert_refused("1\n" COLUMNS "\nNa 0\xa0+0 0 1\n", "", "not UTF-8");
+    assert_refused("0\nLattice=\"5,5 0 0 0 5,5 0 0 0 5,5\"\n", "", "with a point");
+}
+
+static const char *frame_with_columns(int columns) {
+    static char text[MOST_BYTES];
+    char *end = stpcpy(text, "1\nProperties=pos:R:3:charge:R:1");
+    for (int c = 2; c < columns; c++)
+        end += sprintf(end, ":c%d:I:1", c);
+    end = stpcpy(end, "\n0 0 0 1");
+    for (int c = 2; c < columns; c++)
+        end = stpcpy(end, " 7");
+    return text;
+}
+
+TEST(the_widest_frame_can_be_read_again) {
+    write_file("in.xyz", frame_with_columns(253));
+    assert_int_equal(run("bin/coulomb eval in.xyz -o in.xyz"), 0);
+    assert_int_equal(run("bin/coulomb eval in.xyz -o in.xyz"), 0);
+    assert_refused(frame_with_columns(254), "", "limit of 256 columns");
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_reader_takes_every_encoding_and_line_end),
+        cmocka_unit_test(a_character_or_line_end_may_straddle_two_reads),
+        cmocka_unit_test(typeset_spaces_signs_and_quotes_are_plain_ones),
+        cmocka_unit_test(a_table_may_come_from_a_spreadsheet_or_a_pipe),
+        cmocka_unit_test(an_ambiguous_table_is_refused),
+        cmocka_unit_test(text_that_cannot_be_decoded_is_refused_by_cause),
+        cmocka_unit_test(the_widest_frame_can_be_read_again),
+    };
+    return RUN_SUITE(tests);
+}
