@@ -1,0 +1,216 @@
+#include "kspace_coulombd.h"
+
+#include "pair_list.h"
+#include "refusals.h"
+
+#include <cmath>
+#include <lammps/domain.h>
+#include <lammps/pair.h>
+#include <lammps/update.h>
+
+namespace coulombd {
+namespace {
+
+constexpr int not_given = -1;
+enum { IDLE = 0, MINIMIZING = 2 }; /* of update->whichflag */
+enum { SLAB_NO_Z_FORCE = 2 };      /* of slabflag */
+
+} // namespace
+
+KSpaceCoulombd::KSpaceCoulombd(LAMMPS *lmp) : KSpace(lmp), no_neighbours(lmp) {
+    ewaldflag = 1;
+    scale = 1;
+    g_ewald = 0;
+    order = differentiation_flag = not_given;
+}
+
+/* ---- The script's settings ---- */
+
+void KSpaceCoulombd::settings(int count, char **words) {
+    if (count % 2 == 0)
+        refuse(lmp, "expected a tolerance, and then keywords with one value each");
+    if (coulomb_set_option(&asked, "tolerance", words[0]))
+        refuse(lmp, coulomb_last_error());
+    if (!(asked.tolerance > 0 && asked.tolerance < 1))
+        refuse(lmp, fmt::format("the tolerance must lie between 0 and 1, not be {}", words[0]));
+    accuracy_relative = asked.tolerance;
+    for (int i = 1; i < count; i += 2)
+        set_keyword(words[i], words[i + 1]);
+}
+
+void KSpaceCoulombd::set_keyword(const std::string &keyword, const std::string &value) {
+    if (keyword == "pairs") {
+        if (value != "yes" && value != "no")
+            refuse(lmp, "pairs must be yes or no, not " + value);
+        with_pairs = value == "yes";
+    } else if (keyword == "server") {
+        endpoint = value;
+    } else if (keyword == "backend") {
+        for (backend = 0; const char *name = coulomb_value_name("backend", backend); backend++)
+            if (value == name)
+                return;
+        refuse(lmp, "backend must be auto, cuda or cpu, not " + value);
+    } else if (keyword == "method" || keyword == "precision") {
+        if (coulomb_set_option(&asked, keyword.c_str(), value.c_str()))
+            refuse(lmp, coulomb_last_error());
+        if (asked.method == COULOMB_METHOD_CUTOFF || asked.method == COULOMB_METHOD_REACTION_FIELD)
+            refuse(lmp, "method " + value + " has no long-range part");
+    } else {
+        refuse(lmp, "unknown keyword " + keyword +
+                        "; there are pairs, server, backend, method and precision");
+    }
+}
+
+void KSpaceCoulombd::check_modifiers() const {
+    if (accuracy_absolute >= 0)
+        refuse(lmp, "kspace_modify force is not supported: the tolerance is relative");
+    if (kewaldflag)
+        refuse(lmp, "kspace_modify kmax/ewald is not supported");
+    if (wireflag)
+        refuse(lmp, "kspace_modify wire is not supported");
+    if (slabflag == SLAB_NO_Z_FORCE)
+        refuse(lmp, "kspace_modify slab nozforce is not supported");
+    if (slabflag && boundary() != COULOMB_BOUNDARY_SLAB_C)
+        refuse(lmp, "kspace_modify slab needs boundary p p f");
+}
+
+int32_t KSpaceCoulombd::boundary() const {
+    const int *periodic = domain->periodicity;
+    if (periodic[0] + periodic[1] + periodic[2] == 1)
+        refuse(lmp, "a boundary that is periodic in one direction only is not supported");
+    return (periodic[0] ? 0 : COULOMB_BOUNDARY_SLAB_A) |
+           (periodic[1] ? 0 : COULOMB_BOUNDARY_SLAB_B) |
+           (periodic[2] ? 0 : COULOMB_BOUNDARY_SLAB_C);
+}
+
+double KSpaceCoulombd::pair_cutoff() const {
+    int dimension = 0;
+    return *static_cast<double *>(force->pair->extract("cut_coul", dimension));
+}
+
+Recipe KSpaceCoulombd::recipe() const {
+    Recipe made = {asked, force->qqrd2e, boundary(), std::nullopt};
+    coulomb_options &options = made.options;
+    if (with_pairs) {
+        made.pairs = LennardJones::read(lmp);
+    } else {
+        options.terms = COULOMB_TERM_MESH | COULOMB_TERM_SELF;
+        options.cutoff = pair_cutoff();
+    }
+    if (gewaldflag)
+        options.alpha = g_ewald;
+    if (gridflag) {
+        options.grid[0] = nx_pppm;
+        options.grid[1] = ny_pppm;
+        options.grid[2] = nz_pppm;
+    }
+    if (order != not_given)
+        options.order = order;
+    if (differentiation_flag != not_given)
+        options.differentiation =
+            differentiation_flag ? COULOMB_DIFFERENTIATION_ANALYTIC : COULOMB_DIFFERENTIATION_IK;
+    return made;
+}
+
+/* ---- The system ---- */
+
+void KSpaceCoulombd::init() {
+    check_script(lmp);
+    check_modifiers();
+    boundary();
+    two_charge();
+    accuracy = accuracy_relative * two_charge_force;
+    may_be_outdated = true;
+    if (with_pairs) {
+        check_script_without_pair_list(lmp);
+        PairListRemover::install(lmp);
+    }
+    /* The pair style reads g_ewald next. Commands such as write_data and delete_atoms come here
+     * too, and need no daemon; with `pairs yes`, the system must wait for the pair style's mixing.
+     */
+    if (!with_pairs && update->whichflag != IDLE && atom->natoms > 0)
+        update_system(true);
+    else if (g_ewald == 0)
+        g_ewald = std::sqrt(-std::log(asked.tolerance)) / pair_cutoff();
+}
+
+/* Keeps the system if it would be made alike, so that a short run costs no planning. */
+void KSpaceCoulombd::update_system(bool alpha_is_free) {
+    Recipe wanted = recipe();
+    if (!with_pairs && !alpha_is_free)
+        wanted.options.alpha = g_ewald;
+    Census census(lmp);
+    may_be_outdated = false;
+    /* A minimisation may start with close contacts, whose forces would loosen the plan for good. */
+    const bool minimizing = update->whichflag == MINIMIZING;
+    if (system && minimizing == made_for_minimizing && system->is_made_of(wanted, census))
+        return;
+    made_for_minimizing = minimizing;
+    system.reset();
+    if (census.ids.empty())
+        return;
+    if (!connection)
+        connection.emplace(lmp, endpoint, backend);
+    system.emplace(lmp, *connection, std::move(wanted), std::move(census));
+    system->log_plan();
+    if (!with_pairs)
+        g_ewald = broadcast(lmp, system->plan().alpha);
+}
+
+/* ---- Steps ---- */
+
+void KSpaceCoulombd::check_requests() const {
+    if (vflag_atom)
+        refuse(lmp, "per-atom stress, as for compute stress/atom, is not supported");
+    if (!with_pairs)
+        return;
+    if (force->pair->list != &no_neighbours)
+        refuse(lmp, "the first run with `pairs yes` cannot have `pre no`");
+    if (eflag_atom)
+        refuse(lmp, "per-atom energy, as for compute pe/atom, is not supported with `pairs yes`");
+    if (scale != 1)
+        refuse(lmp, "fix adapt kspace is not supported with `pairs yes`");
+    check_no_exclusions(lmp);
+}
+
+void KSpaceCoulombd::compute(int eflag, int vflag) {
+    ev_init(eflag, vflag);
+    check_requests();
+    if (may_be_outdated || !system)
+        update_system(false);
+    const auto step = [this] {
+        return !system || system->step(eflag_global || vflag_global, eflag_atom);
+    };
+    if (!step()) {
+        update_system(false);
+        if (!step())
+            refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
+    }
+    if (system)
+        add_results();
+}
+
+void KSpaceCoulombd::add_results() {
+    const double *forces = system->forces();
+    for (int i = 0; i < atom->nlocal; i++)
+        for (int axis = 0; axis < 3; axis++)
+            atom->f[i][axis] += scale * forces[3 * i + axis];
+    for (int i = 0; eflag_atom && i < atom->nlocal; i++)
+        eatom[i] += scale * atom->q[i] * system->potentials()[i] / 2;
+
+    /* LAMMPS takes a kspace style's totals from any rank, and sums a pair style's over all. */
+    const coulomb_result &result = system->result();
+    if (eflag_global)
+        energy = scale * (result.energy_mesh + result.energy_self + result.energy_background);
+    if (eflag_global && with_pairs && comm->me == 0) {
+        force->pair->eng_coul += result.energy_pairs + result.energy_listed;
+        force->pair->eng_vdwl += result.energy_vdw_pairs;
+    }
+    constexpr int xx_yy_zz_xy_xz_yz[] = {0, 4, 8, 1, 2, 5};
+    for (int k = 0; vflag_global && k < 6; k++)
+        virial[k] = scale * result.virial[xx_yy_zz_xy_xz_yz[k]];
+    if (with_pairs)
+        add_special_lennard_jones(lmp, eflag_global, vflag_global);
+}
+
+} // namespace coulombd

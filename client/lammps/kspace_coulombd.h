@@ -1,0 +1,52 @@
+/* kspace_style coulombd TOLERANCE [KEYWORD VALUE]... */
+#ifndef COULOMB_LAMMPS_KSPACE_COULOMBD_H
+#define COULOMB_LAMMPS_KSPACE_COULOMBD_H
+
+#include "shared_system.h"
+
+#include <lammps/kspace.h>
+#include <lammps/neigh_list.h>
+
+namespace coulombd {
+
+class KSpaceCoulombd : public LAMMPS_NS::KSpace {
+  public:
+    explicit KSpaceCoulombd(LAMMPS *lmp);
+
+    void settings(int count, char **words) override;
+    void init() override;
+    void setup() override {} /* each step sends the cell */
+    void compute(int eflag, int vflag) override;
+
+    bool takes_pairs() const {
+        return with_pairs;
+    }
+    LAMMPS_NS::NeighList *empty_list() {
+        return &no_neighbours;
+    }
+
+  private:
+    coulomb_options asked = COULOMB_INIT(coulomb_options);
+    std::string endpoint;
+    int32_t backend = COULOMB_BACKEND_AUTO;
+    bool with_pairs = false;
+
+    LAMMPS_NS::NeighList no_neighbours;
+    std::optional<Connection> connection;
+    std::optional<SharedSystem> system;
+    bool made_for_minimizing = false;
+    bool may_be_outdated = true; /* commands have run since the system was made */
+
+    void set_keyword(const std::string &keyword, const std::string &value);
+    void check_modifiers() const;
+    void check_requests() const;
+    int32_t boundary() const;
+    double pair_cutoff() const;
+    Recipe recipe() const;
+    void update_system(bool alpha_is_free);
+    void add_results();
+};
+
+} // namespace coulombd
+
+#endif

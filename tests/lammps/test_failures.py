@@ -1,0 +1,89 @@
+"""What is refused by name, and how daemons are found and lost."""
+
+import re
+from pathlib import Path
+
+import chains
+import pytest
+from chains import Units
+from host import MODES, Daemon, rms
+
+PREAMBLE = chains.preamble(Units())
+FILES = {"chains": chains.data_file(Units())}
+LONG = "kspace_style coulombd 1e-4\n"
+WHOLE = "kspace_style coulombd 1e-4 pairs yes\n"
+
+REFUSALS = [
+    ("kspace_style coulombd", "expected a tolerance"),
+    ("kspace_style coulombd 0", "tolerance"),
+    ("kspace_style coulombd 1e-14", "tolerance"),
+    ("kspace_style coulombd 1e-4 pair yes", "unknown keyword pair"),
+    ("kspace_style coulombd 1e-4 pairs maybe", "maybe"),
+    ("kspace_style coulombd 1e-4 backend abacus", "abacus"),
+    ("kspace_style coulombd 1e-4 method cutoff", "method cutoff"),
+    (LONG + "kspace_modify force 0.01", "kspace_modify force"),
+    (LONG + "kspace_modify slab 3", "kspace_modify slab needs"),
+    (LONG + "change_box all boundary p p f\nkspace_modify slab nozforce", "nozforce"),
+    (LONG + "change_box all boundary p f f", "periodic in one direction"),
+    (LONG + "pair_style lj/cut 6\npair_coeff * * 1 1", "pair_style lj/cut has no Ewald"),
+    (LONG + "pair_style tip4p/long 1 2 1 1 0.1 6\npair_coeff * *", "TIP4P"),
+    (LONG + "pair_style lj/long/coul/long long long 6\npair_coeff * * 1 1", "dispersion"),
+    (LONG + "compute s all stress/atom NULL\ndump d all custom 1 d c_s[1]", "stress/atom"),
+    (WHOLE + "compute e all pe/atom\ndump d all custom 1 d c_e", "pe/atom"),
+    (WHOLE + "pair_style coul/long 6\npair_coeff * *", "not coul/long"),
+    (WHOLE + "pair_coeff 2 3 0.1 2 5", "pair_coeff 2 3 has 5"),
+    (WHOLE + "neigh_modify exclude molecule/intra all", "neigh_modify exclude"),
+    (WHOLE + "run_style respa 2 2", "run_style respa"),
+    (WHOLE + "pair_modify compute no", "pair_modify compute no"),
+    (WHOLE + "kspace_modify compute no", "kspace_modify compute no"),
+    (WHOLE + "compute t all pe/tally all", "compute pe/tally"),
+]
+
+
+def assert_refused(outcome, cause):
+    assert outcome.status != 0
+    assert re.search(f"ERROR.*kspace_style coulombd: .*{cause}", outcome.log), outcome.log[-2000:]
+
+
+@pytest.mark.parametrize("lines, cause", REFUSALS, ids=[cause for _, cause in REFUSALS])
+def test_refusals(lammps, lines, cause):
+    assert_refused(lammps.attempt(f"{PREAMBLE}{lines}\nrun 0", files=FILES), cause)
+
+
+def test_two_dimensions(lammps):
+    script = f"""
+        dimension 2
+        atom_style charge
+        region box block 0 9 0 9 -1 1
+        create_box 1 box
+        mass 1 1
+        {LONG}run 0
+    """
+    assert_refused(lammps.attempt(script), "dimension 2")
+
+
+def test_fault_in_one_ranks_atoms_stops_all(lammps):
+    script = f"""{PREAMBLE}{WHOLE}
+        set atom 2 x 1 y 1 z 1
+        run 0
+        set atom 9 x 1 y 1 z 1
+        run 0
+    """
+    assert_refused(lammps.attempt(script, 2, FILES), "atoms 0 and 5")
+
+
+def test_missing_daemon_stops_all(lammps, tmp_path):
+    script = f"{PREAMBLE}kspace_style coulombd 1e-4 server unix:/dev/null/none\nrun 0"
+    assert_refused(lammps.attempt(script, 2, FILES), "/dev/null/none")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_private_daemon_serves_all_ranks(lammps, backend, mode):
+    style = f"kspace_style coulombd 1e-5 backend {backend} {MODES[mode]}\n"
+    script = f"{PREAMBLE}{style}run 0\nMEASURE\n{style}run 0\nMEASURE"
+    before = set(Path("/tmp").glob("coulombd-lammps-*"))
+    private = lammps.run(script, 2, FILES, environment={})
+    assert f"at private, back end {backend}" in private.log
+    assert set(Path("/tmp").glob("coulombd-lammps-*")) <= before
+    for ours, shared in zip(private.states, lammps.run(script, 1, FILES).states, strict=True):
+        assert rms(ours.forces - shared.forces) <= 1e-5 * rms(shared.forces)
