@@ -105,6 +105,7 @@ uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) 
     mapped->header->sequence = inputs->sequence;
     return (inputs->positions ? REGION_NEW_POSITIONS : 0) |
            (inputs->charges ? REGION_NEW_CHARGES : 0) | (inputs->charges_b ? for_state_b : 0) |
+           (inputs->cell && mapped->shape.is_patch ? REGION_PATCH_CELL : 0) |
            (inputs->wants_potentials ? REGION_POTENTIALS : 0);
 }
 

@@ -17,8 +17,9 @@ enum {
     REGION_NEW_CHARGES = 1 << 17,
     REGION_POTENTIALS = 1 << 18,
     REGION_NARROW_FORCES = 1 << 19, /* see narrow_unit */
-    REGION_PATCH_CHARGES_B =
-        1 << 20, /* in a patch, REGION_NEW_CHARGES is the first state's alone */
+    /* What a patch brings. Its REGION_NEW_CHARGES is for the first state alone. */
+    REGION_PATCH_CHARGES_B = 1 << 20,
+    REGION_PATCH_CELL = 1 << 21,
 };
 
 /* Each writer has cache lines of its own. The public structs have room to grow in place. */

@@ -15,7 +15,8 @@ enum { SLICE_ATOMS = 2048 };
 
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |
-                  REGION_NEW_CHARGES | REGION_PATCH_CHARGES_B | REGION_POTENTIALS,
+                  REGION_NEW_CHARGES | REGION_PATCH_CHARGES_B | REGION_PATCH_CELL |
+                  REGION_POTENTIALS,
 };
 
 team *team_create(uint32_t members, region_shape patch_shape, double patience) {
@@ -148,12 +149,10 @@ static patch *next_slice(const team *self, uint32_t *atoms) {
 }
 
 static coulomb_status check_agreement(const seat *place, const seat *first, fault *why) {
-    bool is_given = false, is_same = true;
-    for (int i = 0; i < 9; i++) {
-        is_given |= place->cell[i] != 0;
+    bool is_same = true;
+    for (int i = 0; i < 9 && (place->brought.flags & REGION_PATCH_CELL); i++)
         is_same &= place->cell[i] == first->cell[i];
-    }
-    if (place == first || ((is_same || !is_given) && place->lambda == first->lambda))
+    if (place == first || (is_same && place->lambda == first->lambda))
         return COULOMB_OK;
     return FAIL(why, COULOMB_E_INVALID, "member %u gives another %s than member 0", place->member,
                 place->lambda == first->lambda ? "cell" : "lambda");
@@ -219,8 +218,7 @@ static bool collect(team *self, double *deadline) {
     return moved || part || are_all_here || status != COULOMB_OK;
 }
 
-/* All are answered at once, so that a daemon that dies now is unlikely to leave them a step apart.
- */
+/* All are answered at once, so that a daemon's death is unlikely to leave them a step apart. */
 static void hand_out(team *self) {
     uint32_t atoms = 0;
     patch *part = next_slice(self, &atoms);

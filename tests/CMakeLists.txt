@@ -3,7 +3,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
   support/direct_open.c support/direct_real.c support/pile.c support/raw_peer.c support/sample.c
-  support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c)
+  support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c
+  support/patches.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -30,7 +31,7 @@ add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
-    methods boundaries states probes charges own_arrays recovery isolation)
+    methods boundaries states probes charges own_arrays recovery isolation members lost_members)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)
@@ -57,7 +58,7 @@ target_link_libraries(test_files PRIVATE z)
 
 # These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
 foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq
-    soak-cuda-local)
+    lost_members-cuda-local lost_members-cuda-zeromq soak-cuda-local)
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 

@@ -28,7 +28,7 @@ static coulomb_status send_message(coulomb_system *system, double deadline, faul
                        .potentials = step->potentials != NULL,
                        .lambda = step->lambda,
                        .probe_count = step->probe_count};
-    if (step->cell || system->owes_inputs)
+    if (step->cell || (system->owes_inputs && system->member == 0))
         request.array[ARRAY_CELL] = span_of(memory->header->cell, sizeof memory->header->cell);
     if (step->positions || sends_all)
         request.array[ARRAY_POSITIONS] = span_of(memory->positions, 3 * column);

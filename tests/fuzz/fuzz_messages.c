@@ -90,8 +90,9 @@ static void take_create(const message *request) {
 
 static void take_step(const message *request, region_shape shape) {
     const region_inputs inputs = message_inputs(request);
+    const region_shape brought = region_step_shape(&(region){.shape = shape}, inputs.atoms);
     if (PASSES(validate_step(&inputs, &shape, &why)) &&
-        PASSES(validate_array_sizes(request, &shape, request->probe_count, &why)))
+        PASSES(validate_array_sizes(request, &brought, request->probe_count, &why)))
         store(shape, &inputs);
 }
 
@@ -122,6 +123,7 @@ static void take_request(const message *request) {
     if (request->type == MESSAGE_STEP) {
         take_step(request, (region_shape){.atoms = 2, .max_probes = 2, .has_state_b = true});
         take_step(request, (region_shape){.atoms = 4, .array_type = COULOMB_FLOAT32});
+        take_step(request, (region_shape){.atoms = 3, .has_state_b = true, .is_patch = true});
     }
 }
 

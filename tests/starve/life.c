@@ -284,6 +284,29 @@ static void check_batch_and_retry(bool has_succeeded) {
 const starved_call batching_twice = {"batch and retry", be_connected, evaluate_batch,
                                      .check = check_batch_and_retry};
 
+static coulomb_system *members[2];
+
+static coulomb_status create_and_join(void) {
+    coulomb_description description = sample_description(&first.system);
+    description.members = 2;
+    uint64_t token = 0;
+    coulomb_status status = coulomb_create(connection, &description, &options, &members[0]);
+    if (status == COULOMB_OK)
+        status = coulomb_get_token(members[0], &token);
+    return status == COULOMB_OK ? coulomb_join(connection, token, 1, &members[1]) : status;
+}
+
+static void check_joined(bool has_succeeded) {
+    assert_true(has_succeeded == (members[1] != NULL));
+    for (int m = 0; m < 2; m++) {
+        coulomb_destroy(members[m]);
+        members[m] = NULL;
+    }
+    check_aftermath();
+}
+
+const starved_call joining = {"join", be_connected, create_and_join, .check = check_joined};
+
 static void check_destroyed(bool has_succeeded) {
     (void)has_succeeded;
     check_aftermath();

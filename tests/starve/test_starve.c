@@ -103,6 +103,11 @@ TEST(a_report_is_whole_or_refused) {
 }
 
 /* A cutoff leaves the daemon little to plan. */
+TEST(members_leak_nothing) {
+    make_molecules(8);
+    STARVE(OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9), &joining);
+}
+
 TEST(a_client_that_recovers_leaks_nothing) {
     make_molecules(8);
     starve(0, OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 0.9),
@@ -117,6 +122,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(fixed_parameters_leak_nothing),
         cmocka_unit_test(connections_and_batches_leak_nothing),
         cmocka_unit_test(a_report_is_whole_or_refused),
+        cmocka_unit_test(members_leak_nothing),
         cmocka_unit_test(a_client_that_recovers_leaks_nothing),
     };
     return RUN_SUITE(tests);
