@@ -36,6 +36,12 @@ file(READ ${about} about)
 string(REGEX MATCH "Version: ([0-9]+)\\.([0-9]+)\\.([0-9]+)" release "${about}")
 math(EXPR release "${CMAKE_MATCH_1} * 10000 + ${CMAKE_MATCH_2} * 100 + ${CMAKE_MATCH_3}")
 string(REGEX MATCH "LAMMPS_(SMALL|BIG)BIG" sizes "${about}")
+# A LAMMPS that merely happens to be there must not break the rest of the build.
+if(NOT alone AND NOT COULOMB_LAMMPS AND NOT release EQUAL 20250722)
+  message(STATUS "Leaving out the LAMMPS plugin: release ${release} is untested; "
+                 "set COULOMB_LAMMPS=${lammps} to try it")
+  return()
+endif()
 message(STATUS "Building the LAMMPS plugin for release ${release}, from ${lammps}")
 
 enable_language(CXX)

@@ -41,8 +41,7 @@ bool layout_matches(LAMMPS *lmp) {
 extern "C" __attribute__((visibility("default"))) void lammpsplugin_init(void *host, void *library,
                                                                          void *registrar) {
     auto *lmp = static_cast<LAMMPS *>(host);
-    /* LAMMPS would load a plugin from other headers with a mere notice, and then compute rubbish.
-     */
+    /* LAMMPS loads a plugin from other headers with a mere notice, and then computes rubbish. */
     if (lammps_version(lmp) != HEADERS_RELEASE || !layout_matches(lmp)) {
         const std::string complaint =
             "The coulombd plugin was built for another LAMMPS, of release " +

@@ -47,7 +47,7 @@ def preamble(units, boundary="p p p", pair_style=None):
         pair_style {pair_style}
         pair_modify table 0
         bond_style harmonic
-        read_data chains extra/bond/per/atom 2 extra/special/per/atom 20
+        read_data chains extra/angle/types 1 extra/bond/per/atom 2 extra/special/per/atom 20
         mass * 12
         bond_coeff 1 {30 * energy / length**2} {1.45 * length}
         pair_coeff 1 1 {0.10 * energy} {2.6 * length}

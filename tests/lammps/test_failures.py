@@ -6,7 +6,7 @@ from pathlib import Path
 import chains
 import pytest
 from chains import Units
-from host import MODES, Daemon, rms
+from host import MODES, rms
 
 PREAMBLE = chains.preamble(Units())
 FILES = {"chains": chains.data_file(Units())}
@@ -72,7 +72,7 @@ def test_fault_in_one_ranks_atoms_stops_all(lammps):
     assert_refused(lammps.attempt(script, 2, FILES), "atoms 0 and 5")
 
 
-def test_missing_daemon_stops_all(lammps, tmp_path):
+def test_missing_daemon_stops_all(lammps):
     script = f"{PREAMBLE}kspace_style coulombd 1e-4 server unix:/dev/null/none\nrun 0"
     assert_refused(lammps.attempt(script, 2, FILES), "/dev/null/none")
 

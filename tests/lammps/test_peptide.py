@@ -75,4 +75,4 @@ def test_matches_ewald(request, run_example, reference, coulomb_force, mode, ran
         limits |= {"last positions": 2e-3, "last volume": 1e-5, "last energy": 1e-4}
     print(f"\n{mode} on {ranks}:", ", ".join(f"{k} {v:.1e}" for k, v in errors.items()))
     assert not {name: error for name, error in errors.items() if not error <= limits[name]}
-    assert ("0 neighbor lists" in outcome.log) == (mode == "whole")
+    assert ("Total # of neighbors = 0" in outcome.log) == (mode == "whole")

@@ -15,7 +15,8 @@ REAL = Units()
 def compare(lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, **options):
     """The script says KSPACE for the style. Returns our outcomes."""
     options.setdefault("files", {"chains": chains.data_file(REAL)})
-    reference = lammps.run(script.replace("KSPACE", "kspace_style ewald 1e-9"), **options).states
+    ewald = script.replace("KSPACE", "kspace_style ewald 1e-9")
+    reference = lammps.run(ewald, ranks, **options).states
     assert len(reference) == script.count("MEASURE")
     outcomes = []
     for mode in modes:
