@@ -65,5 +65,8 @@ endforeach()
 # The longest start first, so that the others fill in beside them.
 set_tests_properties(lists-cpu-local lists-cpu-zeromq PROPERTIES COST 1000)
 
+# Their tests compile the kept clients. This only shows them to the linter.
+add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c)
+
 add_subdirectory(starve)
 add_subdirectory(fuzz)

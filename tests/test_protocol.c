@@ -142,9 +142,13 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, cell), 8);
     assert_int_equal(offsetof(region_header, lambda), 80);
     assert_int_equal(offsetof(region_header, probe_count), 88);
+    assert_int_equal(offsetof(region_header, patch_atoms), 92);
+    assert_int_equal(offsetof(region_header, sequence), 96);
     assert_int_equal(offsetof(region_header, client_asleep), 128);
     assert_int_equal(offsetof(region_header, daemon_asleep), 256);
     assert_int_equal(offsetof(region_header, succeeded), 384);
+    assert_int_equal(offsetof(region_header, finished), 388);
+    assert_int_equal(offsetof(region_header, status), 392);
     assert_int_equal(offsetof(region_header, notes), 396);
     assert_int_equal(offsetof(region_header, result), 512);
     assert_int_equal(offsetof(region_header, plan), 1024);
@@ -155,6 +159,21 @@ TEST(the_region_is_laid_out_as_documented) {
                      4096 + 2 * (1280 + 512));
     assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true, false}),
                      4096 + 2 * 1280 + 3 * 512 + 2 * 512 + 256);
+
+    const uint32_t flags[] = {REGION_NEW_POSITIONS, REGION_NEW_CHARGES,     REGION_POTENTIALS,
+                              REGION_NARROW_FORCES, REGION_PATCH_CHARGES_B, REGION_PATCH_CELL};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        assert_int_equal(flags[i], 1U << (16 + i));
+
+    region all;
+    assert_int_equal(region_map(-1, (region_shape){1, 1, COULOMB_FLOAT64, true, true}, &all, &why),
+                     COULOMB_OK);
+    const void *arrays[] = {all.positions,    all.charges,          all.forces,
+                            all.potentials,   all.charges_b,        all.probe_positions,
+                            all.probe_fields, all.probe_potentials, all.indices};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+        assert_ptr_equal(arrays[i], (char *)all.header + 4096 + 256 * i);
+    region_unmap(&all);
 }
 
 int main(void) {

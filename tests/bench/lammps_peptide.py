@@ -13,7 +13,10 @@ def script(example: Path, plugin: Path, kspace: str, copies: int, steps: int) ->
     text = (example / "in.peptide").read_text()
     for old, new in [
         (r"kspace_style.*", f"plugin load {plugin}\nkspace_style {kspace}"),
-        (r"read_data.*", f"read_data {example}/data.peptide\nreplicate {copies} {copies} {copies}"),
+        (
+            r"read_data.*",
+            f"read_data {example}/data.peptide\nreplicate {copies} {copies} {copies}",
+        ),
         (r"(?m)^run\s+300", f"run 10\nrun {steps}"),
     ]:
         text = re.sub(old, new, text)
@@ -26,12 +29,18 @@ def measure(text: str, ranks: int) -> tuple[int, float, float]:
         (Path(folder) / "script").write_text(text)
         command = ["mpiexec", "-n", str(ranks), "lmp", "-in", "script", "-nocite"]
         ended = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
         )
     if ended.returncode:
         raise SystemExit(ended.stdout[-2000:])
     last = ended.stdout[ended.stdout.rindex("Loop time of") :]
-    loop = re.match(r"Loop time of (\S+) on \d+ procs for (\d+) steps with (\d+) atoms", last)
+    loop = re.match(
+        r"Loop time of (\S+) on \d+ procs for (\d+) steps with (\d+) atoms", last
+    )
     assert loop
     parts = re.findall(r"(?m)^(?:Pair|Neigh|Kspace) *\|[^|]*\|([^|]*)", last)
     scale = 1e3 / int(loop[2])
@@ -56,7 +65,9 @@ def main() -> None:
     for ranks in map(int, asked.ranks.split(",")):
         alone = None
         for kspace in ("pppm 1e-4", ours, f"{ours} pairs yes"):
-            text = script(asked.peptide.resolve(), plugin, kspace, asked.copies, asked.steps)
+            text = script(
+                asked.peptide.resolve(), plugin, kspace, asked.copies, asked.steps
+            )
             atoms, step, nonbonded = measure(text, ranks)
             alone = alone or step
             figures = f"{step:.2f} | {nonbonded:.2f} | {alone / step:.1f}"

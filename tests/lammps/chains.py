@@ -25,15 +25,27 @@ def data_file(units):
     for chain, corner in enumerate(np.ndindex(2, 4, 4)):
         start = (np.array(corner) + [0.1, 0.4, 0.4]) * EDGE / [2, 4, 4]
         for link, (charge, kind) in enumerate(zip(CHARGES, TYPES)):
-            place = start + [1.2 * link, 0.8 * (link % 2), 0] + random.uniform(-0.15, 0.15, 3)
+            place = (
+                start
+                + [1.2 * link, 0.8 * (link % 2), 0]
+                + random.uniform(-0.15, 0.15, 3)
+            )
             number = 7 * chain + link + 2
             columns = np.append(charge * units.charge, place * units.length)
             atoms.append(f"{number} {chain + 1} {kind} {' '.join(map(str, columns))}")
             if link:
                 bonds.append(f"{len(bonds) + 1} 1 {number - 1} {number}")
     box = [f"0 {EDGE * units.length} {axis}lo {axis}hi" for axis in "xyz"]
-    head = [f"{len(atoms)} atoms", f"{len(bonds)} bonds", "3 atom types", "1 bond types", *box]
-    return "\n".join(["chains", "", *head, "\nAtoms\n", *atoms, "\nBonds\n", *bonds, ""])
+    head = [
+        f"{len(atoms)} atoms",
+        f"{len(bonds)} bonds",
+        "3 atom types",
+        "1 bond types",
+        *box,
+    ]
+    return "\n".join(
+        ["chains", "", *head, "\nAtoms\n", *atoms, "\nBonds\n", *bonds, ""]
+    )
 
 
 def preamble(units, boundary="p p p", pair_style=None):

@@ -18,7 +18,9 @@ def pytest_addoption(parser):
     parser.addoption("--build", default="build", help="the build folder")
     parser.addoption("--backend", default="cpu", choices=("cpu", "cuda"))
     parser.addoption("--peptide", help="LAMMPS's examples/peptide")
-    parser.addoption("--full", action="store_true", help="every trajectory on 1, 2 and 4 ranks")
+    parser.addoption(
+        "--full", action="store_true", help="every trajectory on 1, 2 and 4 ranks"
+    )
 
 
 @pytest.fixture(scope="session")

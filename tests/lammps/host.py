@@ -26,7 +26,13 @@ class NoDaemon(Exception):
 
 class Daemon:
     def __init__(self, build, backend):
-        self.command = [build / "bin/coulombd", "--backend", backend, "--log-level", "error"]
+        self.command = [
+            build / "bin/coulombd",
+            "--backend",
+            backend,
+            "--log-level",
+            "error",
+        ]
 
     def __enter__(self):
         self.folder = tempfile.TemporaryDirectory(prefix="coulomb-lammps.")
@@ -56,7 +62,9 @@ class State:
     """The thermo values and the atoms at a script's line MEASURE."""
 
     thermo: dict
-    atoms: np.ndarray  # by ID: the ID, the unwrapped position, the force and any further columns
+    atoms: (
+        np.ndarray
+    )  # by ID: the ID, the unwrapped position, the force and any further columns
 
     positions = property(lambda self: self.atoms[:, 1:4])
     forces = property(lambda self: self.atoms[:, 4:7])
@@ -102,12 +110,27 @@ class Host:
     def attempt(self, script, ranks=1, files=None, flags=(), environment=None):
         """Runs the script in a new folder with these files, after loading the plugin."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        files = {"script": f"plugin load {self.plugin}\n{expand(script)}\n", **(files or {})}
+        files = {
+            "script": f"plugin load {self.plugin}\n{expand(script)}\n",
+            **(files or {}),
+        }
         for name, text in files.items():
             (folder / name).write_text(text)
-        settings = {"COULOMB_SERVER": self.endpoint} if environment is None else environment
+        settings = (
+            {"COULOMB_SERVER": self.endpoint} if environment is None else environment
+        )
         ended = subprocess.run(
-            ["mpiexec", "-n", str(ranks), "lmp", "-in", "script", "-nocite", "-nonbuf", *flags],
+            [
+                "mpiexec",
+                "-n",
+                str(ranks),
+                "lmp",
+                "-in",
+                "script",
+                "-nocite",
+                "-nonbuf",
+                *flags,
+            ],
             cwd=folder,
             env={**os.environ, "MPIEXEC_TIMEOUT": "600", **settings},
             stdin=subprocess.DEVNULL,

@@ -25,10 +25,19 @@ REFUSALS = [
     (LONG + "kspace_modify slab 3", "kspace_modify slab needs"),
     (LONG + "change_box all boundary p p f\nkspace_modify slab nozforce", "nozforce"),
     (LONG + "change_box all boundary p f f", "periodic in one direction"),
-    (LONG + "pair_style lj/cut 6\npair_coeff * * 1 1", "pair_style lj/cut has no Ewald"),
+    (
+        LONG + "pair_style lj/cut 6\npair_coeff * * 1 1",
+        "pair_style lj/cut has no Ewald",
+    ),
     (LONG + "pair_style tip4p/long 1 2 1 1 0.1 6\npair_coeff * *", "TIP4P"),
-    (LONG + "pair_style lj/long/coul/long long long 6\npair_coeff * * 1 1", "dispersion"),
-    (LONG + "compute s all stress/atom NULL\ndump d all custom 1 d c_s[1]", "stress/atom"),
+    (
+        LONG + "pair_style lj/long/coul/long long long 6\npair_coeff * * 1 1",
+        "dispersion",
+    ),
+    (
+        LONG + "compute s all stress/atom NULL\ndump d all custom 1 d c_s[1]",
+        "stress/atom",
+    ),
     (WHOLE + "compute e all pe/atom\ndump d all custom 1 d c_e", "pe/atom"),
     (WHOLE + "pair_style coul/long 6\npair_coeff * *", "not coul/long"),
     (WHOLE + "pair_coeff 2 3 0.1 2 5", "pair_coeff 2 3 has 5"),
@@ -42,7 +51,9 @@ REFUSALS = [
 
 def assert_refused(outcome, cause):
     assert outcome.status != 0
-    assert re.search(f"ERROR.*kspace_style coulombd: .*{cause}", outcome.log), outcome.log[-2000:]
+    assert re.search(f"ERROR.*kspace_style coulombd: .*{cause}", outcome.log), (
+        outcome.log[-2000:]
+    )
 
 
 @pytest.mark.parametrize("lines, cause", REFUSALS, ids=[cause for _, cause in REFUSALS])
@@ -85,5 +96,7 @@ def test_private_daemon_serves_all_ranks(lammps, backend, mode):
     private = lammps.run(script, 2, FILES, environment={})
     assert f"at private, back end {backend}" in private.log
     assert set(Path("/tmp").glob("coulombd-lammps-*")) <= before
-    for ours, shared in zip(private.states, lammps.run(script, 1, FILES).states, strict=True):
+    for ours, shared in zip(
+        private.states, lammps.run(script, 1, FILES).states, strict=True
+    ):
         assert rms(ours.forces - shared.forces) <= 1e-5 * rms(shared.forces)

@@ -54,7 +54,9 @@ def coulomb_force(run_example):
 @pytest.mark.parametrize("mode", MODES)
 def test_matches_ewald(request, run_example, reference, coulomb_force, mode, ranks):
     follows = request.config.getoption("full") or (mode, ranks) in IN_EVERY_RUN
-    outcome = run_example(f"coulombd {TOLERANCE} {MODES[mode]}", ranks, 100 if follows else 0)
+    outcome = run_example(
+        f"coulombd {TOLERANCE} {MODES[mode]}", ranks, 100 if follows else 0
+    )
     ours, theirs = outcome.states[0], reference[0]
     # A liquid's pressure is a small difference; its Coulomb part is about the energy over 3 V.
     coulomb_pressure = abs(theirs.coulomb) / (3 * theirs.thermo["vol"]) * ATMOSPHERES
@@ -74,5 +76,7 @@ def test_matches_ewald(request, run_example, reference, coulomb_force, mode, ran
         errors["last energy"] = abs(ours.thermo["pe"] / theirs.thermo["pe"] - 1)
         limits |= {"last positions": 2e-3, "last volume": 1e-5, "last energy": 1e-4}
     print(f"\n{mode} on {ranks}:", ", ".join(f"{k} {v:.1e}" for k, v in errors.items()))
-    assert not {name: error for name, error in errors.items() if not error <= limits[name]}
+    assert not {
+        name: error for name, error in errors.items() if not error <= limits[name]
+    }
     assert ("Total # of neighbors = 0" in outcome.log) == (mode == "whole")

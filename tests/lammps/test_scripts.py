@@ -12,7 +12,9 @@ LOOK = "run 0 post no\nMEASURE"
 REAL = Units()
 
 
-def compare(lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, **options):
+def compare(
+    lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, **options
+):
     """The script says KSPACE for the style. Returns our outcomes."""
     options.setdefault("files", {"chains": chains.data_file(REAL)})
     ewald = script.replace("KSPACE", "kspace_style ewald 1e-9")
@@ -22,15 +24,21 @@ def compare(lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, **
     for mode in modes:
         style = f"kspace_style coulombd {TOLERANCE} {MODES[mode]}"
         outcomes.append(lammps.run(script.replace("KSPACE", style), ranks, **options))
-        for number, (ours, theirs) in enumerate(zip(outcomes[-1].states, reference, strict=True)):
+        for number, (ours, theirs) in enumerate(
+            zip(outcomes[-1].states, reference, strict=True)
+        ):
             where = f"{mode}, state {number}"
             energy = abs(theirs.coulomb) + abs(theirs.thermo["evdwl"])
             assert rms(ours.forces - theirs.forces) <= limit * rms(theirs.forces), where
             assert abs(ours.coulomb - theirs.coulomb) <= limit * energy, where
             for key in ("pe", "evdwl"):
-                assert abs(ours.thermo[key] - theirs.thermo[key]) <= limit * energy, where
+                assert abs(ours.thermo[key] - theirs.thermo[key]) <= limit * energy, (
+                    where
+                )
             if pressure:
-                assert rms(ours.pressure - theirs.pressure) <= limit * rms(theirs.pressure), where
+                assert rms(ours.pressure - theirs.pressure) <= limit * rms(
+                    theirs.pressure
+                ), where
     return outcomes
 
 
@@ -39,30 +47,35 @@ def after_each(*changes):
 
 
 def test_commands_between_runs(lammps):
-    script = chains.preamble(REAL) + after_each(
-        "KSPACE",
-        "pair_modify shift yes mix arithmetic",
-        "pair_modify shift no tail yes mix sixthpower",
-        "pair_coeff 2 2 0.3 2.8\npair_coeff 3 3 0 0 2.0",
-        "dielectric 2.5",
-        "set type 3 charge 0.1\nset type 2 charge -0.55",
-        "set mol 3 type 3",
-        "special_bonds lj 0 1 1 coul 0 0.5 1",
-        "pair_coeff * * 0.1 2.0 2.4",  # weighted 1-3 and 1-4 pairs on both sides of the cutoff
-        "create_bonds single/bond 1 6 114",
-        "group gone molecule 5 6\ndelete_atoms group gone",
-        "change_box all x scale 1.3 remap",
-        "replicate 1 2 1",
-        "write_restart saved\nclear\nread_restart saved\nTHERMO\nKSPACE",
-        "write_data saved\nkspace_style ewald 1e-9",
-        "KSPACE",
+    script = (
+        chains.preamble(REAL)
+        + after_each(
+            "KSPACE",
+            "pair_modify shift yes mix arithmetic",
+            "pair_modify shift no tail yes mix sixthpower",
+            "pair_coeff 2 2 0.3 2.8\npair_coeff 3 3 0 0 2.0",
+            "dielectric 2.5",
+            "set type 3 charge 0.1\nset type 2 charge -0.55",
+            "set mol 3 type 3",
+            "special_bonds lj 0 1 1 coul 0 0.5 1",
+            "pair_coeff * * 0.1 2.0 2.4",  # weighted 1-3 and 1-4 pairs on both sides of the cutoff
+            "create_bonds single/bond 1 6 114",
+            "group gone molecule 5 6\ndelete_atoms group gone",
+            "change_box all x scale 1.3 remap",
+            "replicate 1 2 1",
+            "write_restart saved\nclear\nread_restart saved\nTHERMO\nKSPACE",
+            "write_data saved\nkspace_style ewald 1e-9",
+            "KSPACE",
+        )
     )
     compare(lammps, script, ranks=2)
 
 
 def test_charmm_switch_with_newton_off(lammps):
     style = "lj/charmm/coul/long 3 6 7"  # 1-4 pairs are switched
-    script = "newton off" + chains.preamble(REAL, pair_style=style) + after_each("KSPACE")
+    script = (
+        "newton off" + chains.preamble(REAL, pair_style=style) + after_each("KSPACE")
+    )
     compare(lammps, script, ranks=2)
 
 
@@ -118,8 +131,13 @@ def test_slab(lammps):
 def test_open_boundary_is_the_plain_sum(lammps, mode):
     files = {"chains": chains.data_file(REAL)}
     plain = chains.preamble(REAL, "s s s", "lj/cut/coul/cut 6 30") + LOOK
-    script = chains.preamble(REAL, "s s s") + f"kspace_style coulombd 1e-6 {MODES[mode]}\n{LOOK}"
-    (theirs,), (ours,) = (lammps.run(each, files=files).states for each in (plain, script))
+    script = (
+        chains.preamble(REAL, "s s s")
+        + f"kspace_style coulombd 1e-6 {MODES[mode]}\n{LOOK}"
+    )
+    (theirs,), (ours,) = (
+        lammps.run(each, files=files).states for each in (plain, script)
+    )
     assert rms(ours.forces - theirs.forces) <= LIMIT * rms(theirs.forces)
     assert ours.thermo["pe"] == pytest.approx(theirs.thermo["pe"], rel=LIMIT)
     assert rms(ours.pressure - theirs.pressure) <= LIMIT * rms(theirs.pressure)
@@ -166,7 +184,9 @@ def test_minimize_and_rerun(lammps):
 
 
 def test_equal_runs_share_a_system(lammps):
-    script = chains.preamble(REAL) + after_each("KSPACE", "write_data saved", "thermo 5")
+    script = chains.preamble(REAL) + after_each(
+        "KSPACE", "write_data saved", "thermo 5"
+    )
     for outcome in compare(lammps, script):
         assert outcome.log.count("coulombd: ") == 1
 
@@ -210,7 +230,9 @@ def test_per_atom_energy(lammps):
     """
     files = {"chains": chains.data_file(REAL)}
     theirs, ours = (
-        lammps.run(script.replace("KSPACE", f"kspace_style {style}"), 2, files).states[0]
+        lammps.run(script.replace("KSPACE", f"kspace_style {style}"), 2, files).states[
+            0
+        ]
         for style in ("ewald 1e-9", "coulombd 1e-6")
     )
     assert rms(ours.atoms[:, 7] - theirs.atoms[:, 7]) <= LIMIT * rms(theirs.atoms[:, 7])
@@ -223,7 +245,10 @@ def test_fixed_parameters_are_kept(lammps):
         {LOOK}
     """
     log = lammps.run(script, files={"chains": chains.data_file(REAL)}).log
-    assert "by p3m in double precision, cutoff 7, gewald 0.45, mesh 20 24 30, order 6" in log
+    assert (
+        "by p3m in double precision, cutoff 7, gewald 0.45, mesh 20 24 30, order 6"
+        in log
+    )
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -232,7 +257,9 @@ def test_no_charges_and_no_atoms(lammps, mode):
         f"kspace_style coulombd 1e-6 {MODES[mode]}\nset group all charge 0",
         "kspace_style ewald 1e-4\nkspace_modify gewald 0.3 kmax/ewald 1 1 1",
     )
-    script += f"\nkspace_style coulombd 1e-6 {MODES[mode]}\ndelete_atoms group all\nrun 1"
+    script += (
+        f"\nkspace_style coulombd 1e-6 {MODES[mode]}\ndelete_atoms group all\nrun 1"
+    )
     ours, theirs = lammps.run(script, files={"chains": chains.data_file(REAL)}).states
     assert ours.coulomb == 0
     assert rms(ours.forces - theirs.forces) <= LIMIT * rms(theirs.forces)

@@ -1,0 +1,237 @@
+/* Electrostatic and Lennard-Jones forces, computed by a coulombd server.
+ *
+ * A connection holds systems. Use a connection and its systems from one thread at a time, and
+ * only in the process that opened it. The library never prints, exits or aborts: a call that fails
+ * returns a status, and coulomb_last_error() names the cause.
+ *
+ * A call that loses its daemon waits for one to come back, and is then repeated once. */
+#ifndef COULOMB_H
+#define COULOMB_H
+
+#include "coulomb_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define COULOMB_API_VERSION 1
+#define COULOMB_EXPORT __attribute__((visibility("default")))
+
+typedef struct coulomb_connection coulomb_connection;
+typedef struct coulomb_system coulomb_system;
+
+/* The library's release, such as "1.0.0". */
+COULOMB_EXPORT const char *coulomb_version(void);
+
+/* Why the calling thread's latest failed call failed. Valid until its next failure. */
+COULOMB_EXPORT const char *coulomb_last_error(void);
+
+/* A status as one word, such as "timeout". */
+COULOMB_EXPORT const char *coulomb_status_name(coulomb_status status);
+
+/* ---- Connections ---- */
+
+enum {
+    /* If no endpoint is named and no daemon is running, start a private one. */
+    COULOMB_CONNECT_OR_START = 1,
+    /* Once the daemon is lost, fail every call with COULOMB_E_DISCONNECTED. */
+    COULOMB_CONNECT_NO_RECOVERY = 2,
+};
+
+typedef struct coulomb_connect_options {
+    uint64_t size;
+    /* "unix:PATH", "ipc://PATH", "tcp://HOST:PORT", or "private" for a child daemon that ends with
+     * the connection. Of several with commas between, the least loaded is taken. NULL tries
+     * $COULOMB_SERVER, then the user's socket, then the machine's. */
+    const char *endpoint;
+    double timeout;  /* seconds that a call may take; default 600 */
+    int32_t backend; /* COULOMB_BACKEND_*: a daemon on any other is refused */
+    uint32_t flags;  /* COULOMB_CONNECT_* bits */
+    /* For tcp://: the files of this client's secret key and of the daemons' public keys. NULL takes
+     * $COULOMB_KEY and $COULOMB_SERVER_KEY; with neither, the connection is in clear text. */
+    const char *key_file, *server_key_file;
+    /* Optional, as "unix:PATH": should a private daemon be started, others may reach it there. */
+    const char *private_listen;
+} coulomb_connect_options;
+
+/* options may be NULL. A running daemon has 15 seconds to answer, or the timeout if that is less.
+ * On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_connect(const coulomb_connect_options *options,
+                                              coulomb_connection **out);
+
+/* Also destroys the connection's remaining systems. Accepts NULL. */
+COULOMB_EXPORT void coulomb_disconnect(coulomb_connection *connection);
+
+/* Sets the seconds that each later call may take. */
+COULOMB_EXPORT coulomb_status coulomb_set_timeout(coulomb_connection *connection, double seconds);
+
+/* The endpoint in use, which a recovery may change. Valid as long as the connection. */
+COULOMB_EXPORT const char *coulomb_endpoint(const coulomb_connection *connection);
+
+COULOMB_EXPORT coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
+                                                      coulomb_server_info *info);
+
+/* The daemon's device, clients, systems, memory and caches as a JSON object.
+ * *json is valid until the next call on this connection. */
+COULOMB_EXPORT coulomb_status coulomb_get_report(coulomb_connection *connection, const char **json);
+
+/* Has the next step of each system in the report timed by stages, which later reports then give. */
+COULOMB_EXPORT coulomb_status coulomb_request_timings(coulomb_connection *connection);
+
+/* Writes a new pair of keys for tcp:// under a name of printable ASCII. Replaces no file. */
+COULOMB_EXPORT coulomb_status coulomb_make_keys(const char *secret_path, const char *public_path,
+                                                const char *name);
+
+/* ---- Options by name, for command lines and input scripts ---- */
+
+/* Sets the member of that name from text, such as "grid" to "32,32,48". On failure options is
+ * unchanged. */
+COULOMB_EXPORT coulomb_status coulomb_set_option(coulomb_options *options, const char *name,
+                                                 const char *value);
+
+/* The name, and a line of help, of the option numbered index from 0. NULL past the last. */
+COULOMB_EXPORT const char *coulomb_option_name(uint32_t index);
+COULOMB_EXPORT const char *coulomb_option_help(uint32_t index);
+
+/* The word for a value of "backend", or of an option such as "method". NULL if there is none. */
+COULOMB_EXPORT const char *coulomb_value_name(const char *name, int32_t value);
+
+/* ---- Systems ---- */
+
+/* Chooses parameters for the description, checks them on its configuration, and makes the system
+ * resident. Keeps no pointer; options may be NULL. An unreachable tolerance is refused, never
+ * loosened. On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_create(coulomb_connection *connection,
+                                             const coulomb_description *description,
+                                             const coulomb_options *options, coulomb_system **out);
+
+/* The random number by which the other members join a system. It is theirs to keep secret, and it
+ * outlasts a recovery. Only the creator of a system with members has one. */
+COULOMB_EXPORT coulomb_status coulomb_get_token(const coulomb_system *system, uint64_t *token);
+
+/* Becomes member number 1 or higher of a system on this connection's daemon. Each number can be
+ * taken once. On failure *out is NULL. */
+COULOMB_EXPORT coulomb_status coulomb_join(coulomb_connection *connection, uint64_t token,
+                                           uint32_t member, coulomb_system **out);
+
+/* Abandons a step in flight. Once a member has done so, the others' steps fail. Accepts NULL. */
+COULOMB_EXPORT void coulomb_destroy(coulomb_system *system);
+
+COULOMB_EXPORT coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan);
+
+/* What a system's arrays hold. */
+typedef struct coulomb_shape {
+    uint64_t size;
+    uint64_t atoms; /* of the whole system */
+    uint64_t max_probes;
+    uint64_t members, max_patch_atoms; /* 0 without members */
+    uint32_t member;                   /* this one's number */
+    int32_t array_type;
+    int32_t charge_states; /* 1 or 2 */
+    int32_t reserved;
+} coulomb_shape;
+
+COULOMB_EXPORT coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape);
+
+/* A system's own arrays, of its array_type. On a local connection the daemon reads and writes them
+ * directly, so a step that points at them copies nothing. They start with the description's values
+ * and last as long as the system. Leave them alone while a step is in flight. An output that a step
+ * takes in the caller's own array is undefined here. A member's hold max_patch_atoms, and start as
+ * zeros. */
+typedef struct coulomb_buffers {
+    uint64_t size;
+    void *positions;
+    void *charges;
+    void *forces;
+    void *potentials;
+    void *charges_b;                                         /* NULL with one state */
+    void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
+    int32_t *indices;                                        /* NULL without members */
+} coulomb_buffers;
+
+COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers);
+
+/* ---- Steps ---- */
+
+/* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
+ * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
+ * positions and the same cell skips all work on the geometry.
+ *
+ * A member's step brings a patch: any of the system's atoms in any order, with their indices and
+ * positions. Charges left NULL are then the description's. The members' n-th steps make one step of
+ * the system, in which each atom is in one patch; it succeeds for all or fails for all, and each
+ * gets the whole result. Member 0 gives the cell; another that gives one must give the same. */
+typedef struct coulomb_step {
+    uint64_t size;
+    uint64_t atoms; /* that the arrays hold: a patch's, or else 0 or the system's */
+    const double *cell;
+    const void *positions;
+    const void *charges;
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    uint32_t flags;   /* COULOMB_STEP_* bits */
+    uint32_t reserved;
+
+    const void *charges_b; /* these two need a system with two charge states */
+    double lambda;         /* this step's, from 0 to 1 */
+
+    /* Points at which this step gives the potential and the field of all the charges. Their errors
+     * are about an atom's, so they are not relative to the probes' own values. */
+    uint64_t probe_count;        /* up to the system's max_probes */
+    const void *probe_positions; /* 3 values for each */
+    void *probe_fields;          /* 3 values for each */
+    void *probe_potentials;
+
+    const int32_t *indices; /* members only: of each atom in the system, counted from 0 */
+} coulomb_step;
+
+/* Starts a step. A system has one in flight at most. The caller's own inputs are free again on
+ * return; its outputs must stay valid until coulomb_wait has ended the step. */
+COULOMB_EXPORT coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step);
+
+/* Blocks until the step's outputs, and *result unless it is NULL, are written. After a failure the
+ * caller's own arrays are untouched and the system takes further steps. After COULOMB_E_TIMEOUT
+ * the step is still in flight: wait again, or destroy the system. */
+COULOMB_EXPORT coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result);
+
+/* coulomb_submit, then coulomb_wait. */
+COULOMB_EXPORT coulomb_status coulomb_evaluate(coulomb_system *system, const coulomb_step *step,
+                                               coulomb_result *result);
+
+/* ---- Batches ---- */
+
+/* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The
+ * per-atom arrays hold one system after another. An output left NULL is not returned. */
+typedef struct coulomb_batch {
+    uint64_t size;
+    uint64_t systems;
+    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the counts */
+    double coulomb_constant; /* required */
+    double tolerance;        /* of each system's relative RMS force error; default 1e-4 */
+    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the four per-atom arrays */
+    uint32_t reserved;
+
+    const int32_t *atom_counts; /* 1 for each system; 0 will do */
+    const int32_t *boundaries;  /* COULOMB_BOUNDARY_* for each system; NULL makes all periodic */
+    const double *cells;        /* 9 values for each system; NULL will do if all are open */
+    const void *positions;      /* 3 values for each atom, inside its cell or not */
+    const void *charges;        /* 1 value for each atom */
+
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    double *energies; /* 1 for each system */
+    double *virials;  /* 9 for each system: -dE/d(strain), by rows */
+} coulomb_batch;
+
+/* Blocks until the outputs are written, and keeps no pointer. A system gets the same bits in any
+ * batch. If one is refused the call fails, the message starts with "system N: ", counted from 0,
+ * and all outputs are untouched. So they are after COULOMB_E_TIMEOUT; the connection's next batch
+ * then first waits for the daemon to end this one. */
+COULOMB_EXPORT coulomb_status coulomb_evaluate_batch(coulomb_connection *connection,
+                                                     const coulomb_batch *batch);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

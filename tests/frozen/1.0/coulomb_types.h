@@ -1,0 +1,268 @@
+/* The plain data that callers, the wire protocol and the engine share.
+ *
+ * Every struct starts with its own size and only ever gains fields at its end. Zero selects a
+ * field's default, so start from COULOMB_INIT(type). Units are the caller's, fixed by the Coulomb
+ * constant that it passes. */
+#ifndef COULOMB_TYPES_H
+#define COULOMB_TYPES_H
+
+#include <stdint.h>
+
+/* clang-format off */
+#ifdef __cplusplus
+#define COULOMB_INIT(type) [] { type value{}; value.size = sizeof value; return value; }()
+#else
+#define COULOMB_INIT(type) {.size = sizeof(type)}
+#endif
+/* clang-format on */
+
+/* The Coulomb constant for charges in e, by the units of energy and length (CODATA 2018). */
+#define COULOMB_CONSTANT_EV_ANGSTROM 14.399645478
+#define COULOMB_CONSTANT_KCAL_MOL_ANGSTROM 332.0637133
+#define COULOMB_CONSTANT_KJ_MOL_NM 138.93545764
+#define COULOMB_CONSTANT_HARTREE_BOHR 1.0
+
+/* COULOMB_OK or a COULOMB_E_* code. Numbers are never reused. */
+typedef int32_t coulomb_status;
+enum {
+    COULOMB_OK = 0,
+    COULOMB_E_INVALID = 1,      /* the input is wrong */
+    COULOMB_E_UNSUPPORTED = 2,  /* an unknown option, value, version or combination */
+    COULOMB_E_LIMIT = 3,        /* the input is past a documented limit */
+    COULOMB_E_TOLERANCE = 4,    /* the tolerance cannot be reached */
+    COULOMB_E_NO_SERVER = 5,    /* no daemon answers at the endpoint */
+    COULOMB_E_DISCONNECTED = 6, /* the daemon has gone, and the call is not repeated */
+    COULOMB_E_TIMEOUT = 7,      /* the call's deadline has passed */
+    COULOMB_E_PROTOCOL = 8,     /* a malformed message */
+    COULOMB_E_MEMORY = 9,       /* out of host or device memory */
+    COULOMB_E_DEVICE = 10,      /* the back end is missing or has failed */
+    COULOMB_E_STATE = 11,       /* a call out of order */
+    COULOMB_E_SYSTEM = 12,      /* the operating system refused something */
+    COULOMB_E_DENIED = 13,      /* the daemon does not admit this user or key */
+    COULOMB_E_MEMBER = 14,      /* a member of the system is late, out of step or gone */
+};
+
+/* No daemon of this release takes a larger system. */
+enum {
+    COULOMB_MAX_ATOMS = 1 << 24,
+    COULOMB_MAX_LISTED_PAIRS = 1 << 25,
+    COULOMB_MAX_TYPES = 1024,
+    COULOMB_MAX_PROBES = 1 << 20,
+    COULOMB_MAX_MEMBERS = 1024,
+};
+
+/* Nor a larger batch. */
+enum {
+    COULOMB_MAX_BATCH_SYSTEMS = 1 << 16,
+    COULOMB_MAX_BATCH_ATOMS = 1 << 22,        /* in all */
+    COULOMB_MAX_BATCH_SYSTEM_ATOMS = 1 << 14, /* in one system */
+};
+
+/* An option that is on or off. */
+enum { COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2 };
+
+enum { COULOMB_BACKEND_AUTO = 0, COULOMB_BACKEND_CUDA = 1, COULOMB_BACKEND_CPU = 2 };
+
+/* The element type of a system's per-atom arrays. */
+enum { COULOMB_FLOAT64 = 0, COULOMB_FLOAT32 = 1 };
+
+enum { COULOMB_PRECISION_AUTO = 0, COULOMB_PRECISION_MIXED = 1, COULOMB_PRECISION_DOUBLE = 2 };
+
+enum {
+    COULOMB_METHOD_AUTO = 0,
+    COULOMB_METHOD_PME = 1,    /* smooth particle-mesh Ewald */
+    COULOMB_METHOD_EWALD = 2,  /* the plain sum over wave vectors, for small systems */
+    COULOMB_METHOD_CUTOFF = 3, /* 1/r, shifted to zero at the cutoff */
+    COULOMB_METHOD_REACTION_FIELD = 4,
+    COULOMB_METHOD_P3M = 5,    /* B-splines with the optimal influence function */
+    COULOMB_METHOD_ESP = 6,    /* fitted windows, and the prolate split unless erfc is asked for */
+    COULOMB_METHOD_DIRECT = 7, /* every pair of a small, open system */
+};
+
+/* How a mesh's potential becomes a field. */
+enum {
+    COULOMB_DIFFERENTIATION_AUTO = 0,     /* ik for orders 1 and 2, and otherwise analytic */
+    COULOMB_DIFFERENTIATION_ANALYTIC = 1, /* of the window; forces are the energy's derivatives */
+    COULOMB_DIFFERENTIATION_IK = 2,       /* of the spectrum; forces add up to zero. P3M only */
+};
+
+/* A slab is named for the one cell vector that is not periodic. Such vectors are ignored, and may
+ * be zero. Only a periodic system's net charge gets a background. */
+enum {
+    COULOMB_BOUNDARY_PERIODIC = 0,
+    COULOMB_BOUNDARY_SLAB_A = 1,
+    COULOMB_BOUNDARY_SLAB_B = 2,
+    COULOMB_BOUNDARY_SLAB_C = 4,
+    COULOMB_BOUNDARY_OPEN = 7,
+};
+
+/* How the real-space pairs of an Ewald sum get erfc(alpha r)/r. */
+enum {
+    COULOMB_PAIR_KERNEL_AUTO = 0,
+    COULOMB_PAIR_KERNEL_ANALYTICAL = 1, /* from one polynomial */
+    COULOMB_PAIR_KERNEL_TABULATED = 2,
+};
+
+/* How the Lennard-Jones potential, 4 epsilon ((sigma/r)^12 - (sigma/r)^6), ends at its cutoff. */
+enum {
+    COULOMB_VDW_NONE = 0,
+    COULOMB_VDW_CUTOFF = 1,
+    COULOMB_VDW_POTENTIAL_SHIFT = 2,
+    COULOMB_VDW_FORCE_SWITCH = 3, /* GROMACS's form */
+    COULOMB_VDW_POTENTIAL_SWITCH = 4,
+    COULOMB_VDW_CHARMM_SWITCH = 5, /* as in LAMMPS's lj/charmm/coul/long */
+    COULOMB_VDW_PME = 6,           /* dispersion goes on past the cutoff, on a mesh */
+};
+
+/* A pair's epsilon is the geometric mean of its atoms'. This says which mean its sigma is. */
+enum {
+    COULOMB_COMBINATION_AUTO = 0, /* Lorentz-Berthelot, unless there is a type table */
+    COULOMB_COMBINATION_LORENTZ_BERTHELOT = 1,
+    COULOMB_COMBINATION_GEOMETRIC = 2,
+};
+
+/* The parts of the force, as bits. */
+enum {
+    COULOMB_TERMS_ALL = 0,
+    COULOMB_TERM_MESH = 1,   /* the reciprocal sum over all charges */
+    COULOMB_TERM_SELF = 2,   /* the self term and a net charge's background */
+    COULOMB_TERM_PAIRS = 4,  /* erfc(alpha r)/r of unlisted pairs inside the cutoff */
+    COULOMB_TERM_LISTED = 8, /* (scale - erf(alpha r))/r of listed pairs */
+    COULOMB_TERM_VDW = 16,   /* all of Lennard-Jones, with its listed pairs, mesh and tail */
+};
+
+/* How to compute. Whatever is set here is kept; the daemon chooses the rest. */
+typedef struct coulomb_options {
+    uint64_t size;
+    double tolerance;        /* relative RMS force error; default 1e-4 */
+    double cutoff;           /* of the real-space Coulomb pairs */
+    double alpha;            /* the Ewald splitting parameter, an inverse length */
+    int32_t grid[3];         /* mesh points along the three cell vectors, all periodic */
+    int32_t order;           /* mesh points that a charge touches along each axis */
+    int32_t method;          /* COULOMB_METHOD_* */
+    int32_t precision;       /* COULOMB_PRECISION_* */
+    uint32_t terms;          /* COULOMB_TERM_* bits */
+    int32_t vdw;             /* COULOMB_VDW_* */
+    double vdw_cutoff;       /* required with any vdw; longer or shorter than the Coulomb cutoff */
+    double vdw_switch;       /* where switching starts; required with the three switched forms */
+    double rf_epsilon;       /* the reaction field's permittivity; default infinite */
+    int32_t combination;     /* COULOMB_COMBINATION_* */
+    int32_t tail_correction; /* COULOMB_ON adds Lennard-Jones past its cutoff, as a mean field */
+    int32_t pair_kernel;     /* COULOMB_PAIR_KERNEL_* */
+    int32_t deterministic;   /* unless COULOMB_OFF, the same requests give the same bits */
+    int32_t differentiation; /* COULOMB_DIFFERENTIATION_* */
+    int32_t free_charges;    /* COULOMB_ON plans for any charges, not just those like the first */
+} coulomb_options;
+
+/* What to compute: a system and its first configuration. */
+typedef struct coulomb_description {
+    uint64_t size;
+    uint64_t atoms;
+    double coulomb_constant; /* required: such as COULOMB_CONSTANT_EV_ANGSTROM */
+    const double *cell;      /* 9 values; the rows are the cell vectors. NULL will do if open */
+    const void *positions;   /* 3 values for each atom, inside the cell or not */
+    const void *charges;     /* 1 value for each atom */
+    /* The nearest image of a listed pair leaves every sum. It gets its scales times the plain
+     * Coulomb and Lennard-Jones potentials instead, at any distance. */
+    uint64_t pair_count;
+    const int32_t *pairs;         /* 2 atom indices for each pair, counted from 0 */
+    const double *coulomb_scales; /* 1 for each pair; NULL excludes them all */
+    int32_t array_type;           /* COULOMB_FLOAT64 or COULOMB_FLOAT32, here and in every step */
+    int32_t boundary;             /* COULOMB_BOUNDARY_* */
+
+    /* With the option vdw: either these two, with 1 value for each atom, */
+    const double *sigmas, *epsilons;
+    /* or these three. */
+    uint64_t type_count;
+    const int32_t *types;     /* 1 for each atom, counted from 0 */
+    const double *type_table; /* [type_count][type_count][2]: sigma and epsilon; symmetric */
+
+    const double *vdw_scales; /* 1 for each listed pair; NULL excludes them all */
+    /* Optional: each listed pair's own sigma and epsilon, or two NaNs for its atoms'. */
+    const double *vdw_parameters;
+
+    /* Optional: a second state's charges. Results are then (1 - lambda) A + lambda B. */
+    const void *charges_b;
+    uint64_t max_probes; /* the most probe points that a step will ask about */
+
+    /* Unless this is 0, so many members step the system together, each with a patch of its atoms.
+     * The creator is member 0, and the others call coulomb_join. */
+    uint64_t members;
+    uint64_t max_patch_atoms; /* the most that one member brings to a step; default all */
+    double member_timeout;    /* seconds from a step's first patch to its last; default 60 */
+} coulomb_description;
+
+/* The parameters in use. */
+typedef struct coulomb_plan {
+    uint64_t size;
+    double tolerance;      /* Coulomb's, as promised; 0 when the daemon had nothing to choose */
+    double measured_error; /* against a tighter sum, when last checked; NaN without one */
+    double cutoff;         /* 0 for the direct sum */
+    double alpha;          /* of the Gaussian split, or 0 */
+    double bandwidth;      /* of the prolate split, or 0 */
+    double max_stretch;    /* the daemon chooses again if a length grows by a larger factor */
+    double min_stretch;    /* or shrinks by a smaller one */
+    int32_t grid[3];       /* these three are 0 without a mesh */
+    int32_t order;
+    int32_t differentiation;
+    int32_t modes; /* plain Ewald only: wave vectors, counting k and -k as one */
+    int32_t method;
+    int32_t precision;
+    uint32_t terms;
+    int32_t pair_kernel;
+    int32_t deterministic; /* COULOMB_ON or COULOMB_OFF */
+    int32_t reserved;
+    /* The rest is for COULOMB_VDW_PME only. */
+    double vdw_tolerance;
+    double vdw_measured_error;
+    double vdw_alpha;
+    double vdw_reach; /* of the mesh's real-space part: vdw_cutoff or more */
+    int32_t vdw_grid[3];
+    int32_t vdw_order;
+} coulomb_plan;
+
+/* What a step is asked for beyond forces, as bits. */
+enum {
+    COULOMB_STEP_ENERGY = 1, /* the energy by term, and the virial */
+    COULOMB_STEP_CHECK = 2,  /* first measure the error here, and choose again if it is too large */
+};
+
+/* What happened in a step, as bits. After any of them the coulomb_plan may be another. */
+enum {
+    COULOMB_NOTE_RECHOSEN = 1,  /* the parameters were chosen again */
+    COULOMB_NOTE_CHECKED = 2,   /* the error was measured on this configuration */
+    COULOMB_NOTE_RECOVERED = 4, /* the daemon was lost, and the system has been created anew */
+};
+
+/* The energies and the virial are zero without COULOMB_STEP_ENERGY. */
+typedef struct coulomb_result {
+    uint64_t size;
+    uint32_t notes; /* COULOMB_NOTE_* bits */
+    uint32_t reserved;
+    double energy;    /* the sum of the terms below */
+    double virial[9]; /* -dE/d(strain), by rows */
+    double energy_mesh;
+    double energy_self;
+    double energy_background;
+    double energy_pairs;
+    double energy_listed;
+    double energy_vdw_pairs;
+    double energy_vdw_listed;
+    double energy_vdw_mesh; /* with its self term */
+    double energy_vdw_tail;
+    /* With two charge states: the whole energy at lambda 0 and 1, and their difference. */
+    double energy_a, energy_b;
+    double dedl;
+} coulomb_result;
+
+typedef struct coulomb_server_info {
+    uint64_t size;
+    char version[32];
+    char device[128];
+    uint64_t max_atoms;
+    uint64_t max_message_bytes;
+    int32_t backend; /* COULOMB_BACKEND_CUDA or COULOMB_BACKEND_CPU */
+    int32_t reserved;
+} coulomb_server_info;
+
+#endif
