@@ -18,7 +18,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_IN_TEAM = 4, EXIT_USAGE = 2 };
+enum { MOST_IN_CREW = 4, EXIT_USAGE = 2 };
 
 daemon_state the_daemon;
 counters the_counters;
@@ -28,7 +28,7 @@ static struct crew {
     inbox *box;
     void *(*body)(void *box);
     int size, started;
-    pthread_t thread[MOST_IN_TEAM];
+    pthread_t thread[MOST_IN_CREW];
 } crews[] = {
     {&the_daemon.dispatcher, dispatcher_run, .size = 1},
     {&the_daemon.small_newcomers, planner_run, .size = 4},

@@ -34,6 +34,7 @@ def measure(text: str, ranks: int) -> tuple[int, float, float]:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             text=True,
+            check=False,
         )
     if ended.returncode:
         raise SystemExit(ended.stdout[-2000:])
