@@ -35,3 +35,6 @@ endforeach()
 foreach(box water500.xyz water1000.xyz)
   configure_file(examples/${box} ${PROJECT_BINARY_DIR}/${COULOMB_DATA_DIR}/${box} COPYONLY)
 endforeach()
+
+# As source, since each compiler has its own format of compiled module.
+install(FILES fortran/coulomb.f90 DESTINATION include)

@@ -70,3 +70,4 @@ add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c)
 
 add_subdirectory(starve)
 add_subdirectory(fuzz)
+add_subdirectory(fortran)

@@ -1,0 +1,216 @@
+! Calls every function of the module, on a private daemon:  test_fortran [cpu|cuda]
+program test_fortran
+   use, intrinsic :: iso_c_binding
+   use checks
+   use coulomb
+   implicit none
+
+   interface
+      subroutine test_the_module_matches_the_headers()
+      end subroutine
+
+      type(c_ptr) function mkdtemp(template) bind(c)
+         import
+         character(kind=c_char), intent(inout) :: template(*)
+      end function
+
+      integer(c_int) function remove(path) bind(c)
+         import
+         character(kind=c_char), intent(in) :: path(*)
+      end function
+   end interface
+
+   real(c_double), parameter :: madelung = 1.7475645946_c_double
+   real(c_double), target :: salt_cell(3, 3) = reshape([0, 1, 1, 1, 0, 1, 1, 1, 0], [3, 3])
+   real(c_double), target :: salt(3, 2) = reshape([0, 0, 0, 1, 0, 0], [3, 2])
+   real(c_double), target :: charges(2) = [1, -1]
+
+   ! Alone in space, these two ions are 3 apart.
+   real(c_double), target :: dimer(3, 2) = reshape([0, 0, 0, 1, 2, 2], [3, 2])
+   real(c_double), parameter :: pull(3) = [1, 2, 2]/27.0_c_double
+
+   character(24) :: folder, backend_name = "cpu"
+   integer :: backend
+   type(c_ptr) :: connection
+
+   call start()
+   call test_the_module_matches_the_headers()
+   call test_text_has_no_padding_and_no_nul()
+   call test_options_are_set_from_text()
+   call test_rock_salt_has_its_madelung_energy()
+   call test_forces_replace_what_the_compiler_knows()
+   call test_buffers_are_arrays()
+   call test_members_bring_patches()
+   call test_a_batch_holds_one_system_after_another()
+   call test_keys_go_to_paths_without_their_padding()
+   call coulomb_disconnect(connection)
+   call expect("the scratch folder is left empty", remove(folder//c_null_char) == 0)
+   call finish()
+
+contains
+
+   subroutine start()
+      character(len(folder) + 1) :: template = "/tmp/coulomb-test-XXXXXX"//c_null_char
+      character(:), allocatable :: cause
+      integer :: status
+      if (command_argument_count() > 0) call get_command_argument(1, backend_name)
+      if (backend_name /= "cpu" .and. backend_name /= "cuda") error stop "give cpu or cuda"
+      backend = merge(COULOMB_BACKEND_CPU, COULOMB_BACKEND_CUDA, backend_name == "cpu")
+      if (.not. c_associated(mkdtemp(template))) error stop "cannot make a folder"
+      folder = template(:len(folder))
+      status = coulomb_connect(coulomb_connect_options(backend=backend), connection, &
+                               endpoint="private   ", key_file=" ", &
+                               private_listen="unix:"//folder//"/socket")
+      if (status == COULOMB_OK) return
+      cause = coulomb_last_error()
+      if (remove(folder//c_null_char) /= 0 .or. backend_name == "cpu") error stop cause
+      print '("skipped: ", a)', cause
+      stop 77
+   end subroutine
+
+   type(coulomb_description) function two_ions()
+      two_ions = coulomb_description(atoms=2, coulomb_constant=1, positions=c_loc(dimer), &
+                                     charges=c_loc(charges), boundary=COULOMB_BOUNDARY_OPEN)
+   end function
+
+   subroutine test_text_has_no_padding_and_no_nul()
+      type(coulomb_server_info) :: info
+      character(:), allocatable :: report
+      call must(coulomb_get_server_info(connection, info))
+      call must(coulomb_request_timings(connection))
+      call must(coulomb_get_report(connection, report))
+      call expect("the release has a number", verify(coulomb_version(), "0123456789.") == 0)
+      call expect_text(coulomb_text(info%version), coulomb_version())
+      call expect_text(coulomb_value_name("backend  ", info%backend), trim(backend_name))
+      call expect_text(coulomb_value_name("method", 99), "")
+      call expect_text(coulomb_status_name(COULOMB_E_TIMEOUT), "timeout")
+      call expect_text(coulomb_endpoint(connection), "private")
+      call expect_text(coulomb_text(["a", "b"]), "ab")
+      call expect_text(coulomb_text([c_null_char]), "")
+      call expect_text(report(:1)//report(len(report):), "{}")
+      call expect("no report without a connection", coulomb_get_report(c_null_ptr, report) /= 0)
+      call expect_text(report, "")
+      call must(coulomb_set_timeout(connection, 300d0))
+      call expect("a negative timeout", coulomb_set_timeout(connection, -1d0) == COULOMB_E_INVALID)
+   end subroutine
+
+   subroutine test_options_are_set_from_text()
+      type(coulomb_options) :: options
+      character(40) :: name, value
+      name = coulomb_option_name(0)
+      write (value, *) 2.5d-7
+      call must(coulomb_set_option(options, name, value))
+      call must(coulomb_set_option(options, "grid", "8,10,12"))
+      call expect_near("the tolerance", [options%tolerance], [2.5d-7], 1d-20)
+      call expect("the grid", all(options%grid == [8, 10, 12]))
+      call expect("an option's help", index(coulomb_option_help(0), "error") > 0)
+      call expect_text(coulomb_option_name(1000), "")
+      call expect("a wrong value", coulomb_set_option(options, "method", "magic") /= COULOMB_OK)
+      call expect("the error names it", index(coulomb_last_error(), "'magic'") > 0)
+   end subroutine
+
+   subroutine test_rock_salt_has_its_madelung_energy()
+      real(c_double), target :: potentials(2)
+      type(coulomb_description) :: crystal
+      type(coulomb_result) :: result
+      type(coulomb_plan) :: plan
+      type(c_ptr) :: system
+      crystal = coulomb_description(atoms=2, coulomb_constant=1, cell=c_loc(salt_cell), &
+                                    positions=c_loc(salt), charges=c_loc(charges))
+      call must(coulomb_create(connection, crystal, coulomb_options(tolerance=1d-8), system))
+      call must(coulomb_evaluate(system, coulomb_step(potentials=c_loc(potentials), &
+                                                      flags=COULOMB_STEP_ENERGY), result))
+      call must(coulomb_get_plan(system, plan))
+      call expect_near("the energy", [result%energy], [-madelung], 1d-7)
+      call expect_near("the potentials", potentials, -madelung*charges, 1d-7)
+      call expect_near("the virial", result%virial(:, 2), [0d0, -madelung/3, 0d0], 1d-6)
+      call expect_near("the plan's tolerance", [plan%tolerance], [1d-8], 0d0)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! An optimiser that thinks the call cannot reach the array keeps the zero.
+   subroutine test_forces_replace_what_the_compiler_knows()
+      real(c_double), target :: forces(3, 2)
+      type(coulomb_step) :: step
+      type(c_ptr) :: system
+      integer :: status
+      call must(coulomb_create(connection, two_ions(), system=system))
+      step%forces = c_loc(forces)
+      forces(1, 1) = 0
+      status = coulomb_evaluate(system, step)
+      call expect_near("a force, once read", [forces(1, 1)], pull(:1), 1d-5)
+      call must(status)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_buffers_are_arrays()
+      real(c_double), pointer :: positions(:, :), forces(:, :)
+      type(coulomb_buffers) :: buffers
+      type(coulomb_shape) :: shape
+      type(c_ptr) :: system
+      call must(coulomb_create(connection, two_ions(), system=system))
+      call must(coulomb_get_shape(system, shape))
+      call must(coulomb_get_buffers(system, buffers))
+      call c_f_pointer(buffers%positions, positions, [3, int(shape%atoms)])
+      call c_f_pointer(buffers%forces, forces, [3, int(shape%atoms)])
+      positions = 2*positions
+      call must(coulomb_submit(system, coulomb_step(positions=buffers%positions, &
+                                                    forces=buffers%forces)))
+      call must(coulomb_wait(system))
+      call expect_near("the forces at twice the distance", [forces], [pull, -pull]/4, 1d-5)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_members_bring_patches()
+      integer(c_int32_t), target :: indices(2) = [0, 1]
+      real(c_double), target :: forces(3, 2)
+      type(coulomb_description) :: shared
+      type(coulomb_result) :: result
+      type(c_ptr) :: second, systems(2)
+      integer(c_int64_t) :: token
+      integer :: m
+      shared = two_ions()
+      shared%members = 2
+      call must(coulomb_create(connection, shared, system=systems(1)))
+      call must(coulomb_get_token(systems(1), token))
+      call must(coulomb_connect(connection=second, endpoint="unix:"//folder//"/socket"))
+      call must(coulomb_join(second, token, 1, systems(2)))
+      do m = 1, 2
+         call must(coulomb_submit(systems(m), coulomb_step( &
+                                  atoms=1, indices=c_loc(indices(m)), flags=COULOMB_STEP_ENERGY, &
+                                  positions=c_loc(dimer(1, m)), forces=c_loc(forces(1, m)))))
+      end do
+      do m = 1, 2
+         call must(coulomb_wait(systems(m), result))
+         call expect_near("a member's energy", [result%energy], [-1/3d0], 1d-5)
+      end do
+      call expect_near("the members' forces", [forces], [pull, -pull], 1d-5)
+      call coulomb_disconnect(second)
+      call coulomb_destroy(systems(1))
+   end subroutine
+
+   subroutine test_a_batch_holds_one_system_after_another()
+      integer(c_int32_t), target :: counts(2) = 2, boundaries(2)
+      real(c_double), target :: cells(18), positions(12), all_charges(4), energies(2)
+      boundaries = [COULOMB_BOUNDARY_OPEN, COULOMB_BOUNDARY_PERIODIC]
+      cells = [0*salt_cell, salt_cell]
+      positions = [dimer, salt]
+      all_charges = [charges, charges]
+      energies = 0
+      call must(coulomb_evaluate_batch(connection, coulomb_batch( &
+                                       systems=2, coulomb_constant=1, tolerance=1d-8, &
+                                       atom_counts=c_loc(counts), boundaries=c_loc(boundaries), &
+                                       cells=c_loc(cells), positions=c_loc(positions), &
+                                       charges=c_loc(all_charges), energies=c_loc(energies))))
+      call expect_near("the batch's energies", energies, [-1/3d0, -madelung], 1d-6)
+   end subroutine
+
+   subroutine test_keys_go_to_paths_without_their_padding()
+      character(80) :: secret, public
+      secret = folder//"/own.key"
+      public = folder//"/own.pub"
+      call must(coulomb_make_keys(secret, public, "own"))
+      call expect("the secret key", remove(trim(secret)//c_null_char) == 0)
+      call expect("the public key", remove(trim(public)//c_null_char) == 0)
+   end subroutine
+end program
