@@ -14,7 +14,8 @@ set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 add_library(command_parts STATIC
   cli/byte_source.c cli/flags.c cli/pair_list.c cli/pqr_atom.c cli/pqr_read.c cli/report.c
-  cli/species.c cli/text_file.c cli/units.c cli/xyz_header.c cli/xyz_read.c cli/xyz_write.c)
+  cli/species.c cli/table_file.c cli/text_file.c cli/units.c cli/xyz_header.c cli/xyz_read.c
+  cli/xyz_write.c)
 target_link_libraries(command_parts PUBLIC
   coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
 

@@ -58,7 +58,7 @@ TEST(every_reader_takes_every_encoding_and_line_end) {
         save("in.xyz", "2\n" CELL COLUMNS ":type:I:1 unit=Å\nNa 0 0 0 0.5 0\nCl 1 2 0.5 -0.5 0\n",
              how);
         save("pairs", "# Ångström\n0 1 0.25 0.5\n", how);
-        save("types", "0 0 2 0.1 # Å\n", how);
+        save("types", "# a b epsilon sigma\n0 0 0.1 2 # Å\n", how);
         assert_int_equal(
             run(EVAL " --pairs pairs --type-table types --vdw cutoff --vdw-cutoff 2.4"), 0);
         assert_energy_with(with_vdw, read_file("out"));
@@ -96,8 +96,16 @@ TEST(typeset_spaces_signs_and_quotes_are_plain_ones) {
 }
 
 TEST(a_table_may_come_from_a_spreadsheet_or_a_pipe) {
-    const char *tables[] = {"0,1,0.25,0", "0, 1, 0.25, 0 # a, b; c", "0;1;0.25;0;;\n;;;;;\n",
-                            "I,J,coulomb_scale,lj_scale\n\"0\",\"1\",\"0.25\",\"0\"\n"};
+    const char *tables[] = {
+        "0,1,0.25,0",
+        "0, 1, 0.25, 0 # a, b; c",
+        "0;1;0.25;0;;\n;;;;;\n",
+        "I,J,coulomb_scale,lj_scale\n\"0\",\"1\",\"0.25\",\"0\"\n",
+        "sep=;\nLJ scale;Coulomb-scale;j;i\n1;0.25;1;0\n",
+        ",i,j,sigma,epsilon,coulomb_scale,lj_scale\n7,0,1,,,0.25,0\n",
+        "note,i,j,,coulomb_scale,lj_scale\n\"a, b; #c\",0,1,,0.25,0\n",
+        "# i j lj_scale coulomb_scale\n0.000e+00 1.000e+00 1.000e+00 2.500e-01\n",
+        "# not i j lj_scale coulomb_scale\ni j coulomb_scale lj_scale\n0 1 0.25 0 2 0.1#own\n"};
     make_clean_sample();
     sample_list(&ions, 0, 1, 0.25);
     write_file("in.xyz", CLEAN);
@@ -107,6 +115,9 @@ TEST(a_table_may_come_from_a_spreadsheet_or_a_pipe) {
         assert_int_equal(run(EVAL " --pairs -"), 0);
         assert_energy(read_file("out"));
     }
+    write_file("pairs", "i j coulomb_scale lj_scale sig eps\n0 1 0.25 0 2 0.1\n");
+    assert_int_equal(run(EVAL " --pairs -"), 0);
+    assert_contains(read_file("err"), "the column 'sig' is not used");
     input_stream = "in.xyz";
     assert_int_equal(run("bin/coulomb eval - --pairs -"), 2);
     write_file("pairs", "");
@@ -119,9 +130,17 @@ TEST(an_ambiguous_table_is_refused) {
     const char *cases[][2] = {
         {"0 1 0,5 0,25", "with a point"},
         {"0;1;0,5;0,25", "with a point"},
-        {"0,1,\"0,5\",\"0,25\"", "finite number"},
-        {"0,1,,0.5,1", "a column is empty"},
-        {"i j lj_scale coulomb_scale", "starts with #"},
+        {"0,1,\"0,5\",\"0,25\"", "with a point"},
+        {"0,1,,0.5,1", "nothing in the column 'coulomb_scale'"},
+        {"0,1,0.5,1,#N/A,#N/A", "the sigma, '#N/A'"},
+        {"0 1 0 0 1 1 1", "too many columns"},
+        {"My pairs\n0 1 0 0", "starts with #"},
+        {"i j scale lj_scale", "lacks 'coulomb_scale'"},
+        {"i j coulomb_scale lj_scale epsilon", "lacks 'sigma'"},
+        {"i j i coulomb_scale lj_scale", "'i' twice"},
+        {"j i coulomb_scale lj_scale\n0 1 0 0 2 0.1", "6 columns, and the heading 4"},
+        {"i,j,coulomb_scale,lj_scale\n0,1,0,5,0,25", "6 columns, and the heading 4"},
+        {"i\tj\tnote\tcoulomb_scale\tlj_scale\tid\n0\t1\t\t0.5\t0\t7", "5 columns"},
     };
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         write_file("pairs", cases[c][0]);

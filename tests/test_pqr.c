@@ -110,6 +110,12 @@ TEST(models_are_frames_and_keep_the_last_cell) {
     rest = assert_energy(rest);
     ions.cell[0] = ions.cell[4] = ions.cell[8] = 9;
     assert_energy(rest);
+
+    write_file("in.pqr", SODIUM "END\nMODEL 2\n" SODIUM CHLORIDE "END\nENDMDL\n");
+    assert_int_equal(run(EVAL), 0);
+    assert_contains(read_file("err"), "2 frames");
+    make_open_sample();
+    assert_energy(strstr(read_file("out"), "\n2\n"));
 }
 
 TEST(pairs_count_atoms_in_the_order_of_the_file) {
@@ -140,6 +146,7 @@ TEST(what_could_be_misread_is_refused_by_cause) {
         {SODIUM "END\n" CHLORIDE, "atoms follow END"},
         {"MODEL 1\n" SODIUM "MODEL 2\n" SODIUM, "no ENDMDL"},
         {"MODEL 1\n" SODIUM "ENDMDL\nMODEL 2\n" SODIUM, "truncated"},
+        {SODIUM "END\nMODEL 2\n" SODIUM, "truncated"},
         {"MODEL 1\nENDMDL\n", "no atoms"},
         {CUBE SODIUM CUBE SODIUM, "twice"},
         {"CRYST1 5 5 5\n" SODIUM, "truncated"},

@@ -219,6 +219,8 @@ static bool prepare(evaluation *run) {
         return false;
     if (run->pairs_path && run->pairs.count == 0)
         say("%s is empty: it lists no pair", run->pairs_path);
+    if (*run->pairs.unused_column)
+        say("%s: the column '%s' is not used", run->pairs_path, run->pairs.unused_column);
     if (run->types_path && !type_file_read(run->types_path, &run->types))
         return false;
     if (run->output_path && !(run->output = output_open(run->output_path)))
@@ -234,26 +236,32 @@ int command_eval(int argc, char **argv) {
          "write the frames with their results, as extended XYZ; - is standard output",
          &run.output_path},
         {"units", 0, "NAME",
-         "of the files, the options and the results: " UNIT_CHOICES
-         " (default: the first). PQR is converted from angstrom",
+         "eV-angstrom (the default), kcal/mol-angstrom, kJ/mol-nm or hartree-bohr: of the files, "
+         "the options and the results. Only PQR is converted, from angstrom",
          &run.units_name},
-        {"coulomb-constant", 0, "K", "1/(4 pi epsilon_0), for other units", &run.constant_text},
+        {"coulomb-constant", 0, "K", "1/(4 pi epsilon_0), for units that --units lacks",
+         &run.constant_text},
         {"pairs", 0, "FILE",
-         "listed pairs: lines of 'i j coulomb_scale lj_scale [sigma epsilon]', with atoms counted "
+         "pairs to scale or exclude: lines of 'i j coulomb_scale lj_scale [sigma epsilon]', with "
+         "atoms counted "
          "from 0",
          &run.pairs_path},
         {"type-table", 0, "FILE",
-         "Lennard-Jones by the column 'type': lines of 'a b sigma epsilon'", &run.types_path},
-        {"lambda", 0, "L", "mix in the column 'charge_b' by this much, from 0 to 1",
+         "with --vdw, parameters by the column 'type': lines of 'a b sigma epsilon'",
+         &run.types_path},
+        {"lambda", 0, "L", "mix in a second state, the column 'charge_b', by this much from 0 to 1",
          &run.lambda_text},
-        {"charge-column", 0, "NAME", "the column that holds the charges", &run.wishes.charge_name},
+        {"charge-column", 0, "NAME",
+         "the XYZ column that holds the charges (default: charge, initial_charges, charges, "
+         "partial_charges or q)",
+         &run.wishes.charge_name},
         {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
          &run.check_once},
         {0},
     };
     run.line = (command_line){
         .usage =
-            "usage: coulomb eval SYSTEM [OPTION]...\n"
+            "usage: coulomb eval FILE [OPTION]...\n"
             "Computes the energy, forces and potentials of each frame of an extended XYZ or PQR\n"
             "file, which may be gzipped; - is standard input. Without -o, prints a summary.",
         .own = own,

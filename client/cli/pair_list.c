@@ -1,7 +1,13 @@
 #include "client/cli/pair_list.h"
 
+#include "client/cli/table_file.h"
+
 #include <math.h>
 #include <stdlib.h>
+
+static const table_form form = {"i j coulomb_scale lj_scale [sigma epsilon]",
+                                4,
+                                {"i", "j", "coulomb_scale", "lj_scale", "sigma", "epsilon"}};
 
 typedef struct member {
     double molecule;
@@ -18,10 +24,7 @@ static int by_molecule(const void *first, const void *second) {
     return a->molecule != b->molecule ? (a->molecule < b->molecule ? -1 : 1) : a->atom - b->atom;
 }
 
-static bool read_pair(text_file *file, char *line, file_pair *out) {
-    double value[6] = {[4] = NAN, [5] = NAN};
-    if (!text_numbers(file, line, "i j coulomb_scale lj_scale [sigma epsilon]", 4, 6, value))
-        return false;
+static bool read_pair(text_file *file, const double *value, file_pair *out) {
     for (int k = 0; k < 2; k++)
         if (value[k] < 0 || value[k] >= COULOMB_MAX_ATOMS || value[k] != rint(value[k]))
             return TEXT_FAIL(file, "the atom index %.15g is out of range or not whole", value[k]);
@@ -38,20 +41,22 @@ static bool read_pair(text_file *file, char *line, file_pair *out) {
 
 bool pair_file_read(const char *path, pair_file *out) {
     *out = (pair_file){.path = path};
-    text_file file;
-    if (!text_open(path, &file))
+    table_file table;
+    if (!table_open(path, &form, &table))
         return false;
     size_t room = 0;
-    for (char *line; (line = text_next_content(&file));) {
+    for (double value[MOST_TABLE_NAMES]; table_next_row(&table, value);) {
         if (out->count == room)
             out->pair = resize(out->pair, room = 2 * room + 64, sizeof *out->pair);
         if (out->count == COULOMB_MAX_LISTED_PAIRS)
-            text_note_failure(&file, "past the limit of %d listed pairs", COULOMB_MAX_LISTED_PAIRS);
-        else if (read_pair(&file, line, &out->pair[out->count]))
+            text_note_failure(&table.text, "past the limit of %d listed pairs",
+                              COULOMB_MAX_LISTED_PAIRS);
+        else if (read_pair(&table.text, value, &out->pair[out->count]))
             out->count++;
     }
-    const bool is_read = !file.has_failed;
-    text_close(&file);
+    snprintf(out->unused_column, sizeof out->unused_column, "%s", table.unused);
+    const bool is_read = !table.text.has_failed;
+    text_close(&table.text);
     if (is_read && out->count)
         qsort(out->pair, out->count, sizeof *out->pair, by_atoms);
     return is_read;

@@ -16,6 +16,7 @@ typedef struct pair_file {
     const char *path;
     file_pair *pair;
     size_t count;
+    char unused_column[48]; /* a name in the heading that may be a misspelt one, or empty */
 } pair_file;
 
 typedef struct pair_list {

@@ -7,8 +7,9 @@
 /* What outlasts a frame. Start with zeros. */
 typedef struct pqr_state {
     bool has_cell, has_ended;
-    double cell[9];       /* in angstrom */
-    char space_group[12]; /* empty if it is P 1 */
+    double cell[9];        /* in angstrom */
+    char space_group[12];  /* empty if it is P 1 */
+    bool has_opened_model; /* the next frame's, by the line that closed the last */
 } pqr_state;
 
 /* Whether a file is PQR, by its first line of content, which is left to be read. */

@@ -172,9 +172,12 @@ static bool read_record(text_file *file, char *line, pqr_state *state, double an
         seen->could_be_pdb &= atom.could_be_pdb;
         return add_atom(file, &atom, angstroms, out);
     case MODEL:
+        /* Open Babel closes its first frame with END, and starts only the later ones so. */
+        seen->is_complete = state->has_opened_model = state->has_ended && out->atoms;
         seen->is_in_model = true;
         state->has_ended = false;
-        return !out->atoms || TEXT_FAIL(file, "MODEL follows atoms that no ENDMDL has closed");
+        return !out->atoms || seen->is_complete ||
+               TEXT_FAIL(file, "MODEL follows atoms that no ENDMDL has closed");
     case END:
         state->has_ended |= out->atoms > 0;
         seen->is_complete = seen->is_in_model && out->atoms;
@@ -198,7 +201,8 @@ static bool read_record(text_file *file, char *line, pqr_state *state, double an
 
 bool pqr_read(text_file *file, pqr_state *state, const xyz_wishes *wishes, xyz_frame *out) {
     const double angstroms = wishes->units ? wishes->units->angstroms : 1;
-    frame_progress seen = {.could_be_pdb = true};
+    frame_progress seen = {.is_in_model = state->has_opened_model, .could_be_pdb = true};
+    state->has_opened_model = false;
     if (!check_wishes(file, wishes) || !start_frame(file, out))
         return false;
     for (char *line; !seen.is_complete && (line = text_next_content(file));)

@@ -1,6 +1,5 @@
 #include "client/cli/text_file.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <jansson.h>
 #include <math.h>
@@ -10,8 +9,6 @@
 #include <string.h>
 
 enum { FIRST_ROOM = 64, LONGEST_LINE = 1 << 20 };
-
-static const char blanks[] = " \t\f\v";
 
 typedef struct stand_in {
     const char *typeset;
@@ -127,7 +124,7 @@ char *text_next_content(text_file *file) {
     if (peeked)
         return peeked;
     for (char *line; (line = text_next_line(file));) {
-        line += strspn(line, blanks);
+        line += strspn(line, BLANKS);
         if (*line && *line != '#')
             return line;
     }
@@ -139,11 +136,11 @@ const char *text_peek_content(text_file *file) {
 }
 
 char *next_word(char **rest) {
-    char *word = *rest + strspn(*rest, blanks);
+    char *word = *rest + strspn(*rest, BLANKS);
     if (!*word)
         return NULL;
     char *end = *word == '"' && strchr(word + 1, '"') ? strchr(word + 1, '"') : word;
-    end += strcspn(end, blanks);
+    end += strcspn(end, BLANKS);
     *rest = *end ? end + 1 : end;
     *end = '\0';
     return word;
@@ -172,60 +169,4 @@ const char *number_advice(const char *word) {
     const bool is_decimal = strchr(word, ',') == strrchr(word, ',') && !strchr(word, '.') &&
                             strchr(word, ',')[1] != '\0';
     return is_decimal ? "; write decimals with a point" : "; write it without commas";
-}
-
-/* Makes blanks of separators, if each field holds one word. So "0 1 0,5 0,5" keeps its commas.
- * Returns false if a field is empty before one that is not. */
-static bool drop_separators(char *line) {
-    const char separator[] = {strchr(line, ';') ? ';' : ',', '\0'};
-    bool has_gap = false;
-    for (const char *field = line; *field; field += *field == *separator) {
-        const char *end = field + strcspn(field, separator), *word = field + strspn(field, blanks);
-        const char *after = word + strcspn(word, blanks);
-        const bool is_cut_in_quotes =
-            *word == '"' && !memchr(word + 1, '"', (size_t)(end - word - 1)); /* as in "0,5" */
-        if (is_cut_in_quotes || (after < end && after + strspn(after, blanks) < end))
-            return true;
-        if (has_gap && word < end)
-            return false;
-        has_gap |= word == end;
-        field = end;
-    }
-    for (char *c = line; *c; c++)
-        if (*c == *separator || *c == '"')
-            *c = ' ';
-    return true;
-}
-
-static bool is_heading(const char *line, const char *form) {
-    for (size_t length; *(line += strspn(line, blanks)); line += length, form += length) {
-        form += strspn(form, " [");
-        length = strcspn(line, blanks);
-        if (length != strcspn(form, " ]") || strncasecmp(line, form, length) != 0)
-            return false;
-    }
-    return true;
-}
-
-int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
-                 double *values) {
-    line[strcspn(line, "#")] = '\0';
-    if (!drop_separators(line))
-        return TEXT_FAIL(file, "a column is empty: expected '%s'", form);
-    if (is_heading(line, form))
-        return 0;
-    int count = 0;
-    for (char *word; (word = next_word(&line)); count++) {
-        if (count == most)
-            return TEXT_FAIL(file, "too many columns: expected '%s'", form);
-        if (count == 0 && isalpha((unsigned char)*word))
-            return TEXT_FAIL(file, "expected '%s', found '%.40s'; a title starts with #", form,
-                             word);
-        if (!parse_number(word, &values[count]))
-            return TEXT_FAIL(file, "'%.40s' is not a finite number%s; expected '%s'", word,
-                             number_advice(word), form);
-    }
-    return count == fewest || count == most
-               ? count
-               : TEXT_FAIL(file, "the line is truncated: expected '%s'", form);
 }

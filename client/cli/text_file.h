@@ -5,6 +5,8 @@
 #include "client/cli/byte_source.h"
 #include "client/cli/report.h"
 
+#define BLANKS " \t\f\v"
+
 typedef struct text_file {
     const char *path;
     byte_source *source;
@@ -49,11 +51,5 @@ bool parse_number(char *word, double *value);
 
 /* What to add to a complaint that the word is no number. May be empty. */
 const char *number_advice(const char *word);
-
-/* Reads a line of either fewest or most numbers, up to any comment, with blanks, commas or
- * semicolons between. form names them. Returns how many there were; 0 after a failure, and for a
- * spreadsheet's empty row or its heading of those names. */
-int text_numbers(text_file *file, char *line, const char *form, int fewest, int most,
-                 double *values);
 
 #endif

@@ -1,7 +1,11 @@
 #include "client/cli/type_table.h"
 
+#include "client/cli/table_file.h"
+
 #include <math.h>
 #include <stdlib.h>
+
+static const table_form form = {"a b sigma epsilon", 4, {"a", "b", "sigma", "epsilon"}};
 
 static bool is_type(double number) {
     return number >= 0 && number < COULOMB_MAX_TYPES && number == rint(number);
@@ -16,10 +20,7 @@ static double *parameters_of(type_file *file, int a, int b) {
     return file->row[a][b];
 }
 
-static bool read_line(text_file *file, char *line, type_file *out) {
-    double value[4];
-    if (!text_numbers(file, line, "a b sigma epsilon", 4, 4, value))
-        return false;
+static bool add_row(text_file *file, const double *value, type_file *out) {
     if (!is_type(value[0]) || !is_type(value[1]))
         return TEXT_FAIL(file, "types are whole numbers from 0 to %d", COULOMB_MAX_TYPES - 1);
     if (value[2] < 0 || value[3] < 0)
@@ -36,13 +37,13 @@ static bool read_line(text_file *file, char *line, type_file *out) {
 
 bool type_file_read(const char *path, type_file *out) {
     *out = (type_file){.path = path};
-    text_file file;
-    if (!text_open(path, &file))
+    table_file table;
+    if (!table_open(path, &form, &table))
         return false;
-    for (char *line; (line = text_next_content(&file));)
-        read_line(&file, line, out);
-    const bool is_read = !file.has_failed;
-    text_close(&file);
+    for (double value[MOST_TABLE_NAMES]; table_next_row(&table, value);)
+        add_row(&table.text, value, out);
+    const bool is_read = !table.text.has_failed;
+    text_close(&table.text);
     return is_read;
 }
 
