@@ -71,3 +71,7 @@ add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c)
 add_subdirectory(starve)
 add_subdirectory(fuzz)
 add_subdirectory(fortran)
+
+add_suite(frozen_names)
+target_link_libraries(test_frozen_names PRIVATE command_support)
+add_run(frozen_names cpu local)

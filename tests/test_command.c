@@ -269,6 +269,9 @@ TEST(bad_arguments_are_refused_by_name) {
         {"--lambda 1.5", "from 0 to 1"},
         {"--method direct", "open boundary"},
         {"--colour", "--colour"},
+        {"--tol 1e-3", "'--tol' in full, as '--tolerance'"},
+        {"--order=4 --tol=1e-3", "'--tol' in full"},
+        {"--check", "'--check-once'"},
         {"--backend abacus", "abacus"},
         {"--server unix:nowhere", "no daemon"},
     };

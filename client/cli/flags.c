@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { MOST_FLAGS = 64, LONGEST_NAME = 32, FIRST_CODE = 256 };
-enum { HELP_COLUMN = 30, HELP_WIDTH = 100 - HELP_COLUMN };
+enum { HELP_COLUMN = 31, HELP_WIDTH = 100 - HELP_COLUMN };
 
 static const char *server, *backend, *timeout, *key, *server_key, *help;
 
@@ -34,6 +34,11 @@ static const char *respell(const char *name, char from, char to, char spelling[L
     return spelling;
 }
 
+static const char *argument_of(const char *option) {
+    const char *first = coulomb_value_name(option, 1);
+    return !first ? "VALUE" : strcmp(first, "on") == 0 ? "SWITCH" : "NAME";
+}
+
 static int gather(const command_line *line, flag all[MOST_FLAGS]) {
     static char names[MOST_FLAGS][LONGEST_NAME];
     int count = 0;
@@ -41,8 +46,8 @@ static int gather(const command_line *line, flag all[MOST_FLAGS]) {
         all[count++] = *each;
     all[count++] = (flag){"help", 'h', NULL, "show this text", &help};
     for (uint32_t i = 0; line->options && coulomb_option_name(i); i++)
-        all[count++] = (flag){respell(coulomb_option_name(i), '_', '-', names[i]), 0, "VALUE",
-                              coulomb_option_help(i), NULL};
+        all[count++] = (flag){respell(coulomb_option_name(i), '_', '-', names[i]), 0,
+                              argument_of(coulomb_option_name(i)), coulomb_option_help(i), NULL};
     for (const flag *each = connection_flags; each->name && !line->is_offline; each++)
         all[count++] = *each;
     return count;
@@ -62,7 +67,8 @@ static void print_help(const command_line *line, const flag *all, int count) {
     printf("%s\n\n", line->usage);
     for (const flag *each = all; each < all + count; each++) {
         if (each > all && !each->value && each[-1].value)
-            printf("\nHow to compute; the daemon chooses whatever is not given:\n");
+            printf("\nHow to compute; the daemon chooses whatever is not given. A SWITCH is on or "
+                   "off.\n");
         if (each->value == &server)
             printf("\nWhich daemon to use:\n");
         const int used =
@@ -103,6 +109,13 @@ static bool choose_connection(coulomb_connect_options *out) {
            COMPLAIN("backend '%s' is not supported; the choices are: auto, cuda, cpu", backend);
 }
 
+/* getopt takes any unique start of a name, which the next new flag could make ambiguous. */
+static bool is_spelt_out(const char *word, const char *name) {
+    const int length = (int)strcspn(word, "=");
+    return (size_t)length == strlen("--") + strlen(name) ||
+           COMPLAIN("write the option '%.*s' in full, as '--%s'", length, word, name);
+}
+
 /* Leaves each flag's last value in given. */
 static bool scan(int argc, char **argv, const flag *all, int count, const char **given) {
     struct option table[MOST_FLAGS + 1] = {{0}};
@@ -115,7 +128,8 @@ static bool scan(int argc, char **argv, const flag *all, int count, const char *
         if (all[i].letter && all[i].argument)
             *next_letter++ = ':';
     }
-    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+    for (int code, named = -1; (code = getopt_long(argc, argv, letters, table, &named)) != -1;
+         named = -1) {
         if (code == '?' && optopt >= FIRST_CODE)
             return COMPLAIN("the option '--%s' takes no value", all[optopt - FIRST_CODE].name);
         if (code == '?' && optopt > 0)
@@ -123,6 +137,9 @@ static bool scan(int argc, char **argv, const flag *all, int count, const char *
         if (code == '?' || code == ':')
             return COMPLAIN("the option '%s' %s; see --help", argv[optind - 1],
                             code == ':' ? "needs a value" : "is not supported");
+        if (named >= 0 &&
+            !is_spelt_out(argv[optind - 1 - (optarg == argv[optind - 1])], table[named].name))
+            return false;
         for (int i = 0; i < count; i++)
             if (table[i].val == code)
                 given[i] = optarg ? optarg : "";

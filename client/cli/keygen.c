@@ -16,7 +16,7 @@ int command_keygen(int argc, char **argv) {
     const char *name = NULL;
     const flag own[] = {
         {"name", 0, "TEXT",
-         "what the daemon's log and limits call the key (default: the file's name)", &name},
+         "what the daemon's log and limits call the key (default: NAME without its folder)", &name},
         {0},
     };
     command_line line = {.usage = "usage: coulomb keygen NAME [OPTION]...\n"

@@ -7,14 +7,19 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: coulomb eval SYSTEM [-o OUT.xyz] [OPTION]...       energies and forces, from XYZ or "
-    "PQR\n"
-    "       coulomb status [--json] [--watch] [OPTION]...      what a daemon holds\n"
-    "       coulomb keygen NAME                                a pair of keys for tcp://\n"
-    "       coulomb COMMAND --help                             a command's options\n"
-    "       coulomb --version\n";
+    "usage: coulomb COMMAND [OPTION]...\n"
+    "Computes electrostatic and Lennard-Jones forces with a coulombd daemon.\n\n"
+    "  coulomb eval FILE [-o OUT.xyz]     energies and forces, from extended XYZ or PQR\n"
+    "  coulomb status [--json] [--watch]  what a daemon holds\n"
+    "  coulomb keygen NAME                a pair of keys for tcp://\n"
+    "  coulomb COMMAND --help             a command's options\n"
+    "  coulomb --version\n";
 
 static int run(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     const char *command = argc > 1 ? argv[1] : "";
     if (strcmp(command, "eval") == 0)
         return command_eval(argc - 1, argv + 1);
