@@ -299,6 +299,18 @@ TEST(the_summary_and_the_status_are_readable) {
     coulomb_destroy(resident);
 }
 
+TEST(a_private_daemon_that_is_asked_for_needs_no_excuse) {
+    char endpoint[sizeof world.endpoint];
+    memcpy(endpoint, world.endpoint, sizeof endpoint);
+    snprintf(world.endpoint, sizeof world.endpoint, "private");
+    write_file("in.xyz", CLEAN);
+    const int status = run("bin/coulomb eval in.xyz");
+    memcpy(world.endpoint, endpoint, sizeof endpoint);
+    assert_int_equal(status, 0);
+    assert_contains(read_file("out"), " at private\n");
+    assert_null(strstr(read_file("err"), "no daemon is running"));
+}
+
 TEST(the_example_prints_the_madelung_constant) {
     assert_int_equal(run("examples/rock_salt"), 0);
     assert_contains(read_file("out"), "energy -1.7475646");
@@ -373,6 +385,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_status_can_be_watched_with_timings),
         cmocka_unit_test(keygen_makes_keys_that_the_daemon_takes_and_replaces_none),
         cmocka_unit_test(the_summary_and_the_status_are_readable),
+        cmocka_unit_test(a_private_daemon_that_is_asked_for_needs_no_excuse),
         cmocka_unit_test(the_example_prints_the_madelung_constant),
         cmocka_unit_test(the_benchmark_prints_json_with_a_measured_error),
         cmocka_unit_test(frames_with_some_terms_each_get_their_own_split),

@@ -138,7 +138,7 @@ static bool scan(int argc, char **argv, const flag *all, int count, const char *
             return COMPLAIN("the option '%s' %s; see --help", argv[optind - 1],
                             code == ':' ? "needs a value" : "is not supported");
         if (named >= 0 &&
-            !is_spelt_out(argv[optind - 1 - (optarg == argv[optind - 1])], table[named].name))
+            !is_spelt_out(argv[optind - 1 - (optarg == argv[optind - 1])], all[named].name))
             return false;
         for (int i = 0; i < count; i++)
             if (table[i].val == code)
@@ -179,7 +179,8 @@ bool connect_as_told(const command_line *line, bool may_start, coulomb_connectio
     options.flags = may_start ? COULOMB_CONNECT_OR_START : 0;
     if (!succeeded(coulomb_connect(&options, out)))
         return false;
-    if (!options.endpoint && strcmp(coulomb_endpoint(*out), "private") == 0)
+    const char *named = options.endpoint ? options.endpoint : getenv("COULOMB_SERVER");
+    if (!(named && *named) && strcmp(coulomb_endpoint(*out), "private") == 0)
         say("no daemon is running, so this uses a private one");
     return true;
 }
