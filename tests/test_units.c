@@ -70,7 +70,7 @@ TEST(a_cutoff_is_in_the_chosen_length) {
     make_clean_sample();
     direct_answer(&ions, OPTIONS(.method = COULOMB_METHOD_CUTOFF, .cutoff = 3), &exact);
     write_file("in.pqr", PQR);
-    run_in_units("in.pqr --method cutoff --cutoff 0.3", "gromacs");
+    run_in_units("in.pqr --method cutoff --cutoff 0.3 --precision double", "gromacs");
     assert_near("\nenergy", exact.totals.energy / systems[2].energy, 1e-8);
     assert_contains(read_file("out"), "at 0.3 nm");
 }
@@ -83,7 +83,9 @@ TEST(a_constant_serves_other_units) {
     assert_contains(assert_energy(read_file("out")), " coulomb_constant=2 ");
     assert_null(strstr(read_file("out"), "coulomb_units"));
     assert_int_equal(run("bin/coulomb eval in.xyz --coulomb-constant 2"), 0);
-    assert_null(strpbrk(read_file("out"), "VÅ"));
+    assert_contains(read_file("out"), " energy ");
+    assert_null(strstr(read_file("out"), "(eV"));
+    assert_null(strstr(read_file("out"), "Å"));
     run_in_units("in.xyz -o - --coulomb-constant 2", "real");
     assert_contains(assert_energy(read_file("out")), "kcal/mol-angstrom coulomb_constant=2 ");
 }

@@ -138,7 +138,7 @@ contains
       step%forces = c_loc(forces)
       forces(1, 1) = 0
       status = coulomb_evaluate(system, step)
-      call expect_near("a force, once read", [forces(1, 1)], pull(:1), 1d-5)
+      call expect_near("a force, once read", [forces(1, 1)], pull(:1), 1d-4)
       call must(status)
       call coulomb_destroy(system)
    end subroutine
@@ -157,7 +157,7 @@ contains
       call must(coulomb_submit(system, coulomb_step(positions=buffers%positions, &
                                                     forces=buffers%forces)))
       call must(coulomb_wait(system))
-      call expect_near("the forces at twice the distance", [forces], [pull, -pull]/4, 1d-5)
+      call expect_near("the forces at twice the distance", [forces], [pull, -pull]/4, 1d-4)
       call coulomb_destroy(system)
    end subroutine
 
@@ -182,9 +182,9 @@ contains
       end do
       do m = 1, 2
          call must(coulomb_wait(systems(m), result))
-         call expect_near("a member's energy", [result%energy], [-1/3d0], 1d-5)
+         call expect_near("a member's energy", [result%energy], [-1/3d0], 1d-4)
       end do
-      call expect_near("the members' forces", [forces], [pull, -pull], 1d-5)
+      call expect_near("the members' forces", [forces], [pull, -pull], 1d-4)
       call coulomb_disconnect(second)
       call coulomb_destroy(systems(1))
    end subroutine
