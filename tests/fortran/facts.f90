@@ -1,4 +1,4 @@
-! Compares the module's constants and types with C's, which list_facts.cmake lists in the same order.
+! Compares the module's constants and types with C's, in the order of list_facts.cmake.
 module facts
    use, intrinsic :: iso_c_binding
    use checks
