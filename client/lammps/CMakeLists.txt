@@ -50,11 +50,11 @@ add_library(lammps_plugin MODULE
   refusals.cpp shared_system.cpp)
 target_include_directories(lammps_plugin SYSTEM PRIVATE no_mpi ${lammps}/include)
 target_compile_definitions(lammps_plugin PRIVATE HEADERS_RELEASE=${release} ${sizes})
-target_compile_features(lammps_plugin PRIVATE cxx_std_17)
 target_compile_options(lammps_plugin PRIVATE -Wall -Wextra $<$<BOOL:${COULOMB_WERROR}>:-Werror>)
 # LAMMPS loads by itself what ends in plugin.so and is on LAMMPS_PLUGIN_PATH.
 set_target_properties(lammps_plugin PROPERTIES
-  PREFIX "" OUTPUT_NAME coulombdplugin CXX_VISIBILITY_PRESET hidden)
+  PREFIX "" OUTPUT_NAME coulombdplugin CXX_STANDARD 17 CXX_EXTENSIONS OFF
+  CXX_VISIBILITY_PRESET hidden)
 if(alone)
   target_link_libraries(lammps_plugin PRIVATE coulomb::coulomb)
 else()

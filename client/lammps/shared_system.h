@@ -23,7 +23,7 @@ struct Recipe {
 class SharedSystem {
   public:
     /* Collective. */
-    SharedSystem(LAMMPS *lmp, const Connection &connection, Recipe recipe, Census census);
+    SharedSystem(LAMMPS *lmp, const Connection &connection, Recipe given, Census counted);
 
     bool is_made_of(const Recipe &other_recipe, const Census &other_census) const;
 

@@ -82,9 +82,9 @@ def test_recorded_conversation(release, endpoints, carrier):
         if direction == "request":
             for old, new in tokens.items():
                 frames[0] = frames[0].replace(msgpack.packb(old), msgpack.packb(new))
-            array_type = unpack(frames)[0].get(
-                "array_type", array_type
-            )  # the latest system's
+            header, _ = unpack(frames)
+            if header["type"] in ("create", "batch"):  # a step is of the latest system
+                array_type = header.get("array_type", "float64")
             link.send(frames)
             continue
         then = unpack(frames)

@@ -21,7 +21,7 @@
     struct {                                                                                       \
         type is;                                                                                   \
         int fence;                                                                                 \
-    } name = {COULOMB_INIT(type), 7}
+    }(name) = {COULOMB_INIT(type), 7}
 
 static const double madelung = 1.747564594633;
 static const double cell[9] = {0, 1, 1, 1, 0, 1, 1, 1, 0};
