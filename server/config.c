@@ -31,7 +31,7 @@ typedef struct setting {
 /* clang-format off */
 static const setting settings[] = {
     {"ENDPOINT", {"listen", AT(fixed.listen, FIELD_RECORD),
-     .help = "unix:PATH, ipc://PATH or tcp://HOST:PORT; repeatable"}},
+     .help = "unix:PATH, ipc://PATH or tcp://HOST:PORT; repeatable (default: the user's socket)"}},
     {"NAME", {"backend", AT(fixed.backend, FIELD_CHOICE), .words = backend_words,
      .help = "auto (the default), cuda or cpu"}},
     {"N", {"device", AT(fixed.device, FIELD_INT), .min = 0, .max = 1023,
@@ -86,8 +86,8 @@ enum {
     FLAG_CONFIG_IF_EXISTS,
     FLAG_CHECK,
     FLAG_PRIVATE_FD,
-    FLAG_HELP,
     FLAG_VERSION,
+    FLAG_HELP = 'h',
     FLAG_SETTING = 256, /* and up: getopt calls a prefix ambiguous only if the codes differ */
 };
 
@@ -226,11 +226,17 @@ static coulomb_status read_flags(int argc, char **argv, bool is_first_pass, conf
     memcpy(flags + SETTINGS, other_flags, sizeof other_flags);
     source from = {.out = out};
     optind = 0;
-    for (int flag, which = 0;
-         !out->is_finished && (flag = getopt_long(argc, argv, ":", flags, &which)) != -1;) {
+    for (int flag, which = -1;
+         !out->is_finished && (flag = getopt_long(argc, argv, ":h", flags, &which)) != -1;
+         which = -1) {
         if (flag == '?' || flag == ':')
             return FAIL(why, COULOMB_E_INVALID, "the option '%s' %s; see --help", argv[optind - 1],
                         flag == ':' ? "needs a value" : "is unknown");
+        /* getopt takes any unique start of a name, which the next new flag could make ambiguous. */
+        const char *word = argv[optind - 1 - (optarg == argv[optind - 1])];
+        if (which >= 0 && strcspn(word, "=") != strlen("--") + strlen(flags[which].name))
+            return FAIL(why, COULOMB_E_INVALID, "write the option '--%s' in full",
+                        flags[which].name);
         if (is_first_pass)
             TRY(take_first(flag, out, why));
         else if (flag >= FLAG_SETTING)

@@ -159,13 +159,13 @@ static coulomb_status check_agreement(const seat *place, const seat *first, faul
 }
 
 /* No atom has come twice, so the count tells whether all have. */
-static coulomb_status submit_whole(team *self, fault *why) {
+static coulomb_status submit_whole(team *self, const seat *first, fault *why) {
     const region *whole = self->whole.memory;
-    const seat *first = &self->seated[0]->place;
     uint64_t atoms = 0;
     uint32_t flags = 0;
-    for (uint32_t number = 0; number < self->members; number++) {
-        seat *place = &self->seated[number]->place;
+    seat *place;
+    for (uint32_t number = 0; number < self->members && (place = waiting_at(self, number));
+         number++) {
         TRY(check_agreement(place, first, why));
         atoms += place->brought.atoms;
         flags |= place->brought.flags;
@@ -193,7 +193,7 @@ static coulomb_status check_time(const team *self, fault *why) {
                 self->sequence);
 }
 
-static bool collect(team *self, double *deadline) {
+static bool collect(team *self, const seat *first, double *deadline) {
     bool moved = false;
     for (uint32_t number = 0; number < self->members; number++) {
         resident *member = self->seated[number];
@@ -209,7 +209,7 @@ static bool collect(team *self, double *deadline) {
     patch *part = next_slice(self, &atoms);
     const bool are_all_here = self->waiting == self->members;
     const coulomb_status status = part           ? assembly_take(&self->whole, part, atoms, &why)
-                                  : are_all_here ? submit_whole(self, &why)
+                                  : are_all_here ? submit_whole(self, first, &why)
                                                  : check_time(self, &why);
     if (status != COULOMB_OK)
         give_up(self, &why);
@@ -260,7 +260,7 @@ bool team_advance(resident *member, double *deadline) {
     if (place->member > 0)
         return false;
     if (self->phase == TEAM_COLLECTING)
-        return collect(self, deadline);
+        return collect(self, place, deadline);
     if (self->phase == TEAM_RUNNING)
         return await_whole(self);
     hand_out(self);

@@ -48,6 +48,10 @@ TEST(the_daemon_keeps_its_flags) {
                  "max-device-memory= max-pinned-memory= max-clients-per-user= "
                  "max-systems-per-user= max-device-memory-per-user= max-pinned-memory-per-user= "
                  "help version");
+    assert_int_equal(run("bin/coulombd -h"), 0);
+    assert_int_equal(run("bin/coulombd --check --backend=cpu --log-level info"), 0);
+    assert_int_equal(run("bin/coulombd --check --back cpu"), 2);
+    assert_contains(read_file("err"), "'--backend' in full");
 }
 
 static const char *kind_of(const json_t *value) {
