@@ -63,7 +63,8 @@ class Daemon:
 
     def pause(self):
         self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
+        # Without WNOWAIT, pausing a paused daemon would wait for ever.
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOWAIT)
 
     def resume(self):
         self.process.send_signal(signal.SIGCONT)
