@@ -9,12 +9,11 @@ import copy
 import math
 from typing import Any
 
+import coulombd
 import numpy as np
 import openmm
 from numpy.typing import NDArray
 from openmm import app, unit
-
-import coulombd
 
 
 def use_coulombd(system: openmm.System, **options: Any) -> openmm.PythonForce:

@@ -8,6 +8,11 @@ from charge_sets import assert_close, cloud
 POSITIONS, CHARGES, CELL = cloud()
 
 
+def forces_of(positions, charges, cell, pairs=None):
+    with coulombd.System(positions, charges, cell, pairs=pairs) as system:
+        return system.evaluate(positions, cell=cell, charges=charges).forces
+
+
 def read_only(array):
     return np.frombuffer(array.tobytes()).reshape(array.shape)
 
@@ -31,11 +36,24 @@ def unaligned(array):
 )
 def test_layouts(hold):
     pairs = np.array([[0, 2, 4], [1, 3, 5]], np.uint64).T
-    expected = coulombd.evaluate(POSITIONS, CHARGES, CELL, pairs=pairs.tolist()).forces
-    positions, charges, cell = hold(POSITIONS), hold(CHARGES), hold(CELL)
-    with coulombd.System(positions, charges, cell, pairs=pairs) as system:
-        result = system.evaluate(positions, cell=cell, charges=charges)
-    assert_close(result.forces, expected, 0)
+    found = forces_of(hold(POSITIONS), hold(CHARGES), hold(CELL), pairs)
+    assert_close(found, forces_of(POSITIONS, CHARGES, CELL, pairs.tolist()), 0)
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.int64, np.float16, np.float32])
+def test_narrow_types(kind):
+    exact = np.round(10 * POSITIONS), np.sign(CHARGES), np.round(10 * CELL)
+    found = forces_of(*(array.astype(kind) for array in exact))
+    assert_close(found, forces_of(*exact), 0)
+
+
+def test_left_handed_cell():
+    left, right = (
+        coulombd.evaluate(POSITIONS, CHARGES, cell, tolerance=1e-9)
+        for cell in (CELL[::-1], CELL)
+    )
+    assert_close(left.forces, right.forces)
+    assert_close(left.virial, right.virial)
 
 
 BAD_ARRAYS = [
@@ -106,7 +124,9 @@ def test_unknown_keyword():
 
 @pytest.fixture(scope="module")
 def system():
-    with coulombd.System(POSITIONS, CHARGES, CELL, max_probes=2) as shared:
+    with coulombd.System(
+        POSITIONS, CHARGES, CELL, tolerance=1e-6, max_probes=2
+    ) as shared:
         yield shared
 
 

@@ -1,14 +1,14 @@
 """coulombd.ase inside ASE."""
 
 import copy
+import multiprocessing
 import pickle
 
+import coulombd
 import numpy as np
 import pytest
 
-import coulombd
-
-ase = pytest.importorskip("ase")
+pytest.importorskip("ase")
 import ase.io
 from ase.build import bulk, molecule
 from ase.calculators.calculator import PropertyNotImplementedError
@@ -18,7 +18,6 @@ from ase.calculators.mixing import SumCalculator
 from ase.filters import FrechetCellFilter
 from ase.md.verlet import VelocityVerlet
 from ase.optimize import BFGS
-
 from coulombd.ase import CoulombCalculator
 
 K = 14.399645478
@@ -159,6 +158,31 @@ def test_charges_may_start_as_zeros():
     assert force_error(atoms) < 1e-6
 
 
+def test_no_atoms_and_one_atom():
+    for atoms in ase.Atoms(), ase.Atoms("H", charges=[1]):
+        atoms.calc = CoulombCalculator()
+        assert atoms.get_potential_energy() == 0
+        assert atoms.get_forces().tolist() == [[0, 0, 0]] * len(atoms)
+
+
+def test_a_left_handed_cell():
+    atoms = disordered(tolerance=1e-9)
+    stress = atoms.get_stress()
+    atoms.set_cell(atoms.cell[::-1])
+    assert atoms.get_stress() == pytest.approx(stress, abs=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_pool_of_forked_workers():
+    frames = [disordered(pbc) for pbc in (True, False)]
+    expected = [frame.get_potential_energy() for frame in frames]
+    for frame in frames:
+        frame.calc.reset()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        found = pool.map_async(ase.Atoms.get_potential_energy, frames).get(100)
+    assert found == pytest.approx(expected)
+
+
 def test_exclusions_and_lennard_jones():
     atoms = ase.Atoms("Ar2", [[0, 0, 0], [0, 0, 3]], charges=[1, 1])
     pairs, scales = np.array([[0, 1]]), np.array([0.5])
@@ -261,7 +285,7 @@ def test_bad_atoms_are_named_and_leave_no_stale_result(spoil, message):
     assert atoms.get_forces() == pytest.approx(forces, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", ["tolerence", "units", "charges_b"])
+@pytest.mark.parametrize("name", ["tolerence", "units", "dtype", "charges_b"])
 def test_unknown_parameters_are_named(name):
     with pytest.raises(TypeError, match=name):
         CoulombCalculator(**{name: 1})

@@ -195,6 +195,16 @@ def test_buffers_are_read_at_every_step():
             buffers.charges_b = charges
 
 
+def test_buffers_may_stand_in_for_each_other():
+    positions, charges, _ = cloud()
+    others = cloud(1)[1]
+    with coulombd.System(positions, charges, charges_b=others, **TIGHT) as system:
+        buffers = system.buffers
+        result = system.evaluate(charges=buffers.charges_b, charges_b=buffers.charges)
+    assert_close(result.energy_a, direct_sum(positions, others)[0])
+    assert_close(result.energy_b, direct_sum(positions, charges)[0])
+
+
 def test_one_step_in_flight():
     with coulombd.System(*rock_salt(), **TIGHT) as system:
         with pytest.raises(coulombd.StateError, match="no step in flight"):

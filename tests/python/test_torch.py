@@ -1,14 +1,12 @@
 """coulombd.torch against PyTorch's own checks and against sums in plain PyTorch."""
 
-import pytest
-
 import coulombd
+import pytest
 
 torch = pytest.importorskip("torch")
 import torch_ewald
-from torch.autograd import forward_ad, functional, grad, gradcheck, gradgradcheck
-
 from coulombd.torch import energy
+from torch.autograd import forward_ad, functional, grad, gradcheck, gradgradcheck
 
 BULK, OPEN = (True, True, True), (False, False, False)
 SLABS = (False, True, True), (True, False, True), (True, True, False)
@@ -247,6 +245,20 @@ def test_training_on_energies_forces_and_stresses(dtype, device):
     found = weight_gradients(ours, mixed, weights, getattr(torch, dtype), device)
     expected = weight_gradients(mixed.exact, mixed, weights, torch.float64, "cpu")
     assert error(found, expected) < {"float64": SECOND_ERROR, "float32": 1e-5}[dtype]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_data_loader_workers():
+    samples = [system(atoms) for atoms in (2, 3, 4)]
+    expected = [energy(*sample).item() for sample in samples]
+    loader = torch.utils.data.DataLoader(
+        samples,
+        collate_fn=lambda batch: energy(*batch[0]).item(),
+        num_workers=2,
+        multiprocessing_context="fork",
+        timeout=100,
+    )
+    assert list(loader) == expected
 
 
 def test_hessian_and_its_products():

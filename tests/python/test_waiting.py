@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 import threading
 
 import coulombd
@@ -23,14 +24,25 @@ def assert_right(result, positions):
     assert_close(result.forces, direct_sum(positions, CHARGES)[1])
 
 
+def place_in_package():
+    """The main thread's, if it is there. However slow it is, it must get there first."""
+    frame = sys._current_frames()[threading.main_thread().ident]
+    is_inside = frame.f_globals["__name__"].startswith("coulombd.")
+    return is_inside and (frame.f_code, frame.f_lasti)
+
+
 @contextlib.contextmanager
 def signalled(daemon, handler):
     """Hangs the daemon and sends SIGINT. The thread that does so needs the GIL."""
     has_given_up, has_ended = threading.Event(), threading.Event()
 
     def press():
-        if not has_ended.wait(0.05):
-            os.kill(os.getpid(), signal.SIGINT)
+        earlier = None
+        while not has_ended.wait(0.02):
+            if (place := place_in_package()) and place == earlier:
+                os.kill(os.getpid(), signal.SIGINT)
+                break
+            earlier = place
         if not has_ended.wait(10):
             has_given_up.set()
             daemon.resume()

@@ -79,6 +79,10 @@ class MemberError(Error, RuntimeError):
     status = "member"
 
 
+# Tracebacks and pickles then use the public names.
+for _kind in (Error, *Error.__subclasses__()):
+    _kind.__module__ = "coulombd"
+
 _BY_STATUS = {kind.status: kind for kind in Error.__subclasses__()}
 
 

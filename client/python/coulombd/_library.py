@@ -51,8 +51,6 @@ def _load() -> CDLL:
     except OSError as cause:
         raise ImportError(f"cannot load {path}: {cause}") from None
     for name, (returned, *taken) in SIGNATURES.items():
-        if not hasattr(loaded, f"coulomb_{name}"):
-            continue
         function = getattr(loaded, f"coulomb_{name}")
         function.restype, function.argtypes = returned, taken
     return loaded

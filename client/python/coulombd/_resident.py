@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from ctypes import c_uint64, c_void_p
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _abi
 from ._arguments import DTYPES
 from ._connection import Connection
-from ._errors import StateError, TimedOutError
+from ._errors import Error, StateError, TimedOutError
 from ._library import check, last_error, library
 from ._result import Result
 from ._threads import is_held_here
@@ -83,6 +83,8 @@ class Resident:
         self.dtype = DTYPES[self.shape.array_type]
         self.blank_step = _abi.Step(atoms=self.shape.atoms, forces=self.buffers.forces)
         self._arrays = self._show(memory)
+        spans = [(each.ctypes.data, each.nbytes) for each in self._arrays.values()]
+        self._addresses = range(min(spans)[0], sum(max(spans)))
         if link.is_closed:  # by another thread, meanwhile
             self.let_go()
 
@@ -134,6 +136,12 @@ class Resident:
             setattr(self.blank_step, name, getattr(self.buffers, name))
         return array
 
+    def is_foreign_buffer(self, name: str, start: int | None) -> bool:
+        """Whether an input lies in the buffers, but not where it belongs."""
+        return (start or 0) in self._addresses and start != getattr(
+            self.buffers, name, None
+        )
+
     def plan(self) -> _abi.Plan:
         plan = _abi.Plan()
         self.check()
@@ -169,6 +177,12 @@ class Resident:
             if status:
                 self._flight = None
                 raise last_error(status)
+
+    def count_refusal(self) -> None:
+        """Has the library refuse a step too, so that a member keeps the others' count."""
+        if self.shape.members:
+            with suppress(Error), self.turn():
+                self.submit(Flight(_abi.Step(reserved=1), {}, {}, in_place=True))
 
     def _drop(self, flight: Flight) -> None:
         """Ends a step whose wait was interrupted or has timed out."""

@@ -10,7 +10,15 @@ from ._errors import InvalidError
 from ._resident import Flight, Resident
 
 
-def prepare(
+def prepare(resident: Resident, *arguments: Any) -> Flight:
+    try:
+        return _flight_from(resident, *arguments)
+    except Exception:
+        resident.count_refusal()
+        raise
+
+
+def _flight_from(
     resident: Resident,
     positions: ArrayLike | None,
     cell: ArrayLike | None,
@@ -53,7 +61,11 @@ def prepare(
         step.probe_potentials = resident.buffers.probe_potentials
         rows["probe_fields"] = rows["probe_potentials"] = len(probes)
     for name, array in inputs.items():
-        setattr(step, name, address(array))
+        start = address(array)
+        if resident.is_foreign_buffer(name, start):  # storing would overwrite it
+            inputs[name] = array.copy()
+            start = address(inputs[name])
+        setattr(step, name, start)
     step.flags = (_abi.STEP_ENERGY if energy else 0) | (_abi.STEP_CHECK if check else 0)
     step.lambda_ = real_number("lambda_", lambda_)
     return Flight(step, inputs, rows, in_place)

@@ -9,10 +9,7 @@ from typing import Any, NoReturn, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import (
-    reals,
-    whole_number,
-)
+from ._arguments import reals, whole_number
 from ._buffers import Buffers
 from ._connection import Connection, given_or_default
 from ._description import Description, description_from, options_from

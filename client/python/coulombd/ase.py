@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
 import numpy as np
 from ase import Atoms
@@ -18,9 +18,6 @@ from numpy.typing import NDArray
 
 from . import Connection, Description, InvalidError, Result, System, UnsupportedError
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
 __all__ = ["CoulombCalculator"]
 
 # Not the daemon's default: at this it computes in double precision on a GPU too, which
@@ -32,15 +29,21 @@ _DEFAULT_TOLERANCE = 1e-6
 _MOVE_BETWEEN_CHECKS = 1.0
 
 _PARAMETERS = Description.__annotations__.keys() - {
-    *("charges_b", "max_probes", "members", "max_patch_atoms", "member_timeout")
+    "dtype",
+    "charges_b",
+    "max_probes",
+    "members",
+    "max_patch_atoms",
+    "member_timeout",
 }
 
 
 class CoulombCalculator(Calculator):
     """Energy, forces, stress and potentials of the initial charges, in eV and angstroms.
 
-    The keywords are System's. tolerance, the relative RMS force error, is 1e-6 by
-    default. A copy or a pickle leaves the connection out, and uses the default one.
+    The keywords are System's options, listed pairs and Lennard-Jones parameters.
+    tolerance, the relative RMS force error, is 1e-6 by default. A copy or a pickle
+    leaves the connection out, and uses the default one.
     """
 
     implemented_properties = [  # noqa: RUF012
@@ -134,8 +137,8 @@ class CoulombCalculator(Calculator):
                 **self.parameters,
             )
             self._system_pbc, self._checked_positions = pbc, positions.copy()
-        move = np.linalg.norm(positions - self._checked_positions) / len(atoms) ** 0.5
-        is_far = bool(move > _MOVE_BETWEEN_CHECKS)
+        moves = np.linalg.norm(positions - self._checked_positions)
+        is_far = bool(moves > _MOVE_BETWEEN_CHECKS * len(atoms) ** 0.5)
         step = system.evaluate(
             positions, cell=cell, charges=charges, potentials=True, check=is_far
         )
@@ -145,7 +148,7 @@ class CoulombCalculator(Calculator):
 
 
 def _check_atoms(atoms: Atoms) -> None:
-    if not atoms.has("initial_charges"):
+    if len(atoms) and not atoms.has("initial_charges"):
         raise InvalidError(
             "the atoms have no initial charges: call atoms.set_initial_charges(). ASE "
             "reads a file's 'charge' column as a result, which atoms.get_charges() gives "
