@@ -147,13 +147,13 @@ def dispersion_coefficient(force: openmm.NonbondedForce) -> float:
 
     count = gas.getNumParticles()
     side = math.ceil(count ** (1 / 3)) + 1
-    spacing: float = 1.5 * plain(force.getCutoffDistance())
+    spacing = 1.5 * plain(force.getCutoffDistance())
     gas.setDefaultPeriodicBoxVectors(*(side * spacing * np.eye(3)))
     platform = openmm.Platform.getPlatform("Reference")
     context = openmm.Context(gas, openmm.VerletIntegrator(1), platform)
     context.setPositions(spacing * np.indices([side] * 3).reshape(3, -1).T[:count])
-    energy: float = plain(context.getState(energy=True).getPotentialEnergy())
-    return energy * (side * spacing) ** 3
+    energy = plain(context.getState(energy=True).getPotentialEnergy())
+    return float(energy * (side * spacing) ** 3)
 
 
 def main() -> None:

@@ -101,8 +101,9 @@ class Batch:
         moments = at.positions[:, :, None] * result.forces[:, None, :]
         by_strain = self._reduce(np.add, moments) - result.virials
         by_cell = _transposed(self._duals(at.cells)) @ by_strain
+        by_position = np.asarray(-result.forces, np.float64)
         by_charge = np.asarray(result.potentials, np.float64)
-        return result.energies, Variables(-result.forces, by_charge, by_cell)
+        return result.energies, Variables(by_position, by_charge, by_cell)
 
     def hessian_times(self, at: Variables, direction: Variables) -> Variables:
         """The gradient's derivative along the direction."""
@@ -161,4 +162,4 @@ class Batch:
         signs = np.where(at.charges == 0, 0.0, 1 - 2 * (places % 2))
         result = self._evaluate(at._replace(charges=signs), 0.5, coulomb_constant=1)
         by_images = abs(self._duals(at.cells)).max(axis=(1, 2))
-        return np.maximum(self._largest(result.potentials), by_images)
+        return np.asarray(np.maximum(self._largest(result.potentials), by_images))

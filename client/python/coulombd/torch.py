@@ -40,7 +40,7 @@ def energy(
     The result has the positions' type and device. It has first and second derivatives
     by positions, charges and cell; a third raises NotImplementedError.
     """
-    if torch.jit.is_tracing():
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
         raise UnsupportedError("torch.jit.trace would freeze the batch's layout")
     if getattr(positions, "dtype", None) not in _DEFAULT_TOLERANCES:
         raise InvalidError("positions must be a tensor of float32 or float64")
