@@ -98,6 +98,14 @@ def test_switch_and_dispersion_correction(switch, dispersion, connection):
     assert_alike(ours, context_of(system, positions))
 
 
+def test_plain_ewald():
+    system, positions = ions()
+    system.getForce(0).setNonbondedMethod(openmm.NonbondedForce.Ewald)
+    system.setDefaultPeriodicBoxVectors(*np.diag(CELL.diagonal()))
+    ours = context_of(handed_over(system), positions)
+    assert_alike(ours, context_of(system, positions))
+
+
 @pytest.mark.parametrize("platform", ["Reference", "CPU"])
 def test_under_a_barostat(platform):
     system, positions = ions()

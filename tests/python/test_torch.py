@@ -290,11 +290,14 @@ def test_other_transforms_raise():
 
     with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
         function(forward_ad.make_dual(positions, normal(3, 3)))
-    with pytest.raises(RuntimeError):
-        torch.func.vmap(function)(positions[None])
-    with pytest.raises(RuntimeError):
-        functional.hessian(function, positions, vectorize=True)
-    with pytest.raises(coulombd.UnsupportedError, match="jit.trace"):
+    for transform in (
+        lambda: torch.func.grad(function)(positions),
+        lambda: torch.func.vmap(function)(positions[None]),
+        lambda: functional.hessian(function, positions, vectorize=True),
+    ):
+        with pytest.raises(NotImplementedError, match="torch.func"):
+            transform()
+    with pytest.raises(NotImplementedError, match="jit.trace"):
         torch.jit.trace(function, positions)
 
 

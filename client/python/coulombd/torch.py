@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from . import Connection, InvalidError, UnsupportedError
+from . import Connection, InvalidError
 from ._derivatives import Batch, Doubles, Variables
 
 __all__ = ["energy"]
@@ -41,7 +41,7 @@ def energy(
     by positions, charges and cell; a third raises NotImplementedError.
     """
     if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
-        raise UnsupportedError("torch.jit.trace would freeze the batch's layout")
+        raise NotImplementedError("torch.jit.trace would freeze the batch's layout")
     if getattr(positions, "dtype", None) not in _DEFAULT_TOLERANCES:
         raise InvalidError("positions must be a tensor of float32 or float64")
     if positions.ndim != 2 or positions.shape[1] != 3:
@@ -151,7 +151,13 @@ def _wrapped(systems: Batch, positions: Tensor, cells: Tensor) -> Tensor:
 
 
 def _arrays(*tensors: Tensor) -> list[Doubles]:
-    return [tensor.numpy(force=True) for tensor in tensors]
+    try:
+        return [tensor.numpy(force=True) for tensor in tensors]
+    except RuntimeError as cause:
+        raise NotImplementedError(
+            "coulombd.torch.energy needs its tensors' values, so it does not work under "
+            "torch.func, torch.export or vectorize=True; use torch.autograd.grad"
+        ) from cause
 
 
 def _tensors(arrays: Variables) -> tuple[Tensor, ...]:
