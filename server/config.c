@@ -233,8 +233,8 @@ static coulomb_status read_flags(int argc, char **argv, bool is_first_pass, conf
             return FAIL(why, COULOMB_E_INVALID, "the option '%s' %s; see --help", argv[optind - 1],
                         flag == ':' ? "needs a value" : "is unknown");
         /* getopt takes any unique start of a name, which the next new flag could make ambiguous. */
-        const char *word = argv[optind - 1 - (optarg == argv[optind - 1])];
-        if (which >= 0 && strcspn(word, "=") != strlen("--") + strlen(flags[which].name))
+        const char *typed = argv[optind - 1 - (optarg == argv[optind - 1])];
+        if (which >= 0 && strcspn(typed, "=") != strlen("--") + strlen(flags[which].name))
             return FAIL(why, COULOMB_E_INVALID, "write the option '--%s' in full",
                         flags[which].name);
         if (is_first_pass)

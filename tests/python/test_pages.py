@@ -1,0 +1,20 @@
+"""The pages' Python runs, and each print() prints what its comment says."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+NEEDS = {"python": "numpy", "ase": "ase", "pytorch": "torch", "openmm": "openmm"}
+
+
+@pytest.mark.parametrize("page", NEEDS)
+def test_page(page, capsys, monkeypatch):
+    pytest.importorskip(NEEDS[page], minversion="8.5" if page == "openmm" else None)
+    monkeypatch.syspath_prepend(ROOT / "client/examples")
+    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    code = "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    promised = re.findall(r"print\(.*\)  # (.*)", code)
+    exec(code, {})  # noqa: S102
+    assert promised and capsys.readouterr().out.splitlines() == promised
