@@ -41,6 +41,9 @@ if(COULOMB_HAS_CUDA)
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
   set_target_properties(backend_cuda PROPERTIES
     CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
+  # CMake takes the toolkit's folder for one that the loader searches, which it may not be.
+  set_property(TARGET backend_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  set_property(TARGET backend_cuda APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
   add_executable(fft_compiler cuda/fft_compiler.c)
   target_link_libraries(fft_compiler PRIVATE project_settings CUDA::cudart_static CUDA::cufft)

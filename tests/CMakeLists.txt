@@ -65,6 +65,24 @@ endforeach()
 # The longest start first, so that the others fill in beside them.
 set_tests_properties(lists-cpu-local lists-cpu-zeromq PROPERTIES COST 1000)
 
+# These drive a build from Python, which cannot load a sanitized library. pytest passes when it has
+# skipped all, so its reasons are read.
+set(COULOMB_PEPTIDE "" CACHE PATH "LAMMPS's examples/peptide, for the plugin's tests")
+function(add_pytest name)
+  foreach(backend cpu cuda)
+    add_test(NAME ${name}-${backend}
+      COMMAND python3 -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${name}
+              --build=${PROJECT_BINARY_DIR} --backend=${backend} ${ARGN})
+    set_tests_properties(${name}-${backend} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION
+      "No module named '?(pytest|numpy|msgpack|zmq);SKIPPED[^\n]*(back end does not start|: no lmp|: no mpiexec|no LAMMPS plugin)")
+  endforeach()
+endfunction()
+if(NOT COULOMB_SANITIZE)
+  add_pytest(frozen)
+  add_pytest(python)
+  add_pytest(lammps --peptide=${COULOMB_PEPTIDE})
+endif()
+
 # Their tests compile the kept clients. This only shows them to the linter.
 add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c)
 
