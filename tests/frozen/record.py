@@ -1,4 +1,7 @@
-"""Records a release whose folder has its headers and client.c. Usage: record.py BUILD FOLDER"""
+"""Records a release whose folder has its headers and client.c.
+
+Usage: record.py BUILD FOLDER ipc://PATH, with that build's daemon listening there.
+"""
 
 import json
 import sys
@@ -6,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import zmq
-from running import exported_symbols, serve, start_client
+from running import exported_symbols, start_client
 
 
 def relay(client, front, back):
@@ -24,12 +27,12 @@ def relay(client, front, back):
 
 
 def main():
-    build, release = (Path(word).resolve() for word in sys.argv[1:])
-    with serve(build, "cpu") as endpoints, tempfile.TemporaryDirectory() as folder:
+    build, release = (Path(word).resolve() for word in sys.argv[1:3])
+    with tempfile.TemporaryDirectory() as folder:
         context = zmq.Context()
         front, back = context.socket(zmq.ROUTER), context.socket(zmq.DEALER)
         front.bind(f"ipc://{folder}/relay")
-        back.connect(endpoints["zeromq"])
+        back.connect(sys.argv[3])
         client = start_client(release, build, f"ipc://{folder}/relay", folder)
         messages = [json.dumps(message) for message in relay(client, front, back)]
     assert client.returncode == 0

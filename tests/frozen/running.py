@@ -1,31 +1,6 @@
-"""Runs a build's daemon, and a release's client against the build's library."""
+"""Runs a release's client against a build's library."""
 
 import subprocess
-import tempfile
-from contextlib import contextmanager
-
-
-class NoDaemon(Exception):
-    pass
-
-
-@contextmanager
-def serve(build, backend):
-    """Yields the endpoints by carrier."""
-    with tempfile.TemporaryDirectory(prefix="coulomb-frozen.") as folder:
-        endpoints = {
-            "local": f"unix:{folder}/local",
-            "zeromq": f"ipc://{folder}/zeromq",
-        }
-        command = [build / "bin/coulombd", "--backend", backend]
-        command += [f"--listen={endpoint}" for endpoint in endpoints.values()]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
-            try:
-                if not any("listening at" in line for line in daemon.stderr):
-                    raise NoDaemon
-                yield endpoints
-            finally:
-                daemon.kill()
 
 
 def start_client(release, build, endpoint, folder):

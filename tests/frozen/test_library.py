@@ -4,7 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
 from running import exported_symbols, start_client
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -79,9 +78,8 @@ def test_structs_have_no_padding_for_later_members_to_fall_in(tmp_path):
     assert set(measure(spare, TODAY, tmp_path).values()) == {0}
 
 
-@pytest.mark.parametrize("carrier", ["local", "zeromq"])
-def test_kept_client_runs(release, build, endpoints, carrier, tmp_path):
-    client = start_client(release, build, endpoints[carrier], tmp_path)
+def test_kept_client_runs(release, build, endpoint, tmp_path):
+    client = start_client(release, build, endpoint, tmp_path)
     words, _ = client.communicate(timeout=300)
     assert client.returncode == 0
     assert set((release / "words").read_text().splitlines()) <= set(words.splitlines())

@@ -71,9 +71,8 @@ def assert_answers_alike(now, then, array_type):
             assert values == pytest.approx(old_values, abs=1e-3), name
 
 
-@pytest.mark.parametrize("carrier", ["local", "zeromq"])
-def test_recorded_conversation(release, endpoints, carrier):
-    link = (Local if carrier == "local" else ZeroMQ)(endpoints[carrier])
+def test_recorded_conversation(release, endpoint):
+    link = (Local if endpoint.startswith("unix:") else ZeroMQ)(endpoint)
     tokens, early, types = {}, {}, set()
     array_type = None
     for line in (release / "messages.jsonl").read_text().splitlines():

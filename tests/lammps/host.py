@@ -2,10 +2,8 @@
 
 import os
 import re
-import socket
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,39 +16,6 @@ THERMO = ["pe", "evdwl", "ecoul", "elong", "vol", *PRESSURES]
 
 def plugin_of(build):
     return build / "lib/coulombd/coulombdplugin.so"
-
-
-class NoDaemon(Exception):
-    pass
-
-
-class Daemon:
-    def __init__(self, build, backend):
-        self.command = [
-            build / "bin/coulombd",
-            "--backend",
-            backend,
-            "--log-level",
-            "error",
-        ]
-
-    def __enter__(self):
-        self.folder = tempfile.TemporaryDirectory(prefix="coulomb-lammps.")
-        path = f"{self.folder.name}/socket"
-        self.endpoint = f"unix:{path}"
-        self.process = subprocess.Popen([*self.command, "--listen", self.endpoint])
-        while self.process.poll() is None:
-            with socket.socket(socket.AF_UNIX) as probe:
-                if probe.connect_ex(path) == 0:
-                    return self
-            time.sleep(0.01)
-        self.folder.cleanup()
-        raise NoDaemon
-
-    def __exit__(self, *exception):
-        self.process.kill()
-        self.process.wait()
-        self.folder.cleanup()
 
 
 def rms(vectors):

@@ -9,7 +9,6 @@ from host import MODES, rms
 
 TOLERANCE = 1e-5
 EWALD = "ewald 1e-9"
-IN_EVERY_RUN = [("long-range", 1), ("whole", 2)]  # the trajectories that need no --full
 ATMOSPHERES = 68568.415  # in a kcal/mol per cubic ångström
 
 
@@ -52,11 +51,8 @@ def coulomb_force(run_example):
 
 @pytest.mark.parametrize("ranks", [1, 2, 4])
 @pytest.mark.parametrize("mode", MODES)
-def test_matches_ewald(request, run_example, reference, coulomb_force, mode, ranks):
-    follows = request.config.getoption("full") or (mode, ranks) in IN_EVERY_RUN
-    outcome = run_example(
-        f"coulombd {TOLERANCE} {MODES[mode]}", ranks, 100 if follows else 0
-    )
+def test_matches_ewald(run_example, reference, coulomb_force, mode, ranks):
+    outcome = run_example(f"coulombd {TOLERANCE} {MODES[mode]}", ranks, 100)
     ours, theirs = outcome.states[0], reference[0]
     # A liquid's pressure is a small difference; its Coulomb part is about the energy over 3 V.
     coulomb_pressure = abs(theirs.coulomb) / (3 * theirs.thermo["vol"]) * ATMOSPHERES
@@ -67,14 +63,14 @@ def test_matches_ewald(request, run_example, reference, coulomb_force, mode, ran
         "pressure": np.abs(ours.pressure - theirs.pressure).max() / coulomb_pressure,
     }
     limits = dict.fromkeys(errors, TOLERANCE) | {"pressure": 30 * TOLERANCE}
-    if follows:
-        ours, theirs = outcome.states[1], reference[1]
-        assert rms(theirs.positions - reference[0].positions) > 0.5
-        assert abs(theirs.thermo["vol"] / reference[0].thermo["vol"] - 1) > 1e-4
-        errors["last positions"] = rms(ours.positions - theirs.positions)
-        errors["last volume"] = abs(ours.thermo["vol"] / theirs.thermo["vol"] - 1)
-        errors["last energy"] = abs(ours.thermo["pe"] / theirs.thermo["pe"] - 1)
-        limits |= {"last positions": 2e-3, "last volume": 1e-5, "last energy": 1e-4}
+
+    ours, theirs = outcome.states[1], reference[1]
+    assert rms(theirs.positions - reference[0].positions) > 0.5
+    assert abs(theirs.thermo["vol"] / reference[0].thermo["vol"] - 1) > 1e-4
+    errors["last positions"] = rms(ours.positions - theirs.positions)
+    errors["last volume"] = abs(ours.thermo["vol"] / theirs.thermo["vol"] - 1)
+    errors["last energy"] = abs(ours.thermo["pe"] / theirs.thermo["pe"] - 1)
+    limits |= {"last positions": 2e-3, "last volume": 1e-5, "last energy": 1e-4}
     print(f"\n{mode} on {ranks}:", ", ".join(f"{k} {v:.1e}" for k, v in errors.items()))
     assert not {
         name: error for name, error in errors.items() if not error <= limits[name]

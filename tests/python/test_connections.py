@@ -5,7 +5,7 @@ import subprocess
 
 import coulombd
 import pytest
-from conftest import Daemon
+from support.daemon import Daemon
 
 
 def test_what_it_tells(daemon, backend, connection):
