@@ -310,12 +310,15 @@ static coulomb_status read_header(const msgpack_object *header, const frames *pa
     if (!out->type)
         return FAIL(why, COULOMB_E_PROTOCOL, "the header has no type");
 
+    /* A later client does not know yet whom it greets. */
+    const direction strictness = out->type == MESSAGE_HELLO ? DIRECTION_REPLY : way;
     const msgpack_object *array_names = NULL;
     for (uint32_t i = 0; i < count; i++)
         if (has_key(&entries[i], array_list_key))
             array_names = &entries[i].val;
         else if (!has_key(&entries[i], "id") && !has_key(&entries[i], "type"))
-            TRY(record_read_entry(layouts[out->type].fields[way], &entries[i], out, way, why));
+            TRY(record_read_entry(layouts[out->type].fields[way], &entries[i], out, strictness,
+                                  why));
     return attach_arrays(array_names, parts, way, out, why);
 }
 

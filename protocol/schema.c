@@ -113,6 +113,7 @@ static const word term_words[] = {
 const word step_flag_words[] = {
     {"energy", COULOMB_STEP_ENERGY},
     {"check", COULOMB_STEP_CHECK},
+    {"abort", COULOMB_STEP_ABORT},
     {0},
 };
 

@@ -14,9 +14,9 @@
 enum { SLICE_ATOMS = 2048 };
 
 enum {
-    KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |
-                  REGION_NEW_CHARGES | REGION_PATCH_CHARGES_B | REGION_PATCH_CELL |
-                  REGION_POTENTIALS,
+    KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT |
+                  REGION_NEW_POSITIONS | REGION_NEW_CHARGES | REGION_PATCH_CHARGES_B |
+                  REGION_PATCH_CELL | REGION_POTENTIALS,
 };
 
 team *team_create(uint32_t members, region_shape patch_shape, double patience) {
@@ -99,6 +99,9 @@ static coulomb_status read_patch(seat *place, fault *why) {
     if (validate_step_flags(flags, KNOWN_FLAGS, &cause) != COULOMB_OK ||
         validate_step(&inputs, &memory->shape, &cause) != COULOMB_OK)
         return FAIL(why, cause.status, "member %u: %.300s", place->member, cause.text);
+    if (flags & COULOMB_STEP_ABORT)
+        return FAIL(why, COULOMB_E_MEMBER, "member %u has aborted the step, or brought a bad one",
+                    place->member);
     return COULOMB_OK;
 }
 
@@ -115,6 +118,11 @@ static void receive(team *self, resident *member) {
     seat *place = &member->place;
     const uint64_t sequence = ((const volatile region_header *)place->memory.header)->sequence;
     fault why;
+    if (sequence == 0) {
+        fault_format(&why, COULOMB_E_INVALID, "a patch needs a sequence, counted from 1");
+        answer(member, &why);
+        return;
+    }
     if (sequence < self->sequence) {
         turn_away(self, member, sequence);
         return;
@@ -236,15 +244,22 @@ static void hand_out(team *self) {
     end_step(self, NULL);
 }
 
-static bool await_whole(team *self) {
+static void blame_leaver(const resident *member, fault *why) {
+    fault_format(why, COULOMB_E_MEMBER, "member %u has left the system", member->place.member);
+}
+
+static bool await_whole(team *self, const resident *creator) {
     const region_header *whole = self->whole.memory->header;
     if (atomic_load(&whole->finished) != self->ticket)
         return false;
     fault why;
-    if (region_outcome(whole, 0, &(coulomb_result){0}, &why) == COULOMB_OK)
+    if (region_outcome(whole, 0, &(coulomb_result){0}, &why) == COULOMB_OK) {
         self->phase = TEAM_HANDING_OUT;
-    else
-        end_step(self, &why);
+        return true;
+    }
+    if (creator->is_cancelled) /* which has cancelled the planning too */
+        blame_leaver(creator, &why);
+    end_step(self, &why);
     return true;
 }
 
@@ -262,7 +277,7 @@ bool team_advance(resident *member, double *deadline) {
     if (self->phase == TEAM_COLLECTING)
         return collect(self, place, deadline);
     if (self->phase == TEAM_RUNNING)
-        return await_whole(self);
+        return await_whole(self, member);
     hand_out(self);
     return true;
 }
@@ -291,8 +306,7 @@ bool team_leave(resident *member) {
         return false;
     self->has_ended = true;
     if (member->is_cancelled)
-        fault_format(&self->end, COULOMB_E_MEMBER, "member %u has left the system",
-                     member->place.member);
+        blame_leaver(member, &self->end);
     for (uint32_t number = 0; number < self->members; number++)
         if (self->seated[number])
             unseat(self->seated[number], &self->end);

@@ -198,6 +198,8 @@ TEST(bad_descriptions_joins_and_steps) {
     assert_fails(coulomb_get_token(plain, &token), COULOMB_E_STATE, "members");
     assert_fails(coulomb_submit(plain, STEP(.indices = members->indices)), COULOMB_E_INVALID,
                  "created with members");
+    assert_fails(coulomb_submit(plain, STEP(.flags = COULOMB_STEP_ABORT)), COULOMB_E_UNSUPPORTED,
+                 "flags");
     coulomb_destroy(plain);
 
     gather(2, NULL);
@@ -209,9 +211,11 @@ TEST(bad_descriptions_joins_and_steps) {
     for (uint32_t m = 0; m < 2; m++)
         assert_fails(coulomb_join(world.connection, token, m, &joined), COULOMB_E_STATE, "before");
     for (member *self = members; self < members + 2; self++) {
-        assert_fails(coulomb_submit(self->system, STEP(.atoms = 31)), COULOMB_E_LIMIT, "31 atoms");
-        assert_fails(coulomb_submit(self->system, STEP(.atoms = 1, .positions = self->positions)),
-                     COULOMB_E_INVALID, "'indices'");
+        assert_fails(coulomb_evaluate(self->system, STEP(.atoms = 31), NULL), COULOMB_E_LIMIT,
+                     "31 atoms");
+        assert_fails(
+            coulomb_evaluate(self->system, STEP(.atoms = 1, .positions = self->positions), NULL),
+            COULOMB_E_INVALID, "'indices'");
     }
     assert_members_step(members, 2, &ions);
     assert_int_equal(reported("systems"), 1);

@@ -90,6 +90,7 @@ TEST(a_request_is_refused_for_what_a_reply_may_add) {
                               "?xy'");
     assert_int_equal(decoded.id, 5);
     assert_int_equal(reply_decode(&(frames){1, {header}}, &decoded, &why), COULOMB_OK);
+    assert_int_equal(decode_request(BYTES("\x82\xa4type\xa5hello\xa3new\x01")), COULOMB_OK);
 }
 
 TEST(values_of_the_wrong_type_are_named) {

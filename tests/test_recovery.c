@@ -230,7 +230,7 @@ TEST(a_system_waits_for_room_or_finds_it_elsewhere) {
     assert_fails(step_all(resident, &ions, &got), COULOMB_E_TIMEOUT, "in time");
     AWAIT(coulomb_wait(resident, NULL) != COULOMB_E_TIMEOUT ||
           strstr(coulomb_last_error(), "(max-systems)"));
-    assert_contains(coulomb_last_error(), "no room");
+    assert_contains(coulomb_last_error(), "max-systems");
     coulomb_disconnect(rival);
     assert_ok(coulomb_set_timeout(connection, 60));
     assert_ok(coulomb_wait(resident, &got.totals));

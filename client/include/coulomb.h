@@ -65,7 +65,8 @@ COULOMB_EXPORT void coulomb_disconnect(coulomb_connection *connection);
 /* Sets the seconds that each later call may take. */
 COULOMB_EXPORT coulomb_status coulomb_set_timeout(coulomb_connection *connection, double seconds);
 
-/* The endpoint in use, which a recovery may change. Valid as long as the connection. */
+/* The endpoint in use, which a recovery may change; of a private daemon, its private_listen if it
+ * has one. Valid as long as the connection. */
 COULOMB_EXPORT const char *coulomb_endpoint(const coulomb_connection *connection);
 
 COULOMB_EXPORT coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
@@ -186,7 +187,8 @@ typedef struct coulomb_step {
 } coulomb_step;
 
 /* Starts a step. A system has one in flight at most. The caller's own inputs are free again on
- * return; its outputs must stay valid until coulomb_wait has ended the step. */
+ * return; its outputs must stay valid until coulomb_wait has ended the step. A member's bad step is
+ * started too, so that the others learn of it, and coulomb_wait says what was wrong. */
 COULOMB_EXPORT coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step);
 
 /* Blocks until the step's outputs, and *result unless it is NULL, are written. After a failure the

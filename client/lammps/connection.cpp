@@ -65,13 +65,10 @@ Connection::Connection(LAMMPS *lmp, const std::string &endpoint, int32_t backend
         const std::string listen = socket.empty() ? "" : "unix:" + socket;
         complaint = open(endpoint, backend, COULOMB_CONNECT_OR_START, listen);
         shared = handle ? coulomb_endpoint(get()) : "";
-        if (shared == "private") {
-            shared = listen;
-            if (listen.empty() && lmp->comm->nprocs > 1)
-                complaint = "cannot make a folder in /tmp for a private daemon's socket";
-        } else if (!socket.empty()) {
+        if (shared == "private" && lmp->comm->nprocs > 1)
+            complaint = "cannot make a folder in /tmp for a private daemon's socket";
+        if (shared != listen && !socket.empty())
             socket_folders.remove_last();
-        }
     }
     refuse_if_any(lmp, complaint);
 
@@ -84,9 +81,8 @@ Connection::Connection(LAMMPS *lmp, const std::string &endpoint, int32_t backend
 
     coulomb_server_info info = COULOMB_INIT(coulomb_server_info);
     coulomb_get_server_info(get(), &info);
-    LAMMPS_NS::utils::logmesg(lmp, "coulombd {} at {}, back end {}: {}\n", info.version,
-                              coulomb_endpoint(get()), coulomb_value_name("backend", info.backend),
-                              info.device);
+    LAMMPS_NS::utils::logmesg(lmp, "coulombd {} at {}, back end {}: {}\n", info.version, shared,
+                              coulomb_value_name("backend", info.backend), info.device);
 }
 
 } // namespace coulombd

@@ -119,6 +119,8 @@ void KSpaceCoulombd::init() {
     check_modifiers();
     boundary();
     two_charge();
+    if (atom->natoms > 0)
+        qsum_qsq(); /* for LAMMPS's warning of a net charge */
     accuracy = accuracy_relative * two_charge_force;
     may_be_outdated = true;
     if (with_pairs) {
@@ -149,6 +151,8 @@ void KSpaceCoulombd::update_system(bool alpha_is_free) {
     system.reset();
     if (census.ids.empty())
         return;
+    if (with_pairs)
+        warn_of_far_specials(lmp, pair_cutoff());
     if (!connection)
         connection.emplace(lmp, endpoint, backend);
     system.emplace(lmp, *connection, std::move(wanted), std::move(census));

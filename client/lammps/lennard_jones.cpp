@@ -2,6 +2,7 @@
 
 #include "census.h"
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <lammps/domain.h>
@@ -98,6 +99,16 @@ LennardJones LennardJones::read(LAMMPS *lmp) {
         entry(i, j)[0] = entry(j, i)[0] = sigma;
         entry(i, j)[1] = entry(j, i)[1] = epsilon;
     };
+    const auto take_cutoff = [&](size_t i, size_t j, double cutoff) {
+        if (charmm || entry(i, j)[0] == 0 || entry(i, j)[1] == 0)
+            return;
+        if (law.cutoff != 0 && std::fabs(cutoff / law.cutoff - 1) > 1e-14) /* a mean is rounded */
+            refuse(lmp, fmt::format("`pairs yes` needs one Lennard-Jones cutoff, but pair_coeff "
+                                    "{} {} has {} and others have {}",
+                                    i + 1, j + 1, cutoff, law.cutoff));
+        law.cutoff = law.cutoff != 0 ? law.cutoff : cutoff;
+    };
+    std::vector<double> own_cutoffs(types);
     std::vector<std::pair<size_t, size_t>> mixed;
     for (size_t i = 0; i < types; i++)
         for (size_t j = i; j < types; j++) {
@@ -112,14 +123,9 @@ LennardJones LennardJones::read(LAMMPS *lmp) {
                 continue;
             }
             const auto cutoff = record.take<double>();
-            if (epsilon == 0 || sigma == 0)
-                continue;
-            if (law.cutoff != 0 && cutoff != law.cutoff)
-                refuse(lmp,
-                       fmt::format("`pairs yes` needs one Lennard-Jones cutoff, but pair_coeff "
-                                   "{} {} has {} and others have {}",
-                                   i + 1, j + 1, cutoff, law.cutoff));
-            law.cutoff = cutoff;
+            take_cutoff(i, j, cutoff);
+            if (i == j)
+                own_cutoffs[i] = cutoff;
         }
     record.expect_end();
 
@@ -127,6 +133,7 @@ LennardJones LennardJones::read(LAMMPS *lmp) {
     for (const auto &[i, j] : mixed) {
         const double *a = entry(i, i), *b = entry(j, j);
         set(i, j, pair.mix_distance(a[0], b[0]), pair.mix_energy(a[1], b[1], a[0], b[0]));
+        take_cutoff(i, j, pair.mix_distance(own_cutoffs[i], own_cutoffs[j]));
     }
     if (law.cutoff == 0)
         law.form = COULOMB_VDW_NONE;

@@ -1,7 +1,9 @@
 #include "refusals.h"
 
+#include "census.h"
 #include "lennard_jones.h"
 
+#include <cmath>
 #include <lammps/atom.h>
 #include <lammps/compute.h>
 #include <lammps/domain.h>
@@ -68,10 +70,14 @@ void check_script_without_pair_list(LAMMPS *lmp) {
         refuse_with_pairs(lmp, "pair_modify compute no");
     if (!lmp->force->kspace->compute_flag)
         refuse_with_pairs(lmp, "kspace_modify compute no");
-    /* These call the pair style alone, or listen in on its loop. */
+    /* These call the pair style alone, listen in on its loop, or strain the atoms without the box.
+     */
     for (const LAMMPS_NS::Compute *compute : lmp->modify->get_compute_list())
-        if (strmatch(compute->style, "^fep") || strmatch(compute->style, "/tally$"))
+        if (strmatch(compute->style, "^fep") || strmatch(compute->style, "/tally$") ||
+            strmatch(compute->style, "^born/matrix"))
             refuse_with_pairs(lmp, std::string("compute ") + compute->style);
+    if (!lmp->modify->get_fix_by_style("^numdiff/virial").empty())
+        refuse_with_pairs(lmp, "fix numdiff/virial");
     check_no_exclusions(lmp);
 }
 
@@ -81,6 +87,24 @@ void check_no_exclusions(LAMMPS *lmp) {
         refuse_with_pairs(lmp, "neigh_modify exclude, which fix gcmc also sets,");
     if (neighbor.includegroup)
         refuse_with_pairs(lmp, "neigh_modify include");
+}
+
+void warn_of_far_specials(LAMMPS *lmp, double cutoff) {
+    LAMMPS_NS::Atom &atom = *lmp->atom;
+    bool is_any_far = false;
+    for (int i = 0; i < atom.nlocal; i++)
+        for_each_special(lmp, i, [&](tagint partner, int level) {
+            const int j = lmp->domain->closest_image(i, atom.map(partner));
+            if (j < 0 || lmp->force->special_coul[level] == 1)
+                return; /* it may have been deleted */
+            const double *a = atom.x[i], *b = atom.x[j];
+            is_any_far |= std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) > cutoff;
+        });
+    if (on_any_rank(lmp, is_any_far) && lmp->comm->me == 0)
+        lmp->error->warning(
+            "coulombdplugin", 0,
+            "kspace_style coulombd: special neighbours lie past the Coulomb cutoff. "
+            "`pairs yes` applies their weights there too; LAMMPS would not");
 }
 
 } // namespace coulombd

@@ -27,6 +27,13 @@ std::string last_error() {
     return cause + (numbers_atoms ? " (counted from 0 in the order of their IDs)" : "");
 }
 
+const char *hint(const coulomb_options &options, coulomb_status refusal) {
+    const bool has_fixed_any = options.alpha != 0 || options.grid[0] || options.order;
+    return has_fixed_any && refusal != COULOMB_E_INVALID
+               ? "; try without kspace_modify gewald, mesh and order"
+               : "";
+}
+
 } // namespace
 
 bool Recipe::operator==(const Recipe &other) const {
@@ -43,7 +50,8 @@ SharedSystem::SharedSystem(LAMMPS *lmp, const Connection &connection, Recipe giv
       capacity(std::min(static_cast<int>(census.ids.size()), 2 * census.most_owned + 64)),
       handle(nullptr, coulomb_destroy) {
     const int rank = lmp->comm->me;
-    refuse_if_any(lmp, rank == 0 && create(connection) ? last_error() : "");
+    const coulomb_status created = rank == 0 ? create(connection) : COULOMB_OK;
+    refuse_if_any(lmp, created ? last_error() + hint(recipe.options, created) : "");
 
     uint64_t token = 0;
     if (rank == 0)

@@ -28,7 +28,7 @@ static coulomb_status try_places(coulomb_connection *self, coulomb_status listed
                                  fault *why) {
     TRY(listed);
     const double patience = fmin(connection_patience(self), deadline - clock_seconds());
-    return dial(&self->redial, &self->book, patience, INFINITY, &self->daemon, why);
+    return dial(&self->redial, &self->book, ANY_PLACE, patience, INFINITY, &self->daemon, why);
 }
 
 static bool is_absence(coulomb_status status) {
@@ -115,7 +115,11 @@ coulomb_status coulomb_set_timeout(coulomb_connection *connection, double second
 }
 
 const char *coulomb_endpoint(const coulomb_connection *connection) {
-    return connection ? connection->book.place[connection->daemon.place].text : "";
+    if (!connection)
+        return "";
+    const endpoint *place = &connection->book.place[connection->daemon.place];
+    const char *side_door = connection->book.private_listen.text;
+    return place->kind == ENDPOINT_PRIVATE && *side_door ? side_door : place->text;
 }
 
 coulomb_status coulomb_get_server_info(const coulomb_connection *connection,

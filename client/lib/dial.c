@@ -24,11 +24,12 @@ static void note_failure(dialler *self, const fault *cause) {
     all->status = !used || all->status == cause->status ? cause->status : COULOMB_E_NO_SERVER;
 }
 
-static void begin(dialler *self, const directory *book, double patience) {
+static void begin(dialler *self, const directory *book, int only_place, double patience) {
     *self = (dialler){.is_under_way = true, .ends = clock_seconds() + patience};
     for (int i = 0; i < book->places; i++) {
         fault cause;
-        if (directory_open_link(book, i, &self->attempt[i].link, &cause) != COULOMB_OK)
+        if ((only_place == ANY_PLACE || i == only_place) &&
+            directory_open_link(book, i, &self->attempt[i].link, &cause) != COULOMB_OK)
             note_failure(self, &cause);
     }
 }
@@ -127,10 +128,10 @@ static int count_open(const dialler *self) {
     return count;
 }
 
-coulomb_status dial(dialler *self, const directory *book, double patience, double deadline,
-                    contact *out, fault *why) {
+coulomb_status dial(dialler *self, const directory *book, int only_place, double patience,
+                    double deadline, contact *out, fault *why) {
     if (!self->is_under_way)
-        begin(self, book, patience);
+        begin(self, book, only_place, patience);
     for (int open = count_open(self); open > 0;) {
         for (int i = 0; i < book->places; i++)
             if (self->attempt[i].link)

@@ -27,9 +27,11 @@ typedef struct dialler {
     fault failures;
 } dialler;
 
+enum { ANY_PLACE = -1 };
+
 /* Starts, or goes on after COULOMB_E_TIMEOUT. The daemons have patience seconds from the start. */
-coulomb_status dial(dialler *self, const directory *book, double patience, double deadline,
-                    contact *out, fault *why);
+coulomb_status dial(dialler *self, const directory *book, int only_place, double patience,
+                    double deadline, contact *out, fault *why);
 
 /* From 0 to 1. */
 double draw_lot(void);

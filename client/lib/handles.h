@@ -43,6 +43,7 @@ struct coulomb_system {
     uint64_t atoms, members; /* of the whole system */
     uint32_t member;
     uint64_t sequence; /* of a member's latest step */
+    fault mistake;     /* for which that step was sent as an abort, or no status */
 
     message origin; /* joins it anew, or creates it from the configuration of its latest plan */
     void *origin_arrays;

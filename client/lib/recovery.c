@@ -13,6 +13,9 @@ static const double first_pause = 0.01, longest_pause = 0.25;
  * old system for two minutes. */
 static const double seconds_to_find_room = 150, longest_pause_for_room = 5;
 
+/* Half a message ends a connection, so short waits alone would never restore a large system. */
+static const double seconds_to_send = 10;
+
 /* A request that was under way when this many daemons went may be what ended them. */
 enum { MOST_LOSSES = 2 };
 
@@ -46,6 +49,14 @@ static void sleep_until(double moment) {
     nanosleep(&nap, NULL);
 }
 
+/* Members would each choose a daemon of their own, and not meet again. */
+static int required_place(const coulomb_connection *self) {
+    for (const coulomb_system *each = self->systems; each; each = each->next)
+        if (each->members)
+            return self->daemon.place;
+    return ANY_PLACE;
+}
+
 static coulomb_status reconnect(coulomb_connection *self, double deadline, fault *why) {
     if (!connection_is_lost(self))
         return COULOMB_OK;
@@ -55,8 +66,8 @@ static coulomb_status reconnect(coulomb_connection *self, double deadline, fault
     for (int denials = 0;;) {
         contact found;
         fault cause;
-        const coulomb_status status =
-            dial(&self->redial, &self->book, connection_patience(self), deadline, &found, &cause);
+        const coulomb_status status = dial(&self->redial, &self->book, required_place(self),
+                                           connection_patience(self), deadline, &found, &cause);
         if (status == COULOMB_OK) {
             self->daemon = found;
             self->generation++;
@@ -142,8 +153,9 @@ static coulomb_status await_room(coulomb_system *system, double deadline, fault 
         return FAIL(why, COULOMB_E_TIMEOUT,
                     "the daemon was lost, and the system was not taken back in time: %.300s",
                     system->refusals.latest.text);
-    if (connection->book.places > 1 && holds_nothing(connection)) /* another may have room */
-        (void)FAIL_GONE(&connection->lost);
+    if (connection->book.places > 1 && required_place(connection) == ANY_PLACE &&
+        holds_nothing(connection))
+        (void)FAIL_GONE(&connection->lost); /* another may have room */
     return COULOMB_OK;
 }
 
@@ -171,7 +183,8 @@ static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fa
     request.earlier_alpha = system->plan.alpha;
     request.earlier_cutoff = system->plan.cutoff;
     request.earlier_token = system->members ? system->token : 0;
-    const coulomb_status status = connection_send(connection, &request, deadline, why);
+    const coulomb_status status = connection_send(
+        connection, &request, fmax(deadline, clock_seconds() + seconds_to_send), why);
     if (status == COULOMB_E_LIMIT && note_refusal(system, why))
         return COULOMB_OK;
     if (status == COULOMB_OK || status == COULOMB_E_DISCONNECTED) {

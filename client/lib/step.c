@@ -5,6 +5,7 @@
 #include "protocol/clock.h"
 #include "protocol/validate.h"
 
+#include <math.h>
 #include <string.h>
 
 /* How often a sleeping client looks whether the daemon is still there. */
@@ -62,38 +63,54 @@ static coulomb_status send_step(coulomb_system *system, double deadline, fault *
     return COULOMB_OK;
 }
 
+static region_inputs inputs_of(const coulomb_system *system, const coulomb_step *step) {
+    return (region_inputs){.cell = step->cell,
+                           .positions = step->positions,
+                           .charges = step->charges,
+                           .charges_b = step->charges_b,
+                           .probe_positions = step->probe_positions,
+                           .indices = step->indices,
+                           .atoms = step->atoms,
+                           .probe_count = step->probe_count,
+                           .sequence = system->sequence,
+                           .lambda = step->lambda,
+                           .wants_potentials = step->potentials != NULL};
+}
+
+static coulomb_status import_step(const coulomb_system *system, const coulomb_step *step,
+                                  coulomb_step *out, fault *why) {
+    const uint32_t known =
+        COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | (system->members ? COULOMB_STEP_ABORT : 0);
+    TRY(struct_import(step, out, sizeof *out, "coulomb_step", why));
+    TRY(validate_step_flags(out->reserved, 0, why));
+    TRY(validate_step_flags(out->flags, known, why));
+    const region_inputs inputs = inputs_of(system, out);
+    return validate_step(&inputs, &system->memory.shape, why);
+}
+
 coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) {
     REQUIRE(system);
     REQUIRE(step);
     fault *why = last_fault(), cause;
     coulomb_connection *connection = system->connection;
     coulomb_step given;
-    TRY(struct_import(step, &given, sizeof given, "coulomb_step", why));
     TRY(connection_check(connection, why));
     if (system->phase != STEP_NONE)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
-    if (system->members) /* a refused step counts, as the others' of that number will fail too */
+    if (system->members) {
         system->sequence++;
-    TRY(validate_step_flags(given.reserved, 0, why));
-    TRY(validate_step_flags(given.flags, COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK, why));
+        system->mistake.status = import_step(system, step, &given, &system->mistake);
+        if (system->mistake.status != COULOMB_OK)
+            given = (coulomb_step){.flags = COULOMB_STEP_ABORT};
+    } else {
+        TRY(import_step(system, step, &given, why));
+    }
 
-    const region_inputs inputs = {.cell = given.cell,
-                                  .positions = given.positions,
-                                  .charges = given.charges,
-                                  .charges_b = given.charges_b,
-                                  .probe_positions = given.probe_positions,
-                                  .indices = given.indices,
-                                  .atoms = given.atoms,
-                                  .probe_count = given.probe_count,
-                                  .sequence = system->sequence,
-                                  .lambda = given.lambda,
-                                  .wants_potentials = given.potentials != NULL};
-    TRY(validate_step(&inputs, &system->memory.shape, why));
     const double now = clock_seconds();
     if (now > connection->last_submission + nap_seconds) /* a loss since then is not this step's */
         connection_pump(connection, 0, &cause);
     connection->last_submission = now;
-    system->region_flags = given.flags | own_arrays_store(system, inputs);
+    system->region_flags = given.flags | own_arrays_store(system, inputs_of(system, &given));
     system->step = given;
     system->ticket++;
     system->phase = STEP_UNSENT;
@@ -132,6 +149,31 @@ static coulomb_status advance(coulomb_system *system, double deadline, fault *wh
                : connection_pump(system->connection, deadline, why);
 }
 
+/* A member's step ends only with the others', so those of them on this connection must recover
+ * meanwhile. Returns whether any has yet to. */
+static bool advance_other_members(const coulomb_system *system) {
+    bool is_any_behind = false;
+    for (coulomb_system *each = system->connection->systems; each; each = each->next) {
+        if (each == system || !each->members || each->phase == STEP_NONE || step_is_done(each) ||
+            (each->phase == STEP_SENT && system_is_resident(each)))
+            continue;
+        fault ignored; /* its own wait will meet it again */
+        advance(each, clock_seconds(), &ignored);
+        is_any_behind = true;
+    }
+    return is_any_behind;
+}
+
+static coulomb_status advance_with_others(coulomb_system *system, double deadline, fault *why) {
+    if (!system->members || !advance_other_members(system))
+        return advance(system, deadline, why);
+    if (step_is_done(system))
+        return COULOMB_OK;
+    const coulomb_status status =
+        advance(system, fmin(deadline, clock_seconds() + nap_seconds), why);
+    return status == COULOMB_E_TIMEOUT && clock_seconds() < deadline ? COULOMB_OK : status;
+}
+
 static coulomb_status await_step(coulomb_system *system, fault *why) {
     coulomb_connection *connection = system->connection;
     if (step_is_done(system))
@@ -142,7 +184,7 @@ static coulomb_status await_step(coulomb_system *system, fault *why) {
         spin_for_step(system);
     while (!step_is_done(system)) {
         fault cause;
-        const coulomb_status status = advance(system, deadline, &cause);
+        const coulomb_status status = advance_with_others(system, deadline, &cause);
         if (status != COULOMB_OK && !is_setback(connection, status) && !step_is_done(system)) {
             *why = cause;
             return status;
@@ -162,6 +204,10 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     if (waited != COULOMB_E_TIMEOUT)
         system->phase = STEP_NONE;
     TRY(waited);
+    if (system->mistake.status != COULOMB_OK) {
+        *why = system->mistake;
+        return why->status;
+    }
 
     const region_header *header = system->memory.header;
     coulomb_result outcome;

@@ -221,10 +221,11 @@ typedef struct coulomb_plan {
     int32_t vdw_order;
 } coulomb_plan;
 
-/* What a step is asked for beyond forces, as bits. */
+/* What a step is asked for, as bits. */
 enum {
     COULOMB_STEP_ENERGY = 1, /* the energy by term, and the virial */
     COULOMB_STEP_CHECK = 2,  /* first measure the error here, and choose again if it is too large */
+    COULOMB_STEP_ABORT = 4,  /* members only: fail this step for all, with COULOMB_E_MEMBER */
 };
 
 /* What happened in a step, as bits. After any of them the coulomb_plan may be another. */

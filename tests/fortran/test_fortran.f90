@@ -84,7 +84,7 @@ contains
       call expect_text(coulomb_value_name("backend  ", info%backend), trim(backend_name))
       call expect_text(coulomb_value_name("method", 99), "")
       call expect_text(coulomb_status_name(COULOMB_E_TIMEOUT), "timeout")
-      call expect_text(coulomb_endpoint(connection), "private")
+      call expect_text(coulomb_endpoint(connection), "unix:"//folder//"/socket")
       call expect_text(coulomb_text(["a", "b"]), "ab")
       call expect_text(coulomb_text([c_null_char]), "")
       call expect_text(report(:1)//report(len(report):), "{}")

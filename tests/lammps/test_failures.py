@@ -46,6 +46,17 @@ REFUSALS = [
     (WHOLE + "pair_modify compute no", "pair_modify compute no"),
     (WHOLE + "kspace_modify compute no", "kspace_modify compute no"),
     (WHOLE + "compute t all pe/tally all", "compute pe/tally"),
+    (WHOLE + "fix n all numdiff/virial 1 1e-4", "fix numdiff/virial"),
+    (
+        WHOLE
+        + "compute v all pressure NULL virial\ncompute b all born/matrix numdiff 1e-4 v",
+        "compute born/matrix",
+    ),
+    (
+        WHOLE + "pair_modify mix arithmetic\npair_coeff 2 2 0.1 0 2",
+        "pair_coeff 1 2 has 4",
+    ),
+    (LONG + "kspace_modify mesh 4 4 4 order 3", "without kspace_modify"),
 ]
 
 
@@ -59,6 +70,21 @@ def assert_refused(outcome, cause):
 @pytest.mark.parametrize("lines, cause", REFUSALS, ids=[cause for _, cause in REFUSALS])
 def test_refusals(lammps, lines, cause):
     assert_refused(lammps.attempt(f"{PREAMBLE}{lines}\nrun 0", files=FILES), cause)
+
+
+@pytest.mark.parametrize(
+    "lines, warning",
+    [
+        (LONG + "set atom 2 charge 5", "not charge neutral"),
+        (
+            WHOLE + "pair_style lj/cut/coul/long 6 3\npair_coeff * * 0.1 2",
+            "past the Coulomb cutoff",
+        ),
+    ],
+)
+def test_warnings(lammps, lines, warning):
+    assert warning not in lammps.run(f"{PREAMBLE}{WHOLE}run 0", files=FILES).log
+    assert warning in lammps.run(f"{PREAMBLE}{lines}\nrun 0", 2, FILES).log
 
 
 def test_two_dimensions(lammps):
@@ -94,7 +120,9 @@ def test_private_daemon_serves_all_ranks(lammps, backend, mode):
     script = f"{PREAMBLE}{style}run 0\nMEASURE\n{style}run 0\nMEASURE"
     before = set(Path("/tmp").glob("coulombd-lammps-*"))
     private = lammps.run(script, 2, FILES, environment={})
-    assert f"at private, back end {backend}" in private.log
+    assert re.search(
+        f"at unix:/tmp/coulombd-lammps-.*, back end {backend}", private.log
+    )
     assert set(Path("/tmp").glob("coulombd-lammps-*")) <= before
     for ours, shared in zip(
         private.states, lammps.run(script, 1, FILES).states, strict=True

@@ -71,9 +71,9 @@ def test_a_refused_step_is_never_made_up_by_the_next(members, keywords, cause):
     first.submit(POSITIONS[PATCHES[0]], indices=PATCHES[0])
     with pytest.raises(ValueError, match=cause):
         second.evaluate(**keywords)
-    second.submit(MOVED[PATCHES[1]], indices=PATCHES[1])
-    with pytest.raises(coulombd.MemberError):
+    with pytest.raises(coulombd.MemberError, match="member 1 has aborted"):
         first.wait()
+    second.submit(MOVED[PATCHES[1]], indices=PATCHES[1])
     forces = direct_sum(MOVED, CHARGES)[1]
     result = first.evaluate(MOVED[PATCHES[0]], indices=PATCHES[0])
     assert_close(result.forces, forces[PATCHES[0]])

@@ -178,11 +178,13 @@ class Resident:
                 self._flight = None
                 raise last_error(status)
 
-    def count_refusal(self) -> None:
-        """Has the library refuse a step too, so that a member keeps the others' count."""
+    def abort_for_members(self) -> None:
+        """Tells the other members of a step that was refused here. The next drops it."""
         if self.shape.members:
             with suppress(Error), self.turn():
-                self.submit(Flight(_abi.Step(reserved=1), {}, {}, in_place=True))
+                self.submit(
+                    Flight(_abi.Step(flags=_abi.STEP_ABORT), {}, {}, in_place=True)
+                )
 
     def _drop(self, flight: Flight) -> None:
         """Ends a step whose wait was interrupted or has timed out."""

@@ -14,7 +14,7 @@ def prepare(resident: Resident, *arguments: Any) -> Flight:
     try:
         return _flight_from(resident, *arguments)
     except Exception:
-        resident.count_refusal()
+        resident.abort_for_members()
         raise
 
 

@@ -140,6 +140,8 @@ static void step_as_members(void) {
         OK(coulomb_wait(members[m], NULL));
     NEAR(potentials[0], -madelung);
     NEAR(potentials[1], madelung);
+    const coulomb_step giving_up = {.size = sizeof giving_up, .flags = COULOMB_STEP_ABORT};
+    CHECK(coulomb_evaluate(members[1], &giving_up, NULL) == COULOMB_E_MEMBER);
     coulomb_destroy(members[1]);
     coulomb_destroy(members[0]);
 }
