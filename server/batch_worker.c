@@ -1,4 +1,5 @@
 /* The threads that take batches through the engine, each one at a time. */
+#include "kernels/batch/cancellation.h"
 #include "server/batch_desk.h"
 #include "server/daemon.h"
 #include "server/events.h"
@@ -23,6 +24,8 @@ static void *output_of(const batch_desk *desk, uint32_t bit, array_name name) {
 }
 
 static coulomb_status evaluate(batch_runner **runner, batch_desk *desk, fault *why) {
+    if (desk->is_cancelled) /* while it was queued */
+        return FAIL_CANCELLED_BATCH(why);
     if (!*runner)
         *runner = engine_new_batch_runner();
     if (!*runner)

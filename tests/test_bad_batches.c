@@ -236,6 +236,48 @@ TEST(a_client_that_sends_more_and_leaves_while_its_batch_runs) {
     hang_up_and_check_daemon();
 }
 
+/* One system that takes a core seconds, in its wave vectors or, if it is open, in its pairs. */
+static message request_for_large_system(int32_t boundary) {
+    pile_start(&all, 1e-4);
+    sample_cube(&ions, 25);
+    pile_add(&all, &ions, boundary);
+    all.batch.atoms = (uint64_t)(all.atom_counts[0] = COULOMB_MAX_BATCH_SYSTEM_ATOMS);
+    for (int i = 0; i < all.atom_counts[0]; i++) {
+        all.charges[i] = i % 2 ? 1 : -1;
+        for (int c = 0; c < 3; c++)
+            all.positions[3 * i + c] = uniform(0, 25);
+    }
+    return request_for_pile();
+}
+
+TEST(abandoned_batches_cost_no_more_work) {
+    if (world_backend() != COULOMB_BACKEND_CPU) /* a GPU ends the parts that it has */
+        skip();
+    enum { LEAVERS = 5 }; /* two are being summed, and the others are queued */
+    static raw_peer leavers[LEAVERS];
+    static const int32_t boundaries[] = {COULOMB_BOUNDARY_PERIODIC, COULOMB_BOUNDARY_OPEN};
+    clockid_t work;
+    assert_int_equal(clock_getcpuclockid((pid_t)reported("pid"), &work), 0);
+    for (int b = 0; b < 2; b++) {
+        name_case("boundary %d", boundaries[b]);
+        const message request = request_for_large_system(boundaries[b]);
+        encoded_message encoded;
+        request_encode(&request, &encoded);
+        for (int i = 0; i < LEAVERS; i++) {
+            raw_greet(&leavers[i]);
+            raw_send(&leavers[i], &encoded.parts);
+        }
+        const double sent = clock_read(work);
+        AWAIT(clock_read(work) > sent + 0.2);
+        for (int i = LEAVERS - 1; i >= 0; i--)
+            raw_close(&leavers[i]);
+        await_reported("clients", 1);
+        const double abandoned = clock_read(work);
+        check_daemon(); /* which needs a worker, and comes after the whole queue */
+        assert_at_most(clock_read(work) - abandoned, 0.5);
+    }
+}
+
 TEST(the_region_cannot_be_shrunk_and_may_be_scribbled_on_meanwhile) {
     if (!world.is_local)
         skip();
@@ -278,6 +320,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_batch_that_times_out_leaves_the_connection_usable),
         cmocka_unit_test(batches_as_messages),
         cmocka_unit_test(a_client_that_sends_more_and_leaves_while_its_batch_runs),
+        cmocka_unit_test(abandoned_batches_cost_no_more_work),
         cmocka_unit_test(the_region_cannot_be_shrunk_and_may_be_scribbled_on_meanwhile),
     };
     return RUN_SUITE(tests);

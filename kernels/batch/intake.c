@@ -1,5 +1,6 @@
 #include "kernels/batch/intake.h"
 
+#include "kernels/batch/cancellation.h"
 #include "kernels/batch/split.h"
 #include "kernels/batch/waves.h"
 #include "kernels/math/arrays.h"
@@ -99,6 +100,8 @@ coulomb_status intake_survey(const batch_request *request, surveyed_system *out,
     int atoms = 0;
     double terms = 0;
     for (int number = 0; number < request->systems; number++) {
+        if (batch_is_cancelled(request))
+            return FAIL_CANCELLED_BATCH(why);
         out[number].first_atom = atoms;
         out[number].middle = 0;
         if (survey(request, number, &out[number], why) != COULOMB_OK)
@@ -124,6 +127,7 @@ static void *moved_on(void *array, size_t bytes) {
 void intake_begin_part(const batch_request *request, const surveyed_system *first, int number,
                        batch_part *part) {
     const size_t column = (size_t)first->first_atom * array_element_bytes(request->array_type);
+    part->request = request;
     part->results = (batch_results){
         .forces = moved_on(request->forces, 3 * column),
         .potentials = moved_on(request->potentials, column),

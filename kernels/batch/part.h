@@ -57,6 +57,7 @@ typedef struct batch_results {
 } batch_results;
 
 typedef struct batch_part {
+    const struct batch_request *request; /* only for the host, to learn of a cancellation */
     batch_results results;
     int32_t systems, atoms, atom_tiles, run_tiles;
     uint16_t system_of_atom_tile[PART_ATOM_TILES], system_of_run_tile[PART_RUN_TILES];

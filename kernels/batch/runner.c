@@ -1,6 +1,7 @@
 /* Cuts a batch into parts and passes them through the back end's lanes, so that one part is read
  * while others are summed, and the memory that a batch takes does not grow with it. */
 #include "kernels/backend.h"
+#include "kernels/batch/cancellation.h"
 #include "kernels/batch/intake.h"
 #include "protocol/batch.h"
 
@@ -85,8 +86,8 @@ static bool has_room(const batch_part *part, double terms, const surveyed_system
 static coulomb_status start_part(lane_state *self, const batch_request *request,
                                  const surveyed_system *systems, int *next, fault *why) {
     TRY(drain(self, why));
-    if (*request->cancelled)
-        return FAIL(why, COULOMB_E_STATE, "the batch was cancelled");
+    if (batch_is_cancelled(request))
+        return FAIL_CANCELLED_BATCH(why);
     TRY(equip(self, why));
     self->first_system = *next;
     intake_begin_part(request, &systems[*next], *next, self->part);

@@ -2,6 +2,7 @@
 #include "kernels/cpu/batch.h"
 
 #include "kernels/batch/atom_sum.h"
+#include "kernels/batch/cancellation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,8 @@ static void solve_run_tile(const batch_part *part, batch_lane *lane, int tile) {
     const batch_system *system = &part->system[part->system_of_run_tile[tile]];
     double sums[SUMS] = {0};
     for (int slot = tile * TILE; slot < (tile + 1) * TILE; slot++) {
+        if (batch_is_cancelled(part->request))
+            return;
         wave_run run = {0};
         run.count = locate_run(system, slot - system->first_run_tile * TILE, run.index);
         if (run.count > 0) {
@@ -43,6 +46,8 @@ static void sum_atom_tile(const batch_part *part, batch_scratch *scratch, int ti
     double sums[SUMS] = {0};
     uint32_t flaw = NO_FLAW;
     for (int i = first; i < first + TILE && i < system->atoms && flaw == NO_FLAW; i++) {
+        if (batch_is_cancelled(part->request))
+            return;
         const atom_share all = sum_atom(part, system, scratch, i, 0, 1);
         const int atom = system->first_atom + i;
         bool fits = store_result(results, results->potentials, atom, all.potential);
@@ -57,7 +62,6 @@ static void sum_atom_tile(const batch_part *part, batch_scratch *scratch, int ti
 }
 
 coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
-    (void)why;
     for (int i = 0; i < part->atoms; i++)
         lane->stride[i] = phasor_of(part->atom[i].place[2]);
 #pragma omp parallel
@@ -69,6 +73,8 @@ coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
         for (int tile = 0; tile < part->atom_tiles; tile++)
             sum_atom_tile(part, &lane->scratch, tile);
     }
+    if (batch_is_cancelled(part->request)) /* some tiles have no sums */
+        return FAIL_CANCELLED_BATCH(why);
     for (int s = 0; s < part->systems; s++) {
         for (int entry = 0; entry < TOTAL_ENTRIES; entry++)
             store_total(part, &lane->scratch, s, entry);
