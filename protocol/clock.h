@@ -1,4 +1,4 @@
-/* Deadlines and spinning, as both ends of a connection use them. */
+/* Clocks and spinning, as both ends of a connection use them. Deadlines are in time_limit.h. */
 #ifndef PROTOCOL_CLOCK_H
 #define PROTOCOL_CLOCK_H
 

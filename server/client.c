@@ -113,6 +113,7 @@ coulomb_status client_check_room(const client *owner, const message *request, fa
 
 void client_add_system(client *owner, resident *system) {
     system->owner = owner;
+    system->place.process.pid = owner->pid;
     system->next_of_owner = owner->systems;
     owner->systems = system;
     owner->system_count++;

@@ -1,6 +1,6 @@
 #include "server/front.h"
 
-#include "protocol/clock.h"
+#include "protocol/time_limit.h"
 #include "server/batches.h"
 #include "server/carrier_local.h"
 #include "server/carrier_zmq.h"
@@ -86,6 +86,8 @@ static void serve_round(int timeout_ms) {
     events_run_round(has_more ? 0 : timeout_ms);
     zeromq_serve();
     clients_sweep();
+    if (accounts_held(RESOURCE_SYSTEMS) > 0 || batches_in_flight() > 0)
+        service_watch_for_stalls();
     has_more = zeromq_has_more();
 }
 
@@ -119,8 +121,9 @@ static void finish_work_in_flight(void) {
         release_idle_clients();
         serve_round(DRAIN_ROUND_MS);
     }
-    const double deadline = clock_seconds() + farewell_seconds;
-    while (has_unsent_replies() && clock_seconds() < deadline)
+    running_clock clock = {0};
+    const time_limit deadline = time_limit_in(&clock, farewell_seconds);
+    while (has_unsent_replies() && !time_is_up(deadline))
         serve_round(DRAIN_ROUND_MS);
 }
 

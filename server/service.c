@@ -1,6 +1,6 @@
 #include "server/service.h"
 
-#include "protocol/clock.h"
+#include "protocol/time_limit.h"
 #include "server/daemon.h"
 #include "server/events.h"
 #include "server/log.h"
@@ -17,9 +17,9 @@ static const double feedings_in_a_period = 4;
 
 static pthread_t front_thread;
 static watcher signals = {.fd = -1};
-static timer watchdog = {.source.fd = -1};
+static timer watchdog = {.source.fd = -1}, stall_watch = {.source.fd = -1};
 static double feeding_seconds;
-static bool is_told_to_stop, is_told_to_reload;
+static bool is_told_to_stop, is_told_to_reload, is_watching_for_stalls;
 
 static sigset_t handled_signals(void) {
     sigset_t handled;
@@ -61,9 +61,31 @@ bool service_is_told_to_reload(void) {
 }
 
 /* Work on the CPU may rightly take minutes. */
-static double seconds_stalled(void) {
+static double age_of_oldest_work(void) {
     return fmax(dispatcher_seconds_waiting(),
                 the_daemon.engine.needs_polling ? engine_longest_wait() : 0);
+}
+
+/* That age includes any stop of the daemon, so a stall grows no faster than the running clock. */
+static double seconds_stalled(void) {
+    static running_clock clock;
+    static double began;
+    const double now = running_clock_read(&clock);
+    began = fmax(began, now - age_of_oldest_work());
+    return now - began;
+}
+
+static void look_for_stall(void) {
+    seconds_stalled();
+    is_watching_for_stalls = false;
+}
+
+void service_watch_for_stalls(void) {
+    const bool is_health_asked_for = watchdog.source.fd >= 0 || *the_daemon.settings.fixed.metrics;
+    if (is_watching_for_stalls || !is_health_asked_for)
+        return;
+    is_watching_for_stalls = true;
+    timer_start(&stall_watch, TIME_SLICE_SECONDS);
 }
 
 bool service_is_healthy(void) {
@@ -85,6 +107,7 @@ coulomb_status service_open(fault *why) {
     if (signals.fd < 0)
         return FAIL(why, COULOMB_E_SYSTEM, "signalfd: %s", strerror(errno));
     TRY(events_watch(&signals, EPOLLIN, why));
+    TRY(timer_open(&stall_watch, look_for_stall, why));
     uint64_t microseconds = 0;
     if (sd_watchdog_enabled(0, &microseconds) <= 0)
         return COULOMB_OK;
@@ -97,6 +120,7 @@ coulomb_status service_open(fault *why) {
 void service_close(void) {
     events_drop(&signals);
     events_drop(&watchdog.source);
+    events_drop(&stall_watch.source);
 }
 
 void service_tell_ready(void) {

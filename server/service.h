@@ -23,6 +23,9 @@ bool service_is_told_to_stop(void);
 /* By SIGHUP, since the last call. */
 bool service_is_told_to_reload(void);
 
+/* Call after each round of events while there may be work. It causes another round soon. */
+void service_watch_for_stalls(void);
+
 /* Whether the daemon is idle or making progress. */
 bool service_is_healthy(void);
 

@@ -1,12 +1,12 @@
 #include "server/team.h"
 
-#include "protocol/clock.h"
 #include "protocol/validate.h"
 #include "server/counters.h"
 #include "server/daemon.h"
 #include "server/resident.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,7 +136,8 @@ static void receive(team *self, resident *member) {
         self->sequence = sequence;
     }
     if (self->waiting++ == 0) {
-        self->deadline = clock_seconds() + self->patience;
+        self->deadline = time_limit_in(&self->clock, self->patience);
+        self->next_look = self->clock.read_at + fmin(self->patience, TIME_SLICE_SECONDS);
         assembly_restart(&self->whole);
     }
     place->is_waiting = true;
@@ -189,8 +190,27 @@ static coulomb_status submit_whole(team *self, const seat *first, fault *why) {
     return COULOMB_OK;
 }
 
-static coulomb_status check_time(const team *self, fault *why) {
-    if (clock_seconds() < self->deadline)
+/* Looks only at the first local member that is waiting, or that is not: a job is suspended as a
+ * whole, and other systems wait meanwhile. A client that waits on a shared region wakes twice in a
+ * slice, to see whether the daemon is still there. */
+static bool is_first_stopped(const team *self, bool is_waiting) {
+    for (uint32_t number = 0; number < self->members; number++) {
+        resident *member = self->seated[number];
+        if (member && member->place.process.pid > 0 && member->place.is_waiting == is_waiting)
+            return process_is_stopped(&member->place.process, "", is_waiting && member->is_shared);
+    }
+    return false;
+}
+
+static coulomb_status check_time(team *self, fault *why) {
+    if (clock_seconds() < self->next_look)
+        return COULOMB_OK;
+    const bool is_suspended = is_first_stopped(self, false) || is_first_stopped(self, true);
+    if (is_suspended)
+        running_clock_advance(&self->clock, 0);
+    const double pause = is_suspended ? TIME_SLICE_SECONDS : time_slice(self->deadline);
+    self->next_look = clock_seconds() + pause;
+    if (pause > 0)
         return COULOMB_OK;
     uint32_t late = 0;
     while (waiting_at(self, late))
@@ -221,8 +241,8 @@ static bool collect(team *self, const seat *first, double *deadline) {
                                                  : check_time(self, &why);
     if (status != COULOMB_OK)
         give_up(self, &why);
-    else if (!are_all_here && self->deadline < *deadline)
-        *deadline = self->deadline;
+    else if (!are_all_here && self->next_look < *deadline)
+        *deadline = self->next_look;
     return moved || part || are_all_here || status != COULOMB_OK;
 }
 

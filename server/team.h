@@ -3,7 +3,9 @@
 #ifndef SERVER_TEAM_H
 #define SERVER_TEAM_H
 
+#include "protocol/time_limit.h"
 #include "server/assembly.h"
+#include "server/process_state.h"
 
 struct resident;
 
@@ -11,8 +13,9 @@ struct resident;
 typedef struct seat {
     uint32_t member;
     region memory;
-    struct team *team; /* NULL once any member has left */
-    fault end;         /* why; it has no status if the daemon is stopping */
+    struct team *team;     /* NULL once any member has left */
+    fault end;             /* why; it has no status if the daemon is stopping */
+    process_state process; /* its client's; the front sets the pid before handing it over */
     uint32_t ticket;
     bool is_waiting;
     patch brought;
@@ -32,8 +35,10 @@ typedef struct team {
     enum { TEAM_COLLECTING, TEAM_RUNNING, TEAM_HANDING_OUT } phase;
     uint64_t sequence; /* of the step that is under way, or the lowest that may come next */
     uint32_t waiting, ticket;
-    double deadline; /* for the last patch, once the first has come */
-    fault failure;   /* of the step before */
+    running_clock clock; /* also leaves out the time in which a member is stopped */
+    time_limit deadline; /* for the last patch, once the first has come */
+    double next_look;    /* at that deadline, by clock_seconds() */
+    fault failure;       /* of the step before */
     bool has_ended;
     fault end;
 } team;
@@ -46,8 +51,8 @@ void team_free(team *self);
 
 void team_seat(struct resident *member);
 
-/* Does a bounded amount of work, and returns whether there was any. Lowers *deadline to the time by
- * which it must be called again. */
+/* Does a bounded amount of work, and returns whether there was any. Lowers *deadline to the time,
+ * by clock_seconds(), at which it must be called again. */
 bool team_advance(struct resident *member, double *deadline);
 
 /* Ends the team, unless it is in the middle of a step. Returns whether the member may go. */

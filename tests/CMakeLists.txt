@@ -31,7 +31,8 @@ add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
-    methods boundaries states probes charges own_arrays recovery isolation members lost_members)
+    methods boundaries states probes charges own_arrays recovery isolation members lost_members
+    stops)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)
@@ -41,6 +42,7 @@ foreach(name physics flavours tolerance steps lists bad_input wire sharing batch
 endforeach()
 
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
+target_sources(test_stops PRIVATE ../server/process_state.c)
 
 foreach(name daemon command files pqr units sizes access limits monitoring soak)
   add_suite(${name})
@@ -58,7 +60,8 @@ target_link_libraries(test_files PRIVATE z)
 
 # These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
 foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq
-    lost_members-cuda-local lost_members-cuda-zeromq soak-cuda-local)
+    lost_members-cuda-local lost_members-cuda-zeromq soak-cuda-local stops-cuda-local
+    stops-cuda-zeromq)
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 

@@ -62,7 +62,8 @@ COULOMB_EXPORT coulomb_status coulomb_connect(const coulomb_connect_options *opt
 /* Also destroys the connection's remaining systems. Accepts NULL. */
 COULOMB_EXPORT void coulomb_disconnect(coulomb_connection *connection);
 
-/* Sets the seconds that each later call may take. */
+/* Sets the seconds that each later call may take. Time in which this process is stopped, as in a
+ * suspended job, does not count. */
 COULOMB_EXPORT coulomb_status coulomb_set_timeout(coulomb_connection *connection, double seconds);
 
 /* The endpoint in use, which a recovery may change; of a private daemon, its private_listen if it

@@ -48,7 +48,7 @@ static coulomb_status make_request(const coulomb_connection *connection, const c
 
 /* Like connection_call, but remembers a request whose reply is still to come. */
 static coulomb_status call(coulomb_connection *connection, message *request, message *reply,
-                           int *fd, double deadline, fault *why) {
+                           int *fd, time_limit deadline, fault *why) {
     TRY(connection_send(connection, request, deadline, why));
     const coulomb_status status = connection_await(connection, request, reply, fd, deadline, why);
     if (status == COULOMB_E_TIMEOUT)
@@ -56,7 +56,7 @@ static coulomb_status call(coulomb_connection *connection, message *request, mes
     return status;
 }
 
-static coulomb_status reserve(coulomb_connection *connection, size_t bytes, double deadline,
+static coulomb_status reserve(coulomb_connection *connection, size_t bytes, time_limit deadline,
                               fault *why) {
     batch_region *memory = &connection->batch_memory;
     if (memory->base && memory->bytes >= bytes)
@@ -92,7 +92,7 @@ static coulomb_status copy_outputs(const batch_region *memory, const message *re
     return COULOMB_OK;
 }
 
-static coulomb_status evaluate(coulomb_connection *connection, void *subject, double deadline,
+static coulomb_status evaluate(coulomb_connection *connection, void *subject, time_limit deadline,
                                fault *why) {
     const coulomb_batch *batch = subject;
     void *const outputs[BATCH_OUTPUTS] = {batch->forces, batch->potentials, batch->energies,

@@ -1,6 +1,5 @@
 /* Finds a daemon, and answers questions about it. */
 #include "client/lib/recovery.h"
-#include "protocol/clock.h"
 #include "protocol/schema.h"
 
 #include <math.h>
@@ -13,22 +12,35 @@ static const double default_timeout = 600;
 /* A service manager may have yet to start the daemon, and a GPU can take seconds to. */
 static const double hello_seconds = 15;
 
+/* A daemon hangs up on a ZeroMQ client that is stopped in the middle of its handshake. So a try
+ * that has failed across a stop of this length is repeated. */
+static const double long_stop_seconds = 1;
+
 static coulomb_status check_timeout(double seconds, fault *why) {
     return seconds > 0
                ? COULOMB_OK
                : FAIL(why, COULOMB_E_INVALID, "the timeout must be positive, not %g", seconds);
 }
 
-double connection_patience(const coulomb_connection *connection) {
-    return connection->book.place->kind == ENDPOINT_PRIVATE ? default_timeout : hello_seconds;
+time_limit connection_patience(coulomb_connection *connection) {
+    const bool is_private = connection->book.place->kind == ENDPOINT_PRIVATE;
+    return time_limit_in(&connection->clock, is_private ? default_timeout : hello_seconds);
 }
 
 /* Takes the outcome of listing the places. */
-static coulomb_status try_places(coulomb_connection *self, coulomb_status listed, double deadline,
-                                 fault *why) {
+static coulomb_status try_places(coulomb_connection *self, coulomb_status listed,
+                                 time_limit deadline, fault *why) {
     TRY(listed);
-    const double patience = fmin(connection_patience(self), deadline - clock_seconds());
-    return dial(&self->redial, &self->book, ANY_PLACE, patience, INFINITY, &self->daemon, why);
+    const time_limit never = time_limit_in(&self->clock, INFINITY);
+    for (;;) {
+        const time_limit patience = time_limit_sooner(connection_patience(self), deadline);
+        const double left_out = self->clock.left_out;
+        const coulomb_status status =
+            dial(&self->redial, &self->book, ANY_PLACE, patience, never, &self->daemon, why);
+        if (status != COULOMB_E_NO_SERVER || time_is_up(deadline) ||
+            self->clock.left_out - left_out < long_stop_seconds)
+            return status;
+    }
 }
 
 static bool is_absence(coulomb_status status) {
@@ -38,7 +50,7 @@ static bool is_absence(coulomb_status status) {
 static coulomb_status find_daemon(coulomb_connection *self, const coulomb_connect_options *options,
                                   fault *why) {
     directory *book = &self->book;
-    const double deadline = connection_deadline(self);
+    const time_limit deadline = connection_deadline(self);
     const char *named = options->endpoint ? options->endpoint : getenv("COULOMB_SERVER");
     TRY(directory_init(book, options, why));
     if (options->endpoint || (named && *named))
@@ -130,8 +142,8 @@ coulomb_status coulomb_get_server_info(const coulomb_connection *connection,
                          "coulomb_server_info", last_fault());
 }
 
-static coulomb_status fetch_report(coulomb_connection *connection, void *request, double deadline,
-                                   fault *why) {
+static coulomb_status fetch_report(coulomb_connection *connection, void *request,
+                                   time_limit deadline, fault *why) {
     message reply;
     TRY(connection_call(connection, request, &reply, NULL, deadline, why));
     const span report = reply.array[ARRAY_REPORT];

@@ -1,9 +1,7 @@
 #include "client/lib/dial.h"
 
-#include "protocol/clock.h"
 #include "protocol/schema.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -16,6 +14,10 @@ static const double refusal_load = 1e14;
 
 enum { HELLO_ID = 1 };
 
+static time_limit within(const dialler *self, double seconds, time_limit at_the_latest) {
+    return time_limit_sooner(time_limit_in(self->ends.clock, seconds), at_the_latest);
+}
+
 /* The causes are joined. Their status is the common one, if they have one. */
 static void note_failure(dialler *self, const fault *cause) {
     fault *all = &self->failures;
@@ -24,8 +26,8 @@ static void note_failure(dialler *self, const fault *cause) {
     all->status = !used || all->status == cause->status ? cause->status : COULOMB_E_NO_SERVER;
 }
 
-static void begin(dialler *self, const directory *book, int only_place, double patience) {
-    *self = (dialler){.is_under_way = true, .ends = clock_seconds() + patience};
+static void begin(dialler *self, const directory *book, int only_place, time_limit patience) {
+    *self = (dialler){.is_under_way = true, .ends = patience};
     for (int i = 0; i < book->places; i++) {
         fault cause;
         if ((only_place == ANY_PLACE || i == only_place) &&
@@ -34,7 +36,7 @@ static void begin(dialler *self, const directory *book, int only_place, double p
     }
 }
 
-static coulomb_status exchange_hellos(dial_attempt *self, double deadline, message *reply,
+static coulomb_status exchange_hellos(dial_attempt *self, time_limit deadline, message *reply,
                                       fault *why) {
     link_end *link = self->link;
     encoded_message hello;
@@ -91,7 +93,7 @@ static link_end *keep_the_better(dialler *self, const directory *book, int index
     link_end *link = self->attempt[index].link, *former = self->best.link;
     /* Clients that start together see equal loads, and should not all take the same daemon. */
     const double load = hello->load + draw_lot() + refusal_load * book->refusals[index];
-    self->ends = fmin(self->ends, clock_seconds() + seconds_for_stragglers);
+    self->ends = within(self, seconds_for_stragglers, self->ends);
     if (former && !(load < self->best_load))
         return link;
     const bool shares = link->can_share && hello->region == REGION_VERSION;
@@ -101,12 +103,13 @@ static link_end *keep_the_better(dialler *self, const directory *book, int index
     return former;
 }
 
-static void take_turn(dialler *self, const directory *book, int index, double deadline) {
+static void take_turn(dialler *self, const directory *book, int index, time_limit deadline) {
     dial_attempt *attempt = &self->attempt[index];
     message hello;
     fault cause;
-    coulomb_status status = exchange_hellos(attempt, fmin(deadline, self->ends), &hello, &cause);
-    if (status == COULOMB_E_TIMEOUT && clock_seconds() < self->ends)
+    coulomb_status status =
+        exchange_hellos(attempt, time_limit_sooner(deadline, self->ends), &hello, &cause);
+    if (status == COULOMB_E_TIMEOUT && !time_is_up(self->ends))
         return;
     if (status != COULOMB_OK)
         explain_silence(&book->place[index], &cause);
@@ -128,17 +131,17 @@ static int count_open(const dialler *self) {
     return count;
 }
 
-coulomb_status dial(dialler *self, const directory *book, int only_place, double patience,
-                    double deadline, contact *out, fault *why) {
+coulomb_status dial(dialler *self, const directory *book, int only_place, time_limit patience,
+                    time_limit deadline, contact *out, fault *why) {
     if (!self->is_under_way)
         begin(self, book, only_place, patience);
     for (int open = count_open(self); open > 0;) {
         for (int i = 0; i < book->places; i++)
             if (self->attempt[i].link)
                 take_turn(self, book, i,
-                          open > 1 ? fmin(deadline, clock_seconds() + turn_seconds) : deadline);
+                          open > 1 ? within(self, turn_seconds, deadline) : deadline);
         open = count_open(self);
-        if (open > 0 && clock_seconds() >= deadline)
+        if (open > 0 && time_is_up(deadline))
             return FAIL_TIMEOUT(why);
     }
     self->is_under_way = false;

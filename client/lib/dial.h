@@ -20,7 +20,7 @@ typedef struct dial_attempt {
 /* Starts zeroed. */
 typedef struct dialler {
     bool is_under_way;
-    double ends;
+    time_limit ends;
     dial_attempt attempt[MAX_ENDPOINTS];
     contact best;
     double best_load;
@@ -29,9 +29,10 @@ typedef struct dialler {
 
 enum { ANY_PLACE = -1 };
 
-/* Starts, or goes on after COULOMB_E_TIMEOUT. The daemons have patience seconds from the start. */
-coulomb_status dial(dialler *self, const directory *book, int only_place, double patience,
-                    double deadline, contact *out, fault *why);
+/* Starts, or goes on after COULOMB_E_TIMEOUT. The daemons must answer within the patience that
+ * was given at the start. */
+coulomb_status dial(dialler *self, const directory *book, int only_place, time_limit patience,
+                    time_limit deadline, contact *out, fault *why);
 
 /* From 0 to 1. */
 double draw_lot(void);

@@ -1,6 +1,5 @@
 /* Sends requests and sorts their replies, which may come in any order. */
 #include "client/lib/recovery.h"
-#include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <string.h>
@@ -18,8 +17,8 @@ coulomb_status connection_check(const coulomb_connection *connection, fault *why
     return connection->recovers ? COULOMB_OK : check_link(connection, why);
 }
 
-double connection_deadline(const coulomb_connection *connection) {
-    return clock_seconds() + connection->timeout;
+time_limit connection_deadline(coulomb_connection *connection) {
+    return time_limit_in(&connection->clock, connection->timeout);
 }
 
 static coulomb_status note_loss(coulomb_connection *connection, coulomb_status status,
@@ -29,8 +28,8 @@ static coulomb_status note_loss(coulomb_connection *connection, coulomb_status s
     return status;
 }
 
-coulomb_status connection_send(coulomb_connection *connection, message *request, double deadline,
-                               fault *why) {
+coulomb_status connection_send(coulomb_connection *connection, message *request,
+                               time_limit deadline, fault *why) {
     TRY(check_link(connection, why));
     encoded_message encoded;
     encoded.parts.count = 0;
@@ -101,8 +100,8 @@ static void file_reply(coulomb_connection *connection, const message *reply, int
     fault ignored;
     if (!give_to_system(connection, reply, fd) &&
         (reply->type == MESSAGE_CREATE || reply->type == MESSAGE_JOIN))
-        connection_send(connection, &(message){.type = MESSAGE_DESTROY, .system = reply->system}, 0,
-                        &ignored);
+        connection_send(connection, &(message){.type = MESSAGE_DESTROY, .system = reply->system},
+                        NO_WAIT, &ignored);
     if (reply->id == connection->overdue_batch_id)
         connection->overdue_batch_id = 0;
     if (fd >= 0)
@@ -110,13 +109,13 @@ static void file_reply(coulomb_connection *connection, const message *reply, int
 }
 
 static coulomb_status receive(coulomb_connection *connection, message *reply, int *fd,
-                              double deadline, fault *why) {
+                              time_limit deadline, fault *why) {
     TRY(check_link(connection, why));
     return note_loss(connection,
                      link_receive_reply(connection->daemon.link, reply, fd, deadline, why), why);
 }
 
-coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why) {
+coulomb_status connection_pump(coulomb_connection *connection, time_limit deadline, fault *why) {
     message reply;
     int fd = -1;
     TRY(receive(connection, &reply, &fd, deadline, why));
@@ -131,13 +130,13 @@ void connection_ring(coulomb_connection *connection) {
 }
 
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
-                               int *fd, double deadline, fault *why) {
+                               int *fd, time_limit deadline, fault *why) {
     TRY(connection_send(connection, request, deadline, why));
     return connection_await(connection, request, reply, fd, deadline, why);
 }
 
 coulomb_status connection_await(coulomb_connection *connection, const message *request,
-                                message *reply, int *fd, double deadline, fault *why) {
+                                message *reply, int *fd, time_limit deadline, fault *why) {
     int passed = -1;
     for (;;) {
         TRY(receive(connection, reply, &passed, deadline, why));

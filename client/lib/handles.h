@@ -16,6 +16,7 @@ struct coulomb_connection {
     dialler redial;
 
     pid_t process;
+    running_clock clock; /* of all its deadlines */
     double timeout, last_submission;
     uint64_t last_request_id;
     coulomb_system *systems;
@@ -51,7 +52,8 @@ struct coulomb_system {
     bool owes_inputs; /* the region holds some that no step has brought to the daemon */
     struct {
         int count; /* in this step */
-        double first, retry;
+        time_limit patience;
+        double retry; /* by clock_seconds() */
         fault latest;
     } refusals; /* to create it anew, for lack of room */
 
@@ -78,14 +80,14 @@ static inline bool system_is_resident(const coulomb_system *system) {
 /* Refuses a connection that another process opened, or that is lost and does not recover. */
 coulomb_status connection_check(const coulomb_connection *connection, fault *why);
 
-double connection_deadline(const coulomb_connection *connection);
+time_limit connection_deadline(coulomb_connection *connection);
 
-/* How long a daemon has to answer a hello. */
-double connection_patience(const coulomb_connection *connection);
+/* By when a daemon must answer a hello that is sent now. */
+time_limit connection_patience(coulomb_connection *connection);
 
 /* Gives the request its id and sends it. NULL sends the doorbell. */
-coulomb_status connection_send(coulomb_connection *connection, message *request, double deadline,
-                               fault *why);
+coulomb_status connection_send(coulomb_connection *connection, message *request,
+                               time_limit deadline, fault *why);
 
 /* Wakes the dispatcher. Should that fail, waiting for the step will find out why. */
 void connection_ring(coulomb_connection *connection);
@@ -93,14 +95,14 @@ void connection_ring(coulomb_connection *connection);
 /* Sends a request and waits for its reply, which lasts until the connection next receives. An error
  * reply is a failure. The caller closes *fd unless that is -1; fd may be NULL. */
 coulomb_status connection_call(coulomb_connection *connection, message *request, message *reply,
-                               int *fd, double deadline, fault *why);
+                               int *fd, time_limit deadline, fault *why);
 
 /* The second half of connection_call, for a request that has been sent. */
 coulomb_status connection_await(coulomb_connection *connection, const message *request,
-                                message *reply, int *fd, double deadline, fault *why);
+                                message *reply, int *fd, time_limit deadline, fault *why);
 
 /* Waits for one reply that no call is waiting for, and puts it where it belongs. */
-coulomb_status connection_pump(coulomb_connection *connection, double deadline, fault *why);
+coulomb_status connection_pump(coulomb_connection *connection, time_limit deadline, fault *why);
 
 /* Takes the reply to a create or join, with the region that came with it. A system that has a
  * region keeps its address and its arrays. */

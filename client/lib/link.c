@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-coulomb_status link_receive_reply(link_end *link, message *reply, int *fd, double deadline,
+coulomb_status link_receive_reply(link_end *link, message *reply, int *fd, time_limit deadline,
                                   fault *why) {
     frames parts;
     int passed = -1;

@@ -5,15 +5,17 @@
 #include "protocol/endpoint.h"
 #include "protocol/key_file.h"
 #include "protocol/message.h"
+#include "protocol/time_limit.h"
 
 typedef struct link_end link_end;
 
-/* Calls fail with COULOMB_E_TIMEOUT once clock_seconds() has passed the deadline. After any other
+/* Calls fail with COULOMB_E_TIMEOUT once the deadline has passed. After any other
  * failure the link is of no more use. */
 struct link_end {
-    coulomb_status (*send)(link_end *self, const frames *parts, double deadline, fault *why);
+    coulomb_status (*send)(link_end *self, const frames *parts, time_limit deadline, fault *why);
     /* The frames last until the next call. *fd is a descriptor that came with them, or -1. */
-    coulomb_status (*receive)(link_end *self, frames *parts, int *fd, double deadline, fault *why);
+    coulomb_status (*receive)(link_end *self, frames *parts, int *fd, time_limit deadline,
+                              fault *why);
     /* In a forked child, leaves alone all that the parent is still using. */
     void (*close)(link_end *self, bool is_forked);
     bool can_share;
@@ -35,7 +37,7 @@ coulomb_status link_open_zeromq(const endpoint *place, const link_keys *keys, li
 
 /* An error about the whole connection is a failure. On success the caller closes *fd unless that is
  * -1; fd may be NULL. */
-coulomb_status link_receive_reply(link_end *link, message *reply, int *fd, double deadline,
+coulomb_status link_receive_reply(link_end *link, message *reply, int *fd, time_limit deadline,
                                   fault *why);
 
 #define FAIL_TIMEOUT(why) FAIL(why, COULOMB_E_TIMEOUT, "the daemon did not answer in time")

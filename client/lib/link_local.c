@@ -2,7 +2,6 @@
 #include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 #include "client/lib/private_daemon.h"
-#include "protocol/clock.h"
 #include "protocol/framing.h"
 
 #include <errno.h>
@@ -24,17 +23,17 @@ typedef struct local_link {
 } local_link;
 
 /* For when the socket has just said EAGAIN or EINTR. */
-static coulomb_status await(const local_link *self, short event, double deadline, fault *why) {
+static coulomb_status await(const local_link *self, short event, time_limit deadline, fault *why) {
     if (errno != EAGAIN && errno != EINTR)
         return FAIL_GONE(why);
-    if (clock_seconds() >= deadline)
+    if (time_is_up(deadline))
         return FAIL_TIMEOUT(why);
-    poll(&(struct pollfd){self->socket, event, 0}, 1, milliseconds_until(deadline));
+    poll(&(struct pollfd){self->socket, event, 0}, 1, time_slice_ms(deadline));
     return COULOMB_OK;
 }
 
-static coulomb_status send_all(local_link *self, struct iovec *piece, size_t count, double deadline,
-                               bool *has_begun, fault *why) {
+static coulomb_status send_all(local_link *self, struct iovec *piece, size_t count,
+                               time_limit deadline, bool *has_begun, fault *why) {
     while (count > 0) {
         const struct msghdr header = {.msg_iov = piece, .msg_iovlen = count};
         const ssize_t sent = sendmsg(self->socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -54,7 +53,8 @@ static coulomb_status send_all(local_link *self, struct iovec *piece, size_t cou
     return COULOMB_OK;
 }
 
-static coulomb_status local_send(link_end *base, const frames *parts, double deadline, fault *why) {
+static coulomb_status local_send(link_end *base, const frames *parts, time_limit deadline,
+                                 fault *why) {
     local_link *self = (local_link *)base;
     frame_prefix prefix;
     struct iovec pieces[1 + MAX_FRAMES] = {{&prefix, frame_prefix_of(parts, &prefix)}};
@@ -86,7 +86,7 @@ static ssize_t receive_some(local_link *self) {
     return got;
 }
 
-static coulomb_status local_receive(link_end *base, frames *parts, int *fd, double deadline,
+static coulomb_status local_receive(link_end *base, frames *parts, int *fd, time_limit deadline,
                                     fault *why) {
     local_link *self = (local_link *)base;
     if (self->holds_message)

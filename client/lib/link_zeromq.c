@@ -1,7 +1,6 @@
 /* The ZeroMQ carrier: a DEALER socket, and a monitor that tells when the daemon is not there. */
 #include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
-#include "protocol/clock.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -17,6 +16,9 @@ enum { KEEPALIVE_SECONDS = 10, KEEPALIVE_PROBES = 2, UNACKNOWLEDGED_MS = 30000 }
 /* Reconnecting is the library's work. But to switch it off, or to set ZMQ_IMMEDIATE, would drop a
  * stopping daemon's last replies unread. */
 enum { NEVER_MS = 1000000000 };
+
+/* ZeroMQ's own limit would count stops, and end the wait for a daemon that is starting. */
+enum { NO_HANDSHAKE_LIMIT = 0 };
 
 enum {
     EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
@@ -66,11 +68,11 @@ static void read_event(zeromq_link *self) {
 }
 
 /* What has arrived can still be read after the end. */
-static coulomb_status await(zeromq_link *self, short event, double deadline, fault *why) {
+static coulomb_status await(zeromq_link *self, short event, time_limit deadline, fault *why) {
     for (;;) {
         const bool has_ended = self->end.status != COULOMB_OK;
         zmq_pollitem_t items[] = {{self->dealer, 0, event, 0}, {self->monitor, 0, ZMQ_POLLIN, 0}};
-        const int ready = zmq_poll(items, 2, has_ended ? 0 : milliseconds_until(deadline));
+        const int ready = zmq_poll(items, 2, has_ended ? 0 : time_slice_ms(deadline));
         if (ready < 0 && errno != EINTR)
             return FAIL_GONE(why);
         if (items[0].revents && (event == ZMQ_POLLIN || !(has_ended || items[1].revents)))
@@ -81,12 +83,12 @@ static coulomb_status await(zeromq_link *self, short event, double deadline, fau
         }
         if (items[1].revents)
             read_event(self);
-        else if (clock_seconds() >= deadline)
+        else if (time_is_up(deadline))
             return FAIL_TIMEOUT(why);
     }
 }
 
-static coulomb_status zeromq_send(link_end *base, const frames *parts, double deadline,
+static coulomb_status zeromq_send(link_end *base, const frames *parts, time_limit deadline,
                                   fault *why) {
     zeromq_link *self = (zeromq_link *)base;
     TRY(await(self, ZMQ_POLLOUT, deadline, why));
@@ -98,7 +100,7 @@ static coulomb_status zeromq_send(link_end *base, const frames *parts, double de
     return COULOMB_OK;
 }
 
-static coulomb_status zeromq_receive(link_end *base, frames *parts, int *fd, double deadline,
+static coulomb_status zeromq_receive(link_end *base, frames *parts, int *fd, time_limit deadline,
                                      fault *why) {
     zeromq_link *self = (zeromq_link *)base;
     TRY(await(self, ZMQ_POLLIN, deadline, why));
@@ -162,6 +164,7 @@ static bool connect_to(zeromq_link *self, const endpoint *place, const link_keys
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
     return set_option(self->dealer, ZMQ_LINGER, 0) &&
            set_option(self->dealer, ZMQ_RECONNECT_IVL, NEVER_MS) &&
+           set_option(self->dealer, ZMQ_HANDSHAKE_IVL, NO_HANDSHAKE_LIMIT) &&
            set_option(self->dealer, ZMQ_IPV6, strchr(place->text, '[') != NULL) &&
            watch_host(self->dealer) && (!keys || set_keys(self->dealer, keys)) &&
            set_option(self->monitor, ZMQ_RCVHWM, 0) &&

@@ -1,7 +1,7 @@
 #include "client/lib/private_daemon.h"
 
-#include "protocol/clock.h"
 #include "protocol/schema.h"
+#include "protocol/time_limit.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -80,9 +80,10 @@ coulomb_status private_daemon_start(int32_t backend, const char *listen, pid_t *
 }
 
 void private_daemon_reap(pid_t pid) {
-    const double deadline = clock_seconds() + seconds_to_end;
+    running_clock clock = {0};
+    const time_limit deadline = time_limit_in(&clock, seconds_to_end);
     while (waitpid(pid, NULL, WNOHANG) == 0) {
-        if (clock_seconds() > deadline) {
+        if (time_is_up(deadline)) {
             kill(pid, SIGKILL);
             waitpid(pid, NULL, 0);
             return;

@@ -1,7 +1,5 @@
 #include "client/lib/recovery.h"
 
-#include "protocol/clock.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,9 +42,12 @@ static bool may_pass(const coulomb_connection *self, coulomb_status status, int 
              (status == COULOMB_E_DENIED && ++*denials < MOST_DENIALS)));
 }
 
-static void sleep_until(double moment) {
-    const struct timespec nap = clock_span(fmax(moment - clock_seconds(), 0));
-    nanosleep(&nap, NULL);
+/* The moment is by clock_seconds(), since a pause is served by a stop too. */
+static void sleep_until(double moment, time_limit deadline) {
+    for (double seconds; (seconds = fmin(moment - clock_seconds(), time_slice(deadline))) > 0;) {
+        const struct timespec nap = clock_span(seconds);
+        nanosleep(&nap, NULL);
+    }
 }
 
 /* Members would each choose a daemon of their own, and not meet again. */
@@ -57,7 +58,7 @@ static int required_place(const coulomb_connection *self) {
     return ANY_PLACE;
 }
 
-static coulomb_status reconnect(coulomb_connection *self, double deadline, fault *why) {
+static coulomb_status reconnect(coulomb_connection *self, time_limit deadline, fault *why) {
     if (!connection_is_lost(self))
         return COULOMB_OK;
     TRY(connection_check(self, why));
@@ -77,11 +78,11 @@ static coulomb_status reconnect(coulomb_connection *self, double deadline, fault
         if (!may_pass(self, status, &denials))
             return FAIL(why, status, "the connection to the daemon was lost, and then: %.300s",
                         cause.text);
-        if (clock_seconds() >= deadline)
+        if (time_is_up(deadline))
             return FAIL(why, COULOMB_E_TIMEOUT,
                         "the connection to the daemon was lost, and none was back in time: %.300s",
                         cause.text);
-        sleep_until(fmin(clock_seconds() + pause, deadline));
+        sleep_until(clock_seconds() + pause, deadline);
         pause = fmin(2 * pause, longest_pause);
     }
 }
@@ -89,9 +90,9 @@ static coulomb_status reconnect(coulomb_connection *self, double deadline, fault
 coulomb_status recovery_call(coulomb_connection *connection, repeatable_call call, void *subject,
                              fault *why) {
     TRY(connection_check(connection, why));
-    const double deadline = connection_deadline(connection);
+    const time_limit deadline = connection_deadline(connection);
     fault cause;
-    connection_pump(connection, 0, &cause); /* an earlier loss is not this call's doing */
+    connection_pump(connection, NO_WAIT, &cause); /* an earlier loss is not this call's doing */
     for (int losses = 0; losses < MOST_LOSSES; losses++) {
         TRY(reconnect(connection, deadline, why));
         const coulomb_status status = call(connection, subject, deadline, &cause);
@@ -145,10 +146,9 @@ static bool holds_nothing(const coulomb_connection *connection) {
     return true;
 }
 
-static coulomb_status await_room(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status await_room(coulomb_system *system, time_limit deadline, fault *why) {
     coulomb_connection *connection = system->connection;
-    while (clock_seconds() < fmin(system->refusals.retry, deadline))
-        sleep_until(fmin(system->refusals.retry, deadline));
+    sleep_until(system->refusals.retry, deadline);
     if (clock_seconds() < system->refusals.retry)
         return FAIL(why, COULOMB_E_TIMEOUT,
                     "the daemon was lost, and the system was not taken back in time: %.300s",
@@ -161,30 +161,30 @@ static coulomb_status await_room(coulomb_system *system, double deadline, fault 
 
 /* Returns whether to try again. */
 static bool note_refusal(coulomb_system *system, const fault *cause) {
-    const double now = clock_seconds();
     const bool awaits_creator = cause->status == COULOMB_E_MEMBER;
     if (cause->status != COULOMB_E_LIMIT && cause->status != COULOMB_E_MEMORY && !awaits_creator)
         return false;
     if (system->refusals.count++ == 0)
-        system->refusals.first = now;
+        system->refusals.patience = time_limit_in(&system->connection->clock, seconds_to_find_room);
     const double pause = fmin(ldexp(first_pause, system->refusals.count),
                               awaits_creator ? longest_pause : longest_pause_for_room);
-    system->refusals.retry = now + pause * (0.5 + draw_lot());
+    system->refusals.retry = clock_seconds() + pause * (0.5 + draw_lot());
     system->refusals.latest = *cause;
     system->connection->book.refusals[system->connection->daemon.place]++;
     system->phase = STEP_UNSENT;
-    return now - system->refusals.first < seconds_to_find_room;
+    return !time_is_up(system->refusals.patience);
 }
 
-static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status ask_to_restore(coulomb_system *system, time_limit deadline, fault *why) {
     coulomb_connection *connection = system->connection;
     message request = system->origin;
     request.shared = connection->daemon.shares_regions;
     request.earlier_alpha = system->plan.alpha;
     request.earlier_cutoff = system->plan.cutoff;
     request.earlier_token = system->members ? system->token : 0;
-    const coulomb_status status = connection_send(
-        connection, &request, fmax(deadline, clock_seconds() + seconds_to_send), why);
+    const time_limit to_send = time_limit_in(&connection->clock, seconds_to_send);
+    const coulomb_status status =
+        connection_send(connection, &request, time_limit_later(deadline, to_send), why);
     if (status == COULOMB_E_LIMIT && note_refusal(system, why))
         return COULOMB_OK;
     if (status == COULOMB_OK || status == COULOMB_E_DISCONNECTED) {
@@ -195,7 +195,7 @@ static coulomb_status ask_to_restore(coulomb_system *system, double deadline, fa
     return status;
 }
 
-coulomb_status recovery_advance(coulomb_system *system, double deadline, fault *why) {
+coulomb_status recovery_advance(coulomb_system *system, time_limit deadline, fault *why) {
     coulomb_connection *connection = system->connection;
     TRY(connection_check(connection, why));
     const bool is_awaited = system->phase != STEP_UNSENT;

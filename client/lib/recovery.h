@@ -11,7 +11,7 @@ static inline bool is_setback(const coulomb_connection *connection, coulomb_stat
 
 /* Makes a call within the connection's timeout, and once more if the daemon is lost during it. */
 typedef coulomb_status (*repeatable_call)(coulomb_connection *connection, void *subject,
-                                          double deadline, fault *why);
+                                          time_limit deadline, fault *why);
 coulomb_status recovery_call(coulomb_connection *connection, repeatable_call call, void *subject,
                              fault *why);
 
@@ -23,7 +23,7 @@ void recovery_follow_plan(coulomb_system *system);
 
 /* For a step whose system is not resident: takes one step towards its being so, and leaves it
  * STEP_UNSENT once it is. A step that is given up is done, with a failure. */
-coulomb_status recovery_advance(coulomb_system *system, double deadline, fault *why);
+coulomb_status recovery_advance(coulomb_system *system, time_limit deadline, fault *why);
 
 /* Takes the answer to the request of a system that is STEP_RESTORING. */
 void recovery_take_reply(coulomb_system *system, const message *reply, int fd);

@@ -2,13 +2,13 @@
 #include "client/lib/own_arrays.h"
 #include "client/lib/recovery.h"
 #include "client/lib/spin.h"
-#include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <math.h>
 #include <string.h>
 
-/* How often a sleeping client looks whether the daemon is still there. */
+/* How often a sleeping client looks whether the daemon is still there. A daemon that cannot see
+ * the process tells by this that it is running. */
 static const double nap_seconds = 0.05;
 
 /* A patch always brings all that it needs. */
@@ -16,7 +16,7 @@ static bool must_send_all(const coulomb_system *system) {
     return system->owes_inputs && !system->members;
 }
 
-static coulomb_status send_message(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status send_message(coulomb_system *system, time_limit deadline, fault *why) {
     const region *memory = &system->memory;
     const coulomb_step *step = &system->step;
     const bool sends_all = must_send_all(system);
@@ -48,7 +48,7 @@ static coulomb_status send_message(coulomb_system *system, double deadline, faul
 }
 
 /* The system is resident, and the step's inputs are in its region. */
-static coulomb_status send_step(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status send_step(coulomb_system *system, time_limit deadline, fault *why) {
     coulomb_connection *connection = system->connection;
     if (!connection->daemon.shares_regions)
         TRY(send_message(system, deadline, why));
@@ -106,9 +106,9 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
         TRY(import_step(system, step, &given, why));
     }
 
-    const double now = clock_seconds();
+    const double now = running_clock_read(&connection->clock);
     if (now > connection->last_submission + nap_seconds) /* a loss since then is not this step's */
-        connection_pump(connection, 0, &cause);
+        connection_pump(connection, NO_WAIT, &cause);
     connection->last_submission = now;
     system->region_flags = given.flags | own_arrays_store(system, inputs_of(system, &given));
     system->step = given;
@@ -116,8 +116,8 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
     system->phase = STEP_UNSENT;
     system->refusals.count = 0;
     memset(system->losses, 0, sizeof system->losses);
-    if (!system_is_resident(system) ||
-        send_step(system, now + connection->timeout, &cause) == COULOMB_OK ||
+    const time_limit deadline = {&connection->clock, now + connection->timeout};
+    if (!system_is_resident(system) || send_step(system, deadline, &cause) == COULOMB_OK ||
         is_setback(connection, cause.status))
         return COULOMB_OK;
     system->phase = STEP_NONE;
@@ -127,19 +127,15 @@ coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step) 
 }
 
 /* Returns once the step is done, or something else has happened. */
-static coulomb_status await_shared(coulomb_system *system, double deadline, fault *why) {
-    const double left = deadline - clock_seconds();
-    region_sleep(system->memory.header, system->ticket,
-                 left < 0             ? 0
-                 : left < nap_seconds ? left
-                                      : nap_seconds);
+static coulomb_status await_shared(coulomb_system *system, time_limit deadline, fault *why) {
+    region_sleep(system->memory.header, system->ticket, fmin(time_slice(deadline), nap_seconds));
     if (step_is_done(system))
         return COULOMB_OK;
-    const coulomb_status status = connection_pump(system->connection, 0, why);
-    return status == COULOMB_E_TIMEOUT && clock_seconds() < deadline ? COULOMB_OK : status;
+    const coulomb_status status = connection_pump(system->connection, NO_WAIT, why);
+    return status == COULOMB_E_TIMEOUT && !time_is_up(deadline) ? COULOMB_OK : status;
 }
 
-static coulomb_status advance(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status advance(coulomb_system *system, time_limit deadline, fault *why) {
     if (!system_is_resident(system))
         return recovery_advance(system, deadline, why);
     if (system->phase == STEP_UNSENT)
@@ -158,20 +154,20 @@ static bool advance_other_members(const coulomb_system *system) {
             (each->phase == STEP_SENT && system_is_resident(each)))
             continue;
         fault ignored; /* its own wait will meet it again */
-        advance(each, clock_seconds(), &ignored);
+        advance(each, NO_WAIT, &ignored);
         is_any_behind = true;
     }
     return is_any_behind;
 }
 
-static coulomb_status advance_with_others(coulomb_system *system, double deadline, fault *why) {
+static coulomb_status advance_with_others(coulomb_system *system, time_limit deadline, fault *why) {
     if (!system->members || !advance_other_members(system))
         return advance(system, deadline, why);
     if (step_is_done(system))
         return COULOMB_OK;
-    const coulomb_status status =
-        advance(system, fmin(deadline, clock_seconds() + nap_seconds), why);
-    return status == COULOMB_E_TIMEOUT && clock_seconds() < deadline ? COULOMB_OK : status;
+    const time_limit nap = time_limit_in(&system->connection->clock, nap_seconds);
+    const coulomb_status status = advance(system, time_limit_sooner(deadline, nap), why);
+    return status == COULOMB_E_TIMEOUT && !time_is_up(deadline) ? COULOMB_OK : status;
 }
 
 static coulomb_status await_step(coulomb_system *system, fault *why) {
@@ -179,7 +175,7 @@ static coulomb_status await_step(coulomb_system *system, fault *why) {
     if (step_is_done(system))
         return COULOMB_OK;
     TRY(connection_check(connection, why));
-    const double deadline = connection_deadline(connection);
+    const time_limit deadline = connection_deadline(connection);
     if (connection->daemon.shares_with_gpu && system_is_resident(system))
         spin_for_step(system);
     while (!step_is_done(system)) {

@@ -1,6 +1,5 @@
 /* Creates, joins and destroys systems. */
 #include "client/lib/recovery.h"
-#include "protocol/clock.h"
 #include "protocol/validate.h"
 
 #include <stdlib.h>
@@ -88,7 +87,7 @@ static coulomb_status take_shape(coulomb_system *self, const message *source, fa
     return validate_counts(source->atoms, MAX_ATOMS, 0, why);
 }
 
-static coulomb_status create(coulomb_connection *connection, void *subject, double deadline,
+static coulomb_status create(coulomb_connection *connection, void *subject, time_limit deadline,
                              fault *why) {
     const creation *task = subject;
     coulomb_system *self = task->system;
@@ -181,8 +180,8 @@ void coulomb_destroy(coulomb_system *system) {
     const bool is_resident = system_is_resident(system);
     system_free(system);
     if (is_resident && connection_check(connection, &ignored) == COULOMB_OK)
-        connection_call(connection, &request, &reply, NULL, clock_seconds() + destroy_timeout,
-                        &ignored);
+        connection_call(connection, &request, &reply, NULL,
+                        time_limit_in(&connection->clock, destroy_timeout), &ignored);
 }
 
 coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan) {
