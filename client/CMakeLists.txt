@@ -1,7 +1,7 @@
 add_library(coulomb SHARED
-  lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/dial.c lib/directory.c lib/exchange.c
-  lib/fork_guard.c lib/link.c lib/link_local.c lib/link_zeromq.c lib/options.c lib/own_arrays.c
-  lib/private_daemon.c lib/recovery.c lib/spin.c lib/step.c lib/system.c)
+  lib/activation.c lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/dial.c lib/directory.c
+  lib/exchange.c lib/fork_guard.c lib/link.c lib/link_local.c lib/link_zeromq.c lib/options.c
+  lib/own_arrays.c lib/private_daemon.c lib/recovery.c lib/spin.c lib/step.c lib/system.c)
 target_include_directories(coulomb PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/protocol/include>")
 target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")

@@ -51,6 +51,10 @@ foreach(name daemon command files pqr units sizes access limits monitoring soak)
   endforeach()
 endforeach()
 
+add_suite(activation)
+add_run(activation cpu local)
+target_compile_definitions(test_activation PRIVATE UNITS="${PROJECT_SOURCE_DIR}/systemd")
+
 add_library(command_support STATIC support/command.c)
 target_link_libraries(command_support PUBLIC test_support)
 foreach(name command files pqr units)

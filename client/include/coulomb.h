@@ -54,8 +54,8 @@ typedef struct coulomb_connect_options {
     const char *private_listen;
 } coulomb_connect_options;
 
-/* options may be NULL. A running daemon has 15 seconds to answer, or the timeout if that is less.
- * On failure *out is NULL. */
+/* options may be NULL. A running daemon has 15 seconds to answer, and one that a service manager
+ * has to start 540, or the timeout if that is less. On failure *out is NULL. */
 COULOMB_EXPORT coulomb_status coulomb_connect(const coulomb_connect_options *options,
                                               coulomb_connection **out);
 

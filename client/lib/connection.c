@@ -1,4 +1,5 @@
 /* Finds a daemon, and answers questions about it. */
+#include "client/lib/activation.h"
 #include "client/lib/recovery.h"
 #include "protocol/schema.h"
 
@@ -9,7 +10,7 @@
 
 static const double default_timeout = 600;
 
-/* A service manager may have yet to start the daemon, and a GPU can take seconds to. */
+/* A daemon listens before it starts its GPU, which can take seconds. */
 static const double hello_seconds = 15;
 
 /* A daemon hangs up on a ZeroMQ client that is stopped in the middle of its handshake. So a try
@@ -33,7 +34,10 @@ static coulomb_status try_places(coulomb_connection *self, coulomb_status listed
     TRY(listed);
     const time_limit never = time_limit_in(&self->clock, INFINITY);
     for (;;) {
-        const time_limit patience = time_limit_sooner(connection_patience(self), deadline);
+        const dial_patience patience = {
+            .running = time_limit_sooner(connection_patience(self), deadline),
+            .starting =
+                time_limit_sooner(time_limit_in(&self->clock, ACTIVATION_SECONDS), deadline)};
         const double left_out = self->clock.left_out;
         const coulomb_status status =
             dial(&self->redial, &self->book, ANY_PLACE, patience, never, &self->daemon, why);

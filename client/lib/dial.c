@@ -15,7 +15,7 @@ static const double refusal_load = 1e14;
 enum { HELLO_ID = 1 };
 
 static time_limit within(const dialler *self, double seconds, time_limit at_the_latest) {
-    return time_limit_sooner(time_limit_in(self->ends.clock, seconds), at_the_latest);
+    return time_limit_sooner(time_limit_in(self->ends.running.clock, seconds), at_the_latest);
 }
 
 /* The causes are joined. Their status is the common one, if they have one. */
@@ -26,7 +26,7 @@ static void note_failure(dialler *self, const fault *cause) {
     all->status = !used || all->status == cause->status ? cause->status : COULOMB_E_NO_SERVER;
 }
 
-static void begin(dialler *self, const directory *book, int only_place, time_limit patience) {
+static void begin(dialler *self, const directory *book, int only_place, dial_patience patience) {
     *self = (dialler){.is_under_way = true, .ends = patience};
     for (int i = 0; i < book->places; i++) {
         fault cause;
@@ -68,11 +68,16 @@ static coulomb_status check_daemon(const directory *book, int index, const messa
     return COULOMB_OK;
 }
 
-static void explain_silence(const endpoint *place, fault *why) {
+static void explain_silence(const endpoint *place, const link_end *link, fault *why) {
     const coulomb_status status = why->status;
     const fault cause = *why;
-    if (status == COULOMB_E_TIMEOUT || status == COULOMB_E_PROTOCOL ||
-        status == COULOMB_E_DISCONNECTED || status == COULOMB_E_NO_SERVER)
+    if (status == COULOMB_E_TIMEOUT && link->is_activated)
+        fault_format(why, COULOMB_E_NO_SERVER,
+                     "no daemon answers at %s: the hello timed out; if a service manager holds the "
+                     "socket, see its log",
+                     place->text);
+    else if (status == COULOMB_E_TIMEOUT || status == COULOMB_E_PROTOCOL ||
+             status == COULOMB_E_DISCONNECTED || status == COULOMB_E_NO_SERVER)
         fault_format(why, COULOMB_E_NO_SERVER, "no daemon answers at %s: %s", place->text,
                      status == COULOMB_E_TIMEOUT        ? "the hello timed out"
                      : status == COULOMB_E_PROTOCOL     ? "something else is listening there"
@@ -93,7 +98,8 @@ static link_end *keep_the_better(dialler *self, const directory *book, int index
     link_end *link = self->attempt[index].link, *former = self->best.link;
     /* Clients that start together see equal loads, and should not all take the same daemon. */
     const double load = hello->load + draw_lot() + refusal_load * book->refusals[index];
-    self->ends = within(self, seconds_for_stragglers, self->ends);
+    self->ends.running = within(self, seconds_for_stragglers, self->ends.running);
+    self->ends.starting = within(self, seconds_for_stragglers, self->ends.starting);
     if (former && !(load < self->best_load))
         return link;
     const bool shares = link->can_share && hello->region == REGION_VERSION;
@@ -103,16 +109,20 @@ static link_end *keep_the_better(dialler *self, const directory *book, int index
     return former;
 }
 
+static time_limit end_for(const dialler *self, const dial_attempt *attempt) {
+    return attempt->link->is_activated ? self->ends.starting : self->ends.running;
+}
+
 static void take_turn(dialler *self, const directory *book, int index, time_limit deadline) {
     dial_attempt *attempt = &self->attempt[index];
     message hello;
     fault cause;
-    coulomb_status status =
-        exchange_hellos(attempt, time_limit_sooner(deadline, self->ends), &hello, &cause);
-    if (status == COULOMB_E_TIMEOUT && !time_is_up(self->ends))
+    coulomb_status status = exchange_hellos(
+        attempt, time_limit_sooner(deadline, end_for(self, attempt)), &hello, &cause);
+    if (status == COULOMB_E_TIMEOUT && !time_is_up(end_for(self, attempt)))
         return;
     if (status != COULOMB_OK)
-        explain_silence(&book->place[index], &cause);
+        explain_silence(&book->place[index], attempt->link, &cause);
     else
         status = check_daemon(book, index, &hello, &cause);
     if (status != COULOMB_OK)
@@ -131,7 +141,7 @@ static int count_open(const dialler *self) {
     return count;
 }
 
-coulomb_status dial(dialler *self, const directory *book, int only_place, time_limit patience,
+coulomb_status dial(dialler *self, const directory *book, int only_place, dial_patience patience,
                     time_limit deadline, contact *out, fault *why) {
     if (!self->is_under_way)
         begin(self, book, only_place, patience);

@@ -17,10 +17,17 @@ typedef struct dial_attempt {
     bool has_sent;
 } dial_attempt;
 
+/* By when a daemon must answer: one that is running, and one that a service manager may be
+ * starting.
+ */
+typedef struct dial_patience {
+    time_limit running, starting;
+} dial_patience;
+
 /* Starts zeroed. */
 typedef struct dialler {
     bool is_under_way;
-    time_limit ends;
+    dial_patience ends;
     dial_attempt attempt[MAX_ENDPOINTS];
     contact best;
     double best_load;
@@ -31,7 +38,7 @@ enum { ANY_PLACE = -1 };
 
 /* Starts, or goes on after COULOMB_E_TIMEOUT. The daemons must answer within the patience that
  * was given at the start. */
-coulomb_status dial(dialler *self, const directory *book, int only_place, time_limit patience,
+coulomb_status dial(dialler *self, const directory *book, int only_place, dial_patience patience,
                     time_limit deadline, contact *out, fault *why);
 
 /* From 0 to 1. */

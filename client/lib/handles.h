@@ -82,7 +82,7 @@ coulomb_status connection_check(const coulomb_connection *connection, fault *why
 
 time_limit connection_deadline(coulomb_connection *connection);
 
-/* By when a daemon must answer a hello that is sent now. */
+/* By when a running or private daemon must answer a hello that is sent now. */
 time_limit connection_patience(coulomb_connection *connection);
 
 /* Gives the request its id and sends it. NULL sends the doorbell. */

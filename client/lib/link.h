@@ -19,6 +19,7 @@ struct link_end {
     /* In a forked child, leaves alone all that the parent is still using. */
     void (*close)(link_end *self, bool is_forked);
     bool can_share;
+    bool is_activated; /* a service manager seems to hold the socket; known once it has connected */
 };
 
 /* With must_be_own, refuses a socket that another user is serving. */

@@ -1,4 +1,5 @@
 /* The local carrier: framed messages on a Unix stream socket. */
+#include "client/lib/activation.h"
 #include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 #include "client/lib/private_daemon.h"
@@ -126,8 +127,9 @@ static coulomb_status new_link(local_link **out, fault *why) {
     *out = malloc(sizeof **out);
     if (!*out)
         return FAIL_MEMORY(why);
-    **out = (local_link){
-        .base = {local_send, local_receive, local_close, true}, .socket = -1, .passed_fd = -1};
+    **out = (local_link){.base = {local_send, local_receive, local_close, .can_share = true},
+                         .socket = -1,
+                         .passed_fd = -1};
     return COULOMB_OK;
 }
 
@@ -147,6 +149,7 @@ static coulomb_status connect_to(local_link *self, const endpoint *place, bool m
     if (must_be_own && (getsockopt(self->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
                         peer.uid != geteuid()))
         return FAIL(why, COULOMB_E_NO_SERVER, "%s is another user's", place->text);
+    self->base.is_activated = activation_may_be_pending(self->socket);
     return COULOMB_OK;
 }
 

@@ -1,4 +1,5 @@
 /* The ZeroMQ carrier: a DEALER socket, and a monitor that tells when the daemon is not there. */
+#include "client/lib/activation.h"
 #include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 
@@ -61,10 +62,12 @@ static void read_event(zeromq_link *self) {
         return;
     while (zmq_recv(self->monitor, &address, sizeof address, 0) < 0 && errno == EINTR) {
     }
-    if (event.kind == ZMQ_EVENT_CONNECTED)
-        fork_guard_add(&self->guard, event.value);
-    else
+    if (event.kind != ZMQ_EVENT_CONNECTED) {
         explain_end(self, event.kind, event.value);
+        return;
+    }
+    fork_guard_add(&self->guard, event.value);
+    self->base.is_activated = !self->is_on_tcp && activation_may_be_pending(event.value);
 }
 
 /* What has arrived can still be read after the end. */
@@ -178,7 +181,7 @@ coulomb_status link_open_zeromq(const endpoint *place, const link_keys *keys, li
     zeromq_link *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
-    self->base = (link_end){zeromq_send, zeromq_receive, zeromq_close, false};
+    self->base = (link_end){zeromq_send, zeromq_receive, zeromq_close, .can_share = false};
     self->is_on_tcp = place->kind == ENDPOINT_TCP;
     self->has_keys = keys != NULL;
     for (size_t i = 0; i < MAX_FRAMES; i++)

@@ -67,8 +67,11 @@ static coulomb_status reconnect(coulomb_connection *self, time_limit deadline, f
     for (int denials = 0;;) {
         contact found;
         fault cause;
-        const coulomb_status status = dial(&self->redial, &self->book, required_place(self),
-                                           connection_patience(self), deadline, &found, &cause);
+        /* No longer for a daemon that is starting: another may come back first. */
+        const time_limit patience = connection_patience(self);
+        const coulomb_status status =
+            dial(&self->redial, &self->book, required_place(self),
+                 (dial_patience){patience, patience}, deadline, &found, &cause);
         if (status == COULOMB_OK) {
             self->daemon = found;
             self->generation++;
