@@ -1,6 +1,7 @@
 #include "server/log.h"
 
 #include "protocol/clock.h"
+#include "server/log_queue.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -13,12 +14,15 @@ enum { SPARING_LINES = 100, SPARING_SECONDS = 60 };
 
 static _Atomic int least_urgent = LOG_INFO;
 
+/* Fixed before other threads start. */
+static bool is_queued, is_journal;
+
 void log_up_to(int level) {
     least_urgent = level;
 }
 
 /* The variable alone may be inherited by a daemon whose output goes elsewhere. */
-static int goes_to_journal(void) {
+static bool goes_to_journal(void) {
     const char *stream = getenv("JOURNAL_STREAM");
     char *rest = NULL;
     struct stat file;
@@ -27,16 +31,43 @@ static int goes_to_journal(void) {
            strtoull(rest + 1, NULL, 10) == file.st_ino;
 }
 
+static void format_prefix(int level, char prefix[LOG_PREFIX_BYTES]) {
+    if (is_journal)
+        snprintf(prefix, LOG_PREFIX_BYTES, "<%d>", level);
+    else
+        snprintf(prefix, LOG_PREFIX_BYTES, "coulombd: ");
+}
+
+/* A regular file needs no reader, and written directly it loses nothing in a crash. */
+coulomb_status log_open(fault *why) {
+    struct stat file;
+    is_journal = goes_to_journal();
+    if (fstat(STDERR_FILENO, &file) != 0 || S_ISREG(file.st_mode))
+        return COULOMB_OK;
+    char prefix[LOG_PREFIX_BYTES] = "";
+    format_prefix(LOG_WARNING, prefix);
+    TRY(log_queue_start(prefix, why));
+    is_queued = true;
+    return COULOMB_OK;
+}
+
+void log_flush(void) {
+    log_queue_flush();
+}
+
 static void write_line(int level, const char *format, va_list arguments) {
-    char text[1024];
+    char prefix[LOG_PREFIX_BYTES], text[LOG_LINE_BYTES - 2 * LOG_PREFIX_BYTES],
+        line[LOG_LINE_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
     for (char *c = text; *c; c++) /* a quoted path must not forge a line */
         if ((unsigned char)*c < ' ')
             *c = '?';
-    if (goes_to_journal())
-        fprintf(stderr, "<%d>%s\n", level, text);
+    format_prefix(level, prefix);
+    snprintf(line, sizeof line, "%s%s\n", prefix, text);
+    if (is_queued)
+        log_queue_add(line, level <= LOG_ERR);
     else
-        fprintf(stderr, "coulombd: %s\n", text);
+        fputs(line, stderr);
 }
 
 void log_line(int level, const char *format, ...) {

@@ -2,7 +2,15 @@
 #ifndef SERVER_LOG_H
 #define SERVER_LOG_H
 
+#include "protocol/fault.h"
+
 #include <syslog.h>
+
+/* Call first. From then on no line waits for a reader: see log_queue.h. */
+coulomb_status log_open(fault *why);
+
+/* Call before the process ends. Waits for a few seconds at most. */
+void log_flush(void);
 
 /* Drops what is less urgent than this LOG_* level. */
 void log_up_to(int level);

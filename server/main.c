@@ -45,6 +45,7 @@ void exit_if_device_is_broken(const fault *latest) {
         return;
     log_line(LOG_CRIT, "the device has failed%s%s", latest->status ? ": " : "",
              latest->status ? latest->text : "");
+    log_flush();
     _exit(EXIT_FAILURE);
 }
 
@@ -134,7 +135,7 @@ static int run(fault *why) {
     return settings->is_check || serve(why) == COULOMB_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int main(int argc, char **argv) {
+static int configure_and_run(int argc, char **argv) {
     fault why;
     config *settings = &the_daemon.settings;
     the_daemon.argc = argc;
@@ -151,5 +152,16 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "%s", why.text);
     if (status != EXIT_SUCCESS && settings->private_fd)
         local_turn_away(settings->private_fd, &why);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    fault why;
+    if (log_open(&why) != COULOMB_OK) {
+        log_line(LOG_ERR, "%s", why.text);
+        return EXIT_FAILURE;
+    }
+    const int status = configure_and_run(argc, argv);
+    log_flush();
     return status;
 }

@@ -44,7 +44,7 @@ endforeach()
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
 target_sources(test_stops PRIVATE ../server/process_state.c)
 
-foreach(name daemon command files pqr units sizes access limits monitoring soak)
+foreach(name daemon command files pqr units sizes access limits monitoring log soak)
   add_suite(${name})
   foreach(backend cpu cuda)
     add_run(${name} ${backend} local)
