@@ -72,22 +72,28 @@ endforeach()
 # The longest start first, so that the others fill in beside them.
 set_tests_properties(lists-cpu-local lists-cpu-zeromq PROPERTIES COST 1000)
 
-# These drive a build from Python, which cannot load a sanitized library. pytest passes when it has
-# skipped all, so its reasons are read.
-set(COULOMB_PEPTIDE "" CACHE PATH "LAMMPS's examples/peptide, for the plugin's tests")
-function(add_pytest name)
+# needed lists, with commas, the modules without which the suite is skipped.
+function(add_pytest_run run folder needed)
+  add_test(NAME ${run}
+    COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/support/run_pytest.py ${needed}
+            -q -rsfE -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${ARGN})
+  set_tests_properties(${run} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
+
+function(add_pytest name needed)
   foreach(backend cpu cuda)
-    add_test(NAME ${name}-${backend}
-      COMMAND python3 -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${name}
-              --build=${PROJECT_BINARY_DIR} --backend=${backend} ${ARGN})
-    set_tests_properties(${name}-${backend} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION
-      "No module named '?(pytest|numpy|msgpack|zmq);SKIPPED[^\n]*(back end does not start|: no lmp|: no mpiexec|no LAMMPS plugin)")
+    add_pytest_run(${name}-${backend} ${name} ${needed}
+      --build=${PROJECT_BINARY_DIR} --backend=${backend} ${ARGN})
   endforeach()
 endfunction()
+
+# These drive a build from Python, which cannot load a sanitized library.
+set(COULOMB_PEPTIDE "" CACHE PATH "LAMMPS's examples/peptide, for the plugin's tests")
 if(NOT COULOMB_SANITIZE)
-  add_pytest(frozen)
-  add_pytest(python)
-  add_pytest(lammps --peptide=${COULOMB_PEPTIDE})
+  add_pytest(frozen numpy,msgpack,zmq)
+  add_pytest(python numpy)
+  add_pytest(lammps numpy --peptide=${COULOMB_PEPTIDE})
+  add_pytest_run(verdicts verdicts pytest)
 endif()
 
 # Their tests compile the kept clients. This only shows them to the linter.

@@ -42,7 +42,11 @@ add_executable(test_fortran checks.f90 facts.f90 test_fortran.f90 header_facts.c
 target_link_libraries(test_fortran PRIVATE fortran_module)
 set_target_properties(test_fortran PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 foreach(backend cpu cuda)
-  add_test(NAME fortran-${backend} COMMAND test_fortran ${backend})
+  if(TARGET backend_${backend})
+    add_test(NAME fortran-${backend} COMMAND test_fortran ${backend})
+  else()
+    add_test(NAME fortran-${backend} COMMAND sh -c "echo 'skipped: it was not built'; exit 77")
+  endif()
   set_tests_properties(fortran-${backend} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 

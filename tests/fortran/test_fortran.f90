@@ -52,6 +52,7 @@ contains
    subroutine start()
       character(len(folder) + 1) :: template = "/tmp/coulomb-test-XXXXXX"//c_null_char
       character(:), allocatable :: cause
+      logical :: has_gpu
       integer :: status
       if (command_argument_count() > 0) call get_command_argument(1, backend_name)
       if (backend_name /= "cpu" .and. backend_name /= "cuda") error stop "give cpu or cuda"
@@ -63,7 +64,9 @@ contains
                                private_listen="unix:"//folder//"/socket")
       if (status == COULOMB_OK) return
       cause = coulomb_last_error()
-      if (remove(folder//c_null_char) /= 0 .or. backend_name == "cpu") error stop cause
+      inquire (file="/dev/nvidiactl", exist=has_gpu)
+      if (.not. has_gpu) inquire (file="/dev/dxg", exist=has_gpu)
+      if (remove(folder//c_null_char) /= 0 .or. backend_name == "cpu" .or. has_gpu) error stop cause
       print '("skipped: ", a)', cause
       stop 77
    end subroutine

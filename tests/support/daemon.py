@@ -8,11 +8,22 @@ import time
 
 import pytest
 
+GPU_DEVICES = ["/dev/nvidiactl", "/dev/dxg"]
+NO_GPU = "there is no GPU, or the CUDA back end was not built"
+
+
+def can_use_gpu(build):
+    """As in harness.c. It does not ask the daemon, whose failure must not pass for a skip."""
+    has_module = (build / "lib/coulombd/cuda.so").exists()
+    return has_module and any(map(os.path.exists, GPU_DEVICES))
+
 
 class Daemon:
     """It has a unix: and an ipc:// endpoint in a folder of its own."""
 
     def __init__(self, build, backend, *flags):
+        if backend == "cuda" and not can_use_gpu(build):
+            pytest.skip(NO_GPU)
         self.folder = tempfile.TemporaryDirectory(prefix="coulomb-pytest.")
         self.endpoint = f"unix:{self.folder.name}/local.sock"
         self.zeromq_endpoint = f"ipc://{self.folder.name}/zeromq.sock"
@@ -48,9 +59,9 @@ class Daemon:
     def __enter__(self):
         if not self.start():
             self.folder.cleanup()
-            if "cuda" in self.command:
-                pytest.skip("the CUDA back end does not start")
-            pytest.fail("the daemon does not start")
+            pytest.fail(
+                f"the daemon ended at its start, with status {self.process.returncode}"
+            )
         return self
 
     def __exit__(self, *exception):
