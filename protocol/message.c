@@ -168,6 +168,9 @@ enum {
                    1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
 };
 
+_Static_assert(ARRAY_NAMES < 32, "a set of arrays is the bits of an int");
+_Static_assert(1 + ARRAY_FORCES <= MAX_FRAMES, "a create may have all arrays before the forces");
+
 static const struct {
     const field *fields[2]; /* by direction */
     unsigned request_arrays;
@@ -223,22 +226,28 @@ region_inputs message_inputs(const message *request) {
                            .wants_potentials = request->potentials};
 }
 
-/* Every field is bounded, and the largest header fills a quarter of the buffer. */
 static int append_to_header(void *target, const char *bytes, size_t size) {
     encoded_message *out = target;
-    if (size > sizeof out->header - out->header_size)
+    out->is_cut_short |= size > sizeof out->header - out->header_size;
+    if (out->is_cut_short)
         return -1;
     memcpy(out->header + out->header_size, bytes, size);
     out->header_size += size;
     return 0;
 }
 
-static void encode(const message *source, direction way, encoded_message *out) {
+static bool encode(const message *source, direction way, encoded_message *out) {
     out->header_size = 0;
+    out->is_cut_short = false;
     out->parts.count = 1;
-    for (array_name name = 0; name < ARRAY_NAMES; name++)
-        if (source->array[name].data)
-            out->parts.frame[out->parts.count++] = source->array[name];
+    out->parts.frame[0] = (span){out->header, 0};
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        if (!source->array[name].data)
+            continue;
+        if (out->parts.count == MAX_FRAMES)
+            return false;
+        out->parts.frame[out->parts.count++] = source->array[name];
+    }
 
     const field *body = layouts[source->type].fields[way];
     msgpack_packer packer;
@@ -252,15 +261,16 @@ static void encode(const message *source, direction way, encoded_message *out) {
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         if (source->array[name].data)
             pack_text(&packer, array_name_text(name));
-    out->parts.frame[0] = (span){out->header, out->header_size};
+    out->parts.frame[0].size = out->header_size;
+    return !out->is_cut_short;
 }
 
-void request_encode(const message *request, encoded_message *out) {
-    encode(request, DIRECTION_REQUEST, out);
+bool request_encode(const message *request, encoded_message *out) {
+    return encode(request, DIRECTION_REQUEST, out);
 }
 
-void reply_encode(const message *reply, encoded_message *out) {
-    encode(reply, DIRECTION_REPLY, out);
+bool reply_encode(const message *reply, encoded_message *out) {
+    return encode(reply, DIRECTION_REPLY, out);
 }
 
 static bool has_key(const msgpack_object_kv *entry, const char *key) {

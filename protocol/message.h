@@ -113,11 +113,18 @@ typedef struct message {
 typedef struct encoded_message {
     frames parts;
     size_t header_size;
+    bool is_cut_short;
     char header[MAX_HEADER_BYTES];
 } encoded_message;
 
-void request_encode(const message *request, encoded_message *out);
-void reply_encode(const message *reply, encoded_message *out);
+/* False if it has more arrays than there are frames, or too long a header. Do not send it then. */
+bool request_encode(const message *request, encoded_message *out);
+bool reply_encode(const message *reply, encoded_message *out);
+
+#define FAIL_TO_ENCODE(why)                                                                        \
+    FAIL(why, COULOMB_E_LIMIT,                                                                     \
+         "the message is past the limit of %d frames, or of %d bytes in its header", MAX_FRAMES,   \
+         MAX_HEADER_BYTES)
 
 /* The arrays of *out borrow from the frames. On failure out->id is set if it could be read. */
 coulomb_status request_decode(const frames *parts, message *out, fault *why);

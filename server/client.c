@@ -79,7 +79,12 @@ void client_reply(client *to, const message *reply, int fd) {
     if (to->is_gone)
         return;
     encoded_message encoded;
-    reply_encode(reply, &encoded);
+    if (!reply_encode(reply, &encoded)) {
+        message refusal = {.type = MESSAGE_ERROR, .id = reply->id};
+        (void)FAIL_TO_ENCODE(&refusal.error);
+        reply_encode(&refusal, &encoded);
+        fd = -1;
+    }
     to->is_stuck = to->via->unsent_bytes(to) > to->most_held_bytes + SPARE_UNSENT_BYTES;
     to->is_gone = to->is_stuck || !to->via->send(to, &encoded.parts, fd);
 }

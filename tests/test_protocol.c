@@ -93,6 +93,22 @@ TEST(a_request_is_refused_for_what_a_reply_may_add) {
     assert_int_equal(decode_request(BYTES("\x82\xa4type\xa5hello\xa3new\x01")), COULOMB_OK);
 }
 
+TEST(more_arrays_than_frames_are_not_encoded) {
+    message sent = {.type = MESSAGE_STEP, .id = 3};
+    for (int arrays = 1; arrays <= ARRAY_NAMES; arrays++) {
+        name_case("%d arrays", arrays);
+        encoded_message encoded;
+        sent.array[arrays - 1] = BYTES("x");
+        assert_int_equal(request_encode(&sent, &encoded), arrays < MAX_FRAMES);
+        assert_int_equal(reply_encode(&sent, &encoded), arrays < MAX_FRAMES);
+        assert_at_most((double)encoded.parts.count, MAX_FRAMES);
+        if (arrays < MAX_FRAMES) {
+            assert_int_equal(reply_decode(&encoded.parts, &decoded, &why), COULOMB_OK);
+            assert_int_equal(decoded.array[arrays - 1].size, 1);
+        }
+    }
+}
+
 TEST(values_of_the_wrong_type_are_named) {
     assert_int_equal(decode_request(BYTES("\x82\xa4type\xa4step\xa6system\xa1x")),
                      COULOMB_E_PROTOCOL);
@@ -182,6 +198,7 @@ int main(void) {
         cmocka_unit_test(random_requests_survive_a_stream_cut_anywhere),
         cmocka_unit_test(the_guard_passes_only_what_msgpack_reads_whole),
         cmocka_unit_test(a_request_is_refused_for_what_a_reply_may_add),
+        cmocka_unit_test(more_arrays_than_frames_are_not_encoded),
         cmocka_unit_test(values_of_the_wrong_type_are_named),
         cmocka_unit_test(options_are_set_by_name),
         cmocka_unit_test(any_hint_yields_a_few_whole_pieces_and_never_the_last),

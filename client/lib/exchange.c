@@ -35,7 +35,8 @@ coulomb_status connection_send(coulomb_connection *connection, message *request,
     encoded.parts.count = 0;
     if (request) {
         request->id = ++connection->last_request_id;
-        request_encode(request, &encoded);
+        if (!request_encode(request, &encoded))
+            return FAIL_TO_ENCODE(why);
     }
     /* The daemon would drop the connection. */
     TRY(frames_check_size(frames_bytes(&encoded.parts), connection->daemon.server.max_message_bytes,

@@ -14,7 +14,7 @@ enum { MOST_ATOMS = 1000 };
 
 typedef struct codec {
     coulomb_status (*decode)(const frames *, message *, fault *);
-    void (*encode)(const message *, encoded_message *);
+    bool (*encode)(const message *, encoded_message *);
 } codec;
 
 static bool is_same_span(span a, span b) {
@@ -46,7 +46,7 @@ static bool decodes(codec way, const frames *parts, message *out) {
         return false;
     encoded_message encoded;
     message first, second;
-    way.encode(out, &encoded);
+    REQUIRE(way.encode(out, &encoded));
     REQUIRE(PASSES(way.decode(&encoded.parts, &second, &why)));
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         REQUIRE(is_same_span(out->array[name], second.array[name]));

@@ -76,6 +76,7 @@ static void receive_zeromq(raw_peer *peer, frames *parts) {
     static char storage[MAX_FRAMES][1 << 16];
     parts->count = 0;
     for (int more = 1; more; parts->count++) {
+        assert_true(parts->count < MAX_FRAMES);
         const int size = zmq_recv(peer->dealer, storage[parts->count], sizeof *storage, 0);
         assert_in_range(size, 0, sizeof *storage);
         parts->frame[parts->count] = (span){storage[parts->count], (size_t)size};
@@ -93,7 +94,7 @@ coulomb_status raw_receive(raw_peer *peer) {
 
 coulomb_status raw_call(raw_peer *peer, const message *request) {
     encoded_message encoded;
-    request_encode(request, &encoded);
+    assert_true(request_encode(request, &encoded));
     raw_send(peer, &encoded.parts);
     return raw_receive(peer);
 }
