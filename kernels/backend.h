@@ -55,6 +55,9 @@ typedef struct backend {
     coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
                           fault *why); /* blocks */
 
+    /* Of the last step, if the job is monitored and the step wrote its outputs. */
+    gauge_readings (*read_gauges)(const instance *self);
+
     coulomb_status (*prepare_timing)(instance *self, fault *why); /* optional */
     const double *(*stage_seconds)(const instance *self); /* NULL unless the last step was timed */
 

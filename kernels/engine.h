@@ -95,7 +95,8 @@ typedef enum step_state {
     STEP_NEEDS_PLAN, /* call engine_replan, then submit the step again without check */
 } step_state;
 
-/* Tells which arrays a step has brought, as STEP_NEW_* bits. They count even if it is refused. */
+/* Tells which arrays a step has brought, as STEP_NEW_* bits. They count even if it is refused.
+ * Call it once for each step, before all else. */
 void engine_note_inputs(engine_system *system, uint32_t flags);
 
 /* Between steps: starts that range of the next step's positions on its way to the device, unless
@@ -111,11 +112,17 @@ coulomb_status engine_prepare_timing(engine_system *system, fault *why);
 /* Of the step that has just been done. False if it was not timed. */
 bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
 
-/* After STEP_NEEDS_PLAN: whether engine_replan will be quick. */
-bool engine_needs_only_room(const engine_system *system);
+typedef enum plan_need {
+    NEEDS_ROOM,        /* for a pair list, which is quick */
+    NEEDS_MEASUREMENT, /* by the monitor, which takes a few steps' time */
+    NEEDS_FULL_CHECK,
+    NEEDS_CHOICE,
+} plan_need;
 
-/* Checks the plan, chooses again or lengthens a pair list, as the step needs. Adds COULOMB_NOTE_*
- * bits to *notes. On failure the old plan stays. */
+/* After STEP_NEEDS_PLAN: what engine_replan will do. */
+plan_need engine_need(const engine_system *system);
+
+/* Adds COULOMB_NOTE_* bits to *notes. On failure the old plan stays. */
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why);
 

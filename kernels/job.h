@@ -82,7 +82,7 @@ typedef struct job {
     job_constants constants;
     job_io io;
     quota *memory;                   /* on the device */
-    double *planned_charges[STATES]; /* each scaled to unit norm */
+    double *planned_charges[STATES]; /* each scaled to unit norm; NULL in a trial */
     const vdw_sites *sites;
     job_channel channel[CHANNELS];
 } job;

@@ -37,6 +37,7 @@ enum {
     STEP_ALL_NEW = STEP_NEW_CHARGES | STEP_NEW_POSITIONS | STEP_NEW_CELL,
     STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
     STEP_TIMED = 64,         /* its stages go one after another, and each is timed */
+    STEP_ANCHOR = 128,       /* its error has been measured, so later steps are compared with it */
 };
 
 /* What a timed step tells apart. Solving has the transforms, and finishing has the gathering. */
@@ -53,13 +54,34 @@ enum {
     STAGES,
 };
 
+/* Sums over all atoms, which tell the monitor when the error may have changed. See math/gauges.h. */
+enum {
+    GAUGE_FORCE, /* Coulomb's, for each state */
+    GAUGE_TOTAL_FORCE = GAUGE_FORCE + STATES,
+    GAUGE_MESH_FORCE,
+    GAUGE_VDW_FORCE,
+    GAUGE_VDW_MESH_FORCE,
+    GAUGE_MOVE, /* these two are since the anchor */
+    GAUGE_CHARGE_CHANGE,
+    GAUGES,
+};
+
+typedef struct gauge_readings {
+    float of[GAUGES];
+} gauge_readings;
+
+/* A step with a reading outside it ends in PROBLEM_UNCHECKED, unless it is an anchor. */
+typedef struct gauge_window {
+    float low[GAUGES], high[GAUGES];
+} gauge_window;
+
 typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
     uint32_t flags;          /* STEP_* bits */
     uint32_t ticket;
     double lambda;
     int probe_count;
-    double least_force[STATES]; /* the RMS, for unit charges, below which the plan fails; or 0 */
+    gauge_window window;
     step_geometry geometry[CHANNELS];
 } step_input;
 
@@ -80,6 +102,7 @@ typedef struct truncation {
 /* Fixed for as long as a plan lasts. The units lead from the channels' back to the caller's. */
 typedef struct job_constants {
     int states;
+    bool is_monitored; /* so its steps read the gauges */
     confines room;
     bool sums_far_probes; /* those outside the room, atom by atom */
     double self;          /* S(0); zero without COULOMB_TERM_SELF */
@@ -93,6 +116,8 @@ typedef struct job_constants {
     double narrow_unit;
 
     double vdw_energy_unit, vdw_force_unit;
+    double vdw_force_ratio;   /* its unit of force over Coulomb's */
+    double least_move_weight; /* of an atom whose charge is small, or 0 */
     double vdw_self;
     double tail_energy, tail_virial; /* times the volume */
 } job_constants;
@@ -124,7 +149,7 @@ enum {
     PROBLEM_VDW_OVERLAP,
     PROBLEM_OVERFLOW,
     PROBLEM_PROBE_OVERFLOW,
-    PROBLEM_FORCES_FELL,
+    PROBLEM_UNCHECKED, /* the outputs are complete, but the monitor must see them first */
 };
 #define NO_PROBLEM (~0ULL)
 #define PROBLEM(kind, atom, other)                                                                 \

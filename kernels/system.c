@@ -1,10 +1,8 @@
 /* A resident system: its current plan, its steps, and when to plan again. */
 #include "kernels/backend.h"
+#include "kernels/monitor/monitor.h"
 #include "kernels/plan/problem.h"
-#include "kernels/plan/setup.h"
-#include "kernels/plan/tune.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,12 +12,14 @@ struct engine_system {
     choice chosen;
     enclosure around;
     setup *current; /* NULL without atoms */
+    monitor *watch; /* NULL if it has no error to watch */
 
     step_input input; /* its geometry belongs to cell */
-    double cell[9];
+    double cell[9], padded_cell[9];
     bool has_geometry;
-    uint32_t pending;             /* the STEP_NEW_* inputs that the back end has not yet accepted */
-    bool left_margin, needs_room; /* why the planner is wanted, if not to check */
+    uint32_t pending; /* the STEP_NEW_* inputs that the back end has not yet accepted */
+    plan_need need;
+    enum { NOT_MEASURED, HAS_PASSED, HAS_FAILED } measured; /* this step, by the monitor */
 };
 
 /* A first step loads the kernels, sorts the atoms and meets any limit that the plan runs into. */
@@ -31,17 +31,22 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
         .planned = now,
         .values = {chosen->values[CHANNEL_COULOMB], chosen->values[CHANNEL_VDW]},
         .terms = system->fixed.options.terms,
+        .is_monitored = monitor_is_needed(&system->fixed, chosen),
         .charge_margin = chosen->charge_margin,
         .io = system->io,
     };
     TRY(setup_create(&request, &fresh, why));
-    const coulomb_status status = setup_run(fresh, now->cell, 0, spent_ticket, why);
-    if (status != COULOMB_OK) {
-        setup_destroy(fresh);
-        return status;
-    }
-    setup_destroy(system->current);
+    const step_input first = {.flags = request.is_monitored ? STEP_ANCHOR | STEP_ENERGY : 0,
+                              .ticket = spent_ticket};
+    monitor *watch = NULL;
+    coulomb_status status = setup_run(fresh, now->cell, first, why);
+    if (status == COULOMB_OK && request.is_monitored)
+        status = monitor_open(&system->fixed, now, chosen, fresh, &watch, why);
+    monitor_close(status == COULOMB_OK ? system->watch : watch);
+    setup_destroy(status == COULOMB_OK ? system->current : fresh);
+    TRY(status);
     system->current = fresh;
+    system->watch = watch;
     return COULOMB_OK;
 }
 
@@ -54,6 +59,7 @@ static coulomb_status plan_anew(engine_system *system, const snapshot *now, uint
     system->chosen = chosen;
     system->around = now->around;
     system->has_geometry = false;
+    system->measured = NOT_MEASURED;
     return COULOMB_OK;
 }
 
@@ -96,6 +102,7 @@ coulomb_status engine_create(const system_request *request, engine_system **out,
 void engine_destroy(engine_system *system) {
     if (!system)
         return;
+    monitor_close(system->watch);
     setup_destroy(system->current);
     subject_free(&system->fixed);
     free(system);
@@ -109,7 +116,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
     return (coulomb_plan){
         .size = sizeof(coulomb_plan),
         .tolerance = system->fixed.is_promised ? system->fixed.options.tolerance : 0,
-        .measured_error = chosen->measured_error[CHANNEL_COULOMB],
+        .measured_error = chosen->measured[CHANNEL_COULOMB].error,
         .cutoff = values->cutoff,
         .alpha = values->alpha,
         .bandwidth = bandwidth_of(values),
@@ -129,7 +136,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
         .deterministic =
             system->fixed.options.deterministic == COULOMB_OFF ? COULOMB_OFF : COULOMB_ON,
         .vdw_tolerance = vdw->order ? system->fixed.options.tolerance : 0,
-        .vdw_measured_error = chosen->measured_error[CHANNEL_VDW],
+        .vdw_measured_error = chosen->measured[CHANNEL_VDW].error,
         .vdw_alpha = vdw->alpha,
         .vdw_reach = vdw->order ? vdw->cutoff : 0,
         .vdw_grid = {vdw->grid[0], vdw->grid[1], vdw->grid[2]},
@@ -138,7 +145,7 @@ coulomb_plan engine_get_plan(const engine_system *system) {
 }
 
 uint64_t engine_system_bytes(const engine_system *system) {
-    return system->current ? active_backend()->bytes(system->current->running) : 0;
+    return setup_bytes(system->current) + monitor_bytes(system->watch);
 }
 
 double engine_narrow_unit(const engine_system *system) {
@@ -152,21 +159,31 @@ static bool same_cell(const double a[9], const double b[9]) {
     return true;
 }
 
+static step_state ask_for(engine_system *system, plan_need need) {
+    system->need = need;
+    return STEP_NEEDS_PLAN;
+}
+
+static bool is_within_margins(const engine_system *system, const double cell[9]) {
+    const choice *chosen = &system->chosen;
+    const double *planned = system->current->planned_cell;
+    return cell_is_within(chosen->cell, cell, chosen->min_stretch, chosen->max_stretch) &&
+           (same_cell(chosen->cell, planned) ||
+            cell_is_within(planned, cell, 1 / MOST_STRETCH, MOST_STRETCH));
+}
+
 static step_state follow_cell(engine_system *system, const double given[9], fault *why) {
     if (system->has_geometry && same_cell(given, system->cell))
         return STEP_RUNNING;
-    double cell[9];
+    double *cell = system->padded_cell;
     system->has_geometry = false;
     system->pending |= STEP_NEW_CELL | STEP_NEW_POSITIONS;
     if (enclosure_cell(&system->around, given, cell, why) != COULOMB_OK)
         return STEP_FAILED;
     if (!system->current)
         return STEP_DONE;
-    if (!cell_is_within(system->current->planned_cell, cell, system->chosen.min_stretch,
-                        system->chosen.max_stretch)) {
-        system->left_margin = true;
-        return STEP_NEEDS_PLAN;
-    }
+    if (!is_within_margins(system, cell))
+        return ask_for(system, NEEDS_CHOICE);
     if (setup_geometry(system->current, cell, &system->input, why) != COULOMB_OK)
         return STEP_FAILED;
     memcpy(system->cell, given, sizeof system->cell);
@@ -176,6 +193,7 @@ static step_state follow_cell(engine_system *system, const double given[9], faul
 
 void engine_note_inputs(engine_system *system, uint32_t flags) {
     system->pending |= flags & STEP_ALL_NEW;
+    system->measured = NOT_MEASURED;
 }
 
 bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to_byte) {
@@ -186,20 +204,20 @@ bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to
 }
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
-    system->left_margin = system->needs_room = false;
     const step_state state = follow_cell(system, step->cell, why);
     if (state != STEP_RUNNING)
         return state;
-    system->left_margin = step->probe_count && system->around.has_no_scale;
-    if (step->check || system->left_margin)
-        return STEP_NEEDS_PLAN;
-    system->input.flags = step->flags | system->pending;
+    if (system->measured == HAS_FAILED || (step->probe_count && system->around.has_no_scale))
+        return ask_for(system, NEEDS_CHOICE);
+    if (step->check)
+        return ask_for(system, NEEDS_FULL_CHECK);
+    system->input.flags = (step->flags & ~STEP_ALL_NEW) | system->pending |
+                          (system->measured == HAS_PASSED ? STEP_ANCHOR : 0);
     system->input.lambda = step->lambda;
     system->input.probe_count = (int)step->probe_count;
     system->input.ticket = step->ticket;
-    for (int s = 0; s < STATES; s++)
-        system->input.least_force[s] =
-            system->chosen.least_force[s] / pow(system->current->per_length[CHANNEL_COULOMB], 2);
+    if (system->watch)
+        system->input.window = monitor_window(system->watch, system->padded_cell);
     const coulomb_status status = active_backend()->submit(system->current->running, &system->input,
                                                            step->forwarded_bytes, why);
     return status == COULOMB_OK ? STEP_RUNNING : STEP_FAILED;
@@ -214,16 +232,24 @@ step_state engine_poll(engine_system *system, fault *why) {
         return STEP_RUNNING;
     if (problem == NO_PROBLEM) {
         system->pending = 0;
+        if (system->watch)
+            monitor_note_step(system->watch, system->input.flags);
         return STEP_DONE;
     }
     problem_explain(problem, why);
-    /* Bins that were cut for a gas are crowded by a liquid, and new ones may not be. */
-    system->left_margin = PROBLEM_KIND(problem) == PROBLEM_CROWDED ||
-                          PROBLEM_KIND(problem) == PROBLEM_ESCAPED ||
-                          PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
-                          PROBLEM_KIND(problem) == PROBLEM_FORCES_FELL;
-    system->needs_room = PROBLEM_KIND(problem) == PROBLEM_LIST_FULL;
-    return system->left_margin || system->needs_room ? STEP_NEEDS_PLAN : STEP_FAILED;
+    switch (PROBLEM_KIND(problem)) {
+    case PROBLEM_CROWDED: /* bins that were cut for a gas are crowded by a liquid */
+    case PROBLEM_ESCAPED:
+    case PROBLEM_CHARGES_DRIFTED:
+        return ask_for(system, NEEDS_CHOICE);
+    case PROBLEM_LIST_FULL:
+        return ask_for(system, NEEDS_ROOM);
+    case PROBLEM_UNCHECKED:
+        system->pending = 0;
+        return ask_for(system, NEEDS_MEASUREMENT);
+    default:
+        return STEP_FAILED;
+    }
 }
 
 coulomb_status engine_prepare_timing(engine_system *system, fault *why) {
@@ -244,7 +270,7 @@ bool engine_get_timings(const engine_system *system, double seconds[STAGES]) {
 static coulomb_status replan(engine_system *system, const snapshot *now, const step_request *step,
                              uint32_t *notes, fault *why) {
     bool still_holds = false;
-    if (!system->left_margin)
+    if (system->need == NEEDS_FULL_CHECK)
         TRY(recheck(&system->fixed, now, &system->current->basis, &system->chosen, &still_holds,
                     why));
     if (!still_holds) {
@@ -255,17 +281,29 @@ static coulomb_status replan(engine_system *system, const snapshot *now, const s
     return COULOMB_OK;
 }
 
-bool engine_needs_only_room(const engine_system *system) {
-    return system->needs_room;
+plan_need engine_need(const engine_system *system) {
+    return system->need;
+}
+
+/* A new choice takes far longer, so it is asked for apart. */
+static coulomb_status measure(engine_system *system, uint32_t *notes, fault *why) {
+    bool still_holds = false;
+    TRY(monitor_check(system->watch, system->padded_cell, system->input.flags, &system->chosen,
+                      &still_holds, why));
+    system->measured = still_holds ? HAS_PASSED : HAS_FAILED;
+    *notes |= still_holds ? COULOMB_NOTE_CHECKED : 0;
+    return COULOMB_OK;
 }
 
 coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
                              fault *why) {
-    if (system->needs_room)
+    if (system->need == NEEDS_ROOM)
         return backend_make_room(system->current->running, why);
+    if (system->need == NEEDS_MEASUREMENT)
+        return measure(system, notes, why);
     snapshot now[CHANNELS] = {0};
     const snapshot_request request = {step->cell, &system->io, (int)step->probe_count,
-                                      system->left_margin ? NULL : &system->around};
+                                      system->need == NEEDS_CHOICE ? NULL : &system->around};
     coulomb_status status = snapshot_take(&system->fixed, &request, now, why);
     if (status == COULOMB_OK)
         status = replan(system, now, step, notes, why);

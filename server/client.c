@@ -11,9 +11,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Up to this size, planning takes a GPU a fraction of a second. */
-enum { SMALL_SYSTEM_ATOMS = 50000 };
-
 /* For the replies that hold no region's arrays. */
 enum { SPARE_UNSENT_BYTES = 16 << 20 };
 
@@ -124,7 +121,7 @@ void client_add_system(client *owner, resident *system) {
     owner->system_count++;
     client_note_regions(owner);
     if (!resident_is_guest(system))
-        inbox_post(system->shape.atoms <= SMALL_SYSTEM_ATOMS ? &the_daemon.small_newcomers
+        inbox_post(resident_is_small(system) ? &the_daemon.small_newcomers
                                                              : &the_daemon.large_newcomers,
                    &system->planning_note, NOTE_CREATE, system);
 }

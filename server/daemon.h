@@ -19,8 +19,8 @@ typedef struct daemon_state {
     double started;
     inbox front, dispatcher, batch_workers;
     /* Planners come in crews, so that a newcomer holds up neither a running system nor a much
-     * smaller newcomer, and no choosing holds up the short chores. */
-    inbox small_newcomers, large_newcomers, new_choices, chores;
+     * smaller newcomer, and no choosing holds up the monitor's checks or the short chores. */
+    inbox small_newcomers, large_newcomers, new_choices, small_checks, large_checks, chores;
     atomic_bool is_stopping; /* set only once the front and the dispatcher have no work left */
 } daemon_state;
 

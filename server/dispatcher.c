@@ -13,9 +13,9 @@
 /* Waking costs tens of microseconds, so a GPU's dispatcher spins through a client's own work. */
 static const double spin_seconds = 10e-3;
 
-/* A check, a longer pair list and new charges may each need the planner. More means that the inputs
- * are moving. */
-enum { MOST_PLANS_IN_A_STEP = 3 };
+/* A full check, a longer pair list, a measurement and a new choice may each need the planner. More
+ * means that the inputs are moving. */
+enum { MOST_PLANS_IN_A_STEP = 5 };
 
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |
@@ -64,20 +64,31 @@ static void end_step(resident *system, const fault *failure) {
         inbox_post(&the_daemon.front, &system->step_note, NOTE_STEPPED, system);
 }
 
+static inbox *crew_for(const resident *system, note_kind task) {
+    if (task == NOTE_TIME || engine_need(system->engine) == NEEDS_ROOM)
+        return &the_daemon.chores;
+    if (engine_need(system->engine) != NEEDS_MEASUREMENT)
+        return &the_daemon.new_choices;
+    return resident_is_small(system) ? &the_daemon.small_checks : &the_daemon.large_checks;
+}
+
 static void send_to_planner(resident *system, note_kind task) {
     system->state = RESIDENT_PLANNING;
-    const bool is_chore = task == NOTE_TIME || engine_needs_only_room(system->engine);
-    inbox_post(is_chore ? &the_daemon.chores : &the_daemon.new_choices, &system->planning_note,
-               task, system);
+    inbox_post(crew_for(system, task), &system->planning_note, task, system);
 }
 
 static void follow(resident *system, step_state state) {
     if (state == STEP_RUNNING) {
         system->state = RESIDENT_RUNNING;
-    } else if (state == STEP_NEEDS_PLAN && system->plans_this_step++ < MOST_PLANS_IN_A_STEP) {
+    } else if (state != STEP_NEEDS_PLAN) {
+        end_step(system, state == STEP_DONE ? NULL : &system->failure);
+    } else if (system->plans_this_step++ < MOST_PLANS_IN_A_STEP) {
         send_to_planner(system, NOTE_REPLAN);
     } else {
-        end_step(system, state == STEP_DONE ? NULL : &system->failure);
+        fault_format(&system->failure, COULOMB_E_STATE,
+                     "the step outgrew %d plans in a row: its arrays changed while it was in flight",
+                     MOST_PLANS_IN_A_STEP);
+        end_step(system, &system->failure);
     }
 }
 

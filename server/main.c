@@ -34,6 +34,8 @@ static struct crew {
     {&the_daemon.small_newcomers, planner_run, .size = 4},
     {&the_daemon.large_newcomers, planner_run, .size = 2},
     {&the_daemon.new_choices, planner_run, .size = 4},
+    {&the_daemon.small_checks, planner_run, .size = 4},
+    {&the_daemon.large_checks, planner_run, .size = 2},
     {&the_daemon.chores, planner_run, .size = 2},
     {&the_daemon.batch_workers, batch_worker_run, .size = 2},
 };

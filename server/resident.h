@@ -82,6 +82,11 @@ static inline bool resident_is_guest(const resident *system) {
     return system->has_seat && !system->led;
 }
 
+/* Up to this size, planning takes a GPU a fraction of a second. */
+static inline bool resident_is_small(const resident *system) {
+    return system->shape.atoms <= 50000;
+}
+
 /* The region that its client's steps pass through. */
 static inline const region *resident_door(const resident *system) {
     return system->has_seat ? &system->place.memory : &system->memory;

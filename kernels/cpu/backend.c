@@ -69,6 +69,10 @@ static coulomb_status cpu_run(instance *self, const step_input *step, step_probl
     return COULOMB_OK;
 }
 
+static gauge_readings cpu_last_readings(const instance *self) {
+    return self->readings;
+}
+
 static const double *cpu_stage_seconds(const instance *self) {
     return self->step.flags & STEP_TIMED ? self->stage_seconds : NULL;
 }
@@ -97,6 +101,7 @@ const backend coulombd_backend = {
     .submit = cpu_submit,
     .poll = cpu_poll,
     .run = cpu_run,
+    .read_gauges = cpu_last_readings,
     .stage_seconds = cpu_stage_seconds,
     .open_lane = cpu_open_lane,
     .close_lane = cpu_close_lane,

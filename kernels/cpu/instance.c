@@ -89,6 +89,7 @@ static void allocate_pass(instance *self, cpu_channel *out, fault *why) {
     out->charge = take(self, atoms, sizeof *out->charge, why);
     out->field = take(self, atoms, sizeof *out->field, why);
     out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, why) : out->field;
+    out->far_squares = take(self, atoms, sizeof *out->far_squares, why);
     out->partial =
         take(self, (size_t)cpu_chunks(cluster_count(work) * CLUSTER + work->modes) + work->grid[0],
              sizeof *out->partial, why);
@@ -135,6 +136,13 @@ static coulomb_status open_second_state(instance *self, fault *why) {
     return instance_shortage(self, why);
 }
 
+static coulomb_status allocate_anchors(instance *self, fault *why) {
+    for (int state = 0; state < self->work->constants.states; state++)
+        self->anchors[state] =
+            take(self, (size_t)self->work->atoms, sizeof(anchor), &self->shortage);
+    return instance_shortage(self, why);
+}
+
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
     instance *self = calloc(1, sizeof *self);
     if (!self)
@@ -145,6 +153,8 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
         status = open_channel(self, c, why);
     if (status == COULOMB_OK && work->constants.states > 1)
         status = open_second_state(self, why);
+    if (status == COULOMB_OK && work->constants.is_monitored)
+        status = allocate_anchors(self, why);
     if (status == COULOMB_OK)
         *out = self;
     else

@@ -6,6 +6,7 @@
 #include "kernels/backend.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/list_age.h"
+#include "kernels/math/gauges.h"
 #include "kernels/math/pair.h"
 
 /* The atoms or modes that a thread takes at a time, and that share one row of partial sums. */
@@ -47,6 +48,7 @@ typedef struct cpu_channel {
     double *charge;
     double (*field)[4];      /* and the potential */
     double (*pair_field)[4]; /* the same array; for Lennard-Jones another, which holds forces */
+    double *far_squares;     /* of the field of the mesh or the waves */
 
     /* In the order of the spatial sort. Positions go on past the cell's faces as atoms move. */
     int *bin_start, *order;
@@ -82,6 +84,9 @@ struct instance {
     charge_sums charges[STATES];
     cpu_channel channel[PASSES];
     channel_sums sums[PASSES];
+
+    anchor *anchors[STATES]; /* NULL unless it is monitored */
+    gauge_readings readings;
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
@@ -108,6 +113,7 @@ void cpu_mesh(cpu_channel *self);
 void cpu_waves(cpu_channel *self);
 step_problem cpu_direct(cpu_channel *self);
 step_problem cpu_probes(instance *self);
+step_problem cpu_read_gauges(instance *self);
 
 /* After their stages, each adds its field and potential at a fractional point. */
 void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]);
@@ -135,6 +141,17 @@ static inline curve cpu_curve(const table *source) {
 /* Empty unless the channel is an Ewald sum. */
 static inline curve cpu_smooth(const job_channel *work) {
     return work->smooth ? cpu_curve(work->smooth) : (curve){0};
+}
+
+/* Adds the field of the mesh or the waves to an atom's. */
+static inline void cpu_add_far_field(cpu_channel *self, int atom, const double far[4]) {
+    for (int c = 0; c < 4; c++)
+        self->field[atom][c] += far[c];
+    self->far_squares[atom] = dot(far, far);
+}
+
+static inline double cpu_vdw_force(const cpu_channel *vdw, int site, int axis) {
+    return vdw->pair_field[site][axis] + vdw->charge[site] * vdw->field[site][axis];
 }
 
 /* The caller's number for one of the channel's atoms. */

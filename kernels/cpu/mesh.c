@@ -185,6 +185,9 @@ void cpu_mesh(cpu_channel *self) {
         fft_backward(self->fft, self->field_spectrum[c], self->field_grid[c]);
     cpu_end_stage(self->system, STAGE_SOLVE);
 #pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
-    for (int k = 0; k < work->atoms; k++)
-        cpu_mesh_at(self, self->fractional[self->order[k]], self->field[self->order[k]]);
+    for (int k = 0; k < work->atoms; k++) {
+        double far[4] = {0};
+        cpu_mesh_at(self, self->fractional[self->order[k]], far);
+        cpu_add_far_field(self, self->order[k], far);
+    }
 }

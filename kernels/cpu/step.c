@@ -49,6 +49,7 @@ static step_problem load_charges(instance *self) {
     const job *work = self->work;
     for (int state = 0; state < work->constants.states; state++) {
         double *scaled = self->channel[pass_of_state(state)].charge;
+        const double *planned = work->planned_charges[state];
         self->charges[state] = (charge_sums){0};
         for (int i = 0; i < work->atoms; i++) {
             const double charge =
@@ -56,7 +57,7 @@ static step_problem load_charges(instance *self) {
             if (!is_valid_charge(charge))
                 return PROBLEM(PROBLEM_CHARGE, i, state);
             scaled[i] = charge / work->constants.charge_unit;
-            charge_sums_add(&self->charges[state], scaled[i], work->planned_charges[state][i]);
+            charge_sums_add(&self->charges[state], scaled[i], planned ? planned[i] : 0);
         }
     }
     return charges_have_drifted(self->charges, &work->constants)
@@ -66,19 +67,17 @@ static step_problem load_charges(instance *self) {
 
 static double vdw_force(const cpu_channel *vdw, int atom, int axis) {
     const int site = vdw->work->atoms ? vdw->sites->member[atom] : -1;
-    return site < 0 ? 0 : vdw->pair_field[site][axis] + vdw->charge[site] * vdw->field[site][axis];
+    return site < 0 ? 0 : cpu_vdw_force(vdw, site, axis);
 }
 
 /* Coulomb's force on an atom, and its potential. */
-static void mix_states(const instance *self, int atom, double mixed[4],
-                       double force_squares[STATES]) {
+static void mix_states(const instance *self, int atom, double mixed[4]) {
     const job_constants *constants = &self->work->constants;
     for (int state = 0; state < constants->states; state++) {
         const cpu_channel *pass = &self->channel[pass_of_state(state)];
         const double share = share_of_state(&self->step, state), charge = pass->charge[atom];
         for (int c = 0; c < 3; c++)
             mixed[c] += share * charge * pass->field[atom][c];
-        force_squares[state] += charge * charge * dot(pass->field[atom], pass->field[atom]);
         mixed[3] += share * (pass->field[atom][3] - constants->self * charge +
                              background_potential(constants, &self->charges[state], &self->step));
     }
@@ -88,10 +87,9 @@ static step_problem store_outputs(const instance *self) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
-    double force_squares[STATES] = {0};
     for (int i = 0; i < self->work->atoms; i++) {
         double mixed[4] = {0};
-        mix_states(self, i, mixed, force_squares);
+        mix_states(self, i, mixed);
         bool fits = true;
         for (int c = 0; c < 3; c++)
             fits &= array_store(io->array_type, io->forces, 3 * (size_t)i + c,
@@ -103,10 +101,6 @@ static step_problem store_outputs(const instance *self) {
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
-    for (int state = 0; state < constants->states; state++)
-        if (force_squares[state] <
-            least_force_squares(&self->step, self->charges, state, self->work->atoms))
-            return PROBLEM(PROBLEM_FORCES_FELL, 0, 0);
     if (self->step.flags & STEP_ENERGY)
         write_result(constants, self->charges, &self->step, self->sums, io->result);
     return NO_PROBLEM;
@@ -173,7 +167,10 @@ static step_problem compute(instance *self) {
         problem = cpu_probes(self);
         cpu_end_stage(self, STAGE_PROBES);
     }
-    return problem == NO_PROBLEM ? store_outputs(self) : problem;
+    if (problem == NO_PROBLEM)
+        problem = store_outputs(self);
+    return problem == NO_PROBLEM && self->work->constants.is_monitored ? cpu_read_gauges(self)
+                                                                       : problem;
 }
 
 void cpu_step(instance *self) {

@@ -59,8 +59,11 @@ void cpu_waves(cpu_channel *self) {
         for (int chunk = 0; chunk < chunks; chunk++)
             solve_modes(self, chunk);
 #pragma omp for
-        for (int atom = 0; atom < work->atoms; atom++)
-            cpu_waves_at(self, self->fractional[atom], self->field[atom]);
+        for (int atom = 0; atom < work->atoms; atom++) {
+            double far[4] = {0};
+            cpu_waves_at(self, self->fractional[atom], far);
+            cpu_add_far_field(self, atom, far);
+        }
     }
     cpu_add_partials(self, chunks, self->sums->mesh);
 }

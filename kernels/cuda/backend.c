@@ -130,7 +130,7 @@ static bool take_outcome(instance *self, step_problem *problem) {
         self->fresh_spread_work = self->last.spread_work;
         list_age_renew(&self->age);
     }
-    self->age.is_built &= outcome == NO_PROBLEM;
+    self->age.is_built &= outcome >= PROBLEM(PROBLEM_UNCHECKED, 0, 0);
     *problem = outcome;
     return true;
 }
@@ -160,6 +160,10 @@ static coulomb_status cuda_run(instance *self, const step_input *step, step_prob
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK
                                        : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
+}
+
+static gauge_readings cuda_read_gauges(const instance *self) {
+    return self->mail->readings;
 }
 
 static const double *cuda_stage_seconds(const instance *self) {
@@ -193,6 +197,7 @@ const backend coulombd_backend = {
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,
+    .read_gauges = cuda_read_gauges,
     .prepare_timing = instance_prepare_timing,
     .stage_seconds = cuda_stage_seconds,
     .open_lane = cuda_open_lane,

@@ -3,8 +3,8 @@
 #define KERNELS_CUDA_DEVICE_JOB_H
 
 #include "kernels/math/curve.h"
+#include "kernels/math/gauges.h"
 #include "kernels/math/law.h"
-#include "kernels/math/totals.h"
 
 #include <cuda_runtime_api.h>
 #include <stdalign.h>
@@ -27,6 +27,9 @@ enum { SHELLS = 4 };
 
 /* The warps in a block of the kernels that make and use the lists. */
 enum { LIST_WARPS = 4 };
+
+/* A gauge is added up in so many bins; see gauges.cuh. */
+enum { GAUGE_BINS = 16 };
 
 /* Set when the device is opened. */
 extern struct device_traits {
@@ -61,11 +64,11 @@ typedef struct mailbox {
     step_input step;
     double stage_seconds[STAGES]; /* of a timed step */
     alignas(128) upkeep report;
+    gauge_readings readings;
     step_problem outcome; /* OUTCOME_PENDING until the step's last kernel writes it */
 } mailbox;
 
 #define OUTCOME_PENDING (NO_PROBLEM - 1)
-#define WHOLE_FORCE_SHARE 0x1p40
 
 /* What one kernel of a step leaves for the next. A cache line that atomics have touched is slow to
  * read, so they have their own. */
@@ -73,15 +76,16 @@ typedef struct device_state {
     step_input step;
     alignas(16) charge_sums charges[STATES];
     double grid_scale[PASSES]; /* fixed-point units for one charge unit */
+    float per_norm[STATES];    /* of the charges */
     alignas(128) int is_alone; /* a hint, which may be a step old */
     alignas(128) step_problem problem;
     int last_shell; /* from which a pair may have come inside its cutoff */
 
     alignas(128) upkeep report;
-    unsigned long long
-        force_shares[STATES]; /* of least_force_squares, which is WHOLE_FORCE_SHARE */
     unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
     unsigned loads_done;
+
+    alignas(128) unsigned long long gauge_bins[GAUGES][GAUGE_BINS]; /* zero between steps */
 
     unsigned long long stage_began, stage_nanoseconds[STAGES];
 } device_state;
@@ -163,7 +167,8 @@ typedef struct device_job {
     mailbox *mail;
     void *forwarded_positions; /* NULL if none are ever sent ahead */
     int load_blocks;
-    const double *planned_charges[STATES];
+    const double *planned_charges[STATES]; /* NULL in a trial */
+    anchor *anchors[STATES];               /* NULL unless it is monitored */
     double *charge_rows;
 
     void *built_atom;            /* the atoms when the lists were built, or NULL without lists */

@@ -5,8 +5,7 @@
  * while earlier atoms' forces cross the bus, which takes longer. For the same reason the
  * first block takes no atoms, but totals the energies. */
 #include "kernels/cuda/gather.cuh"
-
-#include <initializer_list>
+#include "kernels/cuda/gauges.cuh"
 
 namespace {
 
@@ -22,19 +21,6 @@ SHARED void send(int32_t array_type, const uint4 *shared_array, void *host_array
     if (threadIdx.x * per_vector < min(per_block, total - first))
         static_cast<uint4 *>(host_array)[first / per_vector + threadIdx.x] =
             shared_array[threadIdx.x];
-}
-
-/* Adds the block's part of the forces' squares, as a whole number so that order does not matter. */
-SHARED void count_force_squares(const device_job &job, int state, const float *shared_of_warp) {
-    const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
-    float squares = 0;
-    for (int warp = 0; warp < WARPS; warp++)
-        squares += shared_of_warp[warp];
-    const double least =
-        least_force_squares(&coulomb.state->step, coulomb.state->charges, state, coulomb.atoms);
-    if (least > 0)
-        atomicAdd(&coulomb.state->force_shares[state],
-                  (unsigned long long)(fmin(squares / least, 1.0) * WHOLE_FORCE_SHARE));
 }
 
 SHARED void write_totals(const device_job &job) {
@@ -54,11 +40,16 @@ SHARED void write_totals(const device_job &job) {
 
 /* What the channel's other kernels have left for the atom. */
 template <typename real>
-SHARED real collect(const device_channel &channel, int index, int entry) {
-    real sum = 0;
-    for (const void *field : {channel.pair_field, channel.listed_field, channel.far_field})
-        sum += field ? static_cast<const device_field<real> *>(field)[index].entry[entry] : 0;
-    return sum;
+struct collected {
+    real near, far;
+};
+
+template <typename real>
+SHARED collected<real> collect(const device_channel &channel, int index, int entry) {
+    const auto read = [&](const void *field) {
+        return field ? static_cast<const device_field<real> *>(field)[index].entry[entry] : 0;
+    };
+    return {read(channel.pair_field) + read(channel.listed_field), read(channel.far_field)};
 }
 
 /* From a state's field to its share of the force, for lanes 0 to 2, or of the potential. */
@@ -77,7 +68,6 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
-    __shared__ float shared_squares[STATES][WARPS];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     const device_state &state = *coulomb.state;
     await_earlier_kernels(coulomb.state);
@@ -90,23 +80,23 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     const int index = min(block_of_atoms() * ATOMS + slot, coulomb.atoms - 1);
     const device_atom<real> atom = atoms_of<real>(coulomb)[index];
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
-    const bool watches_forces =
-        state.step.least_force[STATE_A] + state.step.least_force[STATE_B] > 0;
     const bool has_failed = state.problem < PROBLEM(PROBLEM_OVERFLOW, 0, 0);
 
-    const real vdw_force = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
-    real sum = collect<real>(coulomb, index, lane % 4);
+    const collected<real> vdw = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
+    collected<real> of_a = collect<real>(coulomb, index, lane % 4), of_b = {};
     if constexpr (ORDER > 0)
-        sum += gather<real, ORDER>(coulomb, coulomb.real_grid, atom, lane);
+        of_a.far += gather<real, ORDER>(coulomb, coulomb.real_grid, atom, lane);
     if (has_failed)
         return;
 
     const job_constants &constants = job.constants;
-    real charge[STATES] = {atom.charge}, field[STATES] = {sum};
+    real charge[STATES] = {atom.charge};
     if (constants.states > 1) {
         charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
-        field[STATE_B] = collect<real>(job.channel[PASS_STATE_B], index, lane % 4);
+        of_b = collect<real>(job.channel[PASS_STATE_B], index, lane % 4);
     }
+    const real field[STATES] = {of_a.near + of_a.far, of_b.near + of_b.far};
+    const real vdw_force = vdw.near + vdw.far;
     const bool is_narrow = constants.narrow_unit != 0 && (state.step.flags & STEP_NARROW_FORCES);
     const int32_t force_type = is_narrow ? COULOMB_FLOAT32 : job.io.array_type;
     bool fits = true;
@@ -124,21 +114,23 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
-#pragma unroll
-    for (int s = 0; s < STATES; s++)
-        if (watches_forces && s < constants.states) {
-            const bool counts = lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms;
-            const float force = counts ? (float)(charge[s] * field[s]) : 0;
-            const float squares = sum_over_lanes(force * force);
-            if (threadIdx.x % WARP == 0)
-                shared_squares[s][threadIdx.x / WARP] = squares;
-        }
     __syncthreads();
-    if (const int s = BLOCK - 1 - threadIdx.x; watches_forces && s < constants.states)
-        count_force_squares(job, s, shared_squares[s]);
     send(force_type, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
         send(job.io.array_type, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
+    if (!constants.is_monitored) /* the rest is done while the outputs cross the bus */
+        return;
+
+    float term[GAUGES] = {};
+    if (lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms)
+        set_terms(job, index, lane, atom,
+                  {.field = {(float)field[STATE_A], (float)field[STATE_B]},
+                   .mesh_field = {(float)of_a.far, (float)of_b.far},
+                   .charge = {(float)charge[STATE_A], (float)charge[STATE_B]},
+                   .vdw = (float)vdw_force,
+                   .vdw_mesh = (float)vdw.far},
+                  term);
+    add_to_gauges(coulomb.state, term);
 }
 
 } // namespace

@@ -41,7 +41,8 @@ SHARED real take_charge(const device_job &job, int state, int index, charge_sums
         charge = 0;
     }
     charge /= job.constants.charge_unit;
-    charge_sums_add(sums, charge, job.planned_charges[state][index]);
+    const double *planned = job.planned_charges[state];
+    charge_sums_add(sums, charge, planned ? planned[index] : 0);
     return (real)charge;
 }
 
@@ -82,6 +83,7 @@ SHARED void settle_charges(const device_job &job, const charge_sums own[STATES])
             slot[SLOT_NET], slot[SLOT_SQUARES],
             __longlong_as_double((long long)atomicExch(&state->largest_charge_bits[s], 0)),
             slot[SLOT_OVERLAP]};
+        state->per_norm[s] = (float)per_norm_of(&state->charges[s]);
         state->grid_scale[pass_of_state(s)] =
             fixed_point_scale<real>(coulomb_of(job), state->charges[s]);
     }

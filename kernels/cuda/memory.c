@@ -129,6 +129,8 @@ static void carve_states(carver *from, instance *self) {
         carve_pass(from, self, own);
         out->planned_charges[state] =
             carve_copy(from, work->planned_charges[state], (size_t)work->atoms, sizeof(double));
+        if (work->constants.is_monitored)
+            out->anchors[state] = carve(from, (size_t)work->atoms, sizeof(anchor));
         if (probes)
             out->probe_far_field[state] = carve(from, probes, field_bytes);
     }

@@ -40,14 +40,6 @@ SHARED double share_of_state(const step_input *step, int state) {
     return state == STATE_A ? 1 - step->lambda : step->lambda;
 }
 
-/* The error stays as it is when forces fall, so the relative error grows. This is the least that
- * the squares of a state's force components may add up to. */
-SHARED double least_force_squares(const step_input *step, const charge_sums charges[STATES],
-                                  int state, int atoms) {
-    const double least = step->least_force[state] * charges[state].squares;
-    return least * least / atoms;
-}
-
 SHARED double background_potential(const job_constants *constants, const charge_sums *charges,
                                    const step_input *step) {
     return -constants->background * charges->net * step->geometry[CHANNEL_COULOMB].inverse_volume;

@@ -10,9 +10,7 @@ enum { MOST_ROUNDS = 12, ROUNDS_TO_SAVE_TIME = 3 };
  * Water beats the model three- to sixfold; more than that is luck or symmetry. */
 static const double most_optimism = 7;
 
-/* The share of the tolerance to aim for. The rest covers later configurations, and those of few
- * atoms scatter more. */
-static double aim_for(int atoms) {
+double converge_aim(int atoms) {
     return 0.8 / (1 + 4 / sqrt(fmax(atoms, 1)));
 }
 
@@ -36,7 +34,7 @@ static double on_ladder(double target) {
 
 coulomb_status converge(trial_bench *bench, const snapshot *planned, const coulomb_options *options,
                         attempt *best, fault *why) {
-    const double aim = aim_for(planned->atoms);
+    const double aim = converge_aim(planned->atoms);
     double target = aim * trial_allowed_error(bench);
     const double loosest = most_optimism * target;
     attempt last = {.result.excess = INFINITY};
@@ -67,11 +65,15 @@ coulomb_status converge_in_any_precision(trial_bench *bench, const snapshot *pla
     const bool may_choose = options.precision == COULOMB_PRECISION_AUTO;
     options.precision = first_precision(&options);
     TRY(converge(bench, planned, &options, best, why));
-    if (best->result.excess <= aim_for(planned->atoms) || !may_choose ||
+    if (best->result.excess <= converge_aim(planned->atoms) || !may_choose ||
         options.precision == COULOMB_PRECISION_DOUBLE)
         return COULOMB_OK;
     options.precision = COULOMB_PRECISION_DOUBLE;
     return converge(bench, planned, &options, best, why);
+}
+
+bool attempt_holds(const attempt *best) {
+    return isfinite(best->result.excess) && best->result.required_excess <= 1;
 }
 
 coulomb_status attempt_refuse(const coulomb_options *options, const attempt *best, fault *why) {
@@ -79,7 +81,7 @@ coulomb_status attempt_refuse(const coulomb_options *options, const attempt *bes
         return FAIL(why, COULOMB_E_TOLERANCE,
                     "tolerance %g is unreachable with the options given: the best parameters "
                     "found keep %.2g",
-                    options->tolerance, options->tolerance * best->result.excess);
+                    options->tolerance, options->tolerance * best->result.required_excess);
     if (options->method == COULOMB_METHOD_DIRECT)
         return FAIL(
             why, COULOMB_E_LIMIT,

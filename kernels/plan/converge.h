@@ -10,6 +10,10 @@ typedef struct attempt {
     verdict result;
 } attempt;
 
+/* The share of the tolerance to aim for. The rest covers later configurations, and those of few
+ * atoms scatter more. */
+double converge_aim(int atoms);
+
 /* Moves the model's target by what each measurement shows. Updates *best if it finds better. */
 coulomb_status converge(trial_bench *bench, const snapshot *planned, const coulomb_options *options,
                         attempt *best, fault *why);
@@ -22,6 +26,9 @@ coulomb_status converge_in_any_precision(trial_bench *bench, const snapshot *pla
  * their number are then its own affair. */
 coulomb_status converge_mesh_alone(trial_bench *bench, const snapshot *planned,
                                    coulomb_options options, attempt *best, fault *why);
+
+/* Whether it keeps the tolerance, if perhaps with no room for other configurations. */
+bool attempt_holds(const attempt *best);
 
 /* Says why the best attempt is not good enough. */
 coulomb_status attempt_refuse(const coulomb_options *options, const attempt *best, fault *why);

@@ -21,7 +21,7 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
             MAX_CELLS_AWAY);
     case PROBLEM_ESCAPED:
     case PROBLEM_CHARGES_DRIFTED:
-    case PROBLEM_FORCES_FELL:
+    case PROBLEM_UNCHECKED:
     case PROBLEM_LIST_STALE:
         return FAIL(why, COULOMB_E_STATE, "the arrays changed while their step was in flight");
     case PROBLEM_CROWDED:

@@ -191,7 +191,12 @@ bool search_reference(const snapshot *planned, const coulomb_options *fixed, dou
                         fixed, target, best);
 }
 
-double search_error_growth(const snapshot *planned, const parameters *values, double stretch) {
+bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed) {
+    return fixed->method != COULOMB_METHOD_DIRECT ||
+           planned->atoms * points_of(planned) <= MAX_DIRECT_TERMS;
+}
+
+static double error_growth(const snapshot *planned, const parameters *values, double stretch) {
     if (values->rung)
         return pow(stretch, 2 + rung_steepness(values->rung));
     if (values->alpha == 0)
@@ -208,4 +213,11 @@ double search_error_growth(const snapshot *planned, const parameters *values, do
     /* Forces fall as 1/L^2, and Lennard-Jones's as its repulsion does. */
     return pow(stretch, values->is_dispersion ? 13 : 2) *
            (before > 0 ? fmax(after / before, 1) : 1);
+}
+
+double search_most_stretch(const snapshot *planned, const parameters *values, double growth) {
+    double strain = 0.05;
+    while (strain > 0.001 && error_growth(planned, values, 1 + strain) > growth)
+        strain *= 0.8;
+    return 1 + strain;
 }

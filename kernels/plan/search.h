@@ -20,7 +20,10 @@ bool search(const snapshot *planned, const coulomb_options *fixed, double target
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best);
 
-/* By how much the model's relative error grows if the cell is stretched by that factor. */
-double search_error_growth(const snapshot *planned, const parameters *values, double stretch);
+/* False if the method that the options name is past its limits at any tolerance. Quick. */
+bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed);
+
+/* How far the cell may be stretched until the model's relative error has grown by that factor. */
+double search_most_stretch(const snapshot *planned, const parameters *values, double growth);
 
 #endif

@@ -20,6 +20,9 @@ static const double trial_buffer_share = 0.01;
  * measured anew. */
 static const double free_spread = 4, free_share = 1.0 / 8;
 
+/* Moves count by the charge's square, but at least by this share of the mean. */
+static const double least_move_share = 0.25;
+
 static coulomb_status copy_charge_pattern(const snapshot *planned, int state, job *work,
                                           fault *why) {
     const double *charges = planned->charges[state];
@@ -104,6 +107,7 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     const bool has_self = request->terms & COULOMB_TERM_SELF;
     made->work.constants = (job_constants){
         .states = request->io.charges[STATE_B] ? 2 : 1,
+        .is_monitored = request->is_monitored,
         .sums_far_probes = request->fixed->sums_far_probes,
         .self = has_self ? self : 0,
         .background = has_self ? background : 0,
@@ -112,6 +116,7 @@ static void describe_coulomb(const setup_request *request, setup *made) {
         .force_unit = potential_unit * charge_unit * per_length,
         .potential_unit = potential_unit,
         .field_unit = potential_unit * per_length,
+        .least_move_weight = (largest > 0 ? least_move_share : 1) / made->work.atoms,
         .charge_margin = request->charge_margin,
         .free_spread = options->free_charges == COULOMB_ON && largest > 0
                            ? fmin(free_spread, free_share * made->work.atoms)
@@ -137,6 +142,7 @@ static void describe_vdw(const setup_request *request, setup *made) {
     job_constants *constants = &made->work.constants;
     constants->vdw_energy_unit = sites->energy_unit;
     constants->vdw_force_unit = sites->energy_unit / unit;
+    constants->vdw_force_ratio = fmin(constants->vdw_force_unit / constants->force_unit, 1e15);
     constants->vdw_self = pow(beta, 6) * sites->charges.squares / 12;
     constants->tail_energy = 2 * M_PI * (sites->sum_c12 / 9 - sites->sum_c6 / 3);
     constants->tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3);
@@ -229,7 +235,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     step_input first; /* meets the limits on the cell before memory is spent */
     TRY(setup_geometry(made, planned->cell, &first, why));
     TRY(check_probe_work(planned, made, why));
-    for (int state = 0; state < work->constants.states; state++)
+    for (int state = 0; state < work->constants.states && !request->is_trial; state++)
         TRY(copy_charge_pattern(planned, state, work, why));
     if (values->method == COULOMB_METHOD_EWALD)
         TRY(choose_modes(planned, values->wave_cutoff, coulomb, why));
@@ -253,6 +259,25 @@ coulomb_status setup_create(const setup_request *request, setup **out, fault *wh
     return status;
 }
 
+coulomb_status setup_create_trial(const subject *fixed, const snapshot *planned, int channel,
+                                  uint32_t terms, const parameters *values, const job_io *io,
+                                  setup **out, fault *why) {
+    setup_request request = {
+        .fixed = fixed,
+        .planned = planned,
+        .values = {{.precision = values->precision}},
+        .terms = terms,
+        .is_trial = true,
+        /* A caller that does its own pairs need not list its exclusions. */
+        .allows_overlap = !(fixed->options.terms &
+                            (channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERM_PAIRS)),
+        .charge_margin = INFINITY,
+        .io = *io,
+    };
+    request.values[channel] = *values;
+    return setup_create(&request, out, why);
+}
+
 void setup_destroy(setup *made) {
     if (!made)
         return;
@@ -265,6 +290,10 @@ void setup_destroy(setup *made) {
     free(made->work.planned_charges[STATE_A]);
     free(made->work.planned_charges[STATE_B]);
     free(made);
+}
+
+uint64_t setup_bytes(const setup *made) {
+    return made ? active_backend()->bytes(made->running) : 0;
 }
 
 static coulomb_status measure_reach(const setup *made, int which, step_geometry *geometry,
@@ -337,9 +366,8 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
     return COULOMB_OK;
 }
 
-coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint32_t ticket,
-                         fault *why) {
-    step_input step = {.flags = flags | STEP_ALL_NEW, .ticket = ticket};
+coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why) {
+    step.flags |= STEP_ALL_NEW;
     step_problem problem = NO_PROBLEM;
     TRY(setup_geometry(made, cell, &step, why));
     TRY(backend_run(made->running, &step, &problem, why));

@@ -11,7 +11,7 @@ typedef struct setup_request {
     const snapshot *planned; /* one for each channel */
     parameters values[CHANNELS];
     uint32_t terms;
-    bool is_trial, allows_overlap;
+    bool is_trial, is_monitored, allows_overlap;
     double charge_margin;
     job_io io;
 } setup_request;
@@ -27,15 +27,21 @@ typedef struct setup {
 
 coulomb_status setup_create(const setup_request *request, setup **out, fault *why);
 
-/* Accepts NULL. */
+/* One channel's terms alone, for measuring. It takes any charges and positions. */
+coulomb_status setup_create_trial(const subject *fixed, const snapshot *planned, int channel,
+                                  uint32_t terms, const parameters *values, const job_io *io,
+                                  setup **out, fault *why);
+
+/* These two accept NULL. */
 void setup_destroy(setup *made);
+uint64_t setup_bytes(const setup *made);
 
 /* Fills in all of the step that follows from a cell that has passed cell_check. */
 coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
                               fault *why);
 
-/* Computes one step from scratch and waits for it. */
-coulomb_status setup_run(setup *made, const double cell[9], uint32_t flags, uint32_t ticket,
-                         fault *why);
+/* Computes one step from scratch and waits for it. Of the step it takes the flags, the ticket and
+ * lambda. */
+coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why);
 
 #endif

@@ -252,6 +252,35 @@ void snapshot_free(snapshot taken[CHANNELS]) {
     }
 }
 
+snapshot snapshot_without_arrays(const snapshot *taken) {
+    snapshot kept = *taken;
+    kept.positions = kept.charges[STATE_A] = kept.charges[STATE_B] = NULL;
+    return kept;
+}
+
+void snapshot_follow_cell(snapshot *kept, const double cell[9]) {
+    const double compression = cell_volume(kept->cell) / cell_volume(cell);
+    memcpy(kept->cell, cell, sizeof kept->cell);
+    cell_multiply(kept->reduction.entry, cell, kept->reduced_cell);
+    kept->mean_density *= compression;
+    kept->local_density *= compression;
+    kept->floor_density *= compression;
+}
+
+coulomb_status snapshot_follow_atoms(snapshot *kept, const job_io *io, fault *why) {
+    kept->positions = malloc(3 * (size_t)kept->atoms * sizeof *kept->positions);
+    if (!kept->positions)
+        return FAIL_MEMORY(why);
+    coulomb_status status = problem_explain(copy_points(&(snapshot_request){.io = io}, kept), why);
+    if (status == COULOMB_OK)
+        status = problem_explain(check_points(kept, kept->atoms), why);
+    if (status == COULOMB_OK) /* from below, since the measurement only ever raises it */
+        status = measure_density(kept, kept->around.boundary ? kept->local_density / 2 : 0, why);
+    free(kept->positions);
+    kept->positions = NULL;
+    return status;
+}
+
 double snapshot_force_floor(const snapshot *taken, double density) {
     return 0.1 * pow(density, (taken->power + 1) / 3.0);
 }

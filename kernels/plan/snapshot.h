@@ -35,6 +35,12 @@ coulomb_status snapshot_take(const subject *fixed, const snapshot_request *reque
                              snapshot out[CHANNELS], fault *why);
 void snapshot_free(snapshot taken[CHANNELS]);
 
+/* What a snapshot says of its configuration can be kept, and brought up to date: for a padded cell
+ * in which the atoms have kept their fractional places, and then for where the atoms now are. */
+snapshot snapshot_without_arrays(const snapshot *taken);
+void snapshot_follow_cell(snapshot *kept, const double cell[9]);
+coulomb_status snapshot_follow_atoms(snapshot *kept, const job_io *io, fault *why);
+
 /* The least RMS force that unit charges at this density are credited with. */
 double snapshot_force_floor(const snapshot *taken, double density);
 

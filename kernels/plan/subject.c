@@ -34,6 +34,7 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
     out->is_ewald = (options->terms & COULOMB_TERMS) && given->method != COULOMB_METHOD_CUTOFF &&
                     given->method != COULOMB_METHOD_REACTION_FIELD;
     out->is_promised = out->is_ewald && !(given->alpha != 0 && given->grid[0] && given->order);
+    out->is_split_ours = !has_all_coulomb_terms(options) && given->alpha == 0;
 
     out->sums_far_probes = out->boundary == COULOMB_BOUNDARY_OPEN && out->is_ewald &&
                            has_all_coulomb_terms(options) &&

@@ -16,6 +16,7 @@ typedef struct subject {
     coulomb_options options; /* with the tolerance and the terms filled in */
     bool is_ewald;           /* it wants some term of an Ewald sum, or of the direct one */
     bool is_promised;        /* and the caller left something of that to choose */
+    bool is_split_ours;      /* the caller sums some terms itself, with an alpha that we chose */
     bool has_vdw_mesh;
     bool sums_far_probes; /* directly, so that the padded cell need not hold them */
     listed_pairs listed;

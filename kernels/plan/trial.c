@@ -1,34 +1,17 @@
 #include "kernels/plan/trial.h"
 
-#include "protocol/bounds.h"
-
 #include <stdlib.h>
 
 /* Free charges' errors may add up at random, or in step. */
 enum { SCRAMBLED = STATES, ALIKE, PATTERNS };
 
-/* Two samples of charges do not hold the worst, and two states' forces may partly cancel. */
-static const double free_margin = 1.6, mixing_margin = 1.2;
-
-/* A state this much weaker than the other has no part in any error. */
-static const double least_state_share = 1e-20;
-
-/* dE/dlambda may err like a potential, but a difference of energies has their rounding. */
-static const double dedl_multiple = 5, energy_rounding = 1e-13;
+/* Two samples of charges do not hold the worst. */
+static const double free_margin = 1.6;
 
 struct trial_bench {
     yardstick *pattern[PATTERNS]; /* NULL where there is nothing to measure */
-    double tolerance;
     double charge_change; /* the norm of the states' difference */
 };
-
-static bool is_worth_measuring(const snapshot *planned, const double *charges) {
-    const double least = fmax(least_state_share * planned->largest_charge, MIN_MAGNITUDE);
-    for (int i = 0; charges && i < planned->atoms; i++)
-        if (fabs(charges[i]) >= least)
-            return true;
-    return false;
-}
 
 static coulomb_status add_free_patterns(trial_bench *bench, const subject *fixed,
                                         const snapshot *planned, fault *why) {
@@ -55,18 +38,17 @@ coulomb_status trial_open(const subject *fixed, const snapshot *planned, int cha
     trial_bench *bench = *out = calloc(1, sizeof *bench);
     if (!bench)
         return FAIL_MEMORY(why);
-    bench->tolerance = fixed->options.tolerance;
     double *const *charges = planned->charges;
     if (channel == CHANNEL_VDW)
         return yardstick_open(fixed, planned, channel, charges[STATE_A], &bench->pattern[STATE_A],
                               why);
+    const charge_sizes sizes = charge_sizes_of(
+        COULOMB_FLOAT64, (const void *const[]){charges[STATE_A], charges[STATE_B]}, planned->atoms);
+    bench->charge_change = sizes.change;
     for (int state = 0; state < STATES; state++)
-        if (is_worth_measuring(planned, charges[state]))
+        if (sizes.rms[state] > 0)
             TRY(yardstick_open(fixed, planned, channel, charges[state], &bench->pattern[state],
                                why));
-    for (int i = 0; charges[STATE_B] && i < planned->atoms; i++)
-        bench->charge_change =
-            hypot(bench->charge_change, charges[STATE_B][i] - charges[STATE_A][i]);
     return fixed->options.free_charges == COULOMB_ON && fixed->is_promised
                ? add_free_patterns(bench, fixed, planned, why)
                : COULOMB_OK;
@@ -85,20 +67,20 @@ void trial_mind_total(trial_bench *bench, const trial_bench *other) {
                 yardstick_mind_total(bench->pattern[own], other->pattern[state]);
 }
 
-static double least_of(const trial_bench *bench, double (*quantity)(const yardstick *)) {
+static double least_of(const trial_bench *bench, double (*quantity)(const error_scales *)) {
     double least = INFINITY;
     for (int p = 0; p < PATTERNS; p++)
         if (bench->pattern[p])
-            least = fmin(least, quantity(bench->pattern[p]));
+            least = fmin(least, quantity(yardstick_scales(bench->pattern[p])));
     return least;
 }
 
 double trial_force_scale(const trial_bench *bench) {
-    return least_of(bench, yardstick_force_scale);
+    return least_of(bench, scales_force);
 }
 
 double trial_allowed_error(const trial_bench *bench) {
-    return least_of(bench, yardstick_allowed_error);
+    return least_of(bench, scales_allowed_error);
 }
 
 coulomb_status trial_leave_out_pairs(trial_bench *bench, double alpha, fault *why) {
@@ -108,39 +90,17 @@ coulomb_status trial_leave_out_pairs(trial_bench *bench, double alpha, fault *wh
     return COULOMB_OK;
 }
 
-/* With one charged state, the limit on its energy is the limit on dE/dlambda. */
-static double dedl_excess(const trial_bench *bench, const verdict of[PATTERNS]) {
-    if (!bench->pattern[STATE_A] || !bench->pattern[STATE_B])
-        return 0;
-    const yardstick_sizes a = yardstick_get_sizes(bench->pattern[STATE_A]),
-                          b = yardstick_get_sizes(bench->pattern[STATE_B]);
-    const double scale = fmax(fabs(b.energy - a.energy),
-                              fmin(a.potential_scale, b.potential_scale) * bench->charge_change);
-    return fabs(of[STATE_B].energy_error - of[STATE_A].energy_error) /
-           fmax(yardstick_allowance(dedl_multiple, bench->tolerance) * scale,
-                energy_rounding * a.energy_scale);
-}
-
 coulomb_status trial_measure(trial_bench *bench, const parameters *values, verdict *out,
                              fault *why) {
+    const error_scales *scales[PATTERNS] = {NULL};
     verdict of[PATTERNS] = {0};
-    *out = (verdict){0};
-    for (int p = 0; p < PATTERNS; p++) {
-        if (bench->pattern[p])
+    for (int p = 0; p < PATTERNS; p++)
+        if (bench->pattern[p]) {
+            scales[p] = yardstick_scales(bench->pattern[p]);
             TRY(yardstick_measure(bench->pattern[p], values, &of[p], why));
-        if (p < STATES)
-            out->force_error = fmax(out->force_error, of[p].force_error);
-
-        const double margin = p >= STATES                ? free_margin
-                              : bench->charge_change > 0 ? mixing_margin
-                                                         : 1;
-        out->excess = fmax(out->excess, margin * of[p].excess);
-        out->bare_excess = fmax(out->bare_excess, of[p].bare_excess);
-    }
-    for (int state = 0; state < STATES; state++)
-        if (bench->pattern[state])
-            out->absolute_error[state] =
-                fmax(*of[state].absolute_error, *of[SCRAMBLED].absolute_error);
-    out->excess = fmax(out->excess, dedl_excess(bench, of));
+        }
+    *out = verdict_of_states(scales, of, bench->charge_change);
+    for (int p = STATES; p < PATTERNS; p++)
+        verdict_raise(out, &of[p], free_margin);
     return COULOMB_OK;
 }

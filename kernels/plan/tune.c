@@ -1,71 +1,90 @@
 #include "kernels/plan/tune.h"
 
 #include "kernels/plan/converge.h"
+#include "kernels/plan/error_model.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/precision.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* What a choice may use of the tolerance when it is measured again. */
 static const double most_checked_excess = 0.95;
 
 static const double promised_min_stretch = 0.95, promised_charge_margin = 0.2;
-/* Without a promise, only the bins and the reduced basis go out of date. */
-static const double unpromised_stretch = 1.25;
 
-/* A growing cell and falling forces share what is left of the tolerance: each may raise the
- * relative error by this factor. */
-static double leeway_of(const verdict *result) {
-    return sqrt(fmax(0.98 / result->excess, 1));
+static void open_margins(const subject *fixed, const snapshot *now, choice *out) {
+    memcpy(out->cell, now->cell, sizeof out->cell);
+    out->min_stretch = fixed->is_promised ? promised_min_stretch : 1 / MOST_STRETCH;
+    out->max_stretch = MOST_STRETCH;
 }
 
-static double max_stretch_of(const snapshot *planned, const attempt *chosen) {
-    double growth = 0.05;
-    while (growth > 0.001 && search_error_growth(planned, &chosen->tried.values, 1 + growth) >
-                                 leeway_of(&chosen->result))
-        growth *= 0.8;
-    return 1 + growth;
+/* A growing cell may use half of what is left of the tolerance. */
+static void narrow_margins(const snapshot *now, int channel, const verdict *result, choice *out) {
+    const double growth = sqrt(fmax(0.98 / result->excess, 1));
+    out->min_stretch = promised_min_stretch;
+    out->max_stretch =
+        fmin(out->max_stretch, search_most_stretch(&now[channel], &out->values[channel], growth));
 }
 
-/* Only a system with every term sees its whole force. */
-static void set_least_forces(const subject *fixed, const snapshot *planned, const verdict *result,
-                             choice *out) {
-    const bool is_watched = fixed->is_promised && has_all_coulomb_terms(&fixed->options);
-    for (int state = 0; state < STATES; state++) {
-        const double least =
-            result->absolute_error[state] / fixed->options.tolerance * leeway_of(result);
-        out->least_force[state] =
-            is_watched && least > snapshot_force_floor(planned, planned->floor_density) ? least : 0;
-    }
-}
-
-static coulomb_status settle_on(const coulomb_options *options, const snapshot *planned,
-                                int channel, const attempt *best, choice *out, fault *why) {
-    if (best->result.excess > 1)
+static coulomb_status settle_on(const trial_bench *bench, const coulomb_options *options,
+                                const snapshot *planned, int channel, const attempt *best,
+                                choice *out, fault *why) {
+    if (!attempt_holds(best))
         return attempt_refuse(options, best, why);
     out->values[channel] = best->tried.values;
-    out->measured_error[channel] = best->result.force_error;
-    out->min_stretch = promised_min_stretch;
-    out->max_stretch = fmin(out->max_stretch, max_stretch_of(&planned[channel], best));
+    out->measured[channel] = (measurement){.error = best->result.force_error,
+                                           .model_error = best->tried.error,
+                                           .allowed_error = trial_allowed_error(bench)};
+    narrow_margins(planned, channel, &best->result, out);
     return COULOMB_OK;
+}
+
+/* The caller's truncation is its own affair, unless it truncates where we told it to. */
+static bool is_left_to_mesh(const subject *fixed, const coulomb_options *options,
+                            coulomb_status status, const attempt *best) {
+    if (options->terms & COULOMB_TERM_PAIRS)
+        return false;
+    if (status == COULOMB_E_LIMIT)
+        return options->alpha != 0 || options->cutoff != 0;
+    return status == COULOMB_OK && !attempt_holds(best) && options->alpha != 0 &&
+           !(fixed->is_split_ours && isfinite(best->result.excess));
+}
+
+/* Adds what the caller loses by its cutoff: as measured with the best mesh, or else by the model. */
+static void add_truncation(const trial_bench *bench, const snapshot *planned, const attempt *whole,
+                           choice *out) {
+    measurement *own = &out->measured[CHANNEL_COULOMB];
+    const double modelled =
+        model_real_error(out->values, planned->local_density) / trial_force_scale(bench);
+    own->error = isfinite(whole->result.excess) ? fmax(own->error, whole->result.force_error)
+                                                : hypot(own->error, modelled);
+    own->has_unseen_part = true;
 }
 
 static coulomb_status choose_by_measurement(trial_bench *bench, const subject *fixed,
                                             const coulomb_options *options, const snapshot *planned,
                                             choice *out, fault *why) {
-    attempt best = {.result.excess = INFINITY};
-    coulomb_status status = converge_in_any_precision(bench, planned, *options, &best, why);
-    if (!(options->terms & COULOMB_TERM_PAIRS) &&
-        (status == COULOMB_E_LIMIT
-             ? options->alpha != 0 || options->cutoff != 0
-             : status == COULOMB_OK && best.result.excess > 1 && options->alpha != 0))
+    attempt whole = {.result.excess = INFINITY};
+    coulomb_status status = converge_in_any_precision(bench, planned, *options, &whole, why);
+    attempt best = whole;
+    out->is_mesh_alone = is_left_to_mesh(fixed, options, status, &whole);
+    if (out->is_mesh_alone)
         status = converge_mesh_alone(bench, planned, *options, &best, why);
     TRY(status);
-    TRY(settle_on(options, planned, CHANNEL_COULOMB, &best, out, why));
-    set_least_forces(fixed, planned, &best.result, out);
+    if (fixed->is_split_ours && options->alpha != 0 && isfinite(best.result.excess) &&
+        !attempt_holds(&best))
+        return FAIL(why, COULOMB_E_TOLERANCE,
+                    "the split that was chosen for this system, alpha %g, keeps only %.2g of "
+                    "tolerance %g on this configuration; create the system anew",
+                    options->alpha, options->tolerance * best.result.required_excess,
+                    options->tolerance);
+    TRY(settle_on(bench, options, planned, CHANNEL_COULOMB, &best, out, why));
     if (options->cutoff != 0)
         out->values[CHANNEL_COULOMB].cutoff = options->cutoff;
+    if (out->is_mesh_alone)
+        add_truncation(bench, planned, &whole, out);
     return COULOMB_OK;
 }
 
@@ -154,7 +173,7 @@ static coulomb_status choose_coulomb(trial_bench *bench, const subject *fixed,
     }
     verdict result;
     TRY(measure_coulomb(bench, fixed, planned, values, &result, why));
-    out->measured_error[CHANNEL_COULOMB] = result.force_error;
+    out->measured[CHANNEL_COULOMB].error = result.force_error;
     return COULOMB_OK;
 }
 
@@ -172,7 +191,7 @@ static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const
     attempt best = {.result.excess = INFINITY};
     TRY(converge(bench, &planned[CHANNEL_VDW], &options, &best, why));
     int32_t *precision = &out->values[CHANNEL_COULOMB].precision;
-    if (*precision == COULOMB_PRECISION_MIXED && best.result.excess <= 1) {
+    if (*precision == COULOMB_PRECISION_MIXED && attempt_holds(&best)) {
         parameters in_floats = best.tried.values;
         verdict rounded;
         in_floats.precision = *precision;
@@ -180,19 +199,29 @@ static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const
         if (rounded.bare_excess > most_checked_excess && !fixed->options.precision) {
             *precision = COULOMB_PRECISION_DOUBLE;
         } else {
-            best.result.excess = fmax(best.result.excess, rounded.bare_excess);
+            verdict_raise(&best.result,
+                          &(verdict){.excess = rounded.bare_excess,
+                                     .required_excess = rounded.bare_excess},
+                          1);
             best.result.force_error = rounded.force_error;
         }
     }
-    return settle_on(&options, planned, CHANNEL_VDW, &best, out, why);
+    TRY(settle_on(bench, &options, planned, CHANNEL_VDW, &best, out, why));
+    out->measured[CHANNEL_VDW].has_unseen_part = *precision == COULOMB_PRECISION_MIXED;
+    return COULOMB_OK;
+}
+
+/* A limit on the method's size needs no measurement, which would take far longer than a refusal. */
+static coulomb_status check_method_fits(const subject *fixed, const snapshot *planned, fault *why) {
+    if (!fixed->is_ewald || search_is_within_limits(planned, &fixed->options))
+        return COULOMB_OK;
+    return attempt_refuse(&fixed->options, &(attempt){.result.excess = INFINITY}, why);
 }
 
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why) {
-    *out = (choice){
-        .min_stretch = fixed->is_promised ? promised_min_stretch : 1 / unpromised_stretch,
-        .max_stretch = unpromised_stretch,
-        .charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY,
-    };
+    *out = (choice){.charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY};
+    open_margins(fixed, planned, out);
+    TRY(check_method_fits(fixed, planned, why));
     coulomb_options options = fixed->options;
     if (is_too_sparse_for_floats(fixed, planned))
         options.precision = COULOMB_PRECISION_DOUBLE;
@@ -208,9 +237,11 @@ coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, 
 
 coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
                        choice *chosen, bool *still_holds, fault *why) {
-    /* A trial would list the plain sum's wave vectors anew, and so measure another sum. */
+    /* A trial would list the plain sum's wave vectors anew, and so measure another sum. For a mesh
+     * alone, only a new choice measures the caller's truncation. */
     *still_holds = false;
-    if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD || now->is_enclosed_anew)
+    if (chosen->values[CHANNEL_COULOMB].method == COULOMB_METHOD_EWALD || now->is_enclosed_anew ||
+        chosen->is_mesh_alone)
         return COULOMB_OK;
     if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED &&
         is_too_sparse_for_floats(fixed, now))
@@ -234,10 +265,13 @@ coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_ch
     *still_holds = status == COULOMB_OK &&
                    fmax(fixed->is_promised ? coulomb.excess : 0, vdw.excess) <= most_checked_excess;
     if (*still_holds) {
-        chosen->measured_error[CHANNEL_COULOMB] = coulomb.force_error;
-        chosen->measured_error[CHANNEL_VDW] = vdw.force_error;
-        if (now->largest_charge > 0)
-            set_least_forces(fixed, now, &coulomb, chosen);
+        chosen->measured[CHANNEL_COULOMB].error = coulomb.force_error;
+        chosen->measured[CHANNEL_VDW].error = vdw.force_error;
+        open_margins(fixed, now, chosen);
+        if (fixed->is_promised)
+            narrow_margins(in_basis, CHANNEL_COULOMB, &coulomb, chosen);
+        if (is_vdw_promised(fixed))
+            narrow_margins(in_basis, CHANNEL_VDW, &vdw, chosen);
     }
     return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
 }

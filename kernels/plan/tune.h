@@ -6,19 +6,30 @@
 #include "kernels/plan/parameters.h"
 #include "kernels/plan/snapshot.h"
 
+/* Beyond this the bins and the reduced basis are out of date, whatever the error. */
+#define MOST_STRETCH 1.25
+
+/* All 0 for a channel that has nothing to measure. */
+typedef struct measurement {
+    double error;         /* relative, of the forces that the caller ends up with */
+    bool has_unseen_part; /* rounding or the caller's truncation, which the monitor leaves out */
+    /* For unit charges, and 0 without a promise. */
+    double model_error, allowed_error;
+} measurement;
+
 typedef struct choice {
     parameters values[CHANNELS]; /* Coulomb's precision is the job's */
-    double measured_error[CHANNELS];
+    measurement measured[CHANNELS];
+    bool is_mesh_alone; /* the promise leaves out the pairs, which are the caller's affair */
     /* The margins within which the choice holds. */
-    double min_stretch, max_stretch, charge_margin;
-    /* RMS, for unit charges; 0 if no fall can break the promise or be seen. */
-    double least_force[STATES];
+    double cell[9], min_stretch, max_stretch, charge_margin;
 } choice;
 
 /* Both take a snapshot for each channel. */
 coulomb_status tune(const subject *fixed, const snapshot *planned, choice *out, fault *why);
 
-/* Measures a choice, made in that basis, on a later configuration. Notes the error if it holds. */
+/* Measures a choice, made in that basis, on a later configuration. If it holds, notes the errors
+ * and sets the margins round that cell. */
 coulomb_status recheck(const subject *fixed, const snapshot *now, const basis_change *basis,
                        choice *chosen, bool *still_holds, fault *why);
 
