@@ -2,8 +2,8 @@ add_library(engine STATIC
   batch/intake.c batch/runner.c batch/split.c
   cache.c engine.c system.c waits.c
   monitor/comparison.c monitor/monitor.c monitor/triggers.c
-  plan/accuracy.c plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/distances.c
-  plan/enclosure.c plan/error_model.c plan/fit.c plan/grid_sizes.c plan/ladder.c plan/laws.c
+  plan/accuracy.c plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/demand.c
+  plan/distances.c plan/enclosure.c plan/error_model.c plan/fit.c plan/grid_sizes.c plan/ladder.c plan/laws.c
   plan/layout.c plan/listing.c plan/precision.c plan/problem.c plan/prolate.c plan/scratch.c
   plan/search.c plan/setup.c plan/sites.c plan/snapshot.c plan/split.c plan/subject.c plan/tables.c
   plan/trial.c plan/tune.c plan/window.c plan/window_rungs.c plan/yardstick.c)

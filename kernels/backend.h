@@ -6,7 +6,7 @@
 #include "kernels/engine.h"
 #include "kernels/job.h"
 
-/* What a step's parts cost, in nanoseconds. Only the ratios matter. */
+/* What a step's parts cost, in nanoseconds. */
 typedef struct cost_model {
     double pair;          /* an atom and an entry of its cluster's list, with the list's upkeep */
     double stencil_point; /* spread and gather */
@@ -16,6 +16,12 @@ typedef struct cost_model {
     double ewald_term;  /* an atom and a wave vector */
     double direct_term; /* an ordered pair of the direct sum */
     double buffer;      /* the best for a pair list, in mean distances between atoms */
+
+    /* These are the same for every plan, so only a device that is shared out needs them. */
+    double launch;     /* of a step or a batch's part */
+    double atom;       /* its position in and its force out, as floats */
+    double doubles;    /* how many times as long the sums take in double precision */
+    double batch_term; /* see batch/intake.h */
 } cost_model;
 
 typedef struct instance instance;

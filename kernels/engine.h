@@ -6,6 +6,7 @@
 #ifndef KERNELS_ENGINE_H
 #define KERNELS_ENGINE_H
 
+#include "kernels/gate.h"
 #include "kernels/quota.h"
 #include "kernels/step.h"
 #include "protocol/region.h"
@@ -65,11 +66,12 @@ typedef struct system_request {
     job_io io;                    /* holds the first positions and charges */
     const atomic_bool *cancelled; /* once set, planning gives up early */
     quota *device_quota, *pinned_quota;
+    gate *turns; /* optional; for the work of planning and checking */
     /* Optional: of an earlier plan for this system, whose caller may rely on them. */
     double earlier_alpha, earlier_cutoff;
 } system_request;
 
-/* Keeps io, cancelled and the quotas, and no other pointer. */
+/* Keeps io, cancelled, the quotas and the gate, and no other pointer. */
 coulomb_status engine_create(const system_request *request, engine_system **out, fault *why);
 void engine_destroy(engine_system *system);
 coulomb_plan engine_get_plan(const engine_system *system);
@@ -102,6 +104,9 @@ void engine_note_inputs(engine_system *system, uint32_t flags);
 /* Between steps: starts that range of the next step's positions on its way to the device, unless
  * this returns false. Ranges follow each other from 0, in multiples of 6,144 bytes. */
 bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to_byte);
+
+/* Of a step with the present plan. The caller of engine_submit sees to its turn. */
+demand engine_step_demand(const engine_system *system);
 
 step_state engine_submit(engine_system *system, const step_request *step, fault *why);
 step_state engine_poll(engine_system *system, fault *why);
@@ -138,6 +143,7 @@ typedef struct batch_request {
     void *forces, *potentials;
     double *energies, *virials;
     const atomic_bool *cancelled; /* once set, the batch gives up early */
+    gate *turns;                  /* optional */
 } batch_request;
 
 /* The buffers that one thread's batches reuse. NULL if memory has run out. */

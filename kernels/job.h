@@ -3,6 +3,7 @@
 #define KERNELS_JOB_H
 
 #include "kernels/cache.h"
+#include "kernels/gate.h"
 #include "kernels/math/bins.h"
 #include "kernels/math/law.h"
 #include "kernels/math/totals.h"
@@ -79,6 +80,7 @@ typedef struct job {
     bool is_trial;       /* it is only ever run, never submitted */
     bool has_company;    /* the engine holds other systems, which planning must not stall */
     bool allows_overlap; /* of atoms that then lose their 1/r */
+    demand load;         /* of one step */
     job_constants constants;
     job_io io;
     quota *memory;                   /* on the device */

@@ -203,6 +203,10 @@ bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to
     return true;
 }
 
+demand engine_step_demand(const engine_system *system) {
+    return system->current ? system->current->work.load : (demand){0};
+}
+
 step_state engine_submit(engine_system *system, const step_request *step, fault *why) {
     const step_state state = follow_cell(system, step->cell, why);
     if (state != STEP_RUNNING)

@@ -3,6 +3,7 @@
 #include "server/batch_desk.h"
 #include "server/daemon.h"
 #include "server/events.h"
+#include "server/turns.h"
 
 #include <stdlib.h>
 
@@ -23,7 +24,7 @@ static void *output_of(const batch_desk *desk, uint32_t bit, array_name name) {
     return desk->request.outputs & bit ? array_of(desk, name) : NULL;
 }
 
-static coulomb_status evaluate(batch_runner **runner, batch_desk *desk, fault *why) {
+static coulomb_status evaluate(batch_runner **runner, gate *turns, batch_desk *desk, fault *why) {
     if (desk->is_cancelled) /* while it was queued */
         return FAIL_CANCELLED_BATCH(why);
     if (!*runner)
@@ -50,22 +51,25 @@ static coulomb_status evaluate(batch_runner **runner, batch_desk *desk, fault *w
         .energies = output_of(desk, BATCH_ENERGIES, ARRAY_ENERGIES),
         .virials = output_of(desk, BATCH_VIRIALS, ARRAY_VIRIALS),
         .cancelled = &desk->is_cancelled,
+        .turns = turns,
     };
     return engine_run_batch(*runner, &request, why);
 }
 
 void *batch_worker_run(void *box) {
     batch_runner *runner = NULL;
+    turn_taker turns = turns_new_taker();
     for (note *task; (task = inbox_await(box, &the_daemon.is_stopping, NULL));) {
         batch_desk *desk = OWNER_OF(task, batch_desk, mail);
         if (task->kind == NOTE_FREE_DESK) {
             batch_desk_free(desk);
             continue;
         }
-        desk->failure.status = evaluate(&runner, desk, &desk->failure);
+        desk->failure.status = evaluate(&runner, &turns.entrance, desk, &desk->failure);
         exit_if_device_is_broken(&desk->failure);
         inbox_post(&the_daemon.front, &desk->mail, NOTE_BATCHED, NULL);
     }
+    turns_forget(&turns);
     engine_free_batch_runner(runner);
     return NULL;
 }

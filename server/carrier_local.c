@@ -166,7 +166,7 @@ static void *space_for_message(local_client *self, size_t *room) {
 static void deliver(local_client *self, const frames *parts) {
     refund_message(self);
     if (parts->count == 0)
-        inbox_ring(&the_daemon.dispatcher);
+        client_ring(&self->base);
     else if (self->shortage.status != COULOMB_OK)
         requests_refuse(&self->base, parts, &self->shortage);
     else

@@ -30,13 +30,13 @@ typedef struct tray {
 } tray;
 
 zeromq_sockets the_zeromq;
-static void *context, *gate;
+static void *context, *zap_socket;
 static tray *incoming;
 
 static struct {
     void **socket;
     watcher edges;
-} watched[] = {{.socket = &the_zeromq.router}, {.socket = &the_zeromq.monitor}, {.socket = &gate}};
+} watched[] = {{.socket = &the_zeromq.router}, {.socket = &the_zeromq.monitor}, {.socket = &zap_socket}};
 
 enum { WATCHED = sizeof watched / sizeof *watched };
 
@@ -99,7 +99,7 @@ static bool receive_one(void) {
 void zeromq_serve(void) {
     if (!context)
         return;
-    for (int i = 0; i < MESSAGES_PER_ROUND && keyring_answer(&the_daemon.keys, gate);)
+    for (int i = 0; i < MESSAGES_PER_ROUND && keyring_answer(&the_daemon.keys, zap_socket);)
         i++;
     for (int i = 0; i < MESSAGES_PER_ROUND && receive_one();)
         i++;
@@ -150,9 +150,9 @@ static coulomb_status open_sockets(fault *why) {
         return FAIL_MEMORY(why);
     context = zmq_ctx_new();
     zmq_ctx_set(context, ZMQ_IO_THREADS, IO_THREADS);
-    gate = zmq_socket(context, ZMQ_REP);
+    zap_socket = zmq_socket(context, ZMQ_REP);
     the_zeromq = (zeromq_sockets){zmq_socket(context, ZMQ_ROUTER), zmq_socket(context, ZMQ_PAIR)};
-    if (!set_option(gate, ZMQ_LINGER, 0) || zmq_bind(gate, gate_address) != 0 ||
+    if (!set_option(zap_socket, ZMQ_LINGER, 0) || zmq_bind(zap_socket, gate_address) != 0 ||
         !set_up_router(the_zeromq.router) || !set_option(the_zeromq.monitor, ZMQ_RCVHWM, 0) ||
         zmq_connect(the_zeromq.monitor, monitor_address) != 0)
         return FAIL(why, COULOMB_E_SYSTEM, "cannot start ZeroMQ: %s", zmq_strerror(errno));

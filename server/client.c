@@ -4,6 +4,7 @@
 #include "server/counters.h"
 #include "server/daemon.h"
 #include "server/log.h"
+#include "server/watch_list.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -135,6 +136,12 @@ void client_hand_over(resident *system, message *reply) {
     if (system->region_fd >= 0)
         close(system->region_fd);
     system->region_fd = -1;
+}
+
+void client_ring(const client *ringer) {
+    for (resident *system = ringer->systems; system; system = system->next_of_owner)
+        watch_list_call(system);
+    inbox_ring(&the_daemon.dispatcher);
 }
 
 void client_forget_system(resident *system) {

@@ -60,6 +60,9 @@ void client_add_system(client *owner, resident *system);
 /* Has the dispatcher watch a new system, and answers its request with the region. */
 void client_hand_over(resident *system, message *reply);
 
+/* Its doorbell, which does not tell for which of its systems it has work. */
+void client_ring(const client *ringer);
+
 /* Lets go of a system. It lives until its work has ended. */
 void client_drop_system(resident *system);
 

@@ -4,14 +4,11 @@
 #include "protocol/validate.h"
 #include "server/counters.h"
 #include "server/daemon.h"
-#include "server/resident.h"
+#include "server/watch_list.h"
 
 #include <math.h>
 #include <sched.h>
 #include <string.h>
-
-/* Waking costs tens of microseconds, so a GPU's dispatcher spins through a client's own work. */
-static const double spin_seconds = 10e-3;
 
 /* A full check, a longer pair list, a measurement and a new choice may each need the planner. More
  * means that the inputs are moving. */
@@ -21,8 +18,6 @@ enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | REGION_NEW_POSITIONS |
                   REGION_NEW_CHARGES | REGION_POTENTIALS | REGION_NARROW_FORCES,
 };
-
-static resident *watched;
 
 /* The start of the latest round, or of the oldest step on a GPU; infinite during sleep. */
 static _Atomic double waiting_since = INFINITY;
@@ -80,7 +75,10 @@ static void send_to_planner(resident *system, note_kind task) {
 static void follow(resident *system, step_state state) {
     if (state == STEP_RUNNING) {
         system->state = RESIDENT_RUNNING;
-    } else if (state != STEP_NEEDS_PLAN) {
+        return;
+    }
+    turns_end(&system->turns, clock_seconds());
+    if (state != STEP_NEEDS_PLAN) {
         end_step(system, state == STEP_DONE ? NULL : &system->failure);
     } else if (system->plans_this_step++ < MOST_PLANS_IN_A_STEP) {
         send_to_planner(system, NOTE_REPLAN);
@@ -97,6 +95,13 @@ static void launch(resident *system, double now) {
         system->memory.header->notes = system->notes;
     system->launched = now;
     follow(system, engine_submit(system->engine, &system->step, &system->failure));
+}
+
+static void queue(resident *system, double now) {
+    system->state = RESIDENT_QUEUED;
+    turns_ask(&system->turns, engine_step_demand(system->engine), now);
+    if (system->turns.is_granted)
+        launch(system, now);
 }
 
 static coulomb_status check_step(const resident *system, uint32_t flags, fault *why) {
@@ -130,7 +135,7 @@ static void begin_step(resident *system, uint32_t ticket) {
     system->began = clock_seconds();
     engine_note_inputs(system->engine, system->step.flags);
     if (check_step(system, flags, &system->failure) == COULOMB_OK)
-        launch(system, system->began);
+        queue(system, system->began);
     else
         end_step(system, &system->failure);
 }
@@ -156,6 +161,10 @@ static bool forward_positions(resident *system) {
 /* Returns whether anything happened. */
 static bool advance(resident *system) {
     bool moved = false;
+    if (system->state == RESIDENT_QUEUED && system->turns.is_granted) {
+        launch(system, clock_seconds());
+        return true;
+    }
     if (system->state == RESIDENT_RUNNING) {
         const step_state state = engine_poll(system->engine, &system->failure);
         moved = state != STEP_RUNNING;
@@ -176,13 +185,14 @@ static bool advance(resident *system) {
     return begin_any_step(system) || forward_positions(system) || moved;
 }
 
-static void read_note(const note *mail) {
+static void read_note(const note *mail, double now) {
     resident *system = mail->system;
+    watch_list_wake(system, now);
     if (mail->kind == NOTE_WATCH) {
-        system->next_watched = watched;
-        watched = system;
         if (system->has_seat)
             team_seat(system);
+    } else if (mail->kind == NOTE_CALL) {
+        system->is_called = false;
     } else if (mail->kind == NOTE_RETIRE) {
         system->is_retiring = true;
         system->has_last_step = !system->is_cancelled;
@@ -194,54 +204,59 @@ static void read_note(const note *mail) {
     } else {
         system->step.check = false;
         system->step.forwarded_bytes = 0; /* they went to buffers that may be gone */
-        launch(system, clock_seconds());
+        queue(system, clock_seconds());
     }
 }
 
 typedef struct outlook {
     double oldest;   /* launch in flight */
     double deadline; /* at which a member is late */
+    bool has_queue;
 } outlook;
 
-/* One look at everything. Returns whether anything happened. */
-static bool make_round(outlook *ahead) {
+static bool attend(resident *system, double now, outlook *ahead) {
+    bool moved = system->has_seat && team_advance(system, &ahead->deadline);
+    if (!resident_is_guest(system))
+        moved |= advance(system);
+    else if (system->place.team) /* member 0 looks for every member's patches */
+        watch_list_wake(system->place.team->seated[0], now);
+    if (moved)
+        system->quiet_since = now;
+    if (system->state == RESIDENT_RUNNING && system->launched < ahead->oldest)
+        ahead->oldest = system->launched;
+    ahead->has_queue |= system->state == RESIDENT_QUEUED;
+    return moved;
+}
+
+/* One look at everything that is watched. Returns whether anything happened. */
+static bool make_round(double now, outlook *ahead) {
     bool moved = false;
     for (const note *mail; (mail = inbox_take(&the_daemon.dispatcher)); moved = true)
-        read_note(mail);
-    *ahead = (outlook){INFINITY, INFINITY};
-    for (resident **link = &watched; *link;) {
+        read_note(mail, now);
+    *ahead = (outlook){INFINITY, INFINITY, false};
+    for (resident **link = watch_list_head(); *link;) {
         resident *system = *link;
-        if (system->has_seat)
-            moved |= team_advance(system, &ahead->deadline);
-        if (!resident_is_guest(system))
-            moved |= advance(system);
-        if (system->state == RESIDENT_RUNNING && system->launched < ahead->oldest)
-            ahead->oldest = system->launched;
+        moved |= attend(system, now, ahead);
         if (system->is_retiring && system->state == RESIDENT_IDLE && team_leave(system)) {
             moved = true; /* the other members may have steps to be refused */
             *link = system->next_watched;
             inbox_post(&the_daemon.front, &system->retire_note, NOTE_RETIRED, system);
-        } else {
+        } else if (!watch_list_let_rest(link, now)) {
             link = &system->next_watched;
         }
     }
     return moved;
 }
 
-static void mark_asleep(uint32_t asleep) {
-    for (const resident *system = watched; system; system = system->next_watched)
-        atomic_store(&resident_door(system)->header->daemon_asleep, asleep);
-}
-
-static void sleep_until_rung(void) {
+static void sleep_until_rung(double now) {
     outlook ahead;
-    mark_asleep(1);
-    if (!make_round(&ahead)) {
+    watch_list_mark_asleep(true);
+    if (!make_round(now, &ahead)) {
         waiting_since = INFINITY;
         inbox_sleep(&the_daemon.dispatcher, ahead.deadline);
         waiting_since = clock_seconds();
     }
-    mark_asleep(0);
+    watch_list_mark_asleep(false);
 }
 
 void *dispatcher_run(void *box) {
@@ -249,19 +264,22 @@ void *dispatcher_run(void *box) {
     double last_busy = 0, last_yield = 0;
     while (!the_daemon.is_stopping) {
         outlook ahead;
-        const bool moved = make_round(&ahead);
-        const double now = clock_seconds(), oldest = ahead.oldest;
+        const double now = clock_seconds();
+        const bool moved = make_round(now, &ahead);
         /* A step on the CPU may rightly take minutes. */
         atomic_store_explicit(&waiting_since,
-                              the_daemon.engine.needs_polling && oldest < now ? oldest : now,
+                              the_daemon.engine.needs_polling && ahead.oldest < now ? ahead.oldest
+                                                                                    : now,
                               memory_order_relaxed);
-        if (moved || isfinite(oldest))
+        if (moved || isfinite(ahead.oldest) || ahead.has_queue)
             last_busy = now;
         if (moved) {
             last_yield = now;
-        } else if (!the_daemon.engine.needs_polling || now - last_busy > spin_seconds) {
-            sleep_until_rung();
+        } else if (!the_daemon.engine.needs_polling || now - last_busy > QUIET_SECONDS) {
+            sleep_until_rung(now);
         } else if (now - last_yield > DISPATCHER_TURN_SECONDS) {
+            if (ahead.has_queue)
+                turns_look(now);
             sched_yield(); /* a client may be waiting for this core */
             last_yield = now;
         } else {

@@ -13,6 +13,7 @@ typedef enum note_kind {
     NOTE_CREATE,    /* front to planner */
     NOTE_CREATED,   /* planner to front */
     NOTE_WATCH,     /* front to dispatcher */
+    NOTE_CALL,      /* front to dispatcher, for a dormant system */
     NOTE_REPLAN,    /* dispatcher to planner */
     NOTE_REPLANNED, /* planner to dispatcher */
     NOTE_TIME,      /* dispatcher to planner: prepare for a timed step */

@@ -5,6 +5,7 @@
 #include "server/daemon.h"
 #include "server/joining.h"
 #include "server/report.h"
+#include "server/watch_list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,8 +109,10 @@ static coulomb_status begin_step(client *from, const message *request, fault *wh
     const uint32_t flags = request->flags | region_store_inputs(memory, &inputs);
     system->owes_step_reply = true;
     system->request_id = request->id;
-    if (region_submit(memory->header, ++system->relayed_ticket, flags))
+    if (region_submit(memory->header, ++system->relayed_ticket, flags)) {
+        watch_list_call(system);
         inbox_ring(&the_daemon.dispatcher);
+    }
     return COULOMB_OK;
 }
 

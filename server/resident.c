@@ -50,6 +50,7 @@ static coulomb_status allocate(const message *request, account *payer, resident 
         .request_id = request->id,
         .region_fd = -1,
         .request = *request,
+        .turns = turns_new_taker(),
     };
     *out = system;
     return COULOMB_OK;
@@ -179,6 +180,7 @@ static coulomb_status plan(resident *system, void *aligned[ARRAY_NAMES], fault *
         .cancelled = &system->is_cancelled,
         .device_quota = &system->payer->device_quota,
         .pinned_quota = &system->payer->pinned_quota,
+        .turns = &system->turns.entrance,
         .earlier_alpha = asked->earlier_alpha,
         .earlier_cutoff = asked->earlier_cutoff,
     };
@@ -216,6 +218,7 @@ void resident_prepare_timing(resident *system) {
 }
 
 void resident_release(resident *system) {
+    turns_forget(&system->turns);
     engine_destroy(system->engine);
     system->engine = NULL;
     if (system->is_pinned)

@@ -9,6 +9,7 @@
 #include "server/account.h"
 #include "server/inbox.h"
 #include "server/team.h"
+#include "server/turns.h"
 
 /* What the status report shows of a system's plan. */
 typedef struct summary {
@@ -44,6 +45,8 @@ typedef struct resident {
     _Atomic uint64_t steps, replans;
     pthread_mutex_t summary_lock;
     summary latest;
+    atomic_bool is_dormant, is_called; /* see watch_list.h */
+    _Atomic uint32_t last_ticket;      /* before it fell dormant */
     _Atomic timing_state timing;
     double stage_seconds[STAGES]; /* the front's with TIMING_DONE, and otherwise the dispatcher's */
 
@@ -64,12 +67,15 @@ typedef struct resident {
     message request;        /* until the system is planned; it points into the parcel */
     parcel frames;
     step_request step;
+    turn_taker turns;
     uint32_t notes; /* kept until a successful step has carried them to the client */
     fault failure;
 
     /* The dispatcher alone. */
     struct resident *next_watched;
-    enum { RESIDENT_IDLE, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
+    bool is_watched;
+    double quiet_since;
+    enum { RESIDENT_IDLE, RESIDENT_QUEUED, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
     double began, launched; /* the step, and its latest try */
     int plans_this_step;
     size_t forwarded_bytes;          /* of the next ticket's positions */

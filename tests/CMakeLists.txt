@@ -30,9 +30,13 @@ add_subdirectory(faulty)
 add_suite(protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
+add_suite(scheduler)
+target_sources(test_scheduler PRIVATE ../server/scheduler.c)
+add_test(NAME scheduler COMMAND test_scheduler)
+
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
     methods boundaries states probes charges own_arrays recovery isolation members lost_members
-    stops)
+    stops evolution)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)

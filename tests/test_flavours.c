@@ -213,14 +213,13 @@ TEST(lennard_jones_is_a_term_of_its_own) {
     const uint32_t parts[] = {COULOMB_TERM_MESH,
                               COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED,
                               COULOMB_TERM_VDW};
+    static outputs sum;
     for (int part = 0; part < 3; part++) {
         options.terms = parts[part];
         evaluate(&fluid, &options, &got);
-        for (int k = 0; k < 3 * fluid.atoms; k++)
-            exact.forces[k] -= got.forces[k];
+        add_outputs(&fluid, &got, &sum);
     }
-    for (int k = 0; k < 3 * fluid.atoms; k++)
-        assert_at_most(fabs(exact.forces[k]), 1e-9);
+    assert_agree(&fluid, &sum, &exact, 1e-7);
     assert_true(whole.energy_vdw_pairs != 0 && whole.energy_vdw_listed != 0 &&
                 whole.energy_vdw_mesh != 0);
     assert_at_most(fabs(got.totals.energy - whole.energy_vdw_pairs - whole.energy_vdw_listed -

@@ -262,7 +262,7 @@ TEST(a_plan_made_on_a_crystal_holds_cold_and_warm) {
         for (int warm = 0; warm < 2; warm++) {
             sample_shake(&ions, 0.05 * warm);
             assert_ok(step_all(resident, &ions, &got));
-            assert_int_equal(got.totals.notes, 0);
+            assert_false(got.totals.notes & COULOMB_NOTE_RECHOSEN);
             assert_right(&ions, &got, tolerance);
         }
         coulomb_destroy(resident);

@@ -27,7 +27,7 @@ TEST(positions_cell_and_charges_change_in_any_mix) {
                                             .forces = got.forces, .potentials = got.potentials,
                                             .flags = COULOMB_STEP_ENERGY),
                                        &got.totals));
-            assert_int_equal(got.totals.notes, 0);
+            assert_false(got.totals.notes & COULOMB_NOTE_RECHOSEN);
             assert_right(&ions, &got, 1e-5);
         }
         coulomb_destroy(resident);
@@ -43,7 +43,7 @@ TEST(a_strained_cell_gives_what_a_fresh_system_gives) {
     assert_right(&ions, &got, 1e-6);
     sample_scale(&ions, plan_of(resident).max_stretch - 2e-4);
     assert_ok(step_all(resident, &ions, &got));
-    assert_int_equal(got.totals.notes, 0);
+    assert_false(got.totals.notes & COULOMB_NOTE_RECHOSEN);
     assert_right(&ions, &got, 1e-6);
 
     sample_deform(&ions, (double[]){1.2, 0, 0, 0.2, 1, 0, 0, 0, 0.8});
@@ -83,7 +83,8 @@ TEST(charges_may_grow_from_nothing_and_vanish_again) {
     }
     memset(ions.charges, 0, sizeof ions.charges);
     assert_ok(step_all(resident, &ions, &got));
-    assert_true(got.totals.energy == 0 && got.forces[7] == 0 && got.totals.notes == 0);
+    assert_true(got.totals.energy == 0 && got.forces[7] == 0);
+    assert_false(got.totals.notes & COULOMB_NOTE_RECHOSEN);
     coulomb_destroy(resident);
 }
 
@@ -220,7 +221,7 @@ TEST(structs_of_other_releases_are_understood) {
     assert_fails(try_create(&ions, &(coulomb_options){0}), COULOMB_E_INVALID, "COULOMB_INIT");
 }
 
-TEST(falling_forces_make_the_daemon_choose_again) {
+TEST(a_contact_in_the_first_frame_does_not_loosen_the_plan) {
     for (int32_t method = COULOMB_METHOD_PME; method <= COULOMB_METHOD_EWALD; method++) {
         sample_ions(&ions, 150);
         others[0] = ions;
@@ -229,7 +230,7 @@ TEST(falling_forces_make_the_daemon_choose_again) {
         coulomb_system *resident = create(&others[0], OPTIONS(.method = method));
         for (int step = 0; step < 2; step++) {
             assert_ok(step_all(resident, &ions, &got));
-            assert_int_equal(got.totals.notes & COULOMB_NOTE_RECHOSEN, step == 0);
+            assert_int_equal(got.totals.notes != 0, step == 0);
             assert_right(&ions, &got, 1e-4);
         }
         coulomb_destroy(resident);
@@ -261,7 +262,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(float_arrays_work_in_place_and_as_the_callers_own),
         cmocka_unit_test(several_systems_are_in_flight_at_once),
         cmocka_unit_test(structs_of_other_releases_are_understood),
-        cmocka_unit_test(falling_forces_make_the_daemon_choose_again),
+        cmocka_unit_test(a_contact_in_the_first_frame_does_not_loosen_the_plan),
         cmocka_unit_test(a_checked_plain_sum_reports_the_error_that_it_has),
     };
     return RUN_SUITE(tests);

@@ -73,7 +73,7 @@ TEST(a_plan_made_on_a_crystal_holds_once_it_warms) {
     for (int k = 0; k < 3 * ions.atoms; k++)
         ions.positions[k] += uniform(-0.05, 0.05);
     assert_ok(step_all(resident, &ions, &got));
-    assert_int_equal(got.totals.notes, 0);
+    assert_false(got.totals.notes & COULOMB_NOTE_RECHOSEN);
     assert_right(&ions, &got, 1e-4);
     coulomb_destroy(resident);
 }

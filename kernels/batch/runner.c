@@ -3,6 +3,7 @@
 #include "kernels/backend.h"
 #include "kernels/batch/cancellation.h"
 #include "kernels/batch/intake.h"
+#include "kernels/plan/demand.h"
 #include "protocol/batch.h"
 
 #include <stdlib.h>
@@ -19,6 +20,8 @@ typedef struct lane_state {
 
 struct batch_runner {
     lane_state lanes[LANES];
+    int next_lane;
+    bool has_turn;
     surveyed_system *systems;
     int room; /* for that many of them */
 };
@@ -82,9 +85,31 @@ static bool has_room(const batch_part *part, double terms, const surveyed_system
            terms + next->terms <= MAX_BATCH_SYSTEM_TERMS;
 }
 
+/* Drains every lane, the oldest first, whatever the status so far. */
+static coulomb_status end_turn(batch_runner *runner, gate *turns, coulomb_status status,
+                               fault *why) {
+    for (int later = 0; later < LANES; later++) {
+        lane_state *lane = &runner->lanes[(runner->next_lane + later) % LANES];
+        fault secondary;
+        if (status == COULOMB_OK)
+            status = drain(lane, why);
+        else
+            drain(lane, &secondary);
+    }
+    if (runner->has_turn)
+        gate_leave(turns);
+    runner->has_turn = false;
+    return status;
+}
+
 /* Starts as many systems from *next on as one part holds, which is one at least. */
-static coulomb_status start_part(lane_state *self, const batch_request *request,
-                                 const surveyed_system *systems, int *next, fault *why) {
+static coulomb_status start_part(batch_runner *runner, const batch_request *request, int *next,
+                                 fault *why) {
+    lane_state *self = &runner->lanes[runner->next_lane];
+    const surveyed_system *systems = runner->systems;
+    if (request->turns && !request->turns->is_alone(request->turns))
+        TRY(end_turn(runner, request->turns, COULOMB_OK, why));
+    runner->next_lane = (runner->next_lane + 1) % LANES;
     TRY(drain(self, why));
     if (batch_is_cancelled(request))
         return FAIL_CANCELLED_BATCH(why);
@@ -96,6 +121,9 @@ static coulomb_status start_part(lane_state *self, const batch_request *request,
         TRY(intake_load(request, &systems[*next], *next, self->part, why));
         terms += systems[(*next)++].terms;
     } while (*next < request->systems && has_room(self->part, terms, &systems[*next]));
+    if (!runner->has_turn)
+        gate_enter(request->turns, demand_of_batch_part(terms));
+    runner->has_turn = true;
     self->is_busy = true; /* even a start that fails may have begun something */
     return active_backend()->start_part(self->lane, self->part, why);
 }
@@ -109,16 +137,8 @@ coulomb_status engine_run_batch(batch_runner *runner, const batch_request *reque
             return FAIL_MEMORY(why);
     }
     coulomb_status status = intake_survey(request, runner->systems, why);
-    int turn = 0;
-    for (int next = 0; next < request->systems && status == COULOMB_OK; turn++)
-        status = start_part(&runner->lanes[turn % LANES], request, runner->systems, &next, why);
-    for (int later = 0; later < LANES; later++) { /* the oldest first */
-        lane_state *lane = &runner->lanes[(turn + later) % LANES];
-        fault secondary;
-        if (status == COULOMB_OK)
-            status = drain(lane, why);
-        else
-            drain(lane, &secondary);
-    }
-    return status;
+    runner->next_lane = 0; /* so that small batches equip no other */
+    for (int next = 0; next < request->systems && status == COULOMB_OK;)
+        status = start_part(runner, request, &next, why);
+    return end_turn(runner, request->turns, status, why);
 }

@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to each of these sizes a system's stream goes ahead of larger ones'. */
-static const int small_system_atoms = 50000, medium_system_atoms = 500000;
-
 /* Clusters are shared among warps until there are this many. Timed on an H100. */
 static const int enough_warps = 2000;
 
@@ -226,12 +223,8 @@ static unsigned long long expected_chunks(const job_channel *work, const device_
 }
 
 static coulomb_status open_stream(instance *self, fault *why) {
-    int least_urgent = 0, most_urgent = 0;
-    TRY_CUDA(cudaDeviceGetStreamPriorityRange(&least_urgent, &most_urgent));
     /* The mesh is a chain of short kernels. It goes ahead of the pairs, which fill its gaps. */
-    const int atoms = self->work->atoms;
-    const int rank = (atoms <= small_system_atoms) + (atoms <= medium_system_atoms);
-    self->side_priority = least_urgent - (self->work->is_trial ? 0 : 2 * rank);
+    self->side_priority = runtime_priority(self->work->load.rank);
     TRY_CUDA_MAKE(self->stream, cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
                                                              self->side_priority - 1));
     return COULOMB_OK;

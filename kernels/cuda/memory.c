@@ -136,13 +136,13 @@ static void carve_states(carver *from, instance *self) {
     }
 }
 
-static carver carve_all(instance *self) {
+static carver carve_all(instance *self, cudaStream_t stream) {
     static const device_state first_state = {.problem = NO_PROBLEM};
     const job *work = self->work;
     device_job *out = &self->on_device;
     device_channel *coulomb = &out->channel[CHANNEL_COULOMB], *vdw = &out->channel[CHANNEL_VDW];
     const size_t atoms = (size_t)work->atoms;
-    carver from = {.memory = self->memory, .stream = self->stream};
+    carver from = {.memory = self->memory, .stream = stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
     if (region_pieces(atoms, work->io.array_type) > 1 && !work->is_trial)
@@ -167,10 +167,10 @@ static void refund(instance *self, size_t bytes) {
     self->bytes -= bytes;
 }
 
-static coulomb_status take(instance *self, size_t bytes, void **out, fault *why) {
+static coulomb_status take(instance *self, size_t bytes, cudaStream_t stream, void **out, fault *why) {
     TRY(self->work->memory->take(self->work->memory, bytes, why));
     self->bytes += bytes;
-    const cudaError_t error = cudaMallocAsync(out, bytes, self->stream);
+    const cudaError_t error = cudaMallocAsync(out, bytes, stream);
     if (error != cudaSuccess) {
         *out = NULL;
         refund(self, bytes);
@@ -178,13 +178,22 @@ static coulomb_status take(instance *self, size_t bytes, void **out, fault *why)
     return cuda_status(error, "cudaMallocAsync", why);
 }
 
+static coulomb_status fill(instance *self, cudaStream_t stream, fault *why) {
+    const size_t bytes = carve_all(self, stream).used;
+    TRY(take(self, bytes, stream, (void **)&self->memory, why));
+    TRY_CUDA(cudaMemsetAsync(self->memory, 0, bytes, stream));
+    return cuda_status(carve_all(self, stream).error, "cudaMemcpyAsync", why);
+}
+
+/* This short work takes no turn, so only the highest priority keeps it from starving. */
 coulomb_status memory_provide(instance *self, fault *why) {
-    const size_t bytes = carve_all(self).used;
-    TRY(take(self, bytes, (void **)&self->memory, why));
-    TRY_CUDA(cudaMemsetAsync(self->memory, 0, bytes, self->stream));
-    TRY(cuda_status(carve_all(self).error, "cudaMemcpyAsync", why));
-    TRY_CUDA(cudaStreamSynchronize(self->stream));
-    return COULOMB_OK;
+    cudaStream_t urgent = NULL;
+    TRY_CUDA(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, runtime_priority(-1)));
+    const coulomb_status status = fill(self, urgent, why);
+    const cudaError_t error = cudaStreamSynchronize(urgent);
+    cudaStreamDestroy(urgent);
+    TRY(status);
+    return cuda_status(error, "cudaStreamSynchronize", why);
 }
 
 coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint32_t **pool,
@@ -196,7 +205,7 @@ coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint3
             "a pair list of %.3g GB is past the limit of half the GPU's memory: the atoms form "
             "a clump, or the cutoff is too long",
             1e-9 * (double)(chunks * chunk_bytes));
-    return take(self, chunks * chunk_bytes, (void **)pool, why);
+    return take(self, chunks * chunk_bytes, self->stream, (void **)pool, why);
 }
 
 void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool) {

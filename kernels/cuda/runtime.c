@@ -14,7 +14,7 @@ static const int early_starts_version = 12030;
 
 struct device_traits device_traits;
 
-static int device_in_use;
+static int device_in_use, least_urgent, most_urgent;
 static cudaMemPool_t pool;
 static uint64_t memory_bytes;
 static atomic_bool broken;
@@ -62,6 +62,7 @@ coulomb_status runtime_open(int device, engine_info *info, fault *why) {
     if (!properties.canUseHostPointerForRegisteredMem) /* pinned pieces would lie apart */
         return FAIL(why, COULOMB_E_DEVICE, "%.200s cannot use host addresses for pinned memory",
                     properties.name);
+    TRY_CUDA(cudaDeviceGetStreamPriorityRange(&least_urgent, &most_urgent));
     int driver = 0;
     TRY_CUDA(cudaDriverGetVersion(&driver));
     device_traits.shared_bytes = (int)properties.sharedMemPerBlockOptin;
@@ -84,6 +85,11 @@ void runtime_enter(void) {
 
 int runtime_device(void) {
     return device_in_use;
+}
+
+int runtime_priority(int rank) {
+    const int wanted = least_urgent - (RANKS - 1 - rank);
+    return wanted > most_urgent ? wanted : most_urgent;
 }
 
 void runtime_trim_pool(void) {

@@ -25,6 +25,9 @@ void runtime_enter(void);
 
 int runtime_device(void);
 
+/* Of a stream. Less is more urgent, and -1 is a rank ahead of all. */
+int runtime_priority(int rank);
+
 /* Gives freed buffers back to the driver. */
 void runtime_trim_pool(void);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* For changes that no gauge shows. */
-enum { MOST_STEPS_UNMEASURED = 1024 };
+enum { MOST_STEPS_UNMEASURED = 4096 };
 
 /* The error may grow until it uses this much of the tolerance, but only by a factor between the
  * other two: beyond that the gauges say too little. */
@@ -16,12 +16,15 @@ static const double most_excess = 0.98, least_leeway = 1.03, most_leeway = 1.6;
 /* Energies and virials fall with Coulomb's force, whatever its own error allows. */
 static const double most_force_fall = 2;
 
-/* RMS moves, in spacings. A step that changes the mean square by the first's square is a jump. The
- * limit starts there, and grows to the second while the error stays as it was. */
-static const double jump = 0.1, longest_move = 1;
+/* RMS moves, in spacings. A step that changes the mean square by this one's square is a jump. */
+static const double jump = 0.1;
 
-/* The error of fewer atoms than this scatters more from one arrangement to the next. */
-static const double many_atoms = 1000;
+/* After a plan or a jump the limit on the move is the first. While the error stays as it was, it
+ * grows by that factor to the last. */
+static const double first_move_limit = 0.25, limit_growth = 4, last_move_limit = 2;
+
+/* With fewer atoms the error scatters more from one arrangement to the next, so limits are less. */
+static const double many_atoms = 8000;
 
 /* Of the charges, scaled to unit norm. */
 static const double most_charge_change = 0.05;
@@ -53,15 +56,15 @@ static bool has_jumped(const triggers *self, float move) {
 
 /* Half the way to where the error would reach the tolerance, were it to go on as it has. */
 static double next_move_limit(const triggers *self, const anchor_facts *facts, float move) {
-    const double longest = longest_move * cbrt(fmin(facts->atoms / many_atoms, 1));
-    const double shortest = fmin(jump, longest / 4);
+    const double longest = last_move_limit * cbrt(fmin(facts->atoms / many_atoms, 1));
+    const double shortest = fmin(first_move_limit, longest / limit_growth);
     if (self->move_unit == 0 || has_jumped(self, move))
         return shortest;
     const double moved = sqrt((double)move) / self->move_unit, rise = facts->excess - self->excess;
-    double limit = fmin(fmax(2 * moved, self->move_limit), longest);
+    double limit = fmin(fmax(limit_growth * moved, self->move_limit), longest);
     if (rise > 0)
         limit = fmin(limit, moved * (1 - facts->excess) / rise / 2);
-    return fmax(limit, shortest / 2);
+    return fmax(limit, shortest / limit_growth);
 }
 
 void triggers_arm(triggers *self, const anchor_facts *facts, const gauge_readings *readings,

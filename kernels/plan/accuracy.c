@@ -231,21 +231,21 @@ verdict scales_judge(const error_scales *self, const answer *got, const answer *
 }
 
 charge_sizes charge_sizes_of(int32_t array_type, const void *const charges[STATES], int atoms) {
-    double squares[STATES] = {0}, change = 0;
+    double norm2[STATES] = {0}, change = 0;
     for (size_t i = 0; i < (size_t)atoms; i++) {
         const double a = array_read(array_type, charges[STATE_A], i);
-        squares[STATE_A] += a * a;
+        norm2[STATE_A] += a * a;
         if (charges[STATE_B]) {
             const double b = array_read(array_type, charges[STATE_B], i);
-            squares[STATE_B] += b * b;
+            norm2[STATE_B] += b * b;
             change += (b - a) * (b - a);
         }
     }
     const double least =
-        fmax(least_state_share * sqrt(fmax(squares[STATE_A], squares[STATE_B])), MIN_MAGNITUDE);
+        fmax(least_state_share * sqrt(fmax(norm2[STATE_A], norm2[STATE_B])), MIN_MAGNITUDE);
     charge_sizes sizes = {.change = sqrt(change)};
     for (int state = 0; state < STATES; state++)
-        sizes.rms[state] = sqrt(squares[state]) < least ? 0 : sqrt(squares[state] / atoms);
+        sizes.rms[state] = sqrt(norm2[state]) < least ? 0 : sqrt(norm2[state] / atoms);
     return sizes;
 }
 

@@ -14,6 +14,9 @@ static const double least_share = 0.3;
  * table less. */
 static const double polynomial_share = 0.18, float_polynomial_error = 1.4e-8;
 
+/* Of the tolerance at the floor, for a split that must last however the force may fall. */
+static const double lasting_real_share = 0.6;
+
 static double real_error(const goal *aim, const parameters *values) {
     return model_real_error(values, aim->planned->local_density);
 }
@@ -57,8 +60,17 @@ static double remaining_target(const goal *aim, double spent) {
     return sqrt(fmax(aim->target * aim->target - spent * spent, pow(least_share * aim->target, 2)));
 }
 
+/* A system with only some terms keeps its split, so no later plan can mend the real-space error. */
+static double most_real_error(const goal *aim) {
+    if (has_all_coulomb_terms(aim->fixed) || aim->fixed->alpha != 0)
+        return INFINITY;
+    return lasting_real_share * aim->fixed->tolerance *
+           snapshot_force_floor(aim->planned, aim->planned->floor_density);
+}
+
 static void fit_cutoff(const goal *aim, parameters *values) {
-    const double allowed = 0.99 * remaining_target(aim, reciprocal_error(aim, values));
+    const double allowed =
+        fmin(0.99 * remaining_target(aim, reciprocal_error(aim, values)), most_real_error(aim));
     values->cutoff = 3 / values->alpha;
     for (int i = 0; i < 5; i++)
         values->cutoff =
@@ -82,6 +94,9 @@ static bool fit_gaussian(const goal *aim, parameters *values, double spacing) {
         return reciprocal_error(aim, values) <= remaining_target(aim, real_error(aim, values));
     if (cutoff_is_bound)
         fit_alpha_to_cutoff(aim, values);
+    if (cutoff_is_bound && real_error(aim, values) > most_real_error(aim))
+        values->alpha =
+            model_real_reach(values, aim->planned->local_density, most_real_error(aim)) / values->cutoff;
     return fit_total_error(aim, values) <= aim->target;
 }
 

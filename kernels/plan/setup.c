@@ -1,6 +1,7 @@
 #include "kernels/plan/setup.h"
 
 #include "kernels/math/mode.h"
+#include "kernels/plan/demand.h"
 #include "kernels/plan/laws.h"
 #include "kernels/plan/layout.h"
 #include "kernels/plan/problem.h"
@@ -244,6 +245,8 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     for (int c = 0; c < CHANNELS; c++)
         if (uses_mesh(&work->channel[c]))
             TRY(tables_acquire_mesh(&work->channel[c], &request->values[c], why));
+    work->load = demand_of_step(work);
+    made->turns = request->fixed->turns;
     return backend_create(work, &made->running, why);
 }
 
@@ -366,14 +369,22 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
     return COULOMB_OK;
 }
 
+static coulomb_status run_in_turn(setup *made, const step_input *step, step_problem *problem,
+                                  fault *why) {
+    gate_enter(made->turns, made->work.load);
+    const coulomb_status status = backend_run(made->running, step, problem, why);
+    gate_leave(made->turns);
+    return status;
+}
+
 coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why) {
     step.flags |= STEP_ALL_NEW;
     step_problem problem = NO_PROBLEM;
     TRY(setup_geometry(made, cell, &step, why));
-    TRY(backend_run(made->running, &step, &problem, why));
+    TRY(run_in_turn(made, &step, &problem, why));
     if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
         TRY(backend_make_room(made->running, why));
-        TRY(backend_run(made->running, &step, &problem, why));
+        TRY(run_in_turn(made, &step, &problem, why));
     }
     return problem_explain(problem, why);
 }

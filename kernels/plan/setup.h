@@ -22,6 +22,7 @@ typedef struct setup {
     double planned_cell[9];
     basis_change basis; /* from the caller's cell to the bins' */
     job work;
+    gate *turns;
     instance *running;
 } setup;
 

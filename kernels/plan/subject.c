@@ -23,6 +23,7 @@ coulomb_status subject_init(subject *out, const system_request *request, fault *
         .cancelled = request->cancelled,
         .device_quota = request->device_quota,
         .pinned_quota = request->pinned_quota,
+        .turns = request->turns,
     };
     coulomb_options *options = &out->options;
     if (given->tolerance == 0)

@@ -23,6 +23,7 @@ typedef struct subject {
     vdw_sites sites;
     const atomic_bool *cancelled;
     quota *device_quota, *pinned_quota;
+    gate *turns;
 } subject;
 
 /* Call subject_free whatever the outcome. */

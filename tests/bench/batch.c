@@ -103,9 +103,13 @@ static json_t *describe(coulomb_connection *connection, batch_run *self,
                      "endpoint", coulomb_endpoint(connection));
 }
 
-json_t *measure_batch(coulomb_connection *connection, double tolerance, double seconds) {
-    batch_run *self = memset(resize(NULL, 1, sizeof *self), 0, sizeof *self);
-    const coulomb_batch batch = {.size = sizeof batch,
+static batch_run *new_run(void) {
+    srand48(1);
+    return memset(resize(NULL, 1, sizeof(batch_run)), 0, sizeof(batch_run));
+}
+
+static coulomb_batch batch_of(batch_run *self, double tolerance) {
+    return (coulomb_batch){.size = sizeof(coulomb_batch),
                                  .systems = SYSTEMS,
                                  .coulomb_constant = 14.399645478,
                                  .tolerance = tolerance,
@@ -117,7 +121,21 @@ json_t *measure_batch(coulomb_connection *connection, double tolerance, double s
                                  .potentials = self->potentials,
                                  .energies = self->energies,
                                  .virials = self->virials[0]};
-    srand48(1);
+}
+
+bool time_batches(coulomb_connection *connection, double *microseconds) {
+    batch_run *self = new_run();
+    const coulomb_batch batch = batch_of(self, BATCH_TOLERANCE);
+    const bool is_done = time_calls(connection, self, &batch, 0);
+    sort_times(self->microseconds, (size_t)self->calls);
+    *microseconds = self->microseconds[self->calls / 2];
+    free(self);
+    return is_done;
+}
+
+json_t *measure_batch(coulomb_connection *connection, double tolerance, double seconds) {
+    batch_run *self = new_run();
+    const coulomb_batch batch = batch_of(self, tolerance);
     json_t *line =
         time_calls(connection, self, &batch, seconds) ? describe(connection, self, &batch) : NULL;
     free(self);

@@ -6,7 +6,12 @@
 
 #include <jansson.h>
 
+#define BATCH_TOLERANCE 1e-4
+
 /* One line of the benchmark's output, or NULL after saying why. */
 json_t *measure_batch(coulomb_connection *connection, double tolerance, double seconds);
+
+/* The median of a few such calls. Says why it fails. */
+bool time_batches(coulomb_connection *connection, double *microseconds);
 
 #endif

@@ -2,6 +2,7 @@
  * rules. */
 #include "tests/bench/batch.h"
 #include "tests/bench/clients.h"
+#include "tests/bench/crowd.h"
 #include "tests/bench/fairness.h"
 #include "tests/bench/measure.h"
 
@@ -48,6 +49,8 @@ typedef struct benchmark {
     int clients; /* 0 for the program alone */
     const preset *beside;
     int newcomers;
+    int groups, group_clients[MOST_GROUPS];
+    const preset *group_size[MOST_GROUPS];
     double seconds;
     coulomb_options options;
     command_line line;
@@ -121,7 +124,26 @@ static json_t *measure_beside(const benchmark *self, const job *task) {
     return line;
 }
 
+static json_t *measure_in_crowd(const benchmark *self, const job *task) {
+    trajectory seeds[MOST_GROUPS] = {0};
+    workload loads[MOST_GROUPS];
+    crowd_group groups[MOST_GROUPS];
+    bool is_well = true;
+    for (int g = 0; g < self->groups && is_well; g++) {
+        is_well = load_seed(self, self->group_size[g], &seeds[g]);
+        loads[g] = workload_of(self->group_size[g], &seeds[g]);
+        groups[g] = (crowd_group){self->group_clients[g],
+                                  {&loads[g], task->way, task->options, task->seconds}};
+    }
+    json_t *line = is_well ? measure_crowd(&self->line, groups, self->groups, task) : NULL;
+    for (int g = 0; g < self->groups; g++)
+        trajectory_free(&seeds[g]);
+    return line;
+}
+
 static json_t *measure(const benchmark *self, const job *task) {
+    if (self->groups)
+        return measure_in_crowd(self, task);
     if (self->beside)
         return measure_beside(self, task);
     if (self->clients)
@@ -160,9 +182,9 @@ static bool run_preset(const benchmark *self, const preset *size) {
 static bool run_all(benchmark *self) {
     if (self->batch)
         return print_line(measure_batch(self->connection, self->options.tolerance, self->seconds));
-    if ((self->clients || self->first_forces || self->beside) &&
+    if ((self->clients || self->first_forces || self->beside || self->groups) &&
         strcmp(coulomb_endpoint(self->connection), "private") == 0)
-        return COMPLAIN("--clients, --beside and --first-forces need a running daemon");
+        return COMPLAIN("--clients, --beside, --crowd and --first-forces need a running daemon");
     for (int p = 0; p < PRESETS; p++)
         if (self->chosen_presets >> p & 1 && !run_preset(self, &presets[p]))
             return false;
@@ -183,10 +205,26 @@ static int count_of(const char *name, const char *text, int most) {
     exit(EXIT_USAGE);
 }
 
+/* Ends the program at a bad list. */
+static void read_crowd(benchmark *self, const char *list) {
+    int room = MOST_CLIENTS;
+    for (int length = 0; *list; list += length + (list[length] == ',')) {
+        char count[8], name[32];
+        if (self->groups == MOST_GROUPS ||
+            sscanf(list, "%7[0-9]x%31[^,]%n", count, name, &length) != 2) {
+            say("--crowd takes up to %d groups such as 12xw3k, not '%s'", MOST_GROUPS, list);
+            exit(EXIT_USAGE);
+        }
+        room -= self->group_clients[self->groups] = count_of("crowd", count, room);
+        self->group_size[self->groups++] = &presets[__builtin_ctz(choose(name, preset_name))];
+    }
+}
+
 int main(int argc, char **argv) {
     benchmark self = {.options = water_options()};
     self.options.tolerance = 0;
     const char *systems = NULL, *seconds = "1", *clients = NULL, *beside = NULL, *newcomers = NULL;
+    const char *crowd = NULL;
     const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
     const flag own[] = {
         {"systems", 0, "LIST",
@@ -199,6 +237,7 @@ int main(int argc, char **argv) {
         {"beside", 0, "SYSTEM", "time the steps beside a client with that one; needs one too",
          &beside},
         {"newcomers", 0, "N", "and then while up to 5 ever larger systems are created", &newcomers},
+        {"crowd", 0, "LIST", "time a visit to busy clients, such as 12xw3k,1xw96k; needs one too", &crowd},
         {"first-forces", 0, NULL, "time from connecting to the first forces; needs one too",
          &self.first_forces},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
@@ -218,10 +257,10 @@ int main(int argc, char **argv) {
     };
     flags_parse(argc, argv, &self.line);
     if (self.options.tolerance == 0)
-        self.options.tolerance = self.batch ? 1e-4 : 5e-4;
-    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) >
+        self.options.tolerance = self.batch ? BATCH_TOLERANCE : 5e-4;
+    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) + (crowd != NULL) >
         1) {
-        say("--clients, --beside, --first-forces and --batch exclude each other");
+        say("--clients, --beside, --crowd, --first-forces and --batch exclude each other");
         return EXIT_USAGE;
     }
     if (systems || !self.stem)
@@ -230,6 +269,7 @@ int main(int argc, char **argv) {
     self.clients = count_of("clients", clients, MOST_CLIENTS);
     self.newcomers = count_of("newcomers", newcomers, MOST_NEWCOMERS);
     self.beside = beside ? &presets[__builtin_ctz(choose(beside, preset_name))] : NULL;
+    read_crowd(&self, crowd ? crowd : "");
     self.seconds = flag_number("seconds", seconds);
 
     const bool is_well = connect_as_told(&self.line, true, &self.connection) && run_all(&self);

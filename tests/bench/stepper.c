@@ -40,16 +40,16 @@ static void stream(float *aligned_target, const float *source, size_t count) {
 
 bool stepper_step(stepper *self) {
     const variant *way = self->task->way;
-    const double stretch = 1 + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
+    const double stretch = 1 + self->strain + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
     workload_fill(self->task->load, self->first_step + self->steps++, stretch, way->array_type,
                   self->cell, way->is_streamed ? self->staged : self->positions);
     if (way->is_streamed)
         stream(self->positions, self->staged, 3 * workload_atoms(self->task->load));
     const coulomb_step step = {.size = sizeof step,
-                               .cell = way->changes_cell ? self->cell : NULL,
+                               .cell = way->changes_cell || self->strain != 0 ? self->cell : NULL,
                                .positions = self->positions,
                                .forces = self->forces,
-                               .flags = way->flags};
+                               .flags = way->flags | self->more_flags};
     coulomb_result result = COULOMB_INIT(coulomb_result);
     if (self->is_in_flight)
         *self->is_in_flight = true;

@@ -31,6 +31,8 @@ typedef struct stepper {
     double *own;   /* the caller's arrays, unless in place */
     float *staged; /* for streaming */
     long first_step, steps;
+    uint32_t more_flags; /* than the variant's */
+    double strain;       /* of the cell */
     double create_microseconds;
     double microseconds;       /* from submit to wait, in the latest step */
     atomic_bool *is_in_flight; /* optional; set for that long */

@@ -31,6 +31,17 @@ OPTIONS = [
     "--tolerance 1e-5",
     "--precision double",
 ]
+# Busy clients, which arrive in this order, and the system that visits them.
+CROWDS = [
+    ("8xw24k", "w24k"),
+    ("64xw3k", "w24k"),
+    ("64xw24k", "w24k"),
+    ("64xw96k", "w24k"),
+    ("4xw96k", "w1m"),
+    ("12xw3k,1xw96k", "w96k"),
+    ("1xw1m,1xw3k", "w24k"),
+    ("4xw1m,4xw96k,4xw24k,4xw3k", "w24k"),
+]
 # The daemon keeps freed memory for later, which hides the first few further clients.
 RESIDENT_CLIENTS = [1, 16, 48]
 LEAST_GAUGED_SECONDS = 1  # /proc counts in ticks of 10 ms, and nvidia-smi is slow
@@ -138,6 +149,14 @@ def fairness(table: Table) -> None:
             table.emit(line)
 
 
+def crowds(table: Table) -> None:
+    on_gpu = table.told.backend != "cpu"
+    with table.serving() as server:
+        for crowd, visitor in CROWDS if on_gpu else [("2xw3k", "w3k")]:
+            for line in table.bench(server, visitor, f"--crowd {crowd}"):
+                table.emit(line)
+
+
 def cpu(table: Table) -> None:
     table.measure(table.systems("w24k"), "", backend="cpu")
 
@@ -219,6 +238,7 @@ SECTIONS = {
     "four-cores": four_cores,
     "first-forces": first_forces,
     "fairness": fairness,
+    "crowds": crowds,
     "processor": processor,
     "memory": memory,
     "cpu": cpu,

@@ -68,6 +68,16 @@ static double potential_floor(const sample *system) {
            cbrt(system->atoms / sample_volume(system));
 }
 
+void add_outputs(const sample *system, const outputs *part, outputs *sum) {
+    for (int k = 0; k < 3 * system->atoms; k++)
+        sum->forces[k] += part->forces[k];
+    for (int i = 0; i < system->atoms; i++)
+        sum->potentials[i] += part->potentials[i];
+    for (int k = 0; k < 9; k++)
+        sum->totals.virial[k] += part->totals.virial[k];
+    sum->totals.energy += part->totals.energy;
+}
+
 double force_error(const sample *system, const outputs *got, const outputs *exact) {
     const double charge = norm(system->charges, NULL, system->atoms) / sqrt(system->atoms);
     return relative_error(got->forces, exact->forces, 3 * system->atoms,

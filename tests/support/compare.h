@@ -22,6 +22,9 @@ coulomb_status step_all(coulomb_system *resident, const sample *system, outputs 
 /* Creates, steps and destroys. */
 coulomb_plan evaluate(const sample *system, const coulomb_options *options, outputs *out);
 
+/* Adds the forces, potentials, energy and virial. */
+void add_outputs(const sample *system, const outputs *part, outputs *sum);
+
 double force_error(const sample *system, const outputs *got, const outputs *exact);
 
 /* Forces within the tolerance; energy, potentials and virial within 3, 5 and 30 times it. */
