@@ -86,6 +86,7 @@ typedef struct job {
     quota *memory;                   /* on the device */
     double *planned_charges[STATES]; /* each scaled to unit norm; NULL in a trial */
     const vdw_sites *sites;
+    job_strays strays;
     job_channel channel[CHANNELS];
 } job;
 

@@ -99,6 +99,28 @@ typedef struct truncation {
     double radius;
 } truncation;
 
+/* How atoms of two groups act where strays are parked. Lengths are in Coulomb's units. */
+typedef struct stray_rule {
+    int32_t boundary;
+    bool corrects; /* Coulomb's law reaches across the gap, and the job has that term */
+    double gap;
+    double height; /* of a slab's padded cell */
+} stray_rule;
+
+typedef struct stray_group {
+    int32_t leader;
+    double place[3]; /* of the leader: fractional, and not wrapped */
+} stray_group;
+
+/* See plan/parking.h. Group 0 is the rest. */
+typedef struct job_strays {
+    int count, groups; /* without any, the arrays are NULL */
+    stray_rule rule;
+    int32_t *atom;
+    stray_group *group;
+    uint8_t *group_of_atom;
+} job_strays;
+
 /* Fixed for as long as a plan lasts. The units lead from the channels' back to the caller's. */
 typedef struct job_constants {
     int states;

@@ -36,7 +36,7 @@ add_test(NAME scheduler COMMAND test_scheduler)
 
 foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
     methods boundaries states probes charges own_arrays recovery isolation members lost_members
-    stops evolution)
+    stops evolution strays)
   add_suite(${name})
   foreach(backend cpu cuda)
     foreach(carrier local zeromq)

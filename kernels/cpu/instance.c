@@ -136,6 +136,12 @@ static coulomb_status open_second_state(instance *self, fault *why) {
     return instance_shortage(self, why);
 }
 
+static coulomb_status allocate_shifts(instance *self, fault *why) {
+    self->stray_shift =
+        take(self, (size_t)self->work->strays.groups, sizeof *self->stray_shift, &self->shortage);
+    return instance_shortage(self, why);
+}
+
 static coulomb_status allocate_anchors(instance *self, fault *why) {
     for (int state = 0; state < self->work->constants.states; state++)
         self->anchors[state] =
@@ -155,6 +161,8 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
         status = open_second_state(self, why);
     if (status == COULOMB_OK && work->constants.is_monitored)
         status = allocate_anchors(self, why);
+    if (status == COULOMB_OK && work->strays.count)
+        status = allocate_shifts(self, why);
     if (status == COULOMB_OK)
         *out = self;
     else

@@ -85,6 +85,7 @@ struct instance {
     cpu_channel channel[PASSES];
     channel_sums sums[PASSES];
 
+    double (*stray_shift)[3]; /* of each group; see math/strays.h */
     anchor *anchors[STATES]; /* NULL unless it is monitored */
     gauge_readings readings;
 };
@@ -112,6 +113,8 @@ step_problem cpu_listed(cpu_channel *self);
 void cpu_mesh(cpu_channel *self);
 void cpu_waves(cpu_channel *self);
 step_problem cpu_direct(cpu_channel *self);
+void cpu_follow_leaders(instance *self);
+step_problem cpu_strays(cpu_channel *self);
 step_problem cpu_probes(instance *self);
 step_problem cpu_read_gauges(instance *self);
 

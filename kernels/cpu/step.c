@@ -17,24 +17,33 @@ void cpu_end_stage(instance *self, int stage) {
     self->stage_began = now;
 }
 
-void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
-                    double wrapped[3]) {
-    double position[3];
-    for (int c = 0; c < 3; c++)
-        position[c] = array_read(self->work->io.array_type, array, 3 * (size_t)index + c);
-    transform(position, self->step.to_fractional, fractional);
+static void wrap(const double fractional[3], double wrapped[3]) {
     for (int c = 0; c < 3; c++) {
         wrapped[c] = fractional[c] - floor(fractional[c]);
         wrapped[c] = wrapped[c] < 1 ? wrapped[c] : 0;
     }
 }
 
+void cpu_load_point(const instance *self, const void *array, int index, double fractional[3],
+                    double wrapped[3]) {
+    double position[3];
+    for (int c = 0; c < 3; c++)
+        position[c] = array_read(self->work->io.array_type, array, 3 * (size_t)index + c);
+    transform(position, self->step.to_fractional, fractional);
+    wrap(fractional, wrapped);
+}
+
 static step_problem load_positions(instance *self) {
+    const uint8_t *group_of_atom = self->work->strays.group_of_atom;
     step_problem problem = NO_PROBLEM;
+    cpu_follow_leaders(self);
     for (int i = 0; i < self->work->atoms; i++) {
-        double s[3];
-        cpu_load_point(self, self->work->io.positions, i, s,
-                       self->channel[CHANNEL_COULOMB].fractional[i]);
+        double s[3], *wrapped = self->channel[CHANNEL_COULOMB].fractional[i];
+        cpu_load_point(self, self->work->io.positions, i, s, wrapped);
+        if (group_of_atom && is_valid_position(s)) {
+            park_point(self->stray_shift[group_of_atom[i]], s);
+            wrap(s, wrapped);
+        }
         problem = cpu_worse(problem, check_point(&self->work->constants, s, PROBLEM_POSITION, i));
     }
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
@@ -146,6 +155,8 @@ static step_problem compute_pass(cpu_channel *self) {
         cpu_mesh(self);
     if (uses_waves(work))
         cpu_waves(self);
+    if (self->system->work->strays.count && !self->sites)
+        problem = cpu_worse(problem, cpu_strays(self));
     cpu_end_stage(self->system, uses_waves(work) ? STAGE_SOLVE : STAGE_FINISH);
     return problem;
 }

@@ -6,6 +6,7 @@
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
+#include "kernels/math/strays.h"
 
 #include <type_traits>
 
@@ -101,13 +102,36 @@ SHARED int points_of(const device_channel &channel) {
     return channel.has_probes ? channel.state->step.probe_count : channel.atoms;
 }
 
+template <typename given>
+SHARED void fractional_of(const given *position, const double to_fractional[9], double s[3]) {
+    const double wide[3] = {position[0], position[1], position[2]};
+    transform(wide, to_fractional, s);
+}
+
+/* Moves a stray to where it is parked. Its group's leader notes the shift. */
+template <typename given>
+SHARED void park(const device_job &job, const double to_fractional[9], int index, double s[3]) {
+    const int number = job.strays.group_of_atom[index];
+    if (number == 0 || !is_valid_position(s))
+        return;
+    const stray_group &group = job.strays.group[number];
+    double leader[3], shift[3];
+    fractional_of(static_cast<const given *>(job.io.positions) + 3 * (size_t)group.leader,
+                  to_fractional, leader);
+    shift_of_group(job.strays.rule.boundary, group.place, leader, shift);
+    park_point(shift, s);
+    for (int c = 0; c < 3 && index == group.leader; c++)
+        job.stray_shift[number][c] = shift[c];
+}
+
 /* Takes a point of the caller's into the cell. The kind is as for check_point. */
 template <typename real, typename given>
 SHARED void place(const device_job &job, const double to_fractional[9], const given *position,
                   int kind, int index, device_atom<real> *atom) {
-    const double wide[3] = {position[0], position[1], position[2]};
     double s[3];
-    transform(wide, to_fractional, s);
+    fractional_of(position, to_fractional, s);
+    if (job.strays.count && kind == PROBLEM_POSITION)
+        park<given>(job, to_fractional, index, s);
     const step_problem problem = check_point(&job.constants, s, kind, index);
     if (problem != NO_PROBLEM)
         report(job.channel[CHANNEL_COULOMB], problem);

@@ -156,9 +156,9 @@ typedef struct device_channel {
     /* Each is NULL, or has an entry for every atom of the system: a field and a potential, or
      * Lennard-Jones's force. far_field is that of the plain sum, or of a mesh that the last kernels
      * do not gather themselves. */
-    void *pair_field, *listed_field, *far_field;
-    double *mesh_rows, *pair_rows, *listed_rows;
-    int mesh_row_count, pair_row_count, listed_row_count;
+    void *pair_field, *listed_field, *stray_field, *far_field;
+    double *mesh_rows, *pair_rows, *listed_rows, *stray_rows;
+    int mesh_row_count, pair_row_count, listed_row_count, stray_row_count;
 } device_channel;
 
 typedef struct device_job {
@@ -175,6 +175,9 @@ typedef struct device_job {
     const int32_t *site_of_atom; /* NULL without Lennard-Jones */
     const double *site_charge;
     charge_sums site_charges;
+
+    job_strays strays;
+    double (*stray_shift)[3]; /* of each group; see math/strays.h */
 
     void *probe_atom, *probe_far_field[STATES]; /* these are NULL without probes */
     double (*probe_fractional)[3];              /* not wrapped */
@@ -197,6 +200,7 @@ int waves_row_count(const device_channel *channel);
 int listed_row_count(const device_channel *channel);
 int direct_row_count(const device_channel *channel);
 int pairs_row_count(const device_channel *channel);
+int stray_row_count(const device_channel *channel, int strays);
 int transform_row_count(const device_channel *channel);
 
 int sort_tile_count(const device_channel *channel);
@@ -210,6 +214,7 @@ cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stre
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
 cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_direct(const device_channel *channel, cudaStream_t stream);
+cudaError_t launch_strays(const device_job *job, int pass, cudaStream_t stream);
 cudaError_t launch_search(const device_job *job, cudaStream_t stream);
 cudaError_t launch_pairs(const device_job *job, const pair_law *coulomb, const pair_law *vdw,
                          cudaStream_t stream);

@@ -33,6 +33,12 @@ SHARED void write_totals(const device_job &job) {
                              share_of_rows(channel.listed_rows, channel.listed_row_count);
         add_shares(mesh, sums[pass].mesh);
         add_shares(pairs, sums[pass].pairs);
+        if (!channel.stray_row_count)
+            continue;
+        __shared__ double strays[SUMS];
+        add_shares(share_of_rows(channel.stray_rows, channel.stray_row_count), strays);
+        if (threadIdx.x == 0)
+            add_stray_sums(!channel.mesh_row_count, strays, &sums[pass]);
     }
     if (threadIdx.x == 0)
         write_result(&job.constants, state.charges, &state.step, sums, job.io.result);
@@ -49,7 +55,7 @@ SHARED collected<real> collect(const device_channel &channel, int index, int ent
     const auto read = [&](const void *field) {
         return field ? static_cast<const device_field<real> *>(field)[index].entry[entry] : 0;
     };
-    return {read(channel.pair_field) + read(channel.listed_field), read(channel.far_field)};
+    return {read(channel.pair_field) + read(channel.listed_field) + read(channel.stray_field), read(channel.far_field)};
 }
 
 /* From a state's field to its share of the force, for lanes 0 to 2, or of the potential. */

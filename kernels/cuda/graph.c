@@ -126,6 +126,9 @@ static coulomb_status record(recorder *self, fault *why) {
     const instance *system = self->system;
     TRY_CUDA(end_stage(self, STAGE_NONE));
     TRY_CUDA(launch_load(&system->on_device, self->kind, system->stream));
+    for (int state = 0; state < system->on_device.constants.states; state++)
+        if (system->on_device.strays.count) /* before the fork, since it may fail the step */
+            TRY_CUDA(launch_strays(&system->on_device, pass_of_state(state), system->stream));
     TRY_CUDA(end_stage(self, STAGE_LOAD));
     const device_channel *pass = system->on_device.channel;
     if (self->kind == KIND_SORTING) {

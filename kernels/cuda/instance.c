@@ -71,6 +71,8 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
     memcpy(out->to_mesh, work->to_mesh, sizeof out->to_mesh);
     if (uses_direct_sum(work))
         out->pair_row_count = direct_row_count(out);
+    if (whole->strays.count && which == CHANNEL_COULOMB)
+        out->stray_row_count = stray_row_count(out, whole->strays.count);
     if (uses_mesh(work))
         describe_mesh(work, out);
     if (uses_waves(work))

@@ -101,6 +101,10 @@ static void carve_pass(carver *from, instance *self, device_channel *out) {
         out->listed_field = carve(from, all_atoms, field_bytes);
         out->listed_rows = carve(from, (size_t)out->listed_row_count, row_bytes);
     }
+    if (out->stray_row_count) {
+        out->stray_field = carve(from, all_atoms, field_bytes);
+        out->stray_rows = carve(from, (size_t)out->stray_row_count, row_bytes);
+    }
     if (uses_mesh(work))
         carve_mesh(from, work, self->work->is_deterministic, out);
     if (self->fft[out->which])
@@ -136,6 +140,15 @@ static void carve_states(carver *from, instance *self) {
     }
 }
 
+static void carve_strays(carver *from, const job *work, device_job *out) {
+    const job_strays *own = &work->strays;
+    out->strays = *own;
+    out->strays.atom = carve_copy(from, own->atom, (size_t)own->count, sizeof *own->atom);
+    out->strays.group = carve_copy(from, own->group, (size_t)own->groups, sizeof *own->group);
+    out->strays.group_of_atom = carve_copy(from, own->group_of_atom, (size_t)work->atoms, 1);
+    out->stray_shift = carve(from, (size_t)own->groups, sizeof *out->stray_shift);
+}
+
 static carver carve_all(instance *self, cudaStream_t stream) {
     static const device_state first_state = {.problem = NO_PROBLEM};
     const job *work = self->work;
@@ -151,6 +164,7 @@ static carver carve_all(instance *self, cudaStream_t stream) {
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_geometry(&from, &work->channel[CHANNEL_COULOMB], coulomb);
     carve_states(&from, self);
+    carve_strays(&from, work, out);
     if (vdw->atoms) {
         out->site_of_atom = carve_copy(&from, work->sites->member, atoms, sizeof(int32_t));
         out->site_charge =

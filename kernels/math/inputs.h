@@ -26,6 +26,12 @@ SHARED bool is_confined(const confines *room, const double fractional[3]) {
     return is_in_box && ball <= 1;
 }
 
+/* Takes the shift of the point's group. A leader that is not valid is blamed, and not its group. */
+SHARED void park_point(const double shift[3], double fractional[3]) {
+    for (int c = 0; c < 3; c++)
+        fractional[c] -= fabs(shift[c]) <= 2 * MAX_CELLS_AWAY ? shift[c] : 0;
+}
+
 /* The kind names what the point is: PROBLEM_POSITION or PROBLEM_PROBE. */
 SHARED step_problem check_point(const job_constants *constants, const double fractional[3],
                                 int kind, int index) {

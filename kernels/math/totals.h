@@ -50,6 +50,15 @@ typedef struct channel_sums {
     double pairs[SUMS]; /* these count each pair from both ends */
 } channel_sums;
 
+/* What parking has changed belongs to the term that reaches across the gap. */
+SHARED void add_stray_sums(bool is_direct, const double strays[SUMS], channel_sums *sums) {
+    for (int s = 0; s < SUMS; s++)
+        if (is_direct)
+            sums->pairs[s] += 2 * strays[s];
+        else
+            sums->mesh[s] += strays[s];
+}
+
 SHARED double virial_of(const channel_sums *sums, int a, int b) {
     const int slot = virial_slot(a, b);
     return sums->mesh[slot] + 0.5 * sums->pairs[slot];

@@ -13,6 +13,9 @@ static const double trial_urgency = 4;
 /* A trial also builds its list, and sums energies and potentials. */
 static const double trial_slowness = 2;
 
+/* A stray and an atom meet from both ends and in two places, in double precision. */
+static const double stray_terms = 10;
+
 static double channel_nanoseconds(const job_channel *channel, double probes,
                                   const cost_model *cost) {
     const double points = channel->atoms + probes;
@@ -41,7 +44,8 @@ demand demand_of_step(const job *work) {
     const double sums =
         work->constants.states *
             channel_nanoseconds(&work->channel[CHANNEL_COULOMB], work->io.max_probes, cost) +
-        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, cost);
+        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, cost) +
+        stray_terms * cost->direct_term * work->strays.count * work->atoms;
     const double slowness = (work->precision == COULOMB_PRECISION_DOUBLE ? cost->doubles : 1) *
                             (work->is_trial ? trial_slowness : 1);
     const double words = work->io.array_type == COULOMB_FLOAT64 ? 2 : 1;

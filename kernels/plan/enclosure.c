@@ -14,8 +14,7 @@ static bool is_open(int32_t boundary, int axis) {
     return boundary >> axis & 1;
 }
 
-/* Unit vectors in place of those that are not periodic; zero for a slab with no area. */
-static void directions_of(int32_t boundary, const double given[9], double cell[9]) {
+void enclosure_directions(int32_t boundary, const double given[9], double cell[9]) {
     for (int i = 0; i < 9; i++)
         cell[i] = is_open(boundary, i / 3) ? i % 4 == 0 : given[i];
     for (int axis = 0; axis < 3; axis++)
@@ -29,7 +28,7 @@ static void directions_of(int32_t boundary, const double given[9], double cell[9
 
 coulomb_status enclosure_cell(const enclosure *around, const double given[9], double cell[9],
                               fault *why) {
-    directions_of(around->boundary, given, cell);
+    enclosure_directions(around->boundary, given, cell);
     for (int i = 0; i < 9; i++)
         if (is_open(around->boundary, i / 3) && cell[i] != 0)
             cell[i] *= around->length[i / 3];
@@ -44,7 +43,7 @@ coulomb_status enclosure_cell(const enclosure *around, const double given[9], do
 extent extent_of(int32_t boundary, const double given[9], const double *points, size_t count) {
     double direction[9];
     extent found = {0};
-    directions_of(boundary, given, direction);
+    enclosure_directions(boundary, given, direction);
     for (int axis = 0; axis < 3; axis++) {
         if (!is_open(boundary, axis) || count == 0)
             continue;

@@ -3,8 +3,7 @@
 #ifndef KERNELS_PLAN_ENCLOSURE_H
 #define KERNELS_PLAN_ENCLOSURE_H
 
-#include "kernels/step.h"
-#include "protocol/fault.h"
+#include "kernels/plan/parking.h"
 
 #include <stddef.h>
 
@@ -14,6 +13,7 @@ typedef struct enclosure {
     double radius;    /* of the truncation */
     double reach;     /* the longest cutoff that the padding allows */
     confines room;
+    parking parked;
     bool has_no_scale; /* a lone point was given one of 1, which its probes may not suit */
 } enclosure;
 
@@ -22,6 +22,10 @@ typedef struct extent {
     double centre[3], width[3];
     double radius; /* round the centre */
 } extent;
+
+/* The caller's cell, with unit vectors in place of those that are not periodic; zero for a slab with
+ * no area. */
+void enclosure_directions(int32_t boundary, const double given[9], double cell[9]);
 
 /* Makes the cell to compute in from the caller's, and checks it. */
 coulomb_status enclosure_cell(const enclosure *around, const double given[9], double cell[9],

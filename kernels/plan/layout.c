@@ -41,9 +41,14 @@ double layout_buffer(const snapshot *planned, double cutoff) {
                 0.4 * fmin(cutoff, narrowest_width(planned)));
 }
 
-/* A droplet is dense, but has only so many atoms. */
+/* A droplet is dense, but has only so many atoms. So has a film, in each image along it. */
 static double atoms_in(const snapshot *planned, double volume) {
-    return fmin(planned->local_density * volume, planned->atoms + planned->mean_density * volume);
+    double width[3], images = 1;
+    cell_widths(planned->reduced_cell, width);
+    for (int axis = 0; axis < 3; axis++)
+        images *= fmax(1.1 * cbrt(volume) / width[axis], 1);
+    return fmin(planned->local_density * volume,
+                fmax(planned->atoms * images, planned->atoms + planned->mean_density * volume));
 }
 
 double layout_neighbours(const snapshot *planned, double radius) {

@@ -193,6 +193,23 @@ static void lay_out(const snapshot *planned, double buffer, int which, setup *ma
             values->grid_is_callers ? (int32_t)(int64_t)made->basis.entry[i] : i % 4 == 0;
 }
 
+static coulomb_status describe_strays(const setup_request *request, setup *made, fault *why) {
+    const enclosure *around = &request->planned->around;
+    const job_channel *coulomb = &made->work.channel[CHANNEL_COULOMB];
+    const double per_length = made->per_length[CHANNEL_COULOMB];
+    if (!around->parked.strays)
+        return COULOMB_OK;
+    made->work.strays.rule = (stray_rule){
+        .boundary = around->boundary,
+        .corrects = uses_direct_sum(coulomb) ||
+                    (has_split(made->values) && (coulomb->terms & COULOMB_TERM_MESH)),
+        .gap = around->parked.gap * per_length,
+        .height = 2 * around->radius * per_length,
+    };
+    return parking_describe(&around->parked, around->length, made->work.atoms, &made->work.strays,
+                            why);
+}
+
 static coulomb_status check_probe_work(const snapshot *planned, const setup *made, fault *why) {
     const job_channel *coulomb = &made->work.channel[CHANNEL_COULOMB];
     const double each =
@@ -236,6 +253,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     step_input first; /* meets the limits on the cell before memory is spent */
     TRY(setup_geometry(made, planned->cell, &first, why));
     TRY(check_probe_work(planned, made, why));
+    TRY(describe_strays(request, made, why));
     for (int state = 0; state < work->constants.states && !request->is_trial; state++)
         TRY(copy_charge_pattern(planned, state, work, why));
     if (values->method == COULOMB_METHOD_EWALD)
@@ -292,6 +310,9 @@ void setup_destroy(setup *made) {
     }
     free(made->work.planned_charges[STATE_A]);
     free(made->work.planned_charges[STATE_B]);
+    free(made->work.strays.atom);
+    free(made->work.strays.group);
+    free(made->work.strays.group_of_atom);
     free(made);
 }
 

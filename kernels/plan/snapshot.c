@@ -168,6 +168,21 @@ static coulomb_status check_span(const subject *fixed, const double given[9], co
     return COULOMB_OK;
 }
 
+static void park(const parking *chosen, int32_t boundary, const double cell[9], double *positions) {
+    double directions[9];
+    enclosure_directions(boundary, cell, directions);
+    parking_apply(chosen, boundary, directions, positions);
+}
+
+static coulomb_status park_strays(const subject *fixed, const double given[9], double least_reach,
+                                  double *positions, parking *out, fault *why) {
+    double directions[9];
+    TRY(enclosure_cell(&(enclosure){.boundary = fixed->boundary, .length = {1, 1, 1}}, given, directions, why));
+    TRY(parking_choose(fixed, directions, least_reach, positions, out, why));
+    park(out, fixed->boundary, given, positions);
+    return COULOMB_OK;
+}
+
 static coulomb_status enclose(const subject *fixed, const snapshot_request *request, int enclosed,
                               snapshot *out, fault *why) {
     const coulomb_options *options = &fixed->options;
@@ -175,6 +190,8 @@ static coulomb_status enclose(const subject *fixed, const snapshot_request *requ
     const double *given = request->cell;
     const double least_reach = fmax(fmax(options->cutoff, options->vdw_cutoff),
                                     options->alpha != 0 ? exact_cutoff(options->alpha) : 0);
+    parking parked;
+    TRY(park_strays(fixed, given, least_reach, out->positions, &parked, why));
     const double scale =
         least_reach > 0
             ? least_reach
@@ -192,7 +209,10 @@ static coulomb_status enclose(const subject *fixed, const snapshot_request *requ
     enclosure fresh =
         enclosure_padded(boundary, &of_points, cbrt(1 / out->local_density), least_reach);
     fresh.has_no_scale = boundary == COULOMB_BOUNDARY_OPEN && scale == 0 && !request->probe_count;
-    if (request->kept && request->kept->radius < most_kept_excess * fresh.radius) {
+    fresh.parked = parked;
+    if (parked.strays && !has_all_coulomb_terms(options)) /* the caller's pairs are not parked */
+        fresh.reach = fmin(fresh.reach, parked.gap);
+    if (request->kept && !request->kept->parked.strays && !parked.strays && request->kept->radius < most_kept_excess * fresh.radius) {
         TRY(use_enclosure(*request->kept, given, out, why));
         if (check_points(out, enclosed) == NO_PROBLEM)
             return COULOMB_OK;
@@ -268,10 +288,11 @@ void snapshot_follow_cell(snapshot *kept, const double cell[9]) {
 }
 
 coulomb_status snapshot_follow_atoms(snapshot *kept, const job_io *io, fault *why) {
-    kept->positions = malloc(3 * (size_t)kept->atoms * sizeof *kept->positions);
+    kept->positions = calloc(3 * (size_t)kept->atoms, sizeof *kept->positions);
     if (!kept->positions)
         return FAIL_MEMORY(why);
     coulomb_status status = problem_explain(copy_points(&(snapshot_request){.io = io}, kept), why);
+    park(&kept->around.parked, kept->around.boundary, kept->cell, kept->positions);
     if (status == COULOMB_OK)
         status = problem_explain(check_points(kept, kept->atoms), why);
     if (status == COULOMB_OK) /* from below, since the measurement only ever raises it */

@@ -14,7 +14,7 @@ typedef struct snapshot {
     bool is_enclosed_anew;
     double cell[9], reduced_cell[9]; /* padded, unless it is periodic */
     basis_change reduction;
-    double *positions;
+    double *positions;       /* with any strays where they are parked */
     double *charges[STATES]; /* Coulomb's only */
 
     double largest_charge, rms_charge; /* of whichever state has the larger */

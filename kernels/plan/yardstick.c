@@ -154,6 +154,7 @@ coulomb_status yardstick_open(const subject *fixed, const snapshot *planned, int
         return FAIL_MEMORY(why);
     self->fixed = fixed;
     memcpy(self->all, planned, sizeof self->all);
+    self->all->around.parked.strays = 0; /* the snapshot's positions are parked already */
     self->planned = &self->all[channel];
     self->channel = channel;
     self->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
