@@ -64,6 +64,8 @@ void KSpaceCoulombd::set_keyword(const std::string &keyword, const std::string &
 void KSpaceCoulombd::check_modifiers() const {
     if (accuracy_absolute >= 0)
         refuse(lmp, "kspace_modify force is not supported: the tolerance is relative");
+    if (order == 0)
+        refuse(lmp, "kspace_modify order must be 1 or more, not 0");
     if (kewaldflag)
         refuse(lmp, "kspace_modify kmax/ewald is not supported");
     if (wireflag)
@@ -117,6 +119,9 @@ Recipe KSpaceCoulombd::recipe() const {
 void KSpaceCoulombd::init() {
     check_script(lmp);
     check_modifiers();
+    if (!with_pairs && !(pair_cutoff() > 0))
+        refuse(lmp, fmt::format("pair_style {} needs a Coulomb cutoff above 0, not {}",
+                                force->pair_style, pair_cutoff()));
     boundary();
     two_charge();
     if (atom->natoms > 0)
@@ -145,8 +150,11 @@ void KSpaceCoulombd::update_system(bool alpha_is_free) {
     may_be_outdated = false;
     /* A minimisation may start with close contacts, whose forces would loosen the plan for good. */
     const bool minimizing = update->whichflag == MINIMIZING;
-    if (system && minimizing == made_for_minimizing && system->is_made_of(wanted, census))
+    if (system && minimizing == made_for_minimizing && system->is_made_of(wanted, census)) {
+        if (!with_pairs) /* `kspace_modify gewald 0` clears it, and asks for nothing new */
+            g_ewald = broadcast(lmp, system->plan().alpha);
         return;
+    }
     made_for_minimizing = minimizing;
     system.reset();
     if (census.ids.empty())

@@ -66,8 +66,10 @@ bool is_charmm(const std::string &style) {
 void read_settings(RestartRecord &record, bool charmm, LennardJones &law) {
     if (charmm) {
         law.form = COULOMB_VDW_CHARMM_SWITCH;
-        law.switch_start = record.take<double>();
+        const auto inner = record.take<double>();
         law.cutoff = record.take<double>();
+        /* The daemon reads 0 as not given. Only the square counts, and this one's rounds away. */
+        law.switch_start = std::fmax(std::fabs(inner), 1e-9 * law.cutoff);
         record.skip<double, int, int>(); /* Coulomb cutoff, a shift that it ignores, mixing */
     } else {
         record.skip<double, double>(); /* default and Coulomb cutoffs */
@@ -102,6 +104,14 @@ LennardJones LennardJones::read(LAMMPS *lmp) {
     const auto take_cutoff = [&](size_t i, size_t j, double cutoff) {
         if (charmm || entry(i, j)[0] == 0 || entry(i, j)[1] == 0)
             return;
+        if (cutoff == 0) {
+            law.switched_off.insert(law.switched_off.end(), {i * types + j, j * types + i});
+            return;
+        }
+        if (!(cutoff > 0))
+            refuse(lmp, fmt::format("`pairs yes` needs a Lennard-Jones cutoff of 0 or more, but "
+                                    "pair_coeff {} {} has {}",
+                                    i + 1, j + 1, cutoff));
         if (law.cutoff != 0 && std::fabs(cutoff / law.cutoff - 1) > 1e-14) /* a mean is rounded */
             refuse(lmp, fmt::format("`pairs yes` needs one Lennard-Jones cutoff, but pair_coeff "
                                     "{} {} has {} and others have {}",
@@ -138,6 +148,13 @@ LennardJones LennardJones::read(LAMMPS *lmp) {
     if (law.cutoff == 0)
         law.form = COULOMB_VDW_NONE;
     return law;
+}
+
+std::vector<double> LennardJones::type_table() const {
+    std::vector<double> made = table;
+    for (const size_t pair : switched_off)
+        made[2 * pair + 1] = 0;
+    return made;
 }
 
 bool LennardJones::is_current(LAMMPS *lmp) const {

@@ -87,13 +87,15 @@ coulomb_status SharedSystem::create(const Connection &connection) {
     description.members = lmp->comm->nprocs;
     description.max_patch_atoms = capacity;
     description.member_timeout = 300; /* a rank may be held up by a slow file system */
+    std::vector<double> type_table;
     if (recipe.pairs && recipe.pairs->form != COULOMB_VDW_NONE) {
+        type_table = recipe.pairs->type_table();
         options.vdw = recipe.pairs->form;
         options.vdw_cutoff = recipe.pairs->cutoff;
         options.vdw_switch = recipe.pairs->switch_start;
         description.type_count = lmp->atom->ntypes;
         description.types = census.types.data();
-        description.type_table = recipe.pairs->table.data();
+        description.type_table = type_table.data();
     }
     coulomb_system *created = nullptr;
     const coulomb_status status =

@@ -56,6 +56,12 @@ REFUSALS = [
         WHOLE + "pair_modify mix arithmetic\npair_coeff 2 2 0.1 0 2",
         "pair_coeff 1 2 has 4",
     ),
+    (WHOLE + "pair_coeff 1 1 0.1 2 -6", "0 or more, but pair_coeff 1 1 has -6"),
+    (
+        LONG + "pair_style lj/cut/coul/long 6 0\npair_coeff * * 0.1 2",
+        "Coulomb cutoff above 0",
+    ),
+    (LONG + "kspace_modify order 0", "order must be 1 or more"),
     (LONG + "kspace_modify mesh 4 4 4 order 3", "without kspace_modify"),
 ]
 

@@ -71,6 +71,48 @@ def test_commands_between_runs(lammps):
     compare(lammps, script, ranks=2)
 
 
+def test_lennard_jones_cutoffs_of_zero(lammps):
+    """They switch pairs of types off, wherever those come in the table."""
+    script = chains.preamble(REAL) + after_each(
+        "KSPACE",
+        "pair_coeff 1 1 0.1 2.6 0",  # and so the mixed pair 1 2
+        "pair_coeff 1 1 0.1 2.6\npair_coeff 2 3 0.2 2.8 0",
+        "pair_modify shift yes\npair_coeff 1 2 0.2 2.8 0",  # weighted 1-4 pairs
+        "variable ramp equal ramp(0.2,0.4)\n"
+        "fix change all adapt 1 pair lj/cut/coul/long epsilon 2 * v_ramp\n"
+        "run 2 post no\nunfix change",
+        "pair_style lj/cut/coul/long 0 7\npair_coeff * * 0.1 2.6",
+        "pair_coeff 3 3 0.1 2.6 6",
+    )
+    for outcome in compare(lammps, script, ranks=2):
+        energies = [state.thermo["evdwl"] for state in outcome.states]
+        assert energies[5] == 0 and len(set(energies)) == len(energies)
+
+
+def test_charmm_switch_from_zero(lammps):
+    style = "lj/charmm/coul/long 0 6 7"
+    compare(lammps, chains.preamble(REAL, pair_style=style) + after_each("KSPACE"))
+
+
+def test_whole_force_needs_no_coulomb_cutoff(lammps):
+    files = {"chains": chains.data_file(REAL)}
+    last = after_each("kspace_style coulombd 1e-6 pairs yes")
+    without, usual = (
+        lammps.run(chains.preamble(REAL, pair_style=style) + last, files=files).states[
+            0
+        ]
+        for style in ("lj/cut/coul/long 6 0", None)
+    )
+    assert rms(without.forces - usual.forces) <= TOLERANCE * rms(usual.forces)
+
+
+def test_zeros_that_ask_for_defaults(lammps):
+    script = chains.preamble(REAL) + after_each(
+        "KSPACE", "kspace_modify gewald 0 mesh 0 0 0"
+    )
+    compare(lammps, script)
+
+
 def test_charmm_switch_with_newton_off(lammps):
     style = "lj/charmm/coul/long 3 6 7"  # 1-4 pairs are switched
     script = (
