@@ -131,6 +131,7 @@ void KSpaceCoulombd::init() {
     if (with_pairs) {
         check_script_without_pair_list(lmp);
         PairListRemover::install(lmp);
+        far_specials.emplace(lmp, pair_cutoff());
     }
     /* The pair style reads g_ewald next. Commands such as write_data and delete_atoms come here
      * too, and need no daemon; with `pairs yes`, the system must wait for the pair style's mixing.
@@ -159,8 +160,6 @@ void KSpaceCoulombd::update_system(bool alpha_is_free) {
     system.reset();
     if (census.ids.empty())
         return;
-    if (with_pairs)
-        warn_of_far_specials(lmp, pair_cutoff());
     if (!connection)
         connection.emplace(lmp, endpoint, backend);
     system.emplace(lmp, *connection, std::move(wanted), std::move(census));
@@ -185,19 +184,33 @@ void KSpaceCoulombd::check_requests() const {
     check_no_exclusions(lmp);
 }
 
+/* Returns false if the system is out of date. */
+bool KSpaceCoulombd::try_step(bool with_totals, bool with_potentials) {
+    if (!system)
+        return true;
+    const bool must_warn = far_specials && far_specials->are_present(system->atoms());
+    const Outcome outcome = system->step(with_totals, with_potentials, must_warn);
+    if (outcome != Outcome::INTERRUPTED || !far_specials)
+        return outcome == Outcome::DONE;
+    far_specials->warn();
+    far_specials.reset();
+    return system->step(with_totals, with_potentials, false) == Outcome::DONE;
+}
+
+void KSpaceCoulombd::step(bool with_totals, bool with_potentials) {
+    if (try_step(with_totals, with_potentials))
+        return;
+    update_system(false);
+    if (!try_step(with_totals, with_potentials))
+        refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
+}
+
 void KSpaceCoulombd::compute(int eflag, int vflag) {
     ev_init(eflag, vflag);
     check_requests();
     if (may_be_outdated || !system)
         update_system(false);
-    const auto step = [this] {
-        return !system || system->step(eflag_global || vflag_global, eflag_atom);
-    };
-    if (!step()) {
-        update_system(false);
-        if (!step())
-            refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
-    }
+    step(eflag_global || vflag_global, eflag_atom);
     if (system)
         add_results();
 }

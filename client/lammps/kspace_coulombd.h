@@ -2,6 +2,7 @@
 #ifndef COULOMB_LAMMPS_KSPACE_COULOMBD_H
 #define COULOMB_LAMMPS_KSPACE_COULOMBD_H
 
+#include "far_specials.h"
 #include "shared_system.h"
 
 #include <lammps/kspace.h>
@@ -34,6 +35,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace {
     LAMMPS_NS::NeighList no_neighbours;
     std::optional<Connection> connection;
     std::optional<SharedSystem> system;
+    std::optional<FarSpecials> far_specials; /* until this run has warned of them */
     bool made_for_minimizing = false;
     bool may_be_outdated = true; /* commands have run since the system was made */
 
@@ -44,6 +46,8 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace {
     double pair_cutoff() const;
     Recipe recipe() const;
     void update_system(bool alpha_is_free);
+    bool try_step(bool with_totals, bool with_potentials);
+    void step(bool with_totals, bool with_potentials);
     void add_results();
 };
 

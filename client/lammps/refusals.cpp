@@ -1,9 +1,7 @@
 #include "refusals.h"
 
-#include "census.h"
 #include "lennard_jones.h"
 
-#include <cmath>
 #include <lammps/atom.h>
 #include <lammps/compute.h>
 #include <lammps/domain.h>
@@ -87,24 +85,6 @@ void check_no_exclusions(LAMMPS *lmp) {
         refuse_with_pairs(lmp, "neigh_modify exclude, which fix gcmc also sets,");
     if (neighbor.includegroup)
         refuse_with_pairs(lmp, "neigh_modify include");
-}
-
-void warn_of_far_specials(LAMMPS *lmp, double cutoff) {
-    LAMMPS_NS::Atom &atom = *lmp->atom;
-    bool is_any_far = false;
-    for (int i = 0; i < atom.nlocal; i++)
-        for_each_special(lmp, i, [&](tagint partner, int level) {
-            const int j = lmp->domain->closest_image(i, atom.map(partner));
-            if (j < 0 || lmp->force->special_coul[level] == 1)
-                return; /* it may have been deleted */
-            const double *a = atom.x[i], *b = atom.x[j];
-            is_any_far |= std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) > cutoff;
-        });
-    if (on_any_rank(lmp, is_any_far) && lmp->comm->me == 0)
-        lmp->error->warning(
-            "coulombdplugin", 0,
-            "kspace_style coulombd: special neighbours lie past the Coulomb cutoff. "
-            "`pairs yes` applies their weights there too; LAMMPS would not");
 }
 
 } // namespace coulombd

@@ -15,10 +15,6 @@ void check_script_without_pair_list(LAMMPS_NS::LAMMPS *lmp);
 /* Of that, what a fix may also turn on later. Cheap enough for every step. */
 void check_no_exclusions(LAMMPS_NS::LAMMPS *lmp);
 
-/* LAMMPS weights special neighbours only inside its Coulomb cutoff, and the daemon at any distance.
- * This only warns, and needs the ghosts. */
-void warn_of_far_specials(LAMMPS_NS::LAMMPS *lmp, double cutoff);
-
 } // namespace coulombd
 
 #endif

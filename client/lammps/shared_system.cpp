@@ -150,40 +150,44 @@ bool SharedSystem::pairs_are_current() {
     return recipe.pairs->is_current(lmp);
 }
 
-bool SharedSystem::step(bool with_totals, bool with_potentials) {
+Outcome SharedSystem::step(bool with_totals, bool with_potentials, bool interrupt) {
     const auto cell = cell_of(*lmp->domain);
     coulomb_step step = COULOMB_INIT(coulomb_step);
     step.cell = lmp->comm->me == 0 ? cell.data() : nullptr;
-    step.flags = with_totals ? COULOMB_STEP_ENERGY : 0;
+    step.flags = (with_totals ? COULOMB_STEP_ENERGY : 0) | (interrupt ? COULOMB_STEP_ABORT : 0);
     step.forces = buffers.forces;
     step.potentials = with_potentials ? buffers.potentials : nullptr;
 
-    if (!handle || !fill_patch(step) || !pairs_are_current()) {
-        explain_failure(true, COULOMB_OK, "");
-        return false;
-    }
-    if (const coulomb_status status = coulomb_evaluate(handle.get(), &step, &totals)) {
-        explain_failure(false, status, last_error());
-        return false;
-    }
+    if (!handle || !fill_patch(step) || !pairs_are_current())
+        return explain_failure(Outcome::OUTDATED, COULOMB_OK, "");
+    if (const coulomb_status status = coulomb_evaluate(handle.get(), &step, &totals))
+        return explain_failure(interrupt ? Outcome::INTERRUPTED : Outcome::DONE, status,
+                               last_error());
     if (totals.notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED))
         log_plan();
-    return true;
+    return Outcome::DONE;
 }
 
-/* A rank that leaves the system fails the others' steps, so all meet here, and a good step needs
- * no message between ranks. Returns if the cause is that the system is out of date. */
-void SharedSystem::explain_failure(bool outdated, coulomb_status status, const std::string &cause) {
+/* A rank that leaves the system or interrupts fails the others' steps, so all meet here, and a good
+ * step needs no message between ranks. `own` is the outcome that this rank meant the step to have.
+ */
+Outcome SharedSystem::explain_failure(Outcome own, coulomb_status status,
+                                      const std::string &cause) {
     if (!fails_all(status))
         lmp->error->one("coulombdplugin", 0, "kspace_style coulombd: " + cause);
-    handle.reset();
+    if (status != COULOMB_E_MEMBER)
+        handle.reset();
     const auto owned = gather(lmp, std::vector<size_t>(1, lmp->atom->nlocal));
-    if (on_any_rank(lmp, outdated) ||
-        std::accumulate(owned.begin(), owned.end(), size_t{0}) != census.ids.size())
-        return;
+    if (on_any_rank(lmp, own == Outcome::OUTDATED) ||
+        std::accumulate(owned.begin(), owned.end(), size_t{0}) != census.ids.size()) {
+        handle.reset();
+        return Outcome::OUTDATED;
+    }
     /* That a member has left says less than why it did. */
     refuse_if_any(lmp, status == COULOMB_E_MEMBER ? "" : cause);
-    refuse(lmp, cause);
+    if (!on_any_rank(lmp, own == Outcome::INTERRUPTED))
+        refuse(lmp, cause);
+    return Outcome::INTERRUPTED;
 }
 
 coulomb_plan SharedSystem::plan() const {

@@ -20,6 +20,13 @@ struct Recipe {
     bool operator==(const Recipe &other) const;
 };
 
+/* Of a step. */
+enum class Outcome {
+    DONE,
+    INTERRUPTED, /* by some rank, to get the others' attention. The step can be repeated */
+    OUTDATED,    /* the atoms or coefficients are not the system's, which takes no more steps */
+};
+
 class SharedSystem {
   public:
     /* Collective. */
@@ -27,9 +34,12 @@ class SharedSystem {
 
     bool is_made_of(const Recipe &other_recipe, const Census &other_census) const;
 
-    /* Collective. Returns false on every rank if the atoms or coefficients are no longer those that
-     * the system was made of; it then takes no more steps. Any other failure stops the run. */
-    bool step(bool totals, bool potentials);
+    const Census &atoms() const {
+        return census;
+    }
+
+    /* Collective, with the same outcome on every rank. Any other failure stops the run. */
+    Outcome step(bool with_totals, bool with_potentials, bool interrupt);
 
     /* Of the latest step, with the owned atoms in LAMMPS's order. */
     const coulomb_result &result() const {
@@ -58,7 +68,7 @@ class SharedSystem {
     coulomb_status create(const Connection &connection);
     bool fill_patch(coulomb_step &step);
     bool pairs_are_current();
-    void explain_failure(bool outdated, coulomb_status status, const std::string &cause);
+    Outcome explain_failure(Outcome own, coulomb_status status, const std::string &cause);
 };
 
 } // namespace coulombd
