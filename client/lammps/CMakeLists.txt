@@ -47,7 +47,7 @@ message(STATUS "Building the LAMMPS plugin for release ${release}, from ${lammps
 enable_language(CXX)
 add_library(lammps_plugin MODULE
   census.cpp connection.cpp far_specials.cpp kspace_coulombd.cpp lennard_jones.cpp pair_list.cpp
-  plugin.cpp refusals.cpp shared_system.cpp)
+  pair_sample.cpp plugin.cpp real_space.cpp refusals.cpp shared_system.cpp whole_error.cpp)
 target_include_directories(lammps_plugin SYSTEM PRIVATE no_mpi ${lammps}/include)
 target_compile_definitions(lammps_plugin PRIVATE HEADERS_RELEASE=${release} ${sizes})
 target_compile_options(lammps_plugin PRIVATE -Wall -Wextra $<$<BOOL:${COULOMB_WERROR}>:-Werror>)

@@ -3,6 +3,7 @@
 #include "pair_list.h"
 #include "refusals.h"
 
+#include <algorithm>
 #include <cmath>
 #include <lammps/domain.h>
 #include <lammps/pair.h>
@@ -14,6 +15,14 @@ namespace {
 constexpr int not_given = -1;
 enum { IDLE = 0, MINIMIZING = 2 }; /* of update->whichflag */
 enum { SLAB_NO_Z_FORCE = 2 };      /* of slabflag */
+
+/* Steps between checks of the whole error. It changes fastest as a run starts. */
+constexpr int first_check_interval = 16, last_check_interval = 1024;
+
+/* Shares of the tolerance. A whole error above the first prompts a new plan, which leaves the
+ * daemon at least the second. The daemon's own choice of alpha keeps the truncation below the
+ * third. */
+constexpr double alarming_share = 0.9, least_daemon_share = 0.2, planned_truncation_share = 0.5;
 
 } // namespace
 
@@ -33,7 +42,7 @@ void KSpaceCoulombd::settings(int count, char **words) {
         refuse(lmp, coulomb_last_error());
     if (!(asked.tolerance > 0 && asked.tolerance < 1))
         refuse(lmp, fmt::format("the tolerance must lie between 0 and 1, not be {}", words[0]));
-    accuracy_relative = asked.tolerance;
+    accuracy_relative = daemon_tolerance = asked.tolerance;
     for (int i = 1; i < count; i += 2)
         set_keyword(words[i], words[i + 1]);
 }
@@ -90,16 +99,17 @@ double KSpaceCoulombd::pair_cutoff() const {
     return *static_cast<double *>(force->pair->extract("cut_coul", dimension));
 }
 
-Recipe KSpaceCoulombd::recipe() const {
+Recipe KSpaceCoulombd::recipe(bool alpha_is_free) const {
     Recipe made = {asked, force->qqrd2e, boundary(), std::nullopt};
     coulomb_options &options = made.options;
+    options.tolerance = daemon_tolerance;
     if (with_pairs) {
         made.pairs = LennardJones::read(lmp);
     } else {
         options.terms = COULOMB_TERM_MESH | COULOMB_TERM_SELF;
         options.cutoff = pair_cutoff();
     }
-    if (gewaldflag)
+    if (gewaldflag || !(with_pairs || alpha_is_free))
         options.alpha = g_ewald;
     if (gridflag) {
         options.grid[0] = nx_pppm;
@@ -128,6 +138,8 @@ void KSpaceCoulombd::init() {
         qsum_qsq(); /* for LAMMPS's warning of a net charge */
     accuracy = accuracy_relative * two_charge_force;
     may_be_outdated = true;
+    check_interval = first_check_interval;
+    steps_since_check = 0;
     if (with_pairs) {
         check_script_without_pair_list(lmp);
         PairListRemover::install(lmp);
@@ -136,34 +148,44 @@ void KSpaceCoulombd::init() {
     /* The pair style reads g_ewald next. Commands such as write_data and delete_atoms come here
      * too, and need no daemon; with `pairs yes`, the system must wait for the pair style's mixing.
      */
-    if (!with_pairs && update->whichflag != IDLE && atom->natoms > 0)
+    if (!with_pairs && update->whichflag != IDLE && atom->natoms > 0) {
         update_system(true);
-    else if (g_ewald == 0)
+        step(false, false);
+        hold_tolerance();
+    } else if (g_ewald == 0) {
         g_ewald = std::sqrt(-std::log(asked.tolerance)) / pair_cutoff();
+    }
 }
 
 /* Keeps the system if it would be made alike, so that a short run costs no planning. */
 void KSpaceCoulombd::update_system(bool alpha_is_free) {
-    Recipe wanted = recipe();
-    if (!with_pairs && !alpha_is_free)
-        wanted.options.alpha = g_ewald;
     Census census(lmp);
     may_be_outdated = false;
     /* A minimisation may start with close contacts, whose forces would loosen the plan for good. */
     const bool minimizing = update->whichflag == MINIMIZING;
-    if (system && minimizing == made_for_minimizing && system->is_made_of(wanted, census)) {
+    if (system && minimizing == made_for_minimizing &&
+        system->is_made_of(recipe(alpha_is_free), census)) {
         if (!with_pairs) /* `kspace_modify gewald 0` clears it, and asks for nothing new */
             g_ewald = broadcast(lmp, system->plan().alpha);
         return;
     }
     made_for_minimizing = minimizing;
+    if (alpha_is_free)
+        daemon_tolerance = asked.tolerance;
+    make_system(alpha_is_free, std::move(census));
+}
+
+void KSpaceCoulombd::make_system(bool alpha_is_free, Census census) {
+    Recipe wanted = recipe(alpha_is_free);
     system.reset();
     if (census.ids.empty())
         return;
     if (!connection)
         connection.emplace(lmp, endpoint, backend);
+    /* Where a given alpha puts the tolerance out of reach, the daemon measures its mesh alone. */
+    daemon_saw_truncation = wanted.options.alpha == 0;
+    plan_is_new = true;
     system.emplace(lmp, *connection, std::move(wanted), std::move(census));
-    system->log_plan();
     if (!with_pairs)
         g_ewald = broadcast(lmp, system->plan().alpha);
 }
@@ -198,11 +220,15 @@ bool KSpaceCoulombd::try_step(bool with_totals, bool with_potentials) {
 }
 
 void KSpaceCoulombd::step(bool with_totals, bool with_potentials) {
-    if (try_step(with_totals, with_potentials))
-        return;
-    update_system(false);
-    if (!try_step(with_totals, with_potentials))
-        refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
+    if (!try_step(with_totals, with_potentials)) {
+        update_system(false);
+        if (!try_step(with_totals, with_potentials))
+            refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
+    }
+    if (system && system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED)) {
+        plan_is_new = true;
+        daemon_saw_truncation = false;
+    }
 }
 
 void KSpaceCoulombd::compute(int eflag, int vflag) {
@@ -211,8 +237,11 @@ void KSpaceCoulombd::compute(int eflag, int vflag) {
     if (may_be_outdated || !system)
         update_system(false);
     step(eflag_global || vflag_global, eflag_atom);
-    if (system)
-        add_results();
+    if (!system)
+        return;
+    add_results();
+    if (plan_is_new || ++steps_since_check >= check_interval)
+        hold_tolerance_in_run();
 }
 
 void KSpaceCoulombd::add_results() {
@@ -236,6 +265,85 @@ void KSpaceCoulombd::add_results() {
         virial[k] = scale * result.virial[xx_yy_zz_xy_xz_yz[k]];
     if (with_pairs)
         add_special_lennard_jones(lmp, eflag_global, vflag_global);
+}
+
+/* ---- The whole error ---- */
+
+/* The daemon then has nothing to choose and promises nothing, but measures the whole sum. */
+bool KSpaceCoulombd::is_split_fixed() const {
+    return gewaldflag && gridflag && order != not_given;
+}
+
+/* Of the latest step, after any refinement of the pair style's table. */
+WholeError KSpaceCoulombd::measure_error() {
+    WholeError error;
+    error.daemon = broadcast(lmp, system->plan().measured_error);
+    error.daemon_saw_truncation = daemon_saw_truncation || is_split_fixed();
+    if (!with_pairs && compute_flag && force->pair->compute_flag)
+        error.pairs = refine_tables(PairSample(lmp, g_ewald, pair_cutoff(), system->forces()),
+                                    RealSpaceKernel::all(lmp, pair_cutoff()), asked.tolerance);
+    return error;
+}
+
+/* Makes a system that should lower this error, and returns false if there is none. */
+bool KSpaceCoulombd::plan_again(const WholeError &error, bool may_change_alpha) {
+    const double tolerance = asked.tolerance;
+    if (with_pairs || is_split_fixed())
+        return false;
+    if (may_change_alpha && error.pairs.truncation > planned_truncation_share * tolerance) {
+        make_system(true, Census(lmp));
+        return true;
+    }
+    const double room =
+        std::sqrt(std::fmax(tolerance * tolerance - std::pow(error.unplanned(), 2), 0));
+    if (room < least_daemon_share * tolerance || room > alarming_share * daemon_tolerance)
+        return false;
+    daemon_tolerance = room;
+    make_system(true, Census(lmp));
+    return true;
+}
+
+/* Call after a step. May change g_ewald and the pair style's table. Returns the error that it found
+ * with the old g_ewald and mesh. */
+double KSpaceCoulombd::hold_tolerance() {
+    if (!system)
+        return 0;
+    WholeError error = measure_error();
+    const double found = error.whole();
+    for (int round = 0; round < 2 && error.whole() > alarming_share * asked.tolerance &&
+                        plan_again(error, round == 0 && !gewaldflag);
+         round++) {
+        step(false, false);
+        error = measure_error();
+    }
+    const bool is_too_large = error.whole() > asked.tolerance;
+    if (plan_is_new || is_too_large)
+        system->log_plan(std::isnan(error.daemon) ? error.daemon : error.whole());
+    plan_is_new = false;
+    if (is_too_large)
+        refuse(lmp, error.complaint(lmp, asked.tolerance, pair_cutoff()));
+    return found;
+}
+
+/* This step's pairs are summed already, so a change holds from the next. */
+void KSpaceCoulombd::hold_tolerance_in_run() {
+    if (steps_since_check >= check_interval)
+        check_interval = std::min(2 * check_interval, last_check_interval);
+    steps_since_check = 0;
+    if (with_pairs) {
+        hold_tolerance();
+        return;
+    }
+    const double old_alpha = g_ewald;
+    const auto old_kernels = RealSpaceKernel::all(lmp, pair_cutoff());
+    if (const double found = hold_tolerance(); found > asked.tolerance && comm->me == 0)
+        error->warning("coulombdplugin", 0,
+                       fmt::format("kspace_style coulombd: the force error had grown to {:.2g} by "
+                                   "step {}; the next step keeps the tolerance again",
+                                   found, update->ntimestep));
+    if (g_ewald != old_alpha || RealSpaceKernel::all(lmp, pair_cutoff()) != old_kernels)
+        for (const RealSpaceKernel &kernel : old_kernels)
+            kernel.initialise_again();
 }
 
 } // namespace coulombd

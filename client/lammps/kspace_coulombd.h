@@ -4,6 +4,7 @@
 
 #include "far_specials.h"
 #include "shared_system.h"
+#include "whole_error.h"
 
 #include <lammps/kspace.h>
 #include <lammps/neigh_list.h>
@@ -39,16 +40,28 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace {
     bool made_for_minimizing = false;
     bool may_be_outdated = true; /* commands have run since the system was made */
 
+    double daemon_tolerance = 0; /* what the pair style's error leaves of the script's */
+    bool plan_is_new = false;    /* and not yet in the log */
+    bool daemon_saw_truncation =
+        false; /* its measured error is sure to include the pair cutoff's */
+    int check_interval = 0, steps_since_check = 0;
+
     void set_keyword(const std::string &keyword, const std::string &value);
     void check_modifiers() const;
     void check_requests() const;
     int32_t boundary() const;
     double pair_cutoff() const;
-    Recipe recipe() const;
+    Recipe recipe(bool alpha_is_free) const;
     void update_system(bool alpha_is_free);
+    void make_system(bool alpha_is_free, Census census);
     bool try_step(bool with_totals, bool with_potentials);
     void step(bool with_totals, bool with_potentials);
     void add_results();
+    bool is_split_fixed() const;
+    WholeError measure_error();
+    bool plan_again(const WholeError &error, bool may_change_alpha);
+    double hold_tolerance();
+    void hold_tolerance_in_run();
 };
 
 } // namespace coulombd

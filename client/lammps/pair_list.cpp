@@ -4,10 +4,18 @@
 
 #include <algorithm>
 #include <lammps/modify.h>
-#include <lammps/neighbor.h>
 #include <lammps/pair.h>
 
 namespace coulombd {
+
+void withdraw_request(LAMMPS_NS::Neighbor &neighbor, LAMMPS_NS::NeighRequest *request) {
+    auto **requests = neighbor.requests;
+    neighbor.nrequest =
+        static_cast<int>(std::remove(requests, requests + neighbor.nrequest, request) - requests);
+    requests[neighbor.nrequest] = nullptr;
+    /* Its class is in no installed header, but derives from this one alone. */
+    delete reinterpret_cast<LAMMPS_NS::Pointers *>(request);
+}
 
 void PairListRemover::install(LAMMPS *lmp) {
     if (!lmp->modify->get_fix_by_id(style_name))
@@ -23,12 +31,7 @@ void PairListRemover::init() {
         return; /* rerun initialises the fixes again for each frame */
     if (!request)
         refuse(lmp, "cannot find the pair style's neighbour list");
-    auto **requests = neighbor->requests;
-    neighbor->nrequest =
-        static_cast<int>(std::remove(requests, requests + neighbor->nrequest, request) - requests);
-    requests[neighbor->nrequest] = nullptr;
-    /* Its class is in no installed header, but derives from this one alone. */
-    delete reinterpret_cast<LAMMPS_NS::Pointers *>(request);
+    withdraw_request(*neighbor, request);
     force->pair->init_list(0, kspace->empty_list());
 }
 

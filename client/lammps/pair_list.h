@@ -7,8 +7,12 @@
 #define COULOMB_LAMMPS_PAIR_LIST_H
 
 #include <lammps/fix.h>
+#include <lammps/neighbor.h>
 
 namespace coulombd {
+
+/* Takes back a request for a neighbour list, and frees it. */
+void withdraw_request(LAMMPS_NS::Neighbor &neighbor, LAMMPS_NS::NeighRequest *request);
 
 class PairListRemover : public LAMMPS_NS::Fix {
   public:

@@ -1,19 +1,13 @@
 #include "shared_system.h"
 
+#include "cell.h"
+
 #include <algorithm>
-#include <array>
-#include <lammps/domain.h>
 #include <lammps/neighbor.h>
 #include <numeric>
 
 namespace coulombd {
 namespace {
-
-std::array<double, 9> cell_of(const LAMMPS_NS::Domain &box) {
-    if (!box.triclinic)
-        return {box.xprd, 0, 0, 0, box.yprd, 0, 0, 0, box.zprd};
-    return {box.xprd, 0, 0, box.xy, box.yprd, 0, box.xz, box.yz, box.zprd};
-}
 
 /* Whether the other members' steps are sure to have failed too. */
 bool fails_all(coulomb_status status) {
@@ -163,8 +157,6 @@ Outcome SharedSystem::step(bool with_totals, bool with_potentials, bool interrup
     if (const coulomb_status status = coulomb_evaluate(handle.get(), &step, &totals))
         return explain_failure(interrupt ? Outcome::INTERRUPTED : Outcome::DONE, status,
                                last_error());
-    if (totals.notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED))
-        log_plan();
     return Outcome::DONE;
 }
 
@@ -196,7 +188,7 @@ coulomb_plan SharedSystem::plan() const {
     return plan;
 }
 
-void SharedSystem::log_plan() const {
+void SharedSystem::log_plan(double whole_error) const {
     if (lmp->comm->me != 0)
         return;
     const coulomb_plan used = plan();
@@ -209,7 +201,7 @@ void SharedSystem::log_plan() const {
     if (used.order != 0)
         line += fmt::format(", mesh {} {} {}, order {}", used.grid[0], used.grid[1], used.grid[2],
                             used.order);
-    LAMMPS_NS::utils::logmesg(lmp, "{}, measured error {:.2g}\n", line, used.measured_error);
+    LAMMPS_NS::utils::logmesg(lmp, "{}, measured error {:.2g}\n", line, whole_error);
 }
 
 } // namespace coulombd

@@ -53,7 +53,7 @@ class SharedSystem {
     }
 
     coulomb_plan plan() const;
-    void log_plan() const;
+    void log_plan(double whole_error) const;
 
   private:
     LAMMPS *lmp;

@@ -1,0 +1,62 @@
+/* Measures the error of the pair style's real-space sum, which the daemon cannot see, on a sample
+ * of the atoms. */
+#ifndef COULOMB_LAMMPS_PAIR_SAMPLE_H
+#define COULOMB_LAMMPS_PAIR_SAMPLE_H
+
+#include "census.h"
+#include "real_space.h"
+
+#include <array>
+#include <map>
+
+namespace coulombd {
+
+/* RMS force errors over the RMS Coulomb force. */
+struct PairErrors {
+    double truncation = 0; /* of the pairs past the cutoff */
+    double erfc = 0;       /* of its table or approximation */
+    /* The same, were there no close contacts to swell the force. */
+    double erfc_without_contacts = 0;
+};
+
+class PairSample {
+  public:
+    /* Collective. mesh_forces are the owned atoms', for this alpha. */
+    PairSample(LAMMPS *lmp, double alpha, double cutoff, const double *mesh_forces);
+
+    /* Collective. */
+    PairErrors measure(const RealSpaceKernel &kernel) const;
+
+  private:
+    using Vector = std::array<double, 3>;
+
+    /* A sampled atom. Only rank 0 knows its mesh field and special neighbours. */
+    struct Atom {
+        double weight = 0; /* the part of the mean squared charge that it stands for */
+        Vector mesh_field = {};
+        std::map<int32_t, double> special_weights;
+    };
+
+    /* Squared fields at a sampled atom, for a Coulomb constant of 1. */
+    struct Squares {
+        double whole, truncation, erfc;
+    };
+
+    LAMMPS *lmp;
+    double alpha, cutoff;
+    Census census;
+    std::map<int32_t, Atom> atoms; /* by number */
+    std::array<double, 9> cell;
+    std::vector<Vector> fractional; /* every atom's coordinates, on rank 0 */
+    double density;
+
+    void draw_atoms();
+    void gather_mesh_fields(const double *mesh_forces);
+    double reach() const;
+    Squares sum_fields(int32_t number, const Atom &atom, const RealSpaceKernel &kernel) const;
+    PairErrors measure_on_rank_0(const RealSpaceKernel &kernel) const;
+};
+
+} // namespace coulombd
+
+#endif

@@ -1,0 +1,69 @@
+#include "whole_error.h"
+
+#include <cmath>
+#include <lammps/kspace.h>
+#include <optional>
+
+namespace coulombd {
+namespace {
+
+/* This adds 2% to an error of one tolerance. */
+constexpr double negligible_share = 0.2;
+
+PairErrors refine_table(const PairSample &sample, const RealSpaceKernel &kernel, double tolerance) {
+    PairErrors least = sample.measure(kernel);
+    std::optional<RealSpaceKernel> best;
+    for (const RealSpaceKernel &finer : kernel.with_finer_tables()) {
+        if (least.erfc_without_contacts <= negligible_share * tolerance)
+            break;
+        if (const PairErrors errors = sample.measure(finer); errors.erfc < least.erfc) {
+            least = errors;
+            best = finer;
+        }
+    }
+    if (best)
+        best->set_table();
+    return least;
+}
+
+} // namespace
+
+double WholeError::unplanned() const {
+    return std::hypot(pairs.erfc, daemon_saw_truncation ? 0 : pairs.truncation);
+}
+
+double WholeError::whole() const {
+    /* The truncation may have grown since the daemon saw it. */
+    return std::hypot(std::fmax(daemon, daemon_saw_truncation ? pairs.truncation : 0), unplanned());
+}
+
+std::string WholeError::complaint(LAMMPS *lmp, double tolerance, double cutoff) const {
+    std::string cause = fmt::format(
+        "the mesh errs by {:.2g}; try without kspace_modify gewald, mesh and order", daemon);
+    const double mesh =
+        daemon_saw_truncation
+            ? std::sqrt(std::fmax(daemon * daemon - pairs.truncation * pairs.truncation, 0))
+            : daemon;
+    if (pairs.truncation > std::fmax(mesh, pairs.erfc))
+        cause = fmt::format("gewald {:.6g} leaves {:.2g} past the Coulomb cutoff of {:.6g}; raise "
+                            "either, or go without kspace_modify gewald",
+                            lmp->force->kspace->g_ewald, pairs.truncation, cutoff);
+    else if (pairs.erfc > mesh)
+        cause = fmt::format("the erfc of pair_style {} errs by {:.2g}, which no pair_modify table "
+                            "improves; loosen the tolerance, or try `pairs yes`",
+                            lmp->force->pair_style, pairs.erfc);
+    return fmt::format("the force error of {:.2g} is above the tolerance of {:g}: {}", whole(),
+                       tolerance, cause);
+}
+
+PairErrors refine_tables(const PairSample &sample, const std::vector<RealSpaceKernel> &kernels,
+                         double tolerance) {
+    PairErrors worst;
+    for (const RealSpaceKernel &kernel : kernels)
+        if (const PairErrors errors = refine_table(sample, kernel, tolerance);
+            errors.erfc >= worst.erfc)
+            worst = errors;
+    return worst;
+}
+
+} // namespace coulombd
