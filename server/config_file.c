@@ -1,5 +1,6 @@
 #include "server/config_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <stdio.h>
@@ -13,15 +14,27 @@ typedef struct reading {
     fault first;
 } reading;
 
-/* inih would cut a long line in two, and take an indented one to continue the one before. */
+/* Cuts off a comment, which starts with # or ; at the line's start or after a blank. */
+static bool cut_comment(char *text) {
+    for (char *mark = text; (mark = strpbrk(mark, "#;")); mark++)
+        if (mark == text || isspace((unsigned char)mark[-1])) {
+            *mark = '\0';
+            return true;
+        }
+    return false;
+}
+
+/* inih would cut a long line in two, take an indented one to continue the one before, and keep a
+ * comment after # in the value. */
 static char *next_line(char *line, int room, void *user) {
     reading *self = user;
     if (self->first.status != COULOMB_OK || !fgets(line, room, self->file))
         return NULL;
     self->line++;
-    const size_t indent = strspn(line, " \t");
+    const size_t mark = self->line == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    char *text = line + mark + strspn(line + mark, " \t");
     const bool is_whole = strchr(line, '\n') || feof(self->file);
-    if (!is_whole && line[indent] && strchr("#;", line[indent])) {
+    if (cut_comment(text) && !is_whole) {
         for (int c = 0; c != '\n' && c != EOF;)
             c = fgetc(self->file);
     } else if (!is_whole) {
@@ -29,7 +42,13 @@ static char *next_line(char *line, int room, void *user) {
                      "the line is longer than %d bytes, or not in ASCII or UTF-8", room - 2);
         return NULL;
     }
-    return memmove(line, line + indent, strlen(line + indent) + 1);
+    if (strstr(text, "# ") || strstr(text, "#\t")) {
+        fault_format(
+            &self->first, COULOMB_E_INVALID,
+            "'#' may be a comment or part of the value; a comment needs a space before it");
+        return NULL;
+    }
+    return memmove(line, text, strlen(text) + 1);
 }
 
 static int take_line(void *user, const char *section, const char *name, const char *value) {

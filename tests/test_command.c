@@ -137,6 +137,94 @@ TEST(molecules_are_excluded_unless_the_pair_file_says_otherwise) {
     assert_energy(read_file("out"));
 }
 
+TEST(a_column_of_zeros_is_not_taken_beside_real_charges) {
+    const char *names[] = {"REF_charges", "charges", "DFT_q", "mulliken"};
+    char file[256], words[128];
+    make_clean_sample();
+    for (size_t n = 0; n < sizeof names / sizeof *names; n++) {
+        name_case("%s", names[n]);
+        snprintf(file, sizeof file,
+                 "2\n" CELL "Properties=pos:R:3:initial_charges:R:1:%s:R:1\n"
+                 "0 0 0 0.0 0.5\n1 2 0.5 -0.0 -0.5\n",
+                 names[n]);
+        snprintf(words, sizeof words, "--charge-column %s,", names[n]);
+        assert_refused(file, "", words);
+        snprintf(words, sizeof words,
+                 "bin/coulomb eval in.xyz -o - --tolerance 1e-9 --charge-column %s", names[n]);
+        assert_int_equal(run(words), 0);
+        assert_energy(read_file("out"));
+    }
+    assert_refused(CLEAN "2\n" CELL COLUMNS ":formal_charge:I:1\nNa 0 0 0 0 1\nNa 1 2 0.5 0 1\n",
+                   "", "'charge' is all 0, but 'formal_charge' is not");
+}
+
+TEST(zero_charges_are_taken_where_they_are_meant) {
+    write_file("in.xyz", "2\n" CELL COLUMNS ":q:R:1\nNa 0 0 0 0 1\nCl 1 2 0.5 0 -1\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --charge-column charge"), 0);
+    assert_key(" energy=", 0);
+    write_file("in.xyz", "2\n" CELL COLUMNS ":charge_b:R:1:mass:R:1\n"
+                         "Na 0 0 0 0 0.5 23\nCl 1 2 0.5 0 -0.5 35\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o -"), 0);
+    assert_key(" energy=", 0);
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --lambda 1"), 0);
+    make_clean_sample();
+    assert_energy(read_file("out"));
+    write_file("in.xyz", "2\n" COLUMNS ":sigma:R:1:epsilon:R:1:vx:R:1\n"
+                         "Ar 0 0 0 0 2 0.25 1\nAr 0 0 4 0 2 0.25 -1\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --vdw cutoff --vdw-cutoff 5"), 0);
+    assert_key(" energy=", pow(2, -12) - pow(2, -6));
+    write_file("in.xyz", "ATOM 1 NA NA 1 0 0 0 0.0 2\nATOM 2 CL CL 2 1 2 0.5 0.0 2\n");
+    assert_int_equal(run("bin/coulomb eval in.xyz"), 0);
+    assert_contains(read_file("err"), "every charge in in.xyz is 0");
+}
+
+#define NUMBERED CELL COLUMNS ":molecule:I:1\n"
+#define HYDROXIDE(number) "O 3 3 3 -0.75 " number "\nH 3 3 4 0.25 " number "\n"
+
+static void add_hydroxide(void) {
+    sample_add(&ions, 3, 3, 3, -0.75);
+    sample_add(&ions, 3, 3, 4, 0.25);
+    sample_list(&ions, 2, 3, 0);
+}
+
+TEST(a_molecule_number_that_may_mean_none_needs_a_flag) {
+    assert_refused("2\n" NUMBERED "Na 0 0 0 0.5 0\nCl 1 2 0.5 -0.5 0\n", "",
+                   "2 atoms have 0 in the column 'molecule'");
+    assert_contains(read_file("err"), "--first-molecule 1 if they are in no molecule");
+    make_clean_sample();
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --first-molecule 1"), 0);
+    assert_contains(assert_energy(read_file("out")), "Cl 1 2 0.5 -0.5 0 ");
+    sample_list(&ions, 0, 1, 0);
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --first-molecule 0"), 0);
+    assert_energy(read_file("out"));
+
+    make_clean_sample();
+    add_hydroxide();
+    assert_refused("4\n" NUMBERED "Na 0 0 0 0.5 0\nCl 1 2 0.5 -0.5 0\n" HYDROXIDE("1"), "",
+                   "--first-molecule 1 if they are in no");
+    assert_refused("4\n" NUMBERED "Na 0 0 0 0.5 -1\nCl 1 2 0.5 -0.5 -1\n" HYDROXIDE("0"), "",
+                   "--first-molecule 0 if they are in no");
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9 --first-molecule 0"), 0);
+    assert_energy(read_file("out"));
+    assert_refused("5\n" NUMBERED "C 0 0 0 1 0\nC 1.7 0 0 -2 0\nC 3.4 0 0 1 0\n" HYDROXIDE("1"), "",
+                   "3 atoms have 0"); /* a chain through the cell */
+}
+
+TEST(molecules_may_be_counted_from_zero) {
+    make_clean_sample();
+    add_hydroxide();
+    write_file("in.xyz", "4\n" NUMBERED "Na 0 0 0 0.5 1\nCl 1 2 0.5 -0.5 2\n" HYDROXIDE("0"));
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+    assert_energy(read_file("out"));
+
+    ions.charges[0] = -0.75;
+    ions.charges[1] = 0.25;
+    sample_list(&ions, 0, 1, 0);
+    write_file("in.xyz", "4\n" NUMBERED "O 0 0 0 -0.75 0\nH 1 2 0.5 0.25 0\n" HYDROXIDE("1"));
+    assert_int_equal(run("bin/coulomb eval in.xyz -o - --tolerance 1e-9"), 0);
+    assert_energy(read_file("out"));
+}
+
 TEST(frames_may_differ_in_everything) {
     write_file("in.xyz", CLEAN "\n2\nLattice=\"9 0 0 0 9 0 0 0 9\" " COLUMNS "\n" ATOMS "0\n\n"
                                "1\n" CELL COLUMNS "\nNa 0 0 0 0.5\n");
@@ -375,6 +463,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_water_example_conserves_energy),
         cmocka_unit_test(of_two_charge_columns_the_one_used_is_named),
         cmocka_unit_test(molecules_are_excluded_unless_the_pair_file_says_otherwise),
+        cmocka_unit_test(a_column_of_zeros_is_not_taken_beside_real_charges),
+        cmocka_unit_test(zero_charges_are_taken_where_they_are_meant),
+        cmocka_unit_test(a_molecule_number_that_may_mean_none_needs_a_flag),
+        cmocka_unit_test(molecules_may_be_counted_from_zero),
         cmocka_unit_test(frames_may_differ_in_everything),
         cmocka_unit_test(pbc_chooses_each_frames_boundary),
         cmocka_unit_test(an_open_frame_needs_no_lattice),

@@ -1,9 +1,14 @@
-/* The command's files, in the encodings and spellings in which users save them. */
+/* The programs' files: as users save them, and what a run that fails leaves of them. */
 #include "tests/support/command.h"
 
+#include <fcntl.h>
+#include <glob.h>
 #include <iconv.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #define MARK "\ufeff"
@@ -181,6 +186,102 @@ TEST(the_widest_frame_can_be_read_again) {
     assert_refused(frame_with_columns(254), "", "limit of 256 columns");
 }
 
+TEST(a_comment_in_the_configuration_file_is_no_part_of_a_value) {
+    char lengthy[512];
+    snprintf(lengthy, sizeof lengthy, "listen = unix:d.sock # %300s\nmax-atoms = 5\n", "x = y");
+    const char *cases[][2] = {
+        {"listen = unix:d.sock  # for the group\n", "d.sock"},
+        {"max-atoms = 5 # few\r\nlisten = unix:d.sock\t#group", "d.sock"},
+        {MARK "# C# and ;\nlisten = unix:d.sock ; C# too\n", "d.sock"},
+        {lengthy, "d.sock"},
+        {"listen = unix:d#1;2.sock # the first\n", "d#1;2.sock"},
+    };
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        name_case("file %zu", c);
+        write_file("settings", cases[c][0]);
+        unlink(cases[c][1]);
+        const pid_t daemon = start_daemon("--config", "settings", NULL);
+        const int found = access(cases[c][1], F_OK);
+        assert_int_equal(stop_process(daemon, SIGTERM), 0);
+        assert_int_equal(found, 0);
+    }
+    write_file("settings", "\nlisten = unix:d.sock# for the group\n");
+    assert_int_equal(run("bin/coulombd --check --config settings"), 2);
+    assert_contains(read_file("err"), "settings:2: '#' may be a comment or part of the value");
+}
+
+static bool has_draft(void) {
+    glob_t drafts;
+    const bool is_found = glob(".coulomb-*", 0, NULL, &drafts) == 0;
+    globfree(&drafts);
+    return is_found;
+}
+
+/* Returns once the command has its draft and waits for more frames, which *input would bring. */
+static pid_t start_writing(int *input) {
+    unlink("frames");
+    assert_int_equal(mkfifo("frames", 0600), 0);
+    *input = open("frames", O_RDWR | O_CLOEXEC);
+    assert_true(dprintf(*input, CLEAN "%40000s", "") > 0);
+    write_file("kept.xyz", "precious");
+    const pid_t command = launch("bin/coulomb eval frames -o kept.xyz");
+    AWAIT(has_draft());
+    return command;
+}
+
+TEST(no_signal_leaves_a_draft) {
+    const int endings[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,   SIGUSR1, SIGUSR2,  SIGALRM,
+                           SIGTERM, SIGXCPU, SIGPROF, SIGVTALRM, SIGPWR,  SIGRTMIN, SIGRTMAX};
+    int input;
+    assert_int_equal(setrlimit(RLIMIT_CORE, &(struct rlimit){0}), 0);
+    for (size_t e = 0; e < sizeof endings / sizeof *endings; e++) {
+        name_case("%s", strsignal(endings[e]));
+        signal(endings[e], SIG_DFL); /* a shell has its background jobs ignore some */
+        assert_int_equal(stop_process(start_writing(&input), endings[e]), 128 + endings[e]);
+        close(input);
+        assert_false(has_draft());
+        assert_string_equal(read_file("kept.xyz"), "precious");
+    }
+}
+
+TEST(a_signal_that_ends_nothing_spares_the_draft) {
+    int input;
+    signal(SIGHUP, SIG_IGN); /* as nohup does */
+    const pid_t command = start_writing(&input);
+    signal(SIGHUP, SIG_DFL);
+    signal_process(command, SIGHUP);
+    signal_process(command, SIGWINCH);
+    signal_process(command, SIGCONT);
+    close(input);
+    assert_int_equal(stop_process(command, 0), 0);
+    assert_contains(read_file("kept.xyz"), " energy=");
+}
+
+static void assert_no_keys(int status) {
+    assert_int_equal(status, 1);
+    assert_true(access("host.key", F_OK) != 0 && access("host.pub", F_OK) != 0);
+}
+
+TEST(a_failed_keygen_leaves_no_key) {
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    for (rlim_t bytes = 0; bytes <= 20; bytes += 20) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, usual.rlim_max});
+        const pid_t command = launch("bin/coulomb keygen host");
+        setrlimit(RLIMIT_FSIZE, &usual);
+        assert_no_keys(stop_process(command, 0));
+    }
+    assert_true(unlink("out") == 0 && symlink("/dev/full", "out") == 0);
+    const int status = run("bin/coulomb keygen host");
+    unlink("out");
+    assert_no_keys(status);
+
+    write_file("host.pub", "precious");
+    assert_int_equal(run("bin/coulomb keygen host"), 1);
+    assert_int_not_equal(access("host.key", F_OK), 0);
+    assert_string_equal(read_file("host.pub"), "precious");
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reader_takes_every_encoding_and_line_end),
@@ -190,6 +291,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_ambiguous_table_is_refused),
         cmocka_unit_test(text_that_cannot_be_decoded_is_refused_by_cause),
         cmocka_unit_test(the_widest_frame_can_be_read_again),
+        cmocka_unit_test(a_comment_in_the_configuration_file_is_no_part_of_a_value),
+        cmocka_unit_test(no_signal_leaves_a_draft),
+        cmocka_unit_test(a_signal_that_ends_nothing_spares_the_draft),
+        cmocka_unit_test(a_failed_keygen_leaves_no_key),
     };
     return RUN_SUITE(tests);
 }

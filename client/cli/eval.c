@@ -13,8 +13,8 @@
 
 typedef struct evaluation {
     const char *output_path, *pairs_path, *types_path, *check_once, *lambda_text;
-    const char *units_name, *constant_text;
-    double lambda;
+    const char *units_name, *constant_text, *first_molecule_text;
+    double lambda, first_molecule;
     xyz_wishes wishes;
     coulomb_options options;
     command_line line;
@@ -37,6 +37,8 @@ static bool read_frame(evaluation *run, xyz_frame *frame) {
         return pqr_read(&run->input, &run->pqr, &run->wishes, frame);
     if (!xyz_read(&run->input, &run->wishes, frame))
         return false;
+    if (run->first_molecule_text)
+        molecules_start_at(frame, run->first_molecule);
     if (frame->rival_charge_column >= 0 && !run->has_named_charges)
         say("using the column '%s', not '%s'; --charge-column chooses",
             frame->header.column[frame->column[XYZ_CHARGE]].name,
@@ -60,6 +62,9 @@ static bool frame_succeeded(const evaluation *run, coulomb_status status) {
 }
 
 static bool create_system(evaluation *run, const xyz_frame *frame) {
+    if (!run->first_molecule_text &&
+        !molecules_are_plain(run->input.path, frame, &run->facts.units))
+        return false;
     pair_list listed;
     type_table table = {0};
     bool is_created = pair_list_make(&run->pairs, frame, &listed) &&
@@ -179,6 +184,8 @@ static bool check_arguments(evaluation *run) {
     const double constant =
         run->constant_text ? flag_number("coulomb-constant", run->constant_text) : 0;
     run->lambda = run->lambda_text ? flag_fraction("lambda", run->lambda_text) : 0;
+    if (run->first_molecule_text)
+        run->first_molecule = flag_signed("first-molecule", run->first_molecule_text);
     if (run->types_path && !run->options.vdw)
         return COMPLAIN("--type-table needs --vdw");
     if (ends_with(output, ".pqr") || ends_with(output, ".pdb") || ends_with(output, ".gz"))
@@ -190,6 +197,13 @@ static bool check_arguments(evaluation *run) {
     if (piped > 1)
         return COMPLAIN("only one file can be standard input");
     return units_choose(run->units_name, constant, &run->facts.units);
+}
+
+static bool has_charges(const xyz_frame *frame) {
+    for (size_t i = 0; i < frame->atoms; i++)
+        if (frame->values[XYZ_CHARGE][i] != 0)
+            return true;
+    return false;
 }
 
 static bool read_first_frame(evaluation *run) {
@@ -205,6 +219,8 @@ static bool read_first_frame(evaluation *run) {
             say("%s is empty: it holds no %s", run->input.path, run->is_pqr ? "atom" : "frame");
         return false;
     }
+    if (run->is_pqr && !has_charges(&run->frames[0]))
+        say("every charge in %s is 0; PDB2PQR assigns charges", run->input.path);
     if (run->pqr.has_cell && *run->pqr.space_group)
         say("CRYST1 makes the system periodic, but its space group, %s, is not applied",
             run->pqr.space_group);
@@ -255,6 +271,10 @@ int command_eval(int argc, char **argv) {
          "the XYZ column that holds the charges (default: charge, initial_charges, charges, "
          "partial_charges or q)",
          &run.wishes.charge_name},
+        {"first-molecule", 0, "N",
+         "the lowest number in the column 'molecule' that is a molecule: 1 if 0 means none, as in "
+         "LAMMPS, or 0",
+         &run.first_molecule_text},
         {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
          &run.check_once},
         {0},

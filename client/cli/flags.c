@@ -96,6 +96,10 @@ double flag_fraction(const char *name, const char *value) {
     return number_within(name, value, 0, 1, "a number from 0 to 1");
 }
 
+double flag_signed(const char *name, const char *value) {
+    return number_within(name, value, -1e9, 1e9, "a number from -1e9 to 1e9");
+}
+
 static bool choose_connection(coulomb_connect_options *out) {
     *out = (coulomb_connect_options)COULOMB_INIT(coulomb_connect_options);
     out->endpoint = server ? server : backend ? "private" : NULL;

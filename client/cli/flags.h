@@ -30,9 +30,10 @@ typedef struct command_line {
 /* Ends the program after --help or a mistake. */
 void flags_parse(int argc, char **argv, command_line *line);
 
-/* These read a positive number and one from 0 to 1, or end the program. */
+/* These read a positive number, one from 0 to 1 and one of any sign, or end the program. */
 double flag_number(const char *name, const char *value);
 double flag_fraction(const char *name, const char *value);
+double flag_signed(const char *name, const char *value);
 
 /* Says so if it had to start a private daemon, and why if it fails. */
 bool connect_as_told(const command_line *line, bool may_start, coulomb_connection **out);

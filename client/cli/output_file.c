@@ -24,25 +24,40 @@ static void on_signal(int number) {
     raise(number);
 }
 
+static bool ends_process(int number) {
+    static const int others[] = {SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (number == others[i])
+            return false;
+    return true;
+}
+
+/* A signal that is ignored, as under nohup, or handled, as by a sanitizer, stays so. */
 static void remove_draft_on_any_exit(void) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     atexit(remove_draft);
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead */
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (signal(endings[i], on_signal) == SIG_IGN)
-            signal(endings[i], SIG_IGN);
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        struct sigaction present;
+        if (ends_process(number) && sigaction(number, NULL, &present) == 0 &&
+            present.sa_handler == SIG_DFL)
+            signal(number, on_signal);
+    }
 }
 
 static FILE *open_draft(mode_t mode) {
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before); /* until the draft has both its name and its handlers */
+    remove_draft_on_any_exit();
     const char *slash = strrchr(target, '/');
     snprintf(draft, sizeof draft, "%.*s.coulomb-XXXXXX", slash ? (int)(slash + 1 - target) : 0,
              target);
     const int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0) {
+    if (fd < 0)
         draft[0] = '\0';
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (fd < 0)
         return NULL;
-    }
-    remove_draft_on_any_exit();
     fchmod(fd, mode);
     return fdopen(fd, "w");
 }

@@ -31,6 +31,13 @@ bool pair_file_read(const char *path, pair_file *out);
 /* The file's pairs, and with scales 0 every other pair within a molecule. */
 bool pair_list_make(const pair_file *file, const xyz_frame *frame, pair_list *out);
 
+/* Takes the atoms with a lower number out of their molecules. The rows' text stays. */
+void molecules_start_at(xyz_frame *frame, double first);
+
+/* Many programs give 0 or -1 to atoms that are in no molecule, and others count molecules from 0.
+ * Says why, and fails, if the atoms of such a number are not plainly a molecule. */
+bool molecules_are_plain(const char *path, const xyz_frame *frame, const unit_system *units);
+
 void pair_file_free(pair_file *file);
 void pair_list_free(pair_list *list);
 

@@ -147,10 +147,17 @@ static double *target_of(const xyz_frame *frame, int column, size_t atom) {
     return NULL;
 }
 
-static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) {
+enum { HAS_POSITIVE = 1, HAS_NEGATIVE = 2, HAS_BOTH = HAS_POSITIVE | HAS_NEGATIVE };
+
+static int sign_of(double value) {
+    return value > 0 ? HAS_POSITIVE : value < 0 ? HAS_NEGATIVE : 0;
+}
+
+/* Also notes in signs which of them each column of numbers has. */
+static bool read_atom(text_file *file, char *line, size_t atom, int *signs, xyz_frame *out) {
     for (int c = 0; c < out->header.columns; c++) {
         const xyz_column *column = &out->header.column[c];
-        double *target = target_of(out, c, atom), unused;
+        double *target = target_of(out, c, atom), other;
         for (int k = 0; k < column->width; k++) {
             char *word = next_word(&line);
             if (!word)
@@ -160,8 +167,10 @@ static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) 
                 return TEXT_FAIL(file, "the %s of atom %zu, '%.40s', is not a finite number%s",
                                  c == out->column[XYZ_POSITION] ? "position" : column->name, atom,
                                  word, number_advice(word));
-            if (!target && column->type == 'R')
-                parse_number(word, &unused); /* for its exponent */
+            if (target)
+                signs[c] |= sign_of(target[k]);
+            else if (strchr("RI", column->type) && parse_number(word, &other))
+                signs[c] |= sign_of(other);
             if (!xyz_column_is_replaced(column))
                 xyz_keep_text(out, word, ' ');
         }
@@ -170,6 +179,38 @@ static bool read_atom(text_file *file, char *line, size_t atom, xyz_frame *out) 
     const char *extra = next_word(&line);
     return !extra || *extra == '#' ||
            TEXT_FAIL(file, "the line of atom %zu has more columns than Properties names", atom);
+}
+
+static bool is_named_like_charges(const char *name) {
+    const size_t length = strlen(name);
+    return strcasestr(name, "charge") || strcasecmp(name, "q") == 0 ||
+           strncasecmp(name, "q_", 2) == 0 ||
+           (length > 2 && strcasecmp(name + length - 2, "_q") == 0);
+}
+
+/* ASE writes initial_charges as zeros, beside the column that has the real ones. Without
+ * Lennard-Jones or a second state zeros leave nothing to compute, so then any column with both
+ * signs is suspect, whatever its name. */
+static bool check_zero_charges(text_file *file, const xyz_wishes *wishes, const int *signs,
+                               const xyz_frame *frame) {
+    if (!frame->atoms || wishes->charge_name || signs[frame->column[XYZ_CHARGE]])
+        return true;
+    const xyz_header *header = &frame->header;
+    const bool is_idle = !wishes->needs_sites && !wishes->needs_types && !wishes->needs_state_b;
+    const char *suspect = NULL;
+    for (int c = header->columns - 1; c >= 0; c--) {
+        const xyz_column *column = &header->column[c];
+        if (!signs[c] || column->width != 1 || xyz_column_is_replaced(column) ||
+            c == frame->column[XYZ_MOLECULE] || strcasecmp(column->name, "charge_b") == 0)
+            continue;
+        if (is_named_like_charges(column->name) || (is_idle && !suspect && signs[c] == HAS_BOTH))
+            suspect = column->name;
+    }
+    const char *zeros = header->column[frame->column[XYZ_CHARGE]].name;
+    return !suspect || TEXT_FAIL(file,
+                                 "the frame's column '%s' is all 0, but '%.40s' is not; give "
+                                 "--charge-column %.40s, or --charge-column %s for the zeros",
+                                 zeros, suspect, suspect, zeros);
 }
 
 /* Grows with the lines that are really there, not with what the count claims. */
@@ -196,16 +237,17 @@ bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
         return false;
     out->rows_size = 0;
     xyz_make_room(out, 0);
+    int signs[MOST_COLUMNS] = {0};
     for (size_t atom = 0; atom < out->atoms; atom++) {
         xyz_make_room(out, atom);
         line = text_next_content(file);
         if (!line)
             return TEXT_FAIL(file, "the file is truncated: it ends after %zu of %zu atoms", atom,
                              out->atoms);
-        if (!read_atom(file, line, atom, out))
+        if (!read_atom(file, line, atom, signs, out))
             return false;
     }
-    return true;
+    return check_zero_charges(file, wishes, signs, out);
 }
 
 void xyz_free(xyz_frame *frame) {

@@ -6,6 +6,7 @@ Import use_coulombd() from a copy of this file, or run it for a demonstration on
 from __future__ import annotations
 
 import copy
+import gc
 import math
 from typing import Any
 
@@ -28,23 +29,103 @@ def use_coulombd(system: openmm.System, **options: Any) -> openmm.PythonForce:
         raise ValueError(f"the system needs one NonbondedForce, and has {len(found)}")
     original = forces[found[0]]
     refuse_unsupported(original)
+    description, far = describe(original), None
+    if (
+        "pairs" in description
+        and not original.getExceptionsUsePeriodicBoundaryConditions()
+    ):
+        far = FarExceptions(description, ewald_alpha(original))
     force = openmm.PythonForce(
-        Computation(describe(original) | options, dispersion_coefficient(original))
+        Computation(description | options, dispersion_coefficient(original), far)
     )
     force.setUsesPeriodicBoundaryConditions(True)
     force.setForceGroup(original.getForceGroup())
     force.setName("coulombd")
+    point_at_a_copy(original)
     system.removeForce(found[0])
     system.addForce(force)
     return force
 
 
+def point_at_a_copy(force: openmm.Force) -> None:
+    """removeForce() frees the C++ object, so each Python object for it gets a copy."""
+    address, spare = int(force.this), copy.deepcopy(force)
+    for holder in gc.get_objects():
+        is_force = issubclass(type(holder), openmm.Force) and hasattr(holder, "this")
+        if is_force and int(holder.this) == address:
+            holder.this = spare.this
+
+
+class FarExceptions:
+    """OpenMM takes an exception between the positions as they are, and coulombd between the
+    nearest images. This adds the difference, for those that are not the nearest."""
+
+    def __init__(self, description: dict[str, Any], alpha: float) -> None:
+        self.alpha = alpha
+        self.pairs = np.asarray(description["pairs"])
+        charges = np.asarray(description["charges"])[self.pairs]
+        products = coulombd.COULOMB_CONSTANTS["kJ/mol-nm"] * charges.prod(axis=1)
+        scaled = products * description["coulomb_scales"]
+        self.parameters = np.c_[products, scaled, description["vdw_parameters"]]
+
+    def correct(
+        self, positions: NDArray[Any], cell: NDArray[Any], forces: NDArray[Any]
+    ) -> float:
+        """Adds to the forces, and returns the energy to add."""
+        apart = positions[self.pairs[:, 0]] - positions[self.pairs[:, 1]]
+        is_long = np.linalg.norm(apart, axis=1) > cell.diagonal().min() / 2
+        total = 0.0
+        for index in np.flatnonzero(is_long):
+            for sign, vector in (1, apart[index]), (-1, nearest(apart[index], cell)):
+                energy, force = self.interaction(index, vector)
+                total += sign * energy
+                forces[self.pairs[index]] += sign * force, -sign * force
+        return total
+
+    def interaction(
+        self, index: int, apart: NDArray[Any]
+    ) -> tuple[float, NDArray[Any]]:
+        """The exception, less what the reciprocal sum has of its pair."""
+        product, scaled, sigma, epsilon = self.parameters[index]
+        r = max(float(np.linalg.norm(apart)), 1e-9)  # excluded sites may coincide
+        coulomb = (scaled - product * math.erf(self.alpha * r)) / r
+        gaussian = (
+            2 * self.alpha / math.sqrt(math.pi) * math.exp(-((self.alpha * r) ** 2))
+        )
+        sixth = (sigma / r) ** 6
+        energy = coulomb + 4 * epsilon * sixth * (sixth - 1)
+        force_times_r = (
+            coulomb + product * gaussian + 24 * epsilon * sixth * (2 * sixth - 1)
+        )
+        return energy, force_times_r / r**2 * apart
+
+
+def nearest(apart: NDArray[Any], cell: NDArray[Any]) -> NDArray[Any]:
+    """The shortest image of a vector, in OpenMM's reduced cell."""
+    for axis in 2, 1, 0:
+        apart = apart - round(apart[axis] / cell[axis, axis]) * cell[axis]
+    images = apart + (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ cell
+    return np.asarray(images[np.linalg.norm(images, axis=1).argmin()])
+
+
+def ewald_alpha(force: openmm.NonbondedForce) -> float:
+    """OpenMM's splitting parameter."""
+    fixed = plain(force.getPMEParameters()[0])
+    if fixed and force.getNonbondedMethod() == force.PME:
+        return float(fixed)
+    cutoff = float(plain(force.getCutoffDistance()))
+    return math.sqrt(-math.log(2 * force.getEwaldErrorTolerance())) / cutoff
+
+
 class Computation:
     """The callback. OpenMM pickles it, so it makes its resident system on the first call."""
 
-    def __init__(self, description: dict[str, Any], dispersion: float) -> None:
+    def __init__(
+        self, description: dict[str, Any], dispersion: float, far: FarExceptions | None
+    ) -> None:
         self.description = description
         self.dispersion = dispersion
+        self.far = far
         self.resident: coulombd.System | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,8 +137,10 @@ class Computation:
         if self.resident is None:
             self.resident = coulombd.System(positions, cell=cell, **self.description)
         result = self.resident.evaluate(positions, cell=cell)
-        volume = plain(state.getPeriodicBoxVolume())
-        return result.energy + self.dispersion / volume, result.forces
+        energy = result.energy + self.dispersion / plain(state.getPeriodicBoxVolume())
+        if self.far:
+            energy += self.far.correct(positions, cell, result.forces)
+        return energy, result.forces
 
 
 def plain(quantity: unit.Quantity) -> Any:

@@ -63,6 +63,7 @@ static void check_pairs(const xyz_frame *frame) {
     for (const int32_t *pair = list.atoms; pair < list.atoms + 2 * list.count; pair += 2)
         REQUIRE(pair[0] < pair[1] && molecule[pair[0]] == molecule[pair[1]]);
     pair_list_free(&list);
+    explained(molecules_are_plain("frame", frame, units_named("eV-angstrom")));
 }
 
 static void check_types(const xyz_frame *frame) {

@@ -149,6 +149,30 @@ def test_an_unrelated_structure_has_its_error_measured(monkeypatch):
     assert notes == [False, False, True, False]
 
 
+@pytest.mark.parametrize("name", ["REF_charges", "q", "formal_charge"])
+def test_zeros_are_not_taken_beside_real_charges(name):
+    atoms = salt()
+    atoms.set_array(name, atoms.get_initial_charges())
+    atoms.set_initial_charges(np.zeros(8))
+    with pytest.raises(ValueError, match=f"all 0, but atoms.arrays.'{name}'. is not"):
+        atoms.get_potential_energy()
+    atoms.set_initial_charges(atoms.arrays[name])
+    assert atoms.get_potential_energy() == pytest.approx(-35.69406, abs=1e-4)
+
+
+def test_zeros_beside_a_files_computed_charges(tmp_path, caplog):
+    (tmp_path / "in.xyz").write_text(
+        "2\nProperties=species:S:1:pos:R:3:initial_charges:R:1:charge:R:1\n"
+        "Na 0 0 0 0 1\nCl 2 0 0 0 -1\n"
+    )
+    atoms = ase.io.read(tmp_path / "in.xyz")
+    with pytest.raises(ValueError, match="all 0, but atoms.get_charges"):
+        CoulombCalculator().get_potential_energy(atoms)
+    atoms.calc = CoulombCalculator()  # ASE drops the file's charges here
+    assert atoms.get_potential_energy() == 0
+    assert "initial charges are all 0" in caplog.text
+
+
 def test_charges_may_start_as_zeros():
     atoms = disordered()
     charges = atoms.get_initial_charges()

@@ -122,6 +122,48 @@ def test_under_a_barostat(platform):
     assert_alike(ours, theirs)
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize("platform", ["Reference", "CPU"])
+def test_exceptions_longer_than_half_the_cell(platform, periodic):
+    system, positions = ions()
+    force = system.getForce(0)
+    force.addException(0, 24, 0.2, 0.9, 3)
+    force.addException(1, 25, 0, 1, 0)
+    force.setExceptionsUsePeriodicBoundaryConditions(periodic)
+    positions[4] += CELL[0] - 2 * CELL[2]
+    ours = context_of(handed_over(system), positions, platform)
+    assert_alike(ours, context_of(system, positions))
+
+
+def test_an_exclusion_across_two_thirds_of_the_box():
+    system, force = openmm.System(), openmm.NonbondedForce()
+    system.setDefaultPeriodicBoxVectors(*3 * np.eye(3))
+    force.setNonbondedMethod(force.PME)
+    force.setEwaldErrorTolerance(1e-6)
+    for charge in 1, -1:
+        system.addParticle(1)
+        force.addParticle(charge, 0.3, 0)
+    force.addException(0, 1, 0, 1, 0)
+    system.addForce(force)
+    context = context_of(handed_over(system), [(0.2, 0, 0), (2.2, 0, 0)])
+    energy = plain(context.getState(energy=True).getPotentialEnergy())
+    assert energy == pytest.approx(-82.0826, abs=1e-3)
+
+
+def test_the_old_force_stays_valid_and_has_no_effect():
+    system, positions = ions()
+    theirs = context_of(copy.deepcopy(system), positions)
+    old, same = system.getForce(0), system.getForces()[0]
+    before = openmm.XmlSerializer.serialize(old)
+    use_coulombd(system)
+    assert old.thisown and same.thisown  # else reading them may pass by luck
+    assert openmm.XmlSerializer.serialize(old) == before
+    old.setParticleParameters(0, 5, 0.3, 1)
+    del old
+    assert plain(same.getParticleParameters(0)[0]) == 5
+    assert_alike(context_of(system, positions), theirs)
+
+
 def test_a_system_in_use_can_be_serialised():
     system, positions = ions()
     ours = handed_over(system)

@@ -211,6 +211,52 @@ def test_masked_padding_may_coincide():
     assert max(map(error, found, expected)) < SECOND_ERROR
 
 
+@pytest.mark.parametrize("pbc", [BULK, SLABS[2], OPEN])
+@pytest.mark.parametrize("distance", [2e-16, 1e-12, 1e-8, 1e-5, 1e6])
+def test_padding_at_any_distance_changes_no_derivative(distance, pbc):
+    positions, charges, cell = system(6, pbc)
+    positions -= positions[0].clone()
+    positions[4:] = distance * normal(2, 3) @ (cell if any(pbc) else torch.eye(3).double())
+    charges[3] = 0  # no pad: the derivative of its potential counts
+    mask = torch.tensor([1, 1, 1, 1, 0, 0])
+    at, direction = (positions, charges, cell), (normal(6, 3), normal(6), normal(3, 3))
+    found = derivatives(lambda x, q, c: energy(x, mask * q, c, pbc=pbc), at, direction)
+    expected = derivatives(
+        lambda x, q, c: torch_ewald.energy(x[:4], q[:4], c, pbc), at, direction
+    )
+    assert max(map(error, found, expected)) < SECOND_ERROR
+
+
+def test_a_force_loss_on_carbon_dioxide_with_a_pad_on_its_carbon():
+    heights = torch.tensor([2e-16, 1.178658, -1.178658, 0], dtype=torch.float64)
+    positions = torch.outer(heights, torch.tensor([0, 0, 1.0]).double())
+    (charges,) = leaves([torch.tensor([0.7, -0.3, -0.4], dtype=torch.float64)])
+    padded = torch.cat([charges, charges.new_zeros(1)])
+    total = energy(positions.requires_grad_(), padded)
+    (gradient,) = grad(total, positions, create_graph=True)
+    (found,) = grad(gradient.square().sum(), charges)
+    assert found.tolist() == pytest.approx([34.5946, -7.3057, -41.2019], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("compiler", ["eager", "aot_eager"])
+def test_compile(compiler):
+    positions = torch.tensor([[0, 0, 0], [2.0, 0, 0]], requires_grad=True)
+    charges = torch.tensor([1.0, -1])
+    total = torch.compile(lambda x, q: energy(x + 1, q), backend=compiler)(
+        positions, charges
+    )
+    assert total.item() == pytest.approx(-7.199823)
+    assert grad(total, positions)[0][1, 0].item() == pytest.approx(7.199823 / 2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_compile_of_a_whole_training_step():
+    at, direction = system(3), system(3)
+    found = torch.compile(derivatives, backend="eager")(energy, at, direction)
+    assert max(map(error, found, derivatives(energy, at, direction))) == 0
+
+
 def test_no_atoms():
     at = leaves(system(0))
     assert [part.tolist() for part in derivatives(energy, at, at)[0]] == [0]
@@ -297,6 +343,9 @@ def test_other_transforms_raise():
     ):
         with pytest.raises(NotImplementedError, match="torch.func"):
             transform()
+    module = type("Model", (torch.nn.Module,), {"forward": lambda _, x: function(x)})
+    with pytest.raises(NotImplementedError, match="torch.export"):
+        torch.export.export(module(), (positions,), strict=False)
     with pytest.raises(NotImplementedError, match="jit.trace"):
         torch.jit.trace(function, positions)
 

@@ -80,6 +80,17 @@ def reals(
     return array if array.flags.aligned else array.copy()
 
 
+def coordinates(
+    name: str, values: ArrayLike, shape: Shape, dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    """Like reals(), but doubles if dtype could not hold them all exactly."""
+    if dtype.itemsize == 4 and getattr(values, "dtype", None) is not dtype:
+        values = _array(name, values, "fiu", "real numbers")
+        if not np.can_cast(values.dtype, dtype):
+            dtype = DTYPES[_abi.FLOAT64]
+    return reals(name, values, shape, dtype)
+
+
 def integers(name: str, values: ArrayLike, shape: Shape) -> Integers:
     """Always a copy, which cannot change between the library's check and its use."""
     array = _shaped(name, _array(name, values, "iu", "integers"), shape)
@@ -102,6 +113,11 @@ def boundaries(pbc: ArrayLike, systems: int | None = None) -> Integers:
         periodic = _shaped("pbc", periodic, shape)
     is_open = np.broadcast_to(periodic == 0, shape)
     return np.asarray(is_open @ _BOUNDARY_BITS, np.int32)
+
+
+def periodic_vectors(boundary: int) -> NDArray[np.bool_]:
+    """Which of the three cell vectors a COULOMB_BOUNDARY_* leaves periodic."""
+    return np.array([not boundary & bit for bit in _BOUNDARY_BITS])
 
 
 def address(array: NDArray[Any] | None) -> int | None:

@@ -1,6 +1,6 @@
 """Many small systems in one call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,17 @@ from ._arguments import (
     address,
     array_type_of,
     boundaries,
+    coordinates,
     integers,
     real_number,
     reals,
 )
 from ._connection import Connection, given_or_default
-from ._errors import InvalidError
+from ._errors import InvalidError, ToleranceError
 from ._library import check, library
 from ._units import constant_for
+
+_LEAST_FLOAT32_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +57,21 @@ def evaluate_batch(
     three for all, or has the shape (systems, 3); by default it is true if there are
     cells. The other arguments are System's.
     """
-    array_type = array_type_of(dtype)
-    dtype = DTYPES[array_type]
+    wanted = DTYPES[array_type_of(dtype)]
     counts = integers("atom_counts", atom_counts, (None,))
-    positions = reals("positions", positions, (None, 3), dtype)
+    # A batch is summed in double anyway, so doubles are sent as they are.
+    positions = coordinates("positions", positions, (None, 3), wanted)
+    dtype = positions.dtype
     systems, atoms = len(counts), len(positions)
     if (counted := counts.sum(dtype=np.int64)) != atoms:
         raise InvalidError(f"atom_counts add up to {counted}, not to {atoms} positions")
     if not real_number("tolerance", tolerance) > 0:
         raise InvalidError(f"tolerance must be above 0, not {tolerance}")
+    if dtype != wanted and float(tolerance) < _LEAST_FLOAT32_TOLERANCE:
+        raise ToleranceError(
+            f"tolerance {tolerance:g} is unreachable: the least with float32 arrays is "
+            f"{_LEAST_FLOAT32_TOLERANCE:g}"
+        )
     result = BatchResult(
         energies=np.empty(systems),
         virials=np.empty((systems, 3, 3)),
@@ -82,10 +91,14 @@ def evaluate_batch(
         atoms=atoms,
         coulomb_constant=constant_for(units, coulomb_constant),
         tolerance=float(tolerance),
-        array_type=array_type,
+        array_type=array_type_of(dtype),
         **{name: address(array) for name, array in arrays.items()},
         kept_alive=arrays,
     )
     link = given_or_default(connection)._link
     link.call(lambda: check(library.coulomb_evaluate_batch(link.handle, batch)))
-    return result
+    return replace(
+        result,
+        forces=result.forces.astype(wanted, copy=False),
+        potentials=result.potentials.astype(wanted, copy=False),
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._resident import Resident
@@ -20,7 +19,7 @@ class _Buffer:
         return buffers._resident.lend(self._name)
 
     def __set__(self, buffers: Buffers, values: ArrayLike) -> None:
-        np.copyto(buffers._resident.lend(self._name), values)
+        buffers._resident.store(self._name, values)
 
 
 class Buffers:

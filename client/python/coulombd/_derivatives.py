@@ -15,6 +15,7 @@ Doubles = NDArray[np.float64]
 # So differences take the least tolerance, at which the jumps are about this small.
 _DIFFERENCE_TOLERANCE = 1e-11
 _DIFFERENCE_NOISE = 1e-14
+_RATES_OF_ONE_STEP = 10  # the ratio of rates of change that one step suits
 
 
 class Variables(NamedTuple):
@@ -130,36 +131,68 @@ class Batch:
         unit = Variables(*map(np.nan_to_num, unit))
         if unit.charges.any():
             # The energy is quadratic in them, so any step is exact.
-            steps, tolerance = self._largest(at.charges), self.tolerance
+            steps = self._largest(at.charges)
             steps[steps == 0] = 1
+            slope = self._difference(at, unit, steps, self.tolerance)
         else:
-            steps, tolerance = self._geometry_steps(at, unit), _DIFFERENCE_TOLERANCE
-        move = self._scaled(unit, steps, np.multiply)
+            slope = self._geometry_slope(at, unit)
+        return self._scaled(slope, sizes, np.multiply)
+
+    def _difference(
+        self, at: Variables, direction: Variables, steps: Doubles, tolerance: float
+    ) -> Variables:
+        move = self._scaled(direction, steps, np.multiply)
         _, ahead = self.energies(Variables(*map(np.add, at, move)), tolerance)
         _, behind = self.energies(Variables(*map(np.subtract, at, move)), tolerance)
         change = Variables(*map(np.subtract, ahead, behind))
-        slope = self._scaled(change, 2 * steps, np.divide)
-        return self._scaled(slope, sizes, np.multiply)
+        return self._scaled(change, 2 * steps, np.divide)
 
-    def _geometry_steps(self, at: Variables, direction: Variables) -> Doubles:
-        """Steps that balance a central difference's truncation against its noise."""
+    def _geometry_slope(self, at: Variables, direction: Variables) -> Variables:
+        """With steps that balance a central difference's truncation against its noise.
+
+        An uncharged atom next to a charge needs a tiny step, but only for its own
+        potential. That would drown the rest in noise, so such atoms get differences
+        of their own, the fastest first.
+        """
+        is_charged = at.charges != 0
         nearness = self._nearness(at)
+        rates = self._rates(at, direction, nearness)
+        extents = self._largest(at.positions * is_charged[:, None])
+        is_pending, by_charge = np.ones(len(rates), bool), np.zeros(len(rates))
+        while True:
+            is_moved = is_pending | is_charged
+            fastest = self._largest(rates * is_moved)
+            rounding = np.finfo(float).eps * extents * self._largest(nearness * is_moved)
+            share = np.cbrt(np.maximum(rounding, _DIFFERENCE_NOISE))
+            steps = share / np.where(fastest == 0, 1, fastest)
+            moves = direction._replace(positions=direction.positions * is_moved[:, None])
+            slope = self._difference(at, moves, steps, _DIFFERENCE_TOLERANCE)
+            by_charge[is_pending] = slope.charges[is_pending]
+            is_pending &= rates * _RATES_OF_ONE_STEP < fastest[self.owners]
+            if not is_pending.any():
+                return slope._replace(charges=by_charge)
+
+    def _rates(self, at: Variables, direction: Variables, nearness: Doubles) -> Doubles:
+        """How fast any of an atom's distances changes, relative to itself."""
         strains = self._duals(at.cells) @ direction.cells
         unstrained = direction.positions - self._times_own(at.positions, strains)
-        # How fast any distance changes, relative to itself.
-        rates = abs(strains).max(axis=(1, 2)) + self._largest(unstrained) * nearness
-        rounding = np.finfo(float).eps * self._largest(at.positions) * nearness
-        share = np.cbrt(np.maximum(rounding, _DIFFERENCE_NOISE))
-        return np.asarray(share / np.where(rates == 0, 1, rates))
+        speeds = self._at_least_the_charges(at, abs(unstrained).max(axis=1))
+        return np.asarray(abs(strains).max(axis=(1, 2))[self.owners] + speeds * nearness)
+
+    def _at_least_the_charges(self, at: Variables, per_atom: Doubles) -> Doubles:
+        """Raises each value to the largest among its system's charged atoms."""
+        least = self._largest(per_atom * (at.charges != 0))
+        return np.asarray(np.maximum(per_atom, least[self.owners]))
 
     def _nearness(self, at: Variables) -> Doubles:
-        """About one over each system's least distance from a charge to an atom or image.
+        """About one over each atom's least distance to a charge or an image.
 
-        That is the largest potential among unit charges, which one loose evaluation
-        finds sooner than a search here. Their signs alternate, so far ones cancel.
+        That is its potential among unit charges, which one loose evaluation finds
+        sooner than a search here. Their signs alternate, so far ones cancel.
         """
         places = np.arange(len(self.owners)) - self._starts[self.owners]
         signs = np.where(at.charges == 0, 0.0, 1 - 2 * (places % 2))
         result = self._evaluate(at._replace(charges=signs), 0.5, coulomb_constant=1)
         by_images = abs(self._duals(at.cells)).max(axis=(1, 2))
-        return np.asarray(np.maximum(self._largest(result.potentials), by_images))
+        nearness = np.maximum(abs(result.potentials), by_images[self.owners])
+        return self._at_least_the_charges(at, nearness)

@@ -14,12 +14,15 @@ from ._arguments import (
     array_type_of,
     boundaries,
     cell_vectors,
+    coordinates,
     integers,
+    periodic_vectors,
     real_number,
     reals,
     whole_number,
 )
 from ._library import c_text, check, library
+from ._narrowing import DEFAULT_TOLERANCE, Narrowing, sensitivity_of
 
 
 class Options(TypedDict, total=False):
@@ -118,11 +121,12 @@ def description_from(
     pbc: ArrayLike | None,
     coulomb_constant: float,
     keywords: Mapping[str, Any],
-) -> _abi.Description:
+    options: _abi.Options,
+) -> tuple[_abi.Description, Narrowing | None]:
     given = {name: value for name, value in keywords.items() if value is not None}
     array_type = array_type_of(given.get("dtype", np.float64))
     dtype = DTYPES[array_type]
-    positions = reals("positions", positions, (None, 3), dtype)
+    positions = coordinates("positions", positions, (None, 3), dtype)
     atoms = len(positions)
     arrays = _arrays_from(given, atoms, dtype)
     arrays["positions"] = positions
@@ -130,11 +134,25 @@ def description_from(
     if cell is not None:
         arrays["cell"] = cell_vectors(cell)
     counts = given.keys() & {"max_probes", "members", "max_patch_atoms"}
-    return _abi.Description(
+    boundary = int(boundaries(cell is not None if pbc is None else pbc))
+    narrowing = None
+    if array_type == _abi.FLOAT32:
+        narrowing = Narrowing(
+            tolerance=options.tolerance or DEFAULT_TOLERANCE,
+            sensitivity=sensitivity_of(
+                options.terms, bool(options.vdw) and "pairs" not in arrays
+            ),
+            periodic=periodic_vectors(boundary),
+            coulomb_constant=coulomb_constant,
+            has_members=bool(given.get("members")),
+            has_all_terms=not options.terms,
+        )
+        narrowing.placement = narrowing.narrow(arrays, held=None)
+    description = _abi.Description(
         atoms=atoms,
         coulomb_constant=coulomb_constant,
         array_type=array_type,
-        boundary=int(boundaries(cell is not None if pbc is None else pbc)),
+        boundary=boundary,
         pair_count=len(arrays.get("pairs", ())),
         type_count=len(arrays.get("type_table", ())),
         member_timeout=real_number("member_timeout", given.get("member_timeout", 0)),
@@ -142,3 +160,4 @@ def description_from(
         **{name: address(array) for name, array in arrays.items()},
         kept_alive=arrays,
     )
+    return description, narrowing

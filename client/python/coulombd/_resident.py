@@ -7,13 +7,14 @@ from ctypes import c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._arguments import DTYPES
+from ._arguments import DTYPES, address, coordinates
 from ._connection import Connection
 from ._errors import Error, StateError, TimedOutError
 from ._library import check, last_error, library
+from ._narrowing import Narrowing, Placement
 from ._result import Result
 from ._threads import is_held_here
 
@@ -23,6 +24,8 @@ _SECONDS_BETWEEN_SLICES = 2e-4
 
 # The inputs that a step need not bring.
 _REPEATED = ("positions", "charges", "charges_b")
+
+_POINTS = ("positions", "probe_positions")
 
 _BLANK_TOTALS = _abi.Result()  # copying is faster than making one
 
@@ -57,11 +60,13 @@ class Flight:
         inputs: dict[str, NDArray[Any]],
         rows: dict[str, int],
         in_place: bool,
+        placement: Placement | None = None,
     ) -> None:
         self.step = step
         self.inputs = inputs  # which the step points at until it is submitted
         self.rows = rows  # of each output
         self.in_place = in_place
+        self.placement = placement
         self.totals = _abi.Result.from_buffer_copy(_BLANK_TOTALS)
         self.statuses: list[int] = []
         self.is_promised = False  # to a wait() that has not begun
@@ -77,6 +82,7 @@ class Resident:
         self.handle = handle
         self._turn = threading.RLock()
         self._flight: Flight | None = None
+        self.narrowing: Narrowing | None = None  # with float32 arrays
         self.shape, self.buffers = _abi.Shape(), _abi.Buffers()
         check(library.coulomb_get_shape(handle, self.shape))
         check(library.coulomb_get_buffers(handle, self.buffers))
@@ -131,10 +137,50 @@ class Resident:
     def lend(self, name: str) -> NDArray[Any]:
         self.check()
         array = self._array(name)
+        if name in _POINTS and self.narrowing and not self.narrowing.is_lent:
+            self._lend_points(self.narrowing)
         if name in _REPEATED and not self.shape.members:
             # It may now change at any time, so every step reads it.
             setattr(self.blank_step, name, getattr(self.buffers, name))
         return array
+
+    def _lend_points(self, narrowing: Narrowing) -> None:
+        if narrowing.placement.given is None or self.shape.members:
+            narrowing.is_lent = True
+            return
+        with self.turn():
+            if self._flight:  # the daemon may be reading them
+                self._await(self._flight)
+            narrowing.lend(self._array("positions"))
+            self.blank_step.positions = self.buffers.positions
+
+    def store(self, name: str, values: ArrayLike) -> None:
+        """Assigns to a buffer."""
+        buffer, narrowing = self.lend(name), self.narrowing
+        if name in _POINTS and narrowing:
+            if np.shape(values) != buffer.shape:
+                values = np.broadcast_to(values, buffer.shape)
+            values = coordinates(name, values, buffer.shape, self.dtype)
+            if name == "positions" and not self.shape.members:
+                inputs = {name: values}
+                narrowing.placement = narrowing.narrow(inputs, held=None)
+                values = inputs[name]
+            elif values.dtype != self.dtype:
+                narrowing.check_in_place(values)
+        np.copyto(buffer, values)
+
+    def narrow(self, inputs: dict[str, NDArray[Any]]) -> Placement | None:
+        """Makes floats of the doubles among a step's positions."""
+        if not self.narrowing or not self.narrowing.has_work(inputs):
+            return None
+        positions, held = inputs.get("positions"), None
+        if positions is None or (
+            self.narrowing.placement.given is not None
+            and not self.shape.members
+            and address(positions) == self.buffers.positions
+        ):
+            held = self._array("positions")
+        return self.narrowing.narrow(inputs, held)
 
     def is_foreign_buffer(self, name: str, start: int | None) -> bool:
         """Whether an input lies in the buffers, but not where it belongs."""
@@ -177,6 +223,8 @@ class Resident:
             if status:
                 self._flight = None
                 raise last_error(status)
+            if self.narrowing and flight.placement:
+                self.narrowing.placement = flight.placement
 
     def abort_for_members(self) -> None:
         """Tells the other members of a step that was refused here. The next drops it."""
@@ -210,6 +258,15 @@ class Resident:
                     raise TimedOutError(str(last_error(_abi.E_TIMEOUT)))
                 time.sleep(_SECONDS_BETWEEN_SLICES)
 
+    def _check_rounding(self, narrowing: Narrowing, flight: Flight) -> None:
+        if narrowing.may_spoil_a_crystal():
+            state = "charges_b" if flight.step.lambda_ > 0.5 else "charges"
+            try:
+                narrowing.check_forces(self._array("forces"), self._array(state))
+            except Error:
+                self._flight = None
+                raise
+
     def wait(self) -> Result:
         flight = self._flight
         if not flight:
@@ -219,6 +276,8 @@ class Resident:
         if status := flight.statuses[-1]:
             self._flight = None
             raise last_error(status)
+        if self.narrowing and self.narrowing.placement.rounding:
+            self._check_rounding(self.narrowing, flight)
         arrays = {}
         for name, rows in flight.rows.items():
             output = self._array(name, rows)

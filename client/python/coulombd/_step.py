@@ -5,7 +5,14 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._arguments import address, cell_vectors, integers, real_number, reals
+from ._arguments import (
+    address,
+    cell_vectors,
+    coordinates,
+    integers,
+    real_number,
+    reals,
+)
 from ._errors import InvalidError
 from ._resident import Flight, Resident
 
@@ -43,7 +50,7 @@ def _flight_from(
     elif indices is not None:
         raise InvalidError("indices need a system with members")
     if positions is not None:
-        inputs["positions"] = reals("positions", positions, (atoms, 3), dtype)
+        inputs["positions"] = coordinates("positions", positions, (atoms, 3), dtype)
     if cell is not None:
         inputs["cell"] = cell_vectors(cell)
     if charges is not None:
@@ -55,11 +62,12 @@ def _flight_from(
     if potentials:
         step.potentials, rows["potentials"] = resident.buffers.potentials, atoms
     if probe_positions is not None:
-        probes = reals("probe_positions", probe_positions, (None, 3), dtype)
+        probes = coordinates("probe_positions", probe_positions, (None, 3), dtype)
         inputs["probe_positions"], step.probe_count = probes, len(probes)
         step.probe_fields = resident.buffers.probe_fields
         step.probe_potentials = resident.buffers.probe_potentials
         rows["probe_fields"] = rows["probe_potentials"] = len(probes)
+    placement = resident.narrow(inputs)
     for name, array in inputs.items():
         start = address(array)
         if resident.is_foreign_buffer(name, start):  # storing would overwrite it
@@ -68,4 +76,4 @@ def _flight_from(
         setattr(step, name, start)
     step.flags = (_abi.STEP_ENERGY if energy else 0) | (_abi.STEP_CHECK if check else 0)
     step.lambda_ = real_number("lambda_", lambda_)
-    return Flight(step, inputs, rows, in_place)
+    return Flight(step, inputs, rows, in_place, placement)

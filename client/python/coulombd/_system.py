@@ -14,6 +14,7 @@ from ._buffers import Buffers
 from ._connection import Connection, given_or_default
 from ._description import Description, description_from, options_from
 from ._library import check, library
+from ._narrowing import narrowing_for_joiner
 from ._plan import Plan, plan_from
 from ._resident import Resident
 from ._result import Result
@@ -45,10 +46,11 @@ class System:
     ) -> None:
         options = options_from(keywords)
         constant = constant_for(units, coulomb_constant)
-        description = description_from(
-            positions, charges, cell, pbc, constant, keywords
+        description, narrowing = description_from(
+            positions, charges, cell, pbc, constant, keywords, options
         )
         self._open(connection, library.coulomb_create, description, options)
+        self._resident.narrowing = narrowing
 
     def _open(
         self, connection: Connection | None, make: Callable[..., int], *inputs: object
@@ -203,6 +205,8 @@ def join(token: int, member: int, *, connection: Connection | None = None) -> Sy
     numbers = whole_number("token", token), whole_number("member", member, bits=32)
     system = System.__new__(System)
     system._open(connection, library.coulomb_join, *numbers)
+    if system.dtype == np.float32:
+        system._resident.narrowing = narrowing_for_joiner(system._resident.plan())
     return system
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any, Unpack
@@ -27,6 +29,12 @@ _DEFAULT_TOLERANCE = 1e-6
 # The RMS move, in angstroms, after which the error is measured again. A calculator is
 # often handed an unrelated structure of the same size.
 _MOVE_BETWEEN_CHECKS = 1.0
+
+_FILES_CHARGES = (
+    "ASE reads a file's 'charge' column as a result, which atoms.get_charges() gives "
+    "until another calculator is attached"
+)
+_CHARGE_NAME = re.compile(r"charge(?!_b$)|(^|_)q($|_)", re.IGNORECASE)
 
 _PARAMETERS = Description.__annotations__.keys() - {
     "dtype",
@@ -81,6 +89,7 @@ class CoulombCalculator(Calculator):
     ) -> None:
         self.results = {}
         if atoms is not None:
+            _check_zero_charges(atoms)  # a copy has lost its calculator's charges
             self.atoms = atoms.copy()
         if self.atoms is None:
             raise InvalidError("the calculator has been given no atoms")
@@ -137,6 +146,10 @@ class CoulombCalculator(Calculator):
                 **self.parameters,
             )
             self._system_pbc, self._checked_positions = pbc, positions.copy()
+            if len(atoms) and not charges.any() and not self.parameters.get("vdw"):
+                logging.getLogger("coulombd").warning(
+                    "coulombd: the initial charges are all 0. %s", _FILES_CHARGES
+                )
         moves = np.linalg.norm(positions - self._checked_positions)
         is_far = bool(moves > _MOVE_BETWEEN_CHECKS * len(atoms) ** 0.5)
         step = system.evaluate(
@@ -147,12 +160,29 @@ class CoulombCalculator(Calculator):
         return step
 
 
+def _check_zero_charges(atoms: Atoms) -> None:
+    """ASE writes zeros as initial charges, beside the column that has the real ones."""
+    if not atoms.has("initial_charges") or atoms.get_initial_charges().any():
+        return
+    others = {
+        f"atoms.arrays[{name!r}]": values
+        for name, values in atoms.arrays.items()
+        if _CHARGE_NAME.search(name) and values.ndim == 1 and values.dtype.kind in "fi"
+    }
+    others["atoms.get_charges()"] = getattr(atoms.calc, "results", {}).get("charges", 0)
+    for source, values in others.items():
+        if np.any(values):
+            raise InvalidError(
+                f"the initial charges are all 0, but {source} is not: give it to "
+                "atoms.set_initial_charges(), or remove it if the zeros are meant"
+            )
+
+
 def _check_atoms(atoms: Atoms) -> None:
     if len(atoms) and not atoms.has("initial_charges"):
         raise InvalidError(
-            "the atoms have no initial charges: call atoms.set_initial_charges(). ASE "
-            "reads a file's 'charge' column as a result, which atoms.get_charges() gives "
-            "until another calculator is attached"
+            "the atoms have no initial charges: call atoms.set_initial_charges(). "
+            + _FILES_CHARGES
         )
     if atoms.pbc.sum() == 1:
         raise UnsupportedError(

@@ -1,7 +1,7 @@
 """The Coulomb energy as a PyTorch function that can be differentiated twice."""
 
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 import torch
@@ -15,7 +15,15 @@ __all__ = ["energy"]
 
 _DEFAULT_TOLERANCES = {torch.float32: 1e-5, torch.float64: 1e-10}
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
+
+def _uncompiled(function: _Function) -> _Function:
+    """torch.compile cannot trace ctypes, so it must break its graph at these."""
+    return cast(_Function, torch.compiler.disable(function))
+
+
+@_uncompiled
 def energy(
     positions: Tensor,
     charges: Tensor | ArrayLike,
@@ -164,6 +172,7 @@ def _tensors(arrays: Variables) -> tuple[Tensor, ...]:
     return tuple(map(torch.from_numpy, arrays))
 
 
+@_uncompiled
 def _apply(function: Any, *arguments: object) -> Any:
     """Function.apply, which has no annotations."""
     return function.apply(*arguments)
