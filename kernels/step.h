@@ -54,7 +54,8 @@ enum {
     STAGES,
 };
 
-/* Sums over all atoms, which tell the monitor when the error may have changed. See math/gauges.h. */
+/* Sums over all atoms, which tell the monitor when the error may have changed. See math/gauges.h.
+ */
 enum {
     GAUGE_FORCE, /* Coulomb's, for each state */
     GAUGE_TOTAL_FORCE = GAUGE_FORCE + STATES,

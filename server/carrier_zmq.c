@@ -36,7 +36,8 @@ static tray *incoming;
 static struct {
     void **socket;
     watcher edges;
-} watched[] = {{.socket = &the_zeromq.router}, {.socket = &the_zeromq.monitor}, {.socket = &zap_socket}};
+} watched[] = {
+    {.socket = &the_zeromq.router}, {.socket = &the_zeromq.monitor}, {.socket = &zap_socket}};
 
 enum { WATCHED = sizeof watched / sizeof *watched };
 

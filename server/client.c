@@ -123,7 +123,7 @@ void client_add_system(client *owner, resident *system) {
     client_note_regions(owner);
     if (!resident_is_guest(system))
         inbox_post(resident_is_small(system) ? &the_daemon.small_newcomers
-                                                             : &the_daemon.large_newcomers,
+                                             : &the_daemon.large_newcomers,
                    &system->planning_note, NOTE_CREATE, system);
 }
 

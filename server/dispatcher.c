@@ -83,9 +83,10 @@ static void follow(resident *system, step_state state) {
     } else if (system->plans_this_step++ < MOST_PLANS_IN_A_STEP) {
         send_to_planner(system, NOTE_REPLAN);
     } else {
-        fault_format(&system->failure, COULOMB_E_STATE,
-                     "the step outgrew %d plans in a row: its arrays changed while it was in flight",
-                     MOST_PLANS_IN_A_STEP);
+        fault_format(
+            &system->failure, COULOMB_E_STATE,
+            "the step outgrew %d plans in a row: its arrays changed while it was in flight",
+            MOST_PLANS_IN_A_STEP);
         end_step(system, &system->failure);
     }
 }

@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static json_t *known_or_null(long number) {
@@ -40,15 +41,29 @@ static json_t *describe_timings(const resident *system) {
                      seconds[STAGE_FINISH]);
 }
 
-static json_t *describe_system(resident *system) {
-    const summary now = resident_summary(system);
+static json_t *describe_anew(const resident *system, const summary *now) {
     return json_pack("{sI sI si si sI sI sI so so}", "system", (json_int_t)system->number, "client",
                      (json_int_t)system->owner->number, "atoms", (int)system->shape.atoms,
                      "members", system->led ? (int)system->led->members : 0, "steps",
                      (json_int_t)system->steps, "rechosen", (json_int_t)system->replans,
-                     "working_bytes", (json_int_t)now.bytes, "plan",
-                     system->is_ready ? describe_plan(&now.plan) : json_null(), "stage_seconds",
+                     "working_bytes", (json_int_t)now->bytes, "plan",
+                     system->is_ready ? describe_plan(&now->plan) : json_null(), "stage_seconds",
                      describe_timings(system));
+}
+
+/* Every doorbell waits for a report, so a system that has not changed keeps its description. */
+static json_t *describe_system(resident *system) {
+    const summary now = resident_summary(system);
+    const uint64_t changes = now.edition + system->steps + system->replans + system->is_ready;
+    if (!system->description || system->described_changes != changes) {
+        json_decref(system->description);
+        system->description = describe_anew(system, &now);
+        system->described_changes = changes;
+    } else if (json_object_set_new(system->description, "stage_seconds",
+                                   describe_timings(system))) {
+        return NULL;
+    }
+    return json_incref(system->description);
 }
 
 static json_t *describe_cache(cache_counts counts) {
@@ -64,16 +79,48 @@ static json_t *describe_memory(void) {
         (json_int_t)accounts_limit(SCOPE_DAEMON, RESOURCE_PINNED_MEMORY));
 }
 
+/* The daemon's lists start with the newest. */
+static json_t *reversed(json_t *list) {
+    for (size_t low = 0, high = json_array_size(list); low + 1 < high; low++, high--) {
+        json_t *first = json_incref(json_array_get(list, low));
+        json_array_set(list, low, json_array_get(list, high - 1));
+        json_array_set_new(list, high - 1, first);
+    }
+    return list;
+}
+
+typedef struct growing_text {
+    char *text;
+    size_t size, room;
+    bool has_failed;
+} growing_text;
+
+/* json_dumps overlooks a buffer that cannot grow at a key, and returns broken JSON. */
+static int append(const char *part, size_t size, void *user) {
+    growing_text *self = user;
+    if (self->size + size >= self->room) {
+        char *larger = realloc(self->text, 2 * (self->size + size + 1));
+        self->has_failed |= !larger;
+        if (!larger)
+            return -1;
+        self->text = larger;
+        self->room = 2 * (self->size + size + 1);
+    }
+    memcpy(self->text + self->size, part, size);
+    self->text[self->size += size] = '\0';
+    return 0;
+}
+
 char *report_as_json(const client *asker) {
     json_t *clients = json_array(), *systems = json_array();
     int failures = 0;
     for (const client *each = clients_first(); each; each = each->next) {
         if (each->is_gone || !client_may_see(asker, each->payer))
             continue;
-        failures |= json_array_insert_new(clients, 0, describe_client(each));
+        failures |= json_array_append_new(clients, describe_client(each));
         for (resident *system = each->systems; system; system = system->next_of_owner)
             if (!resident_is_guest(system))
-                failures |= json_array_insert_new(systems, 0, describe_system(system));
+                failures |= json_array_append_new(systems, describe_system(system));
     }
     const engine_caches caches = engine_count_caches();
     json_t *report = json_pack(
@@ -83,14 +130,12 @@ char *report_as_json(const client *asker) {
         "load", clients_load(), "client_count", (json_int_t)accounts_held(RESOURCE_CLIENTS),
         "system_count", (json_int_t)accounts_held(RESOURCE_SYSTEMS), "memory", describe_memory(),
         "caches", "fft_plans", describe_cache(caches.fft_plans), "tables",
-        describe_cache(caches.tables), "clients", clients, "systems", systems);
-    /* json_dumps returns broken JSON if its buffer cannot grow at a key. */
-    const size_t size = failures ? 0 : json_dumpb(report, NULL, 0, JSON_COMPACT);
-    char *text = size ? calloc(size + 1, 1) : NULL;
-    if (text && json_dumpb(report, text, size, JSON_COMPACT) != size) {
-        free(text);
-        text = NULL;
-    }
+        describe_cache(caches.tables), "clients", reversed(clients), "systems", reversed(systems));
+    growing_text made = {0};
+    failures |= json_dump_callback(report, append, &made, JSON_COMPACT);
     json_decref(report);
-    return text;
+    if (!failures && !made.has_failed)
+        return made.text;
+    free(made.text);
+    return NULL;
 }

@@ -109,7 +109,8 @@ coulomb_status resident_join(const message *request, const resident *host, accou
 }
 
 static void publish_plan(resident *system) {
-    const summary now = {engine_get_plan(system->engine), engine_system_bytes(system->engine)};
+    const summary now = {engine_get_plan(system->engine), engine_system_bytes(system->engine),
+                         system->latest.edition + 1};
     system->memory.header->plan = now.plan;
     system->memory.header->narrow_unit = engine_narrow_unit(system->engine);
     pthread_mutex_lock(&system->summary_lock);
@@ -240,5 +241,6 @@ void resident_free(resident *system) {
         close(system->region_fd);
     account_give_back(system->payer, RESOURCE_SYSTEMS, 1);
     team_free(system->led);
+    json_decref(system->description);
     free(system);
 }

@@ -11,10 +11,13 @@
 #include "server/team.h"
 #include "server/turns.h"
 
+#include <jansson.h>
+
 /* What the status report shows of a system's plan. */
 typedef struct summary {
     coulomb_plan plan;
     uint64_t bytes;
+    uint64_t edition; /* counts them */
 } summary;
 
 /* A request's frames, which its carrier has handed over. Any thread may release them. */
@@ -59,6 +62,8 @@ typedef struct resident {
         destroy_id; /* a client's number, or 0, and its request; set before it leaves */
     uint32_t relayed_ticket;
     int region_fd;
+    json_t *description; /* in the last report */
+    uint64_t described_changes;
 
     /* The dispatcher; or the planner, from a note to it until its answer. */
     engine_system *engine;

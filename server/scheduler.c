@@ -15,7 +15,8 @@ static const double burst_savings = 5e-3;
 /* What a turn takes on the host and the bus, during which others can use the GPU. */
 static const double latency = 25e-6;
 
-/* Within a rank the GPU takes turns step by step, which is fair up to this ratio of their lengths. */
+/* Within a rank the GPU takes turns step by step, which is fair up to this ratio of their lengths.
+ */
 static const double fair_ratio = 2;
 
 static double pause_allowed(const flow *each) {
@@ -82,7 +83,8 @@ static void note_flow(const scheduler *self, const flow *each, double now, surve
     if (each->state == FLOW_RUNNING && self->spent - each->began_at > each->work.seconds &&
         rank > seen->last_overdue_rank)
         seen->last_overdue_rank = rank;
-    const bool is_expected = has_work || (each->is_eager && now - each->ended < pause_allowed(each));
+    const bool is_expected =
+        has_work || (each->is_eager && now - each->ended < pause_allowed(each));
     if (is_expected && each->used <= self->earned + each->work.seconds &&
         each->work.seconds < seen->shortest_due[rank])
         seen->shortest_due[rank] = each->work.seconds;

@@ -432,7 +432,12 @@ TEST(past_the_direct_sums_limit_only_a_mesh_will_do) {
     ions.max_probes = (1 << 20) - 1024;
     assert_ok(try_create(&ions, direct));
     ions.max_probes++;
+    const double lookups = reported("caches.tables.hits") + reported("caches.tables.misses");
     assert_fails(try_create(&ions, direct), COULOMB_E_LIMIT, "'direct' is past its limit");
+    assert_fails(try_create(&ions, OPTIONS(.method = COULOMB_METHOD_EWALD, .tolerance = 1e-9)),
+                 COULOMB_E_LIMIT, "'ewald' cannot reach");
+    /* Neither has waited for a reference sum. */
+    assert_true(reported("caches.tables.hits") + reported("caches.tables.misses") == lookups);
     assert_true(assert_keeps_tolerance(&ions, OPTIONS(.tolerance = 1e-4)).order > 0);
 }
 

@@ -84,7 +84,8 @@ static void drive(parts *self, const phase *path, int length, bool has_vdw) {
         for (int leg = start; leg < start + length; leg++)
             for (int step = 1; step <= steps; step++) {
                 name_case("run %u, leg %d, step %d", run, leg % length, step);
-                arrange(between(path[leg % length], path[(leg + 1) % length], (double)step / steps));
+                arrange(
+                    between(path[leg % length], path[(leg + 1) % length], (double)step / steps));
                 step_parts(self);
             }
         for (int p = 0; p < self->count; p++)
@@ -125,14 +126,54 @@ static void check_dispersion(const parts *self) {
     const double floor = 0.1 * c6 * pow(density, 7.0 / 3), tolerance = self->options->tolerance;
     assert_at_most(sqrt(error), tolerance * fmax(sqrt(size), floor * sqrt(ions.atoms)));
     assert_at_most(fabs(sum.totals.energy - exact.totals.energy),
-                   3 * tolerance * fmax(fabs(exact.totals.energy), ions.atoms * floor / cbrt(density)));
+                   3 * tolerance *
+                       fmax(fabs(exact.totals.energy), ions.atoms * floor / cbrt(density)));
 }
 
 TEST(so_does_a_dispersion_mesh) {
-    parts own = {1, .options = {*OPTIONS(.tolerance = 1e-3, .vdw = COULOMB_VDW_PME, .vdw_cutoff = 2.37,
-                                         .terms = COULOMB_TERM_VDW)},
+    parts own = {1,
+                 .options = {*OPTIONS(.tolerance = 1e-3, .vdw = COULOMB_VDW_PME, .vdw_cutoff = 2.37,
+                                      .terms = COULOMB_TERM_VDW)},
                  .check = check_dispersion};
     drive(&own, (const phase[]){droplet, melt, crystal, crystallite}, 4, true);
+}
+
+TEST(a_crystals_shells_may_cross_the_cutoff_as_it_is_compressed) {
+    for (unsigned seed = 0; seed < 3; seed++) {
+        begin(seed, (phase){crystal.spacing, 0.004 * (seed + 1), 0}, false);
+        coulomb_system *resident = create(&ions, OPTIONS(.method = COULOMB_METHOD_PME));
+        for (int step = 0; step < 40; step++) {
+            name_case("seed %u, step %d", seed, step);
+            sample_scale(&ions, 0.9975);
+            assert_ok(step_all(resident, &ions, &got));
+            assert_right(&ions, &got, 1e-4);
+        }
+        coulomb_destroy(resident);
+    }
+}
+
+/* Their huge forces are the caller's to sum, and must not drown the measurement in rounding. */
+TEST(a_mesh_in_floats_is_measured_right_beside_unlisted_core_shell_pairs) {
+    static float positions[3 * MOST_ATOMS], charges[MOST_ATOMS];
+    coulomb_system *resident = NULL;
+    begin(4, melt, false);
+    for (int frame = 0; frame < 8; frame++) {
+        arrange((phase){melt.spacing, melt.disorder * (frame % 2 ? 1 : -1), 0.998});
+        for (int k = 0; k < 3 * ions.atoms; k++) {
+            positions[k] = (float)ions.positions[k];
+            charges[k / 3] = (float)ions.charges[k / 3];
+        }
+        coulomb_description description = sample_description(&ions);
+        description.array_type = COULOMB_FLOAT32;
+        description.positions = positions;
+        description.charges = charges;
+        if (!resident)
+            assert_ok(coulomb_create(world.connection, &description,
+                                     OPTIONS(.cutoff = 5, .terms = COULOMB_TERM_MESH), &resident));
+        assert_ok(coulomb_evaluate(resident, STEP(.positions = positions), NULL));
+        assert_at_most(plan_of(resident).measured_error, 1e-4);
+    }
+    coulomb_destroy(resident);
 }
 
 TEST(the_reported_error_follows_a_jump) {
@@ -189,6 +230,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_whole_sum_follows_every_change),
         cmocka_unit_test(so_do_parts_whose_split_is_fixed_for_life),
         cmocka_unit_test(so_does_a_dispersion_mesh),
+        cmocka_unit_test(a_crystals_shells_may_cross_the_cutoff_as_it_is_compressed),
+        cmocka_unit_test(a_mesh_in_floats_is_measured_right_beside_unlisted_core_shell_pairs),
         cmocka_unit_test(the_reported_error_follows_a_jump),
         cmocka_unit_test(the_same_requests_give_the_same_bits),
         cmocka_unit_test(a_passed_check_renews_the_cells_margin),

@@ -117,7 +117,7 @@ TEST(a_late_reader_gets_every_line_of_a_daemon_that_is_ending) {
     provoke_lines(connection, SOME_REFUSALS);
     signal_process(daemon, SIGTERM);
     AWAIT(access("own", F_OK) != 0);
-    read_until("has gone");
+    read_until("stopping once");
     assert_int_equal(count_of(refusal), SOME_REFUSALS);
     assert_int_equal(count_of("dropped"), 0);
     assert_int_equal(await_exit(daemon), 0);

@@ -39,6 +39,8 @@ TEST(any_deal_gives_the_bits_of_one_client) {
                 const int m = (turn + round) % count;
                 coulomb_step step = member_step(&members[m]);
                 step.cell = m == 0 || round % 2 ? ions.cell : NULL;
+                if (round >= 4) /* long enough for the daemon to stop looking at a member */
+                    usleep(15000);
                 assert_ok(coulomb_submit(members[m].system, &step));
             }
             members_collect(members, count, &got);

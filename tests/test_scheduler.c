@@ -12,10 +12,10 @@ static const double tick = 2e-6, launch_latency = 22e-6;
 typedef struct client {
     flow turns;
     demand work;
-    double pause;      /* its own work between steps */
-    double arrival;    /* of its next step */
-    double left;       /* of the GPU's time, in the running step */
-    double begin;      /* at which that reaches the GPU */
+    double pause;   /* its own work between steps */
+    double arrival; /* of its next step */
+    double left;    /* of the GPU's time, in the running step */
+    double begin;   /* at which that reaches the GPU */
     double asked, longest_step;
     long steps;
 } client;

@@ -1,4 +1,5 @@
 /* Many clients of one daemon: what they share, and what they leave behind. */
+#include "protocol/clock.h"
 #include "tests/support/compare.h"
 
 #include <signal.h>
@@ -79,6 +80,24 @@ TEST(a_second_client_reuses_plans_and_tables_and_steps_make_none) {
     coulomb_disconnect(second);
 }
 
+/* The pauses straddle the time after which the daemon stops looking at a system. */
+TEST(a_system_is_served_after_any_pause_while_another_keeps_the_daemon_busy) {
+    coulomb_system *resident[SYSTEMS];
+    for (int s = 0; s < SYSTEMS; s++) {
+        sample_ions(&ions[s], 20);
+        resident[s] = create(&ions[s], &meshed);
+        assert_ok(step_all(resident[s], &ions[s], &alone[s]));
+    }
+    for (int round = 0; round < 60; round++) {
+        for (const double end = clock_seconds() + 8e-3 + 1e-4 * round; clock_seconds() < end;)
+            assert_ok(step_all(resident[0], &ions[0], &got[0]));
+        assert_ok(step_all(resident[1], &ions[1], &got[1]));
+        assert_true(force_error(&ions[1], &got[1], &alone[1]) == 0);
+    }
+    for (int s = 0; s < SYSTEMS; s++)
+        coulomb_destroy(resident[s]);
+}
+
 TEST(a_system_may_go_while_its_step_is_in_flight) {
     sample_ions(&ions[0], 500);
     for (int round = 0; round < 4; round++) {
@@ -129,6 +148,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clients_side_by_side_get_what_each_gets_alone),
         cmocka_unit_test(a_second_client_reuses_plans_and_tables_and_steps_make_none),
+        cmocka_unit_test(a_system_is_served_after_any_pause_while_another_keeps_the_daemon_busy),
         cmocka_unit_test(a_system_may_go_while_its_step_is_in_flight),
         cmocka_unit_test(a_killed_client_leaves_nothing_behind),
         cmocka_unit_test(a_connection_holds_a_limited_number_of_systems),

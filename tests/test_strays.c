@@ -1,4 +1,5 @@
-/* Molecules that have left a slab or a droplet: right answers, at a cost that distance leaves alone. */
+/* Molecules that have left a slab or a droplet: right answers, at a cost that distance leaves
+ * alone. */
 #include "tests/support/compare.h"
 #include "tests/support/settings.h"
 
@@ -88,6 +89,16 @@ TEST(strays_may_pass_each_other_split_up_and_come_back) {
     }
 }
 
+TEST(many_molecules_may_evaporate_from_a_slab) {
+    for (int molecules = 8; molecules <= 56; molecules += 12) {
+        name_case("%d molecules", molecules);
+        make_dipoles(8, 300, SLAB);
+        for (int m = 0; m < molecules; m++)
+            lift(2 * m, 2, 200 * (m + 1));
+        assert_keeps_tolerance(&ions, OPTIONS(.tolerance = 1e-4));
+    }
+}
+
 TEST(a_listed_pair_may_span_the_gap) {
     const coulomb_options *options = OPTIONS(.tolerance = 1e-5, .method = COULOMB_METHOD_PME);
     make_dipoles(3, 60, SLAB);
@@ -154,6 +165,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(ions_and_molecules_may_stray_to_either_side_with_any_method),
         cmocka_unit_test(a_strays_distance_costs_nothing),
         cmocka_unit_test(strays_may_pass_each_other_split_up_and_come_back),
+        cmocka_unit_test(many_molecules_may_evaporate_from_a_slab),
         cmocka_unit_test(a_listed_pair_may_span_the_gap),
         cmocka_unit_test(the_parts_of_a_sum_add_up_with_strays),
         cmocka_unit_test(a_second_state_feels_the_strays_too),

@@ -275,8 +275,8 @@ int command_eval(int argc, char **argv) {
          "the lowest number in the column 'molecule' that is a molecule: 1 if 0 means none, as in "
          "LAMMPS, or 0",
          &run.first_molecule_text},
-        {"check-once", 0, NULL, "measure the error on a trajectory's first frame only",
-         &run.check_once},
+        {"check-once", 0, NULL,
+         "take the frames as one trajectory, and check only the first in full", &run.check_once},
         {0},
     };
     run.line = (command_line){

@@ -75,7 +75,7 @@ class FarExceptions:
         apart = positions[self.pairs[:, 0]] - positions[self.pairs[:, 1]]
         is_long = np.linalg.norm(apart, axis=1) > cell.diagonal().min() / 2
         total = 0.0
-        for index in np.flatnonzero(is_long):
+        for index in np.flatnonzero(is_long).tolist():
             for sign, vector in (1, apart[index]), (-1, nearest(apart[index], cell)):
                 energy, force = self.interaction(index, vector)
                 total += sign * energy

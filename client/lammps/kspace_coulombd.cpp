@@ -13,8 +13,8 @@ namespace coulombd {
 namespace {
 
 constexpr int not_given = -1;
-enum { IDLE = 0, MINIMIZING = 2 }; /* of update->whichflag */
-enum { SLAB_NO_Z_FORCE = 2 };      /* of slabflag */
+enum { IDLE = 0 };            /* of update->whichflag */
+enum { SLAB_NO_Z_FORCE = 2 }; /* of slabflag */
 
 /* Steps between checks of the whole error. It changes fastest as a run starts. */
 constexpr int first_check_interval = 16, last_check_interval = 1024;
@@ -22,7 +22,7 @@ constexpr int first_check_interval = 16, last_check_interval = 1024;
 /* Shares of the tolerance. A whole error above the first prompts a new plan, which leaves the
  * daemon at least the second. The daemon's own choice of alpha keeps the truncation below the
  * third. */
-constexpr double alarming_share = 0.9, least_daemon_share = 0.2, planned_truncation_share = 0.5;
+constexpr double alarming_share = 0.9, least_daemon_share = 0.2, planned_truncation_share = 0.7;
 
 } // namespace
 
@@ -161,15 +161,11 @@ void KSpaceCoulombd::init() {
 void KSpaceCoulombd::update_system(bool alpha_is_free) {
     Census census(lmp);
     may_be_outdated = false;
-    /* A minimisation may start with close contacts, whose forces would loosen the plan for good. */
-    const bool minimizing = update->whichflag == MINIMIZING;
-    if (system && minimizing == made_for_minimizing &&
-        system->is_made_of(recipe(alpha_is_free), census)) {
+    if (system && system->is_made_of(recipe(alpha_is_free), census)) {
         if (!with_pairs) /* `kspace_modify gewald 0` clears it, and asks for nothing new */
             g_ewald = broadcast(lmp, system->plan().alpha);
         return;
     }
-    made_for_minimizing = minimizing;
     if (alpha_is_free)
         daemon_tolerance = asked.tolerance;
     make_system(alpha_is_free, std::move(census));
@@ -182,8 +178,6 @@ void KSpaceCoulombd::make_system(bool alpha_is_free, Census census) {
         return;
     if (!connection)
         connection.emplace(lmp, endpoint, backend);
-    /* Where a given alpha puts the tolerance out of reach, the daemon measures its mesh alone. */
-    daemon_saw_truncation = wanted.options.alpha == 0;
     plan_is_new = true;
     system.emplace(lmp, *connection, std::move(wanted), std::move(census));
     if (!with_pairs)
@@ -225,10 +219,8 @@ void KSpaceCoulombd::step(bool with_totals, bool with_potentials) {
         if (!try_step(with_totals, with_potentials))
             refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
     }
-    if (system && system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED)) {
+    if (system && system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED))
         plan_is_new = true;
-        daemon_saw_truncation = false;
-    }
 }
 
 void KSpaceCoulombd::compute(int eflag, int vflag) {
@@ -278,7 +270,7 @@ bool KSpaceCoulombd::is_split_fixed() const {
 WholeError KSpaceCoulombd::measure_error() {
     WholeError error;
     error.daemon = broadcast(lmp, system->plan().measured_error);
-    error.daemon_saw_truncation = daemon_saw_truncation || is_split_fixed();
+    error.is_mesh_given = gridflag;
     if (!with_pairs && compute_flag && force->pair->compute_flag)
         error.pairs = refine_tables(PairSample(lmp, g_ewald, pair_cutoff(), system->forces()),
                                     RealSpaceKernel::all(lmp, pair_cutoff()), asked.tolerance);
@@ -290,12 +282,17 @@ bool KSpaceCoulombd::plan_again(const WholeError &error, bool may_change_alpha) 
     const double tolerance = asked.tolerance;
     if (with_pairs || is_split_fixed())
         return false;
-    if (may_change_alpha && error.pairs.truncation > planned_truncation_share * tolerance) {
+    if (may_change_alpha && (error.pairs.truncation > planned_truncation_share * tolerance ||
+                             error.daemon > alarming_share * daemon_tolerance)) {
         make_system(true, Census(lmp));
         return true;
     }
-    const double room =
-        std::sqrt(std::fmax(tolerance * tolerance - std::pow(error.unplanned(), 2), 0));
+    /* With a given alpha the daemon may have held only its mesh to the tolerance. */
+    const double spent =
+        std::hypot(error.pairs.erfc, gewaldflag && error.daemon > alarming_share * daemon_tolerance
+                                         ? error.pairs.truncation
+                                         : 0);
+    const double room = std::sqrt(std::fmax(tolerance * tolerance - spent * spent, 0));
     if (room < least_daemon_share * tolerance || room > alarming_share * daemon_tolerance)
         return false;
     daemon_tolerance = room;

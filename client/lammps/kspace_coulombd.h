@@ -37,13 +37,10 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace {
     std::optional<Connection> connection;
     std::optional<SharedSystem> system;
     std::optional<FarSpecials> far_specials; /* until this run has warned of them */
-    bool made_for_minimizing = false;
-    bool may_be_outdated = true; /* commands have run since the system was made */
+    bool may_be_outdated = true;             /* commands have run since the system was made */
 
     double daemon_tolerance = 0; /* what the pair style's error leaves of the script's */
     bool plan_is_new = false;    /* and not yet in the log */
-    bool daemon_saw_truncation =
-        false; /* its measured error is sure to include the pair cutoff's */
     int check_interval = 0, steps_since_check = 0;
 
     void set_keyword(const std::string &keyword, const std::string &value);

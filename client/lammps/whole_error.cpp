@@ -28,26 +28,21 @@ PairErrors refine_table(const PairSample &sample, const RealSpaceKernel &kernel,
 
 } // namespace
 
-double WholeError::unplanned() const {
-    return std::hypot(pairs.erfc, daemon_saw_truncation ? 0 : pairs.truncation);
-}
-
 double WholeError::whole() const {
-    /* The truncation may have grown since the daemon saw it. */
-    return std::hypot(std::fmax(daemon, daemon_saw_truncation ? pairs.truncation : 0), unplanned());
+    return std::hypot(std::fmax(daemon, pairs.truncation), pairs.erfc);
 }
 
 std::string WholeError::complaint(LAMMPS *lmp, double tolerance, double cutoff) const {
     std::string cause = fmt::format(
         "the mesh errs by {:.2g}; try without kspace_modify gewald, mesh and order", daemon);
-    const double mesh =
-        daemon_saw_truncation
-            ? std::sqrt(std::fmax(daemon * daemon - pairs.truncation * pairs.truncation, 0))
-            : daemon;
-    if (pairs.truncation > std::fmax(mesh, pairs.erfc))
+    /* A mesh that the daemon is free to choose keeps the tolerance, so the rest is truncation. */
+    const bool is_mesh_right = !is_mesh_given && daemon > tolerance;
+    const double truncation = std::fmax(pairs.truncation, is_mesh_right ? daemon : 0);
+    const double mesh = std::sqrt(std::fmax(daemon * daemon - truncation * truncation, 0));
+    if (truncation > std::fmax(mesh, pairs.erfc))
         cause = fmt::format("gewald {:.6g} leaves {:.2g} past the Coulomb cutoff of {:.6g}; raise "
                             "either, or go without kspace_modify gewald",
-                            lmp->force->kspace->g_ewald, pairs.truncation, cutoff);
+                            lmp->force->kspace->g_ewald, truncation, cutoff);
     else if (pairs.erfc > mesh)
         cause = fmt::format("the erfc of pair_style {} errs by {:.2g}, which no pair_modify table "
                             "improves; loosen the tolerance, or try `pairs yes`",

@@ -6,15 +6,11 @@
 
 namespace coulombd {
 
-/* RMS force errors over the RMS Coulomb force. They are independent, and add in squares. */
+/* RMS force errors over the RMS Coulomb force. */
 struct WholeError {
-    double daemon = 0;
-    /* Whether the daemon's is sure to include the truncation. If not, the whole is a bound. */
-    bool daemon_saw_truncation = true;
+    double daemon = 0; /* includes the pairs past the cutoff, as it last saw them */
+    bool is_mesh_given = false;
     PairErrors pairs;
-
-    /* The part of the pair style's that the daemon leaves no room for by itself. */
-    double unplanned() const;
 
     double whole() const;
 

@@ -17,7 +17,7 @@ static void add_atom(instance *self, int atom, const double per_norm[STATES], do
     anchor here;
     for (int axis = 0; axis < 3; axis++)
         here.place[axis] = (uint32_t)(0x1p32 * self->channel->fractional[atom][axis]);
-    for (int state = 0; state < constants->states; state++) {
+    for (int state = 0; state < (constants->states > 1 ? STATES : 1); state++) {
         const cpu_channel *pass = &self->channel[pass_of_state(state)];
         const double charge = pass->charge[atom] * per_norm[state];
         const double to_force = charge * per_norm[state], *field = pass->field[atom];

@@ -86,7 +86,7 @@ struct instance {
     channel_sums sums[PASSES];
 
     double (*stray_shift)[3]; /* of each group; see math/strays.h */
-    anchor *anchors[STATES]; /* NULL unless it is monitored */
+    anchor *anchors[STATES];  /* NULL unless it is monitored */
     gauge_readings readings;
 };
 

@@ -26,9 +26,9 @@ static bool add_atom(cpu_channel *self, int atom, double totals[SUMS]) {
         const double *here = self->fractional[atom], *there = self->fractional[j];
         const double apart[3] = {here[0] - there[0], here[1] - there[1], here[2] - there[2]};
         if (other != own)
-            is_clear &= add_stray_pair(&strays->rule, self->geometry, apart, system->stray_shift[own],
-                                       system->stray_shift[other], self->charge[j],
-                                       self->field[atom], sums);
+            is_clear &= add_stray_pair(&strays->rule, self->geometry, apart,
+                                       system->stray_shift[own], system->stray_shift[other],
+                                       self->charge[j], self->field[atom], sums);
     }
     for (int s = 0; s < SUMS; s++)
         totals[s] += 0.5 * self->charge[atom] * sums[s];

@@ -12,7 +12,8 @@ struct batch_lane {
 };
 
 static coulomb_status allocate(batch_lane *lane, fault *why) {
-    TRY_CUDA_MAKE(lane->stream, cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, runtime_priority(BATCH_RANK)));
+    TRY_CUDA_MAKE(lane->stream, cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking,
+                                                             runtime_priority(BATCH_RANK)));
     TRY_CUDA(cudaMalloc((void **)&lane->device_part, sizeof *lane->device_part));
     TRY_CUDA(cudaMalloc((void **)&lane->device_scratch, sizeof *lane->device_scratch));
     return COULOMB_OK;

@@ -55,7 +55,8 @@ SHARED collected<real> collect(const device_channel &channel, int index, int ent
     const auto read = [&](const void *field) {
         return field ? static_cast<const device_field<real> *>(field)[index].entry[entry] : 0;
     };
-    return {read(channel.pair_field) + read(channel.listed_field) + read(channel.stray_field), read(channel.far_field)};
+    return {read(channel.pair_field) + read(channel.listed_field) + read(channel.stray_field),
+            read(channel.far_field)};
 }
 
 /* From a state's field to its share of the force, for lanes 0 to 2, or of the potential. */

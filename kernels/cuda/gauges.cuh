@@ -17,8 +17,8 @@ struct atom_forces {
 SHARED void add_to_bin(unsigned long long bins[GAUGE_BINS], float value) {
     const unsigned bits = __float_as_uint(fminf(value, FLT_MAX)), exponent = bits >> 23;
     if (exponent)
-        atomicAdd(&bins[exponent / EXPONENTS_IN_BIN],
-                  ((bits & 0x7fffffULL) | 0x800000ULL) << exponent % EXPONENTS_IN_BIN);
+        atomicAdd(&bins[exponent / EXPONENTS_IN_BIN], ((bits & 0x7fffffULL) | 0x800000ULL)
+                                                          << exponent % EXPONENTS_IN_BIN);
 }
 
 /* GAUGE_BINS neighbouring lanes call it, and each gets the reading. It empties the bins. */

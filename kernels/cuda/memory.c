@@ -181,7 +181,8 @@ static void refund(instance *self, size_t bytes) {
     self->bytes -= bytes;
 }
 
-static coulomb_status take(instance *self, size_t bytes, cudaStream_t stream, void **out, fault *why) {
+static coulomb_status take(instance *self, size_t bytes, cudaStream_t stream, void **out,
+                           fault *why) {
     TRY(self->work->memory->take(self->work->memory, bytes, why));
     self->bytes += bytes;
     const cudaError_t error = cudaMallocAsync(out, bytes, stream);

@@ -1,6 +1,6 @@
-/* Adds what parking the strays has changed; load.cu parks them. A block for each stray meets all the
- * atoms, and in the further blocks each of the other atoms meets the strays.
- * CPU twin: cpu/strays.c. */
+/* Adds what parking the strays has changed; load.cu parks them. A block for each stray meets all
+ * the atoms, and in the further blocks each of the other atoms meets the strays. CPU twin:
+ * cpu/strays.c. */
 #include "kernels/cuda/atom.cuh"
 #include "kernels/math/strays.h"
 
@@ -12,7 +12,8 @@ SHARED void meet(const device_job &job, const device_channel &channel, int index
     const int own = job.strays.group_of_atom[index], other = job.strays.group_of_atom[j];
     if (own == other)
         return;
-    const device_atom<real> here = atoms_of<real>(channel)[index], there = atoms_of<real>(channel)[j];
+    const device_atom<real> here = atoms_of<real>(channel)[index],
+                            there = atoms_of<real>(channel)[j];
     double apart[3];
     for (int c = 0; c < 3; c++)
         apart[c] = (double)(signed_turn<real>)(here.s[c] - there.s[c]) * turn_unit<real>;
@@ -22,7 +23,8 @@ SHARED void meet(const device_job &job, const device_channel &channel, int index
 }
 
 template <typename real>
-__global__ void __launch_bounds__(BLOCK) sum_strays(const __grid_constant__ device_job job, int pass) {
+__global__ void __launch_bounds__(BLOCK)
+    sum_strays(const __grid_constant__ device_job job, int pass) {
     __shared__ double of_warp[WARPS][4];
     const device_channel &channel = job.channel[pass];
     const bool is_for_stray = blockIdx.x < job.strays.count;

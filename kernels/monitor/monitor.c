@@ -1,5 +1,6 @@
 #include "kernels/monitor/monitor.h"
 
+#include "kernels/math/arrays.h"
 #include "kernels/monitor/comparison.h"
 #include "kernels/monitor/triggers.h"
 #include "kernels/plan/converge.h"
@@ -10,6 +11,13 @@
 
 /* A plan that could not be given the usual room fails only once it has become this much worse. */
 static const double most_rise = 1.1, most_required_rise = 1.02;
+
+/* The planner has found the tolerance kept, so the first finding can pass it only by its own error.
+ */
+static const double most_first_excess = 1.15;
+
+/* Strain can carry a shell of neighbours across a Gaussian split's cutoff, which no gauge shows. */
+static const double most_gaussian_stretch = 1.004;
 
 typedef struct watched_channel {
     comparison *compared; /* NULL if it has no error to watch */
@@ -22,6 +30,7 @@ struct monitor {
     const subject *fixed;
     const setup *watched;
     scratch outputs;
+    scratch widened;        /* the inputs as doubles, where the comparisons need them */
     snapshot now[CHANNELS]; /* of the latest step that was measured, without arrays */
     charge_sizes charges;
     watched_channel channel[CHANNELS];
@@ -72,9 +81,38 @@ static whole_sizes whole_of(const monitor *self, const gauge_readings *readings,
     return whole;
 }
 
+/* Pairs that the caller sums itself may dwarf the rest, and would leave nothing of it in a float.
+ */
+static bool needs_doubles(const monitor *self) {
+    return self->watched->work.io.array_type == COULOMB_FLOAT32 &&
+           !has_all_coulomb_terms(&self->fixed->options);
+}
+
+/* A region's forces have room for the second state's charges. */
+static job_io compared_io(const monitor *self) {
+    const job_io *io = &self->watched->work.io;
+    const region *wide = &self->widened.memory;
+    if (!needs_doubles(self))
+        return *io;
+    return (job_io){.array_type = COULOMB_FLOAT64,
+                    .positions = wide->positions,
+                    .charges = {wide->charges, io->charges[STATE_B] ? wide->forces : NULL}};
+}
+
+static void widen(const void *floats, size_t count, double *out) {
+    for (size_t k = 0; floats && k < count; k++)
+        out[k] = array_read(COULOMB_FLOAT32, floats, k);
+}
+
 static coulomb_status measure(monitor *self, const gauge_readings *readings, uint32_t flags,
                               fault *why) {
     const job_io *io = &self->watched->work.io;
+    if (needs_doubles(self)) {
+        const size_t atoms = (size_t)self->fixed->atoms;
+        widen(io->positions, 3 * atoms, self->widened.memory.positions);
+        widen(io->charges[STATE_A], atoms, self->widened.memory.charges);
+        widen(io->charges[STATE_B], atoms, self->widened.memory.forces);
+    }
     self->charges = charge_sizes_of(io->array_type, io->charges, self->fixed->atoms);
     const whole_sizes whole = whole_of(self, readings, flags);
     for (int c = 0; c < CHANNELS; c++)
@@ -124,6 +162,8 @@ static triggers triggers_for(const monitor *self, const gauge_readings *readings
         if (!self->channel[c].compared)
             continue;
         facts.excess = fmax(facts.excess, excess);
+        if (self->watched->values[c].alpha != 0)
+            facts.stretch = fmin(facts.stretch, most_gaussian_stretch);
         facts.stretch =
             fmin(facts.stretch, search_most_stretch(&self->now[c], &self->watched->values[c],
                                                     triggers_share_of_leeway(excess)));
@@ -138,7 +178,8 @@ static triggers triggers_for(const monitor *self, const gauge_readings *readings
 static void set_limits(watched_channel *own, int atoms, const measurement *known) {
     const verdict *first = &own->latest.result;
     own->most_excess = fmax((1 + converge_aim(atoms)) / 2, most_rise * first->excess);
-    own->most_required_excess = fmax(1, most_required_rise * first->required_excess);
+    own->most_required_excess =
+        fmin(fmax(1, most_required_rise * first->required_excess), most_first_excess);
     if (known->has_unseen_part)
         own->unseen_error = sqrt(fmax(pow(known->error, 2) - pow(first->force_error, 2), 0));
 }
@@ -149,12 +190,14 @@ coulomb_status monitor_open(const subject *fixed, const snapshot *planned, const
     if (!self)
         return FAIL_MEMORY(why);
     *self = (monitor){.fixed = fixed, .watched = watched};
-    const job_io *io = &watched->work.io;
-    TRY(scratch_open(fixed, io->array_type, &self->outputs, why));
+    if (needs_doubles(self))
+        TRY(scratch_open(fixed, COULOMB_FLOAT64, &self->widened, why));
+    const job_io io = compared_io(self);
+    TRY(scratch_open(fixed, io.array_type, &self->outputs, why));
     for (int c = 0; c < CHANNELS; c++) {
         self->now[c] = snapshot_without_arrays(&planned[c]);
         if (is_watched(fixed, chosen, c))
-            TRY(comparison_open(fixed, planned, chosen, c, io, &self->outputs,
+            TRY(comparison_open(fixed, planned, chosen, c, &io, &self->outputs,
                                 &self->channel[c].compared, why));
     }
     const gauge_readings readings = read_gauges(self);
@@ -171,6 +214,7 @@ void monitor_close(monitor *self) {
     for (int c = 0; c < CHANNELS; c++)
         comparison_close(self->channel[c].compared);
     scratch_close(&self->outputs);
+    scratch_close(&self->widened);
     free(self);
 }
 

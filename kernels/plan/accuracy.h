@@ -16,11 +16,11 @@ typedef struct answer {
 
 /* An excess is the worst error of any quantity over what the tolerance allows it. */
 typedef struct verdict {
-    double force_error;    /* relative, on the configuration as it is */
-    double absolute_error; /* the same, in the caller's units; of one state only */
-    double energy_error;           /* with its sign, in the caller's units */
-    double excess;                 /* with room for the configurations that may follow */
-    double required_excess;        /* without that room: above 1, the parameters are refused */
+    double force_error;     /* relative, on the configuration as it is */
+    double absolute_error;  /* the same, in the caller's units; of one state only */
+    double energy_error;    /* with its sign, in the caller's units */
+    double excess;          /* with room for the configurations that may follow */
+    double required_excess; /* without that room: above 1, the parameters are refused */
     double bare_excess; /* the same, were this configuration and this channel all that mattered */
 } verdict;
 

@@ -49,7 +49,8 @@ demand demand_of_step(const job *work) {
     const double slowness = (work->precision == COULOMB_PRECISION_DOUBLE ? cost->doubles : 1) *
                             (work->is_trial ? trial_slowness : 1);
     const double words = work->io.array_type == COULOMB_FLOAT64 ? 2 : 1;
-    const double seconds = 1e-9 * (cost->launch + cost->atom * words * work->atoms + slowness * sums);
+    const double seconds =
+        1e-9 * (cost->launch + cost->atom * words * work->atoms + slowness * sums);
     return (demand){seconds, rank_of(work->is_trial ? seconds / trial_urgency : seconds)};
 }
 

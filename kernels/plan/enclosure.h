@@ -23,8 +23,8 @@ typedef struct extent {
     double radius; /* round the centre */
 } extent;
 
-/* The caller's cell, with unit vectors in place of those that are not periodic; zero for a slab with
- * no area. */
+/* The caller's cell, with unit vectors in place of those that are not periodic; zero for a slab
+ * with no area. */
 void enclosure_directions(int32_t boundary, const double given[9], double cell[9]);
 
 /* Makes the cell to compute in from the caller's, and checks it. */

@@ -96,7 +96,8 @@ static bool fit_gaussian(const goal *aim, parameters *values, double spacing) {
         fit_alpha_to_cutoff(aim, values);
     if (cutoff_is_bound && real_error(aim, values) > most_real_error(aim))
         values->alpha =
-            model_real_reach(values, aim->planned->local_density, most_real_error(aim)) / values->cutoff;
+            model_real_reach(values, aim->planned->local_density, most_real_error(aim)) /
+            values->cutoff;
     return fit_total_error(aim, values) <= aim->target;
 }
 

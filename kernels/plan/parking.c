@@ -164,8 +164,9 @@ static double lay_out(const splitter *self, double clearance, double corner[MOST
             const double width = own->high[axis] - own->low[axis];
             const double middle = (rest->low[axis] + rest->high[axis]) / 2;
             corner[g][axis] = axis == out ? next + clearance
-                              : is_slab   ? 0
-                                          : middle + (row[axis] - (side - 1) / 2.0) * pitch - width / 2;
+                              : is_slab
+                                  ? 0
+                                  : middle + (row[axis] - (side - 1) / 2.0) * pitch - width / 2;
             all.low[axis] = fmin(all.low[axis], corner[g][axis]);
             all.high[axis] = fmax(all.high[axis], corner[g][axis] + width);
         }
@@ -184,7 +185,8 @@ static void write_down(const splitter *self, double corner[MOST_GROUPS][3], park
         out->group[out->strays++] = g;
         for (int axis = 0; axis < 3; axis++)
             if (is_open(self->fixed->boundary, axis))
-                out->place[g][axis] = corner[g][axis] + (along(self, i, axis) - self->of[g].low[axis]);
+                out->place[g][axis] =
+                    corner[g][axis] + (along(self, i, axis) - self->of[g].low[axis]);
     }
 }
 

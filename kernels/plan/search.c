@@ -16,6 +16,9 @@ static const double refinement = 1.04;
 /* A finer grid may still win while it is the faster kind, by up to this factor. */
 static const double most_slowness = 1.2;
 
+/* No force that is likely to be measured would loosen the model's target beyond this. */
+static const double most_floors = 1000;
+
 typedef struct searcher {
     goal aim;
     bool found, found_good;
@@ -96,13 +99,20 @@ static void search_order(searcher *s, int32_t method, int order) {
     }
 }
 
+/* An odd B-spline's modulus vanishes towards the Nyquist plane. Truncating 1/r magnifies the
+ * aliases there, in the virial, by the square of a padded cell's length. */
+static bool suits_boundary(const searcher *s, int32_t method, int order) {
+    return method != COULOMB_METHOD_PME || order % 2 == 0 || !s->aim.planned->around.boundary;
+}
+
 /* Orders below PME's least are only taken when they are asked for. */
 static void search_mesh(searcher *s, int32_t method) {
     if (s->aim.fixed->order)
         search_order(s, method, s->aim.fixed->order);
     for (int order = method == COULOMB_METHOD_P3M ? MAX_P3M_ORDER : MAX_ORDER;
          order >= MIN_ORDER && !s->aim.fixed->order; order--)
-        search_order(s, method, order);
+        if (suits_boundary(s, method, order))
+            search_order(s, method, order);
 }
 
 static void consider_direct_sum(searcher *s) {
@@ -192,8 +202,14 @@ bool search_reference(const snapshot *planned, const coulomb_options *fixed, dou
 }
 
 bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed) {
-    return fixed->method != COULOMB_METHOD_DIRECT ||
-           planned->atoms * points_of(planned) <= MAX_DIRECT_TERMS;
+    if (fixed->method == COULOMB_METHOD_DIRECT)
+        return planned->atoms * points_of(planned) <= MAX_DIRECT_TERMS;
+    const double loosest =
+        most_floors * fixed->tolerance * snapshot_force_floor(planned, planned->local_density);
+    coulomb_options in_doubles = *fixed;
+    in_doubles.precision = COULOMB_PRECISION_DOUBLE;
+    candidate any;
+    return fixed->method != COULOMB_METHOD_EWALD || search(planned, &in_doubles, loosest, &any);
 }
 
 static double error_growth(const snapshot *planned, const parameters *values, double stretch) {

@@ -20,7 +20,7 @@ bool search(const snapshot *planned, const coulomb_options *fixed, double target
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best);
 
-/* False if the method that the options name is past its limits at any tolerance. Quick. */
+/* False if the method that the options name is past its limits whatever the forces. Quick. */
 bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed);
 
 /* How far the cell may be stretched until the model's relative error has grown by that factor. */

@@ -177,7 +177,8 @@ static void park(const parking *chosen, int32_t boundary, const double cell[9], 
 static coulomb_status park_strays(const subject *fixed, const double given[9], double least_reach,
                                   double *positions, parking *out, fault *why) {
     double directions[9];
-    TRY(enclosure_cell(&(enclosure){.boundary = fixed->boundary, .length = {1, 1, 1}}, given, directions, why));
+    TRY(enclosure_cell(&(enclosure){.boundary = fixed->boundary, .length = {1, 1, 1}}, given,
+                       directions, why));
     TRY(parking_choose(fixed, directions, least_reach, positions, out, why));
     park(out, fixed->boundary, given, positions);
     return COULOMB_OK;
@@ -212,7 +213,8 @@ static coulomb_status enclose(const subject *fixed, const snapshot_request *requ
     fresh.parked = parked;
     if (parked.strays && !has_all_coulomb_terms(options)) /* the caller's pairs are not parked */
         fresh.reach = fmin(fresh.reach, parked.gap);
-    if (request->kept && !request->kept->parked.strays && !parked.strays && request->kept->radius < most_kept_excess * fresh.radius) {
+    if (request->kept && !request->kept->parked.strays && !parked.strays &&
+        request->kept->radius < most_kept_excess * fresh.radius) {
         TRY(use_enclosure(*request->kept, given, out, why));
         if (check_points(out, enclosed) == NO_PROBLEM)
             return COULOMB_OK;

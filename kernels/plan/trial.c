@@ -10,7 +10,7 @@ static const double free_margin = 1.6;
 
 struct trial_bench {
     yardstick *pattern[PATTERNS]; /* NULL where there is nothing to measure */
-    double charge_change; /* the norm of the states' difference */
+    double charge_change;         /* the norm of the states' difference */
 };
 
 static coulomb_status add_free_patterns(trial_bench *bench, const subject *fixed,

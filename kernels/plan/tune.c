@@ -52,14 +52,15 @@ static bool is_left_to_mesh(const subject *fixed, const coulomb_options *options
            !(fixed->is_split_ours && isfinite(best->result.excess));
 }
 
-/* Adds what the caller loses by its cutoff: as measured with the best mesh, or else by the model. */
+/* Adds what the caller loses by its cutoff: as measured with the best mesh, or else by the model.
+ */
 static void add_truncation(const trial_bench *bench, const snapshot *planned, const attempt *whole,
                            choice *out) {
     measurement *own = &out->measured[CHANNEL_COULOMB];
     const double modelled =
         model_real_error(out->values, planned->local_density) / trial_force_scale(bench);
-    own->error = isfinite(whole->result.excess) ? fmax(own->error, whole->result.force_error)
-                                                : hypot(own->error, modelled);
+    own->error =
+        hypot(own->error, isfinite(whole->result.excess) ? whole->result.force_error : modelled);
     own->has_unseen_part = true;
 }
 
@@ -199,10 +200,10 @@ static coulomb_status choose_vdw(trial_bench *bench, const subject *fixed, const
         if (rounded.bare_excess > most_checked_excess && !fixed->options.precision) {
             *precision = COULOMB_PRECISION_DOUBLE;
         } else {
-            verdict_raise(&best.result,
-                          &(verdict){.excess = rounded.bare_excess,
-                                     .required_excess = rounded.bare_excess},
-                          1);
+            verdict_raise(
+                &best.result,
+                &(verdict){.excess = rounded.bare_excess, .required_excess = rounded.bare_excess},
+                1);
             best.result.force_error = rounded.force_error;
         }
     }

@@ -12,13 +12,18 @@
 /* The tight sum's error, by the model, over the tolerated one. */
 static const double reference_share = 1.0 / 30;
 
-/* With fewer atoms, or with forces this near their floor, symmetry may well be cancelling errors. */
+/* With fewer atoms, or with forces this near their floor, symmetry may well be cancelling errors.
+ */
 static const int few_atoms = 1000;
 static const double crystal_force_ratio = 4;
 
 /* Any other system is jittered only in case it is a molecular crystal. A liquid errs a little more
  * for it, and should not pay for that. */
 static const double precaution_weight = 0.85;
+
+/* A Gaussian split ends abruptly. Once strain brings a crystal's shell of neighbours onto its
+ * cutoff, it errs this much more than on the jittered copy. */
+static const double shell_margin = 2.3;
 
 /* Repulsion makes Lennard-Jones's forces in a liquid at least this many of dispersion's floors. */
 static const double usual_vdw_force_ratio = 30;
@@ -188,11 +193,12 @@ static coulomb_status compare(yardstick *self, setup *made, verdict *out, fault 
         return COULOMB_OK;
     TRY(evaluate(self, made, JITTERED, &got, why));
     const verdict jittered = scales_judge(&self->scales, &got, &self->tight[JITTERED]);
-    if (self->planned->atoms < few_atoms ||
-        scales_force(&self->scales) < crystal_force_ratio * local_floor(self))
+    const bool is_crystal = scales_force(&self->scales) < crystal_force_ratio * local_floor(self);
+    if (self->planned->atoms < few_atoms || is_crystal)
         verdict_raise(out, &jittered, 1);
-    else
-        out->excess = fmax(out->excess, precaution_weight * jittered.excess);
+    const bool has_edge = (self->terms & COULOMB_TERM_PAIRS) && made->values->alpha != 0;
+    out->excess = fmax(out->excess, (is_crystal && has_edge ? shell_margin : precaution_weight) *
+                                        jittered.excess);
     return COULOMB_OK;
 }
 

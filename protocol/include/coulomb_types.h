@@ -224,7 +224,7 @@ typedef struct coulomb_plan {
 /* What a step is asked for, as bits. */
 enum {
     COULOMB_STEP_ENERGY = 1, /* the energy by term, and the virial */
-    COULOMB_STEP_CHECK = 2,  /* first measure the error here, and choose again if it is too large */
+    COULOMB_STEP_CHECK = 2,  /* measure the error in full first, whatever the monitor has seen */
     COULOMB_STEP_ABORT = 4,  /* members only: fail this step for all, with COULOMB_E_MEMBER */
 };
 

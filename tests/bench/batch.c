@@ -110,17 +110,17 @@ static batch_run *new_run(void) {
 
 static coulomb_batch batch_of(batch_run *self, double tolerance) {
     return (coulomb_batch){.size = sizeof(coulomb_batch),
-                                 .systems = SYSTEMS,
-                                 .coulomb_constant = 14.399645478,
-                                 .tolerance = tolerance,
-                                 .atom_counts = self->atom_counts,
-                                 .cells = self->cells[0],
-                                 .positions = self->positions,
-                                 .charges = self->charges,
-                                 .forces = self->forces,
-                                 .potentials = self->potentials,
-                                 .energies = self->energies,
-                                 .virials = self->virials[0]};
+                           .systems = SYSTEMS,
+                           .coulomb_constant = 14.399645478,
+                           .tolerance = tolerance,
+                           .atom_counts = self->atom_counts,
+                           .cells = self->cells[0],
+                           .positions = self->positions,
+                           .charges = self->charges,
+                           .forces = self->forces,
+                           .potentials = self->potentials,
+                           .energies = self->energies,
+                           .virials = self->virials[0]};
 }
 
 bool time_batches(coulomb_connection *connection, double *microseconds) {

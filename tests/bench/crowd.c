@@ -91,7 +91,8 @@ static void dismiss(scene *self) {
     self->clients = 0;
 }
 
-/* Each client's mean step, from submit to wait, over two steps at least. Returns the steps a second. */
+/* Each client's mean step, from submit to wait, over two steps at least. Returns the steps a
+ * second. */
 static double time_steps(const scene *self, double seconds, double microseconds[MOST_CLIENTS]) {
     const tally *now = self->shared->of;
     long before[MOST_CLIENTS], steps = 0;
@@ -181,7 +182,8 @@ static json_t *gather(scene *self, const crowd_group *groups, int count, const j
     const double rate = time_steps(self, visitor->seconds, microseconds);
     json_t *list = json_array();
     for (int g = 0, first = 0; g < count; first += groups[g++].clients)
-        json_array_append_new(list, describe_group(self, &groups[g], first, alone[g], microseconds));
+        json_array_append_new(list,
+                              describe_group(self, &groups[g], first, alone[g], microseconds));
     return json_pack("{si sf so ss so}", "clients", self->clients, "steps_per_s", rate, "groups",
                      list, "system", visitor->load->name, "among", visit(self->told, visitor));
 }

@@ -1,5 +1,6 @@
 /* Clients of any sizes that arrive one by one and step without pause: what share each keeps of its
- * rate alone, and how much longer a visitor's creation, check, new plan and batch take among them. */
+ * rate alone, and how much longer a visitor's creation, check, new plan and batch take among them.
+ */
 #ifndef BENCH_CROWD_H
 #define BENCH_CROWD_H
 

@@ -237,7 +237,8 @@ int main(int argc, char **argv) {
         {"beside", 0, "SYSTEM", "time the steps beside a client with that one; needs one too",
          &beside},
         {"newcomers", 0, "N", "and then while up to 5 ever larger systems are created", &newcomers},
-        {"crowd", 0, "LIST", "time a visit to busy clients, such as 12xw3k,1xw96k; needs one too", &crowd},
+        {"crowd", 0, "LIST", "time a visit to busy clients, such as 12xw3k,1xw96k; needs one too",
+         &crowd},
         {"first-forces", 0, NULL, "time from connecting to the first forces; needs one too",
          &self.first_forces},
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
@@ -258,7 +259,8 @@ int main(int argc, char **argv) {
     flags_parse(argc, argv, &self.line);
     if (self.options.tolerance == 0)
         self.options.tolerance = self.batch ? BATCH_TOLERANCE : 5e-4;
-    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) + (crowd != NULL) >
+    if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) +
+            (crowd != NULL) >
         1) {
         say("--clients, --beside, --crowd, --first-forces and --batch exclude each other");
         return EXIT_USAGE;

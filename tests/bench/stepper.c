@@ -40,7 +40,8 @@ static void stream(float *aligned_target, const float *source, size_t count) {
 
 bool stepper_step(stepper *self) {
     const variant *way = self->task->way;
-    const double stretch = 1 + self->strain + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
+    const double stretch =
+        1 + self->strain + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
     workload_fill(self->task->load, self->first_step + self->steps++, stretch, way->array_type,
                   self->cell, way->is_streamed ? self->staged : self->positions);
     if (way->is_streamed)

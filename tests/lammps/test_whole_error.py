@@ -18,6 +18,7 @@ EXACT = f"""pair_style none
     pair_modify table 20 tabinner 0.01
     kspace_style ewald 1e-10
     {LOOK}"""
+REFERENCE_ERROR = 2e-8  # its table rounds to floats too
 
 
 def script_of(style, lines, pair=PLAIN):
@@ -56,7 +57,7 @@ def measure(lammps, tolerance, lines, pair=PLAIN, ranks=1):
         (1e-6, "", PLAIN, True),
         (1e-6, TILTED, PLAIN, True),
         (1e-7, "pair_modify table 0", PLAIN, True),
-        (1e-5, "pair_modify table 7", PLAIN, True),
+        (1e-5, "pair_modify table 9", PLAIN, True),
         (2e-7, "", HYBRID, True),
         (2e-7, "pair_modify table 0", PLAIN.replace("long", "long/cs"), True),
         (1e-6, "", SOFT, False),
@@ -65,7 +66,7 @@ def measure(lammps, tolerance, lines, pair=PLAIN, ranks=1):
 def test_pair_table_is_counted(lammps, tolerance, lines, pair, refines):
     error, log = measure(lammps, tolerance, lines, pair, ranks=2)
     assert error <= tolerance
-    assert logged_errors(log) == [pytest.approx(error, rel=0.2)]
+    assert logged_errors(log) == [pytest.approx(error, rel=0.2, abs=REFERENCE_ERROR)]
     assert ("sets pair_modify table" in log) == refines
 
 
@@ -76,6 +77,16 @@ def test_truncation_is_counted(lammps, gewald, tolerance, lines):
     (logged,) = logged_errors(log)
     assert error <= tolerance
     assert 0.85 * error <= logged <= 1.5 * error
+
+
+@pytest.mark.parametrize("gap", [0.05, 0.3])
+def test_contact_in_the_first_run_does_not_loosen_the_next(lammps, gap):
+    lines = f"""write_dump all custom healthy.dump id x y z modify format float %.15g
+        set atom 2 x $(x[40] + {gap}) y $(y[40]) z $(z[40])
+        run 0 post no
+        read_dump healthy.dump 0 x y z"""
+    error, _ = measure(lammps, 1e-4, lines)
+    assert error <= 1e-4
 
 
 def test_refusal_gives_the_true_error(lammps):

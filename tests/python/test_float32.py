@@ -34,6 +34,15 @@ def exact(positions, cell=CELL, **keywords):
     )
 
 
+def assert_total_close(found, expected, tolerance):
+    """Molecules at random angles have next to no energy, so its floor counts."""
+    density = len(CHARGES) / np.linalg.det(CELL)
+    constant = coulombd.COULOMB_CONSTANTS["eV-angstrom"]
+    floor = 0.1 * constant * (CHARGES**2).sum() * np.cbrt(density)
+    scale = max(np.linalg.norm(expected), floor)
+    assert np.linalg.norm(found - expected) <= tolerance * scale
+
+
 def floats_system(positions, **keywords):
     return coulombd.System(positions, CHARGES, CELL, pairs=PAIRS, **FLOATS | keywords)
 
@@ -50,9 +59,9 @@ def test_far_atoms_and_probes(pbc):
             )
             assert found.forces.dtype == np.float32
             assert_close(found.forces, expected.forces, T)
-            assert_close(found.energy, expected.energy, 3 * T)
+            assert_total_close(found.energy, expected.energy, 3 * T)
             assert_close(found.potentials, expected.potentials, 5 * T)
-            assert_close(found.virial, expected.virial, 30 * T)
+            assert_total_close(found.virial, expected.virial, 30 * T)
             assert_close(found.probe_fields, expected.probe_fields, 3 * T)
 
 

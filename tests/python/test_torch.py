@@ -216,7 +216,9 @@ def test_masked_padding_may_coincide():
 def test_padding_at_any_distance_changes_no_derivative(distance, pbc):
     positions, charges, cell = system(6, pbc)
     positions -= positions[0].clone()
-    positions[4:] = distance * normal(2, 3) @ (cell if any(pbc) else torch.eye(3).double())
+    positions[4:] = (
+        distance * normal(2, 3) @ (cell if any(pbc) else torch.eye(3).double())
+    )
     charges[3] = 0  # no pad: the derivative of its potential counts
     mask = torch.tensor([1, 1, 1, 1, 0, 0])
     at, direction = (positions, charges, cell), (normal(6, 3), normal(6), normal(3, 3))

@@ -162,10 +162,14 @@ class Batch:
         while True:
             is_moved = is_pending | is_charged
             fastest = self._largest(rates * is_moved)
-            rounding = np.finfo(float).eps * extents * self._largest(nearness * is_moved)
+            rounding = (
+                np.finfo(float).eps * extents * self._largest(nearness * is_moved)
+            )
             share = np.cbrt(np.maximum(rounding, _DIFFERENCE_NOISE))
             steps = share / np.where(fastest == 0, 1, fastest)
-            moves = direction._replace(positions=direction.positions * is_moved[:, None])
+            moves = direction._replace(
+                positions=direction.positions * is_moved[:, None]
+            )
             slope = self._difference(at, moves, steps, _DIFFERENCE_TOLERANCE)
             by_charge[is_pending] = slope.charges[is_pending]
             is_pending &= rates * _RATES_OF_ONE_STEP < fastest[self.owners]
@@ -177,7 +181,9 @@ class Batch:
         strains = self._duals(at.cells) @ direction.cells
         unstrained = direction.positions - self._times_own(at.positions, strains)
         speeds = self._at_least_the_charges(at, abs(unstrained).max(axis=1))
-        return np.asarray(abs(strains).max(axis=(1, 2))[self.owners] + speeds * nearness)
+        return np.asarray(
+            abs(strains).max(axis=(1, 2))[self.owners] + speeds * nearness
+        )
 
     def _at_least_the_charges(self, at: Variables, per_atom: Doubles) -> Doubles:
         """Raises each value to the largest among its system's charged atoms."""

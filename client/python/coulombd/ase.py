@@ -26,10 +26,6 @@ __all__ = ["CoulombCalculator"]
 # line searches and finite differences need.
 _DEFAULT_TOLERANCE = 1e-6
 
-# The RMS move, in angstroms, after which the error is measured again. A calculator is
-# often handed an unrelated structure of the same size.
-_MOVE_BETWEEN_CHECKS = 1.0
-
 _FILES_CHARGES = (
     "ASE reads a file's 'charge' column as a result, which atoms.get_charges() gives "
     "until another calculator is attached"
@@ -64,7 +60,6 @@ class CoulombCalculator(Calculator):
         self._connection = connection
         self._system: System | None = None
         self._system_pbc: list[bool] = []
-        self._checked_positions = np.empty((0, 3))
         super().__init__()
         self.set(**{"tolerance": None, **keywords})
 
@@ -145,19 +140,12 @@ class CoulombCalculator(Calculator):
                 connection=self._connection,
                 **self.parameters,
             )
-            self._system_pbc, self._checked_positions = pbc, positions.copy()
+            self._system_pbc = pbc
             if len(atoms) and not charges.any() and not self.parameters.get("vdw"):
                 logging.getLogger("coulombd").warning(
                     "coulombd: the initial charges are all 0. %s", _FILES_CHARGES
                 )
-        moves = np.linalg.norm(positions - self._checked_positions)
-        is_far = bool(moves > _MOVE_BETWEEN_CHECKS * len(atoms) ** 0.5)
-        step = system.evaluate(
-            positions, cell=cell, charges=charges, potentials=True, check=is_far
-        )
-        if is_far:
-            self._checked_positions = positions.copy()
-        return step
+        return system.evaluate(positions, cell=cell, charges=charges, potentials=True)
 
 
 def _check_zero_charges(atoms: Atoms) -> None:

@@ -20,7 +20,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def _uncompiled(function: _Function) -> _Function:
     """torch.compile cannot trace ctypes, so it must break its graph at these."""
-    return cast(_Function, torch.compiler.disable(function))
+    disable = cast(Callable[[_Function], _Function], torch.compiler.disable)
+    return disable(function)
 
 
 @_uncompiled
