@@ -152,13 +152,6 @@ double engine_narrow_unit(const engine_system *system) {
     return system->current ? system->current->work.constants.narrow_unit : 0;
 }
 
-static bool same_cell(const double a[9], const double b[9]) {
-    for (int i = 0; i < 9; i++)
-        if (a[i] != b[i])
-            return false;
-    return true;
-}
-
 static step_state ask_for(engine_system *system, plan_need need) {
     system->need = need;
     return STEP_NEEDS_PLAN;
@@ -168,12 +161,12 @@ static bool is_within_margins(const engine_system *system, const double cell[9])
     const choice *chosen = &system->chosen;
     const double *planned = system->current->planned_cell;
     return cell_is_within(chosen->cell, cell, chosen->min_stretch, chosen->max_stretch) &&
-           (same_cell(chosen->cell, planned) ||
+           (cell_equals(chosen->cell, planned) ||
             cell_is_within(planned, cell, 1 / MOST_STRETCH, MOST_STRETCH));
 }
 
 static step_state follow_cell(engine_system *system, const double given[9], fault *why) {
-    if (system->has_geometry && same_cell(given, system->cell))
+    if (system->has_geometry && cell_equals(given, system->cell))
         return STEP_RUNNING;
     double *cell = system->padded_cell;
     system->has_geometry = false;

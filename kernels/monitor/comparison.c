@@ -2,7 +2,6 @@
 
 #include "kernels/plan/search.h"
 #include "kernels/plan/setup.h"
-#include "kernels/plan/split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,17 +55,11 @@ static coulomb_status choose_reference(const comparison *self, const snapshot *p
                                        const choice *chosen, double alpha, parameters *out,
                                        fault *why) {
     const measurement *known = &chosen->measured[self->channel];
-    coulomb_options options = {
-        .precision = may_use_floats(planned, &chosen->values[self->channel], known)
-                         ? COULOMB_PRECISION_MIXED
-                         : COULOMB_PRECISION_DOUBLE,
-        .alpha = alpha,
-        .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0,
-    };
-    if (self->channel == CHANNEL_VDW) {
-        options.method = COULOMB_METHOD_PME;
-        options.vdw_cutoff = self->fixed->options.vdw_cutoff;
-    }
+    const int32_t precision = may_use_floats(planned, &chosen->values[self->channel], known)
+                                  ? COULOMB_PRECISION_MIXED
+                                  : COULOMB_PRECISION_DOUBLE;
+    const coulomb_options options =
+        search_reference_options(self->fixed, self->channel, precision, alpha);
     snapshot atoms_alone = *planned;
     atoms_alone.max_probes = 0;
     const double error = fmin(fmax(known->model_error, least_model_share * known->allowed_error),

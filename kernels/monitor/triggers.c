@@ -91,10 +91,8 @@ void triggers_arm(triggers *self, const anchor_facts *facts, const gauge_reading
 }
 
 static bool has_stretched(const triggers *self, const double cell[9]) {
-    bool is_same = true;
-    for (int i = 0; i < 9; i++)
-        is_same &= cell[i] == self->cell[i];
-    return !is_same && !cell_is_within(self->cell, cell, pow(self->stretch, -2), self->stretch);
+    return !cell_equals(cell, self->cell) &&
+           !cell_is_within(self->cell, cell, pow(self->stretch, -2), self->stretch);
 }
 
 gauge_window triggers_window(const triggers *self, const double cell[9]) {

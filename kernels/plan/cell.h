@@ -11,6 +11,18 @@ typedef struct basis_change {
     double entry[9];
 } basis_change;
 
+static inline bool cell_equals(const double a[9], const double b[9]) {
+    for (int i = 0; i < 9; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
+/* Whether that vector is not periodic under a COULOMB_BOUNDARY_*. */
+static inline bool is_open_axis(int32_t boundary, int axis) {
+    return boundary >> axis & 1;
+}
+
 /* Refuses a cell that is not finite, singular, or out of range. The rest take only what passes. */
 coulomb_status cell_check(const double cell[9], fault *why);
 

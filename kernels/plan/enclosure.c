@@ -10,13 +10,9 @@ static const double usual_reach = 6, reach_by_width = 1.0 / 16;
 /* On each side: a share of the width, and so many spacings. */
 static const double slack_by_width = 0.05, slack_by_spacing = 1.5;
 
-static bool is_open(int32_t boundary, int axis) {
-    return boundary >> axis & 1;
-}
-
 void enclosure_directions(int32_t boundary, const double given[9], double cell[9]) {
     for (int i = 0; i < 9; i++)
-        cell[i] = is_open(boundary, i / 3) ? i % 4 == 0 : given[i];
+        cell[i] = is_open_axis(boundary, i / 3) ? i % 4 == 0 : given[i];
     for (int axis = 0; axis < 3; axis++)
         if (boundary == 1 << axis) {
             double normal[3];
@@ -30,7 +26,7 @@ coulomb_status enclosure_cell(const enclosure *around, const double given[9], do
                               fault *why) {
     enclosure_directions(around->boundary, given, cell);
     for (int i = 0; i < 9; i++)
-        if (is_open(around->boundary, i / 3) && cell[i] != 0)
+        if (is_open_axis(around->boundary, i / 3) && cell[i] != 0)
             cell[i] *= around->length[i / 3];
     double normal[3];
     const bool is_slab = around->boundary && around->boundary != COULOMB_BOUNDARY_OPEN;
@@ -45,7 +41,7 @@ extent extent_of(int32_t boundary, const double given[9], const double *points, 
     extent found = {0};
     enclosure_directions(boundary, given, direction);
     for (int axis = 0; axis < 3; axis++) {
-        if (!is_open(boundary, axis) || count == 0)
+        if (!is_open_axis(boundary, axis) || count == 0)
             continue;
         double low = INFINITY, high = -INFINITY;
         for (size_t i = 0; i < count; i++) {
@@ -90,7 +86,7 @@ enclosure enclosure_padded(int32_t boundary, const extent *points, double spacin
                           fmax(fmax(usual_reach * spacing, reach_by_width * width), least_reach)};
     made.radius = width + 2 * slack + made.reach;
     for (int axis = 0; axis < 3; axis++) {
-        if (!is_open(boundary, axis))
+        if (!is_open_axis(boundary, axis))
             continue;
         const double half_width = points->width[axis] / 2 + slack;
         const double length = made.length[axis] =

@@ -40,10 +40,6 @@ typedef struct splitter {
     int groups;
 } splitter;
 
-static bool is_open(int32_t boundary, int axis) {
-    return boundary >> axis & 1;
-}
-
 static double along(const splitter *self, int atom, int axis) {
     return dot(self->positions + 3 * (size_t)atom, self->directions + 3 * axis);
 }
@@ -85,7 +81,7 @@ static void survey(splitter *self, int number) {
     for (int i = 0; i < self->fixed->atoms; i++)
         self->of[number].atoms += self->group_of_atom[i] == number;
     for (int axis = 0; axis < 3; axis++)
-        if (is_open(self->fixed->boundary, axis))
+        if (is_open_axis(self->fixed->boundary, axis))
             survey_axis(self, number, axis);
 }
 
@@ -142,7 +138,7 @@ static double ripple_gap(const subject *fixed, const double directions[9]) {
     cell_reduce(directions, reduced);
     cell_widths(reduced, width);
     for (int axis = 0; axis < 3; axis++)
-        widest = is_open(fixed->boundary, axis) ? widest : fmax(widest, width[axis]);
+        widest = is_open_axis(fixed->boundary, axis) ? widest : fmax(widest, width[axis]);
     return -most_stretch * widest / (2 * M_PI) * log(ripple_share * fixed->options.tolerance);
 }
 
@@ -184,7 +180,7 @@ static void write_down(const splitter *self, double corner[MOST_GROUPS][3], park
         out->atom[out->strays] = out->leader[g] = i;
         out->group[out->strays++] = g;
         for (int axis = 0; axis < 3; axis++)
-            if (is_open(self->fixed->boundary, axis))
+            if (is_open_axis(self->fixed->boundary, axis))
                 out->place[g][axis] =
                     corner[g][axis] + (along(self, i, axis) - self->of[g].low[axis]);
     }
@@ -229,7 +225,7 @@ void parking_apply(const parking *chosen, int32_t boundary, const double directi
         for (int axis = 0; axis < 3; axis++) {
             const double *direction = directions + 3 * axis;
             const double leader = dot(positions + 3 * (size_t)chosen->leader[g], direction);
-            for (int c = 0; c < 3 && is_open(boundary, axis); c++)
+            for (int c = 0; c < 3 && is_open_axis(boundary, axis); c++)
                 own[c] = own[c] - leader * direction[c] + chosen->place[g][axis] * direction[c];
         }
     }

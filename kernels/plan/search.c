@@ -6,6 +6,7 @@
 #include "kernels/plan/grid_sizes.h"
 #include "kernels/plan/ladder.h"
 #include "kernels/plan/layout.h"
+#include "kernels/plan/split.h"
 #include "protocol/bounds.h"
 
 #include <math.h>
@@ -195,6 +196,17 @@ bool search(const snapshot *planned, const coulomb_options *fixed, double target
     return search_among(methods_allowed(planned, fixed), planned, fixed, target, best);
 }
 
+coulomb_options search_reference_options(const subject *fixed, int channel, int32_t precision,
+                                         double alpha) {
+    coulomb_options options = {
+        .precision = precision, .alpha = alpha, .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
+    if (channel == CHANNEL_VDW) {
+        options.method = COULOMB_METHOD_PME;
+        options.vdw_cutoff = fixed->options.vdw_cutoff;
+    }
+    return options;
+}
+
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best) {
     return search_among(methods_allowed(planned, fixed) & ~(1U << COULOMB_METHOD_ESP), planned,
@@ -204,12 +216,14 @@ bool search_reference(const snapshot *planned, const coulomb_options *fixed, dou
 bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed) {
     if (fixed->method == COULOMB_METHOD_DIRECT)
         return planned->atoms * points_of(planned) <= MAX_DIRECT_TERMS;
+    if (fixed->method != COULOMB_METHOD_EWALD)
+        return true;
     const double loosest =
         most_floors * fixed->tolerance * snapshot_force_floor(planned, planned->local_density);
     coulomb_options in_doubles = *fixed;
     in_doubles.precision = COULOMB_PRECISION_DOUBLE;
     candidate any;
-    return fixed->method != COULOMB_METHOD_EWALD || search(planned, &in_doubles, loosest, &any);
+    return search(planned, &in_doubles, loosest, &any);
 }
 
 static double error_growth(const snapshot *planned, const parameters *values, double stretch) {

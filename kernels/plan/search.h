@@ -16,7 +16,12 @@ typedef struct candidate {
  * error above the target; false means that the limits leave no candidate at all. */
 bool search(const snapshot *planned, const coulomb_options *fixed, double target, candidate *best);
 
-/* The same without fitted windows, so that no table is ever measured against another. */
+/* What to search with for a channel's reference sum. Unless alpha is 0, it has that split and pairs
+ * that are not truncated. */
+coulomb_options search_reference_options(const subject *fixed, int channel, int32_t precision,
+                                         double alpha);
+
+/* Like search, but without fitted windows, so that no table is ever measured against another. */
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best);
 

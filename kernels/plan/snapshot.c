@@ -168,19 +168,13 @@ static coulomb_status check_span(const subject *fixed, const double given[9], co
     return COULOMB_OK;
 }
 
-static void park(const parking *chosen, int32_t boundary, const double cell[9], double *positions) {
-    double directions[9];
-    enclosure_directions(boundary, cell, directions);
-    parking_apply(chosen, boundary, directions, positions);
-}
-
 static coulomb_status park_strays(const subject *fixed, const double given[9], double least_reach,
                                   double *positions, parking *out, fault *why) {
     double directions[9];
     TRY(enclosure_cell(&(enclosure){.boundary = fixed->boundary, .length = {1, 1, 1}}, given,
                        directions, why));
     TRY(parking_choose(fixed, directions, least_reach, positions, out, why));
-    park(out, fixed->boundary, given, positions);
+    parking_apply(out, fixed->boundary, directions, positions);
     return COULOMB_OK;
 }
 
@@ -294,7 +288,9 @@ coulomb_status snapshot_follow_atoms(snapshot *kept, const job_io *io, fault *wh
     if (!kept->positions)
         return FAIL_MEMORY(why);
     coulomb_status status = problem_explain(copy_points(&(snapshot_request){.io = io}, kept), why);
-    park(&kept->around.parked, kept->around.boundary, kept->cell, kept->positions);
+    double directions[9];
+    enclosure_directions(kept->around.boundary, kept->cell, directions);
+    parking_apply(&kept->around.parked, kept->around.boundary, directions, kept->positions);
     if (status == COULOMB_OK)
         status = problem_explain(check_points(kept, kept->atoms), why);
     if (status == COULOMB_OK) /* from below, since the measurement only ever raises it */

@@ -3,7 +3,6 @@
 #include "kernels/plan/scratch.h"
 #include "kernels/plan/search.h"
 #include "kernels/plan/setup.h"
-#include "kernels/plan/split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -108,13 +107,8 @@ static bool is_approximate(const yardstick *self) {
 static coulomb_status start_tight(yardstick *self, double force_scale, double alpha, setup **out,
                                   fault *why) {
     const double tolerance = fmin(self->fixed->options.tolerance, 1e-3);
-    coulomb_options options = {.precision = COULOMB_PRECISION_DOUBLE,
-                               .alpha = alpha,
-                               .cutoff = alpha != 0 ? exact_cutoff(alpha) : 0};
-    if (self->channel == CHANNEL_VDW) {
-        options.method = COULOMB_METHOD_PME;
-        options.vdw_cutoff = self->fixed->options.vdw_cutoff;
-    }
+    const coulomb_options options =
+        search_reference_options(self->fixed, self->channel, COULOMB_PRECISION_DOUBLE, alpha);
     candidate tight = {.values = {.precision = options.precision, .cutoff = options.vdw_cutoff}};
     if (is_approximate(self) &&
         !search_reference(self->planned, &options, reference_share * tolerance * force_scale,

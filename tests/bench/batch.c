@@ -123,12 +123,12 @@ static coulomb_batch batch_of(batch_run *self, double tolerance) {
                            .virials = self->virials[0]};
 }
 
-bool time_batches(coulomb_connection *connection, double *microseconds) {
+bool time_batches(coulomb_connection *connection, double *milliseconds) {
     batch_run *self = new_run();
     const coulomb_batch batch = batch_of(self, BATCH_TOLERANCE);
     const bool is_done = time_calls(connection, self, &batch, 0);
     sort_times(self->microseconds, (size_t)self->calls);
-    *microseconds = self->microseconds[self->calls / 2];
+    *milliseconds = self->microseconds[self->calls / 2] / 1e3;
     free(self);
     return is_done;
 }

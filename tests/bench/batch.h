@@ -12,6 +12,6 @@
 json_t *measure_batch(coulomb_connection *connection, double tolerance, double seconds);
 
 /* The median of a few such calls. Says why it fails. */
-bool time_batches(coulomb_connection *connection, double *microseconds);
+bool time_batches(coulomb_connection *connection, double *milliseconds);
 
 #endif

@@ -1,21 +1,17 @@
 #include "tests/bench/clients.h"
 
 #include "tests/bench/describe.h"
+#include "tests/bench/processes.h"
 
-#include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* From the last client's being ready to the window, for all to wake and fall out of step. */
 static const double lead_seconds = 0.05;
-enum { NAP_MICROSECONDS = 1000 };
 
 typedef struct tally {
     long steps;
@@ -103,23 +99,16 @@ static bool be_client(const command_line *told, const job *task, board *shared, 
 }
 
 json_t *measure_clients(const command_line *told, const job *task, int count) {
-    board *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED) {
-        say("cannot share memory with the clients: %s", strerror(errno));
+    board *shared = share_with_clients(sizeof *shared);
+    if (!shared)
         return NULL;
-    }
     shared->count = count;
     for (int number = 0; number < count && !shared->has_failed; number++) {
-        const pid_t child = fork();
-        if (child == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
+        const pid_t child = start_client();
+        if (child == 0)
             _exit(be_client(told, task, shared, number) ? EXIT_SUCCESS : EXIT_FAILURE);
-        }
-        if (child < 0) {
-            say("cannot start a client: %s", strerror(errno));
+        if (child < 0)
             shared->has_failed = true;
-        }
     }
     for (int status; wait(&status) > 0;) {
         if (WIFSIGNALED(status))

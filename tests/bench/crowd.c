@@ -3,18 +3,15 @@
 #include "tests/bench/batch.h"
 #include "tests/bench/clients.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/processes.h"
 
-#include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NAP_MICROSECONDS = 1000, VISITS = 3 };
+enum { VISITS = 3 };
 
 /* Past the margins of any plan. */
 static const double replanning_stretch = 1.1;
@@ -69,15 +66,14 @@ static bool be_busy(const scene *self, const job *task, int number) {
 
 static bool admit(scene *self, const job *task) {
     const int number = self->clients++;
-    const pid_t child = fork();
+    const pid_t child = start_client();
     if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (!be_busy(self, task, number))
             self->shared->has_failed = true;
         _exit(EXIT_SUCCESS);
     }
     if (child < 0)
-        return COMPLAIN("cannot start a client: %s", strerror(errno));
+        return false;
     while (self->shared->arrived <= number && !self->shared->has_failed)
         usleep(NAP_MICROSECONDS);
     return !self->shared->has_failed;
@@ -115,13 +111,6 @@ static double time_steps(const scene *self, double seconds, double microseconds[
 
 enum { FIRST_FORCES, CHECK, NEW_PLAN, BATCH, ERRANDS };
 
-static bool time_batch(coulomb_connection *connection, double *milliseconds) {
-    double microseconds = 0;
-    const bool is_done = time_batches(connection, &microseconds);
-    *milliseconds = microseconds / 1e3;
-    return is_done;
-}
-
 static bool visit_once(const command_line *told, const job *task, double milliseconds[ERRANDS]) {
     stepper own;
     bool is_well = start_and_step(told, task, 0, &own, &milliseconds[FIRST_FORCES]);
@@ -132,7 +121,7 @@ static bool visit_once(const command_line *told, const job *task, double millise
     own.strain = replanning_stretch - 1;
     is_well = is_well && stepper_step(&own);
     milliseconds[NEW_PLAN] = own.microseconds / 1e3;
-    is_well = is_well && time_batch(own.connection, &milliseconds[BATCH]);
+    is_well = is_well && time_batches(own.connection, &milliseconds[BATCH]);
     leave(&own);
     return is_well;
 }
@@ -190,12 +179,9 @@ static json_t *gather(scene *self, const crowd_group *groups, int count, const j
 
 json_t *measure_crowd(const command_line *told, const crowd_group *groups, int count,
                       const job *visitor) {
-    board *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED) {
-        say("cannot share memory with the clients: %s", strerror(errno));
+    board *shared = share_with_clients(sizeof *shared);
+    if (!shared)
         return NULL;
-    }
     scene self = {told, shared, 0};
     json_t *line = gather(&self, groups, count, visitor);
     dismiss(&self);

@@ -2,18 +2,15 @@
 
 #include "tests/bench/describe.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/processes.h"
 
-#include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_SAMPLES = 1 << 20, NAP_MICROSECONDS = 1000 };
+enum { MOST_SAMPLES = 1 << 20 };
 
 /* The first fixes a grid that needs a plan of cuFFT's; the larger ones come to need such plans. */
 static const struct {
@@ -81,14 +78,11 @@ static bool be_newcomers(const scene *self, coulomb_connection *connection) {
 }
 
 static void spawn(const scene *self, bool (*role)(const scene *, coulomb_connection *)) {
-    const pid_t child = fork();
-    if (child < 0) {
-        say("cannot start a client: %s", strerror(errno));
+    const pid_t child = start_client();
+    if (child < 0)
         self->shared->has_failed = true;
-    }
     if (child != 0)
         return;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     coulomb_connection *connection = NULL;
     if (!connect_as_told(self->told, false, &connection) || !role(self, connection))
         self->shared->has_failed = true;
@@ -152,12 +146,9 @@ static json_t *be_small(const scene *self, stepper *small) {
 
 json_t *measure_fairness(const command_line *told, const job *small, const job *large,
                          int newcomers) {
-    board *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED) {
-        say("cannot share memory with the clients: %s", strerror(errno));
+    board *shared = share_with_clients(sizeof *shared);
+    if (!shared)
         return NULL;
-    }
     const scene self = {told, small, large, newcomers, shared};
     coulomb_connection *connection = NULL;
     stepper own = {0};

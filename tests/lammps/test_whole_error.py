@@ -32,6 +32,14 @@ def script_of(style, lines, pair=PLAIN):
     """
 
 
+def empty_box(edge, types):
+    return f"""units real
+        atom_style charge
+        region box block 0 {edge} 0 {edge} 0 {edge}
+        create_box {types} box
+        mass * 12"""
+
+
 def error_of(ours, exact):
     return rms(ours.forces - exact.forces) / rms(exact.forces)
 
@@ -131,11 +139,7 @@ def test_gewald_is_free_where_the_daemon_sums_the_pairs(lammps):
 def test_box_that_fills_in_mid_run(lammps, pair):
     """Nothing can be measured at the start, and the first gewald is too small for a gas."""
     script = f"""
-        units real
-        atom_style charge
-        region box block 0 40 0 40 0 40
-        create_box 2 box
-        mass * 12
+        {empty_box(40, types=2)}
         {pair}
         kspace_style coulombd 1e-6
         THERMO
@@ -156,11 +160,7 @@ def test_box_that_fills_in_mid_run(lammps, pair):
 def test_truncation_that_grows_in_mid_run_is_refused(lammps):
     """Two ions close in on the cutoff from afar."""
     script = f"""
-        units real
-        atom_style charge
-        region box block 0 60 0 60 0 60
-        create_box 1 box
-        mass * 12
+        {empty_box(60, types=1)}
         create_atoms 1 single 10 9 9
         create_atoms 1 single 35 9 9
         set atom 1 charge 1
