@@ -1,18 +1,18 @@
 add_library(engine STATIC
-  batch/intake.c batch/runner.c batch/split.c
-  cache.c engine.c system.c waits.c
-  monitor/comparison.c monitor/monitor.c monitor/triggers.c
-  plan/accuracy.c plan/bspline.c plan/cell.c plan/converge.c plan/curve_fit.c plan/demand.c
-  plan/distances.c plan/enclosure.c plan/error_model.c plan/fit.c plan/grid_sizes.c plan/ladder.c plan/laws.c
-  plan/layout.c plan/listing.c plan/parking.c plan/precision.c plan/problem.c plan/prolate.c
-  plan/scratch.c plan/search.c plan/setup.c plan/sites.c plan/snapshot.c plan/split.c
-  plan/subject.c plan/tables.c plan/trial.c plan/tune.c plan/window.c plan/window_rungs.c plan/yardstick.c)
+  batch/intake.c batch/runner.c batch/split.c engine/cache.c engine/demand.c engine/engine.c
+  engine/problem.c engine/scratch.c engine/setup.c engine/system.c engine/waits.c model/cell.c
+  model/distances.c model/enclosure.c model/listing.c model/parking.c model/potentials.c
+  model/sites.c model/snapshot.c model/topology.c tables/bspline.c tables/curve_fit.c
+  tables/ladder.c tables/prolate.c tables/split.c tables/tables.c tables/window.c
+  tables/window_rungs.c tune/accuracy.c tune/comparison.c tune/converge.c tune/error_model.c
+  tune/fit.c tune/grid_sizes.c tune/layout.c tune/monitor.c tune/parameter_search.c tune/precision.c
+  tune/reference.c tune/trial.c tune/triggers.c tune/tune.c)
 target_link_libraries(engine PUBLIC protocol ${CMAKE_DL_LIBS})
 
 # A back end is a module, so that one daemon starts with or without its libraries.
 function(add_backend name)
   add_library(backend_${name} MODULE ${ARGN}
-    cache.c list_age.c plan/cell.c ${PROJECT_SOURCE_DIR}/protocol/fault.c)
+    engine/cache.c engine/list_age.c model/cell.c ${PROJECT_SOURCE_DIR}/protocol/model/fault.c)
   target_link_libraries(backend_${name} PRIVATE project_settings)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
@@ -32,12 +32,13 @@ target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP:
 
 if(COULOMB_HAS_CUDA)
   add_backend(cuda
-    cuda/backend.c cuda/batch.c cuda/device_tables.c cuda/fft.c cuda/fft_helper.c cuda/graph.c
-    cuda/instance.c cuda/mailboxes.c cuda/memory.c cuda/pinning.c
-    cuda/runtime.c cuda/batch_sums.cu cuda/direct.cu
-    cuda/finish.cu cuda/gather.cu cuda/gather_tiles.cu cuda/load.cu cuda/pairs.cu cuda/probes.cu
-    cuda/publish.cu cuda/search.cu cuda/solve.cu cuda/sort.cu cuda/spread.cu cuda/stamp.cu
-    cuda/strays.cu cuda/transform.cu cuda/waves.cu)
+    cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu cuda/io/stamp.cu
+    cuda/mesh/gather.cu cuda/mesh/gather_tiles.cu cuda/mesh/solve.cu cuda/mesh/spread.cu
+    cuda/mesh/transform.cu cuda/mesh/waves.cu cuda/neighbours/search.cu cuda/neighbours/sort.cu
+    cuda/pairs/direct.cu cuda/pairs/pairs.cu cuda/pairs/probes.cu cuda/pairs/strays.cu
+    cuda/runtime/backend.c cuda/runtime/batch_lane.c cuda/runtime/device_tables.c cuda/runtime/fft.c
+    cuda/runtime/fft_helper.c cuda/runtime/graph.c cuda/runtime/instance.c cuda/runtime/mailboxes.c
+    cuda/runtime/memory.c cuda/runtime/pinning.c cuda/runtime/runtime.c)
   target_link_libraries(backend_cuda PRIVATE CUDA::cudart_static CUDA::cufft)
   target_compile_options(backend_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
@@ -47,7 +48,7 @@ if(COULOMB_HAS_CUDA)
   set_property(TARGET backend_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   set_property(TARGET backend_cuda APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
-  add_executable(fft_compiler cuda/fft_compiler.c)
+  add_executable(fft_compiler cuda/runtime/fft_compiler.c)
   target_link_libraries(fft_compiler PRIVATE project_settings CUDA::cudart_static CUDA::cufft)
   set_target_properties(fft_compiler PROPERTIES
     OUTPUT_NAME fft-compiler RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${COULOMB_MODULE_DIR})

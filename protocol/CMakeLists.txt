@@ -1,4 +1,5 @@
 add_library(protocol STATIC
-  batch.c endpoint.c fault.c fields.c framing.c key_file.c message.c msgpack_guard.c record_codec.c
-  region.c schema.c validate.c validate_options.c)
+  model/fault.c model/fields.c model/schema.c model/validate_options.c wire/batch.c wire/endpoint.c
+  wire/framing.c wire/key_file.c wire/message.c wire/msgpack_guard.c wire/record_codec.c
+  wire/region.c wire/validate.c)
 target_link_libraries(protocol PUBLIC project_settings PkgConfig::MSGPACK PRIVATE PkgConfig::ZEROMQ)

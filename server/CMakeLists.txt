@@ -2,10 +2,13 @@ pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
 add_executable(coulombd
-  account.c assembly.c batch_worker.c batches.c carrier_local.c carrier_zmq.c client.c config.c
-  dispatcher.c events.c front.c http.c inbox.c joining.c keyring.c listeners.c log.c log_queue.c
-  main.c metrics.c planner.c process_state.c report.c requests.c resident.c scheduler.c service.c
-  shared_file.c socket_path.c team.c turns.c watch_list.c zmq_peer.c)
+  admin/account.c admin/config.c admin/http.c admin/log.c admin/log_queue.c admin/metrics.c
+  admin/report.c admin/service.c main.c members/assembly.c members/joining.c members/process_state.c
+  members/team.c scheduler/batch_worker.c scheduler/dispatcher.c scheduler/inbox.c
+  scheduler/planner.c scheduler/resident.c scheduler/scheduler.c scheduler/turns.c
+  scheduler/watch_list.c transport/batches.c transport/carrier_local.c transport/carrier_zmq.c
+  transport/client.c transport/events.c transport/front.c transport/keyring.c transport/listeners.c
+  transport/requests.c transport/shared_file.c transport/socket_path.c transport/zmq_peer.c)
 target_compile_definitions(coulombd PRIVATE MODULES_FROM_PROGRAM="../${COULOMB_MODULE_DIR}")
 target_link_libraries(coulombd PRIVATE
   engine PkgConfig::JANSSON PkgConfig::MICROHTTPD PkgConfig::SYSTEMD PkgConfig::ZEROMQ)
@@ -13,8 +16,8 @@ add_dependencies(coulombd backend_cpu)
 
 if(COULOMB_CONFIG_FILES)
   pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
-  target_sources(coulombd PRIVATE config_file.c)
+  target_sources(coulombd PRIVATE admin/config_file.c)
   target_link_libraries(coulombd PRIVATE PkgConfig::INIH)
 else()
-  target_sources(coulombd PRIVATE config_file_off.c)
+  target_sources(coulombd PRIVATE admin/config_file_off.c)
 endif()

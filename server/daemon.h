@@ -6,9 +6,9 @@
 #ifndef SERVER_DAEMON_H
 #define SERVER_DAEMON_H
 
-#include "kernels/engine.h"
-#include "server/inbox.h"
-#include "server/keyring.h"
+#include "kernels/engine/engine.h"
+#include "server/scheduler/inbox.h"
+#include "server/transport/keyring.h"
 
 typedef struct daemon_state {
     int argc;

@@ -1,13 +1,13 @@
 /* coulombd: starts the engine and the threads, and stops them again. */
-#include "protocol/clock.h"
-#include "protocol/schema.h"
-#include "server/carrier_local.h"
-#include "server/counters.h"
+#include "protocol/model/clock.h"
+#include "protocol/model/schema.h"
+#include "server/admin/counters.h"
+#include "server/admin/log.h"
+#include "server/admin/service.h"
 #include "server/daemon.h"
-#include "server/front.h"
-#include "server/listeners.h"
-#include "server/log.h"
-#include "server/service.h"
+#include "server/transport/carrier_local.h"
+#include "server/transport/front.h"
+#include "server/transport/listeners.h"
 
 #include <errno.h>
 #include <libgen.h>

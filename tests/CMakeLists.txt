@@ -14,8 +14,8 @@ if(COULOMB_SANITIZE)
     support/direct_sum.c support/images.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
-function(add_suite name)
-  add_executable(test_${name} test_${name}.c)
+function(add_suite folder name)
+  add_executable(test_${name} ${folder}/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
@@ -27,35 +27,36 @@ endfunction()
 
 add_subdirectory(faulty)
 
-add_suite(protocol)
+add_suite(unit protocol)
 add_test(NAME protocol COMMAND test_protocol)
 
-add_suite(scheduler)
-target_sources(test_scheduler PRIVATE ../server/scheduler.c)
+add_suite(unit scheduler)
+target_sources(test_scheduler PRIVATE ../server/scheduler/scheduler.c)
 add_test(NAME scheduler COMMAND test_scheduler)
 
-foreach(name physics flavours tolerance steps lists bad_input wire sharing batches bad_batches
-    methods boundaries states probes charges own_arrays recovery isolation members lost_members
-    stops evolution strays)
-  add_suite(${name})
-  foreach(backend cpu cuda)
-    foreach(carrier local zeromq)
-      add_run(${name} ${backend} ${carrier})
+function(add_suites folder carriers)
+  foreach(name ${ARGN})
+    add_suite(${folder} ${name})
+    foreach(backend cpu cuda)
+      foreach(carrier ${carriers})
+        add_run(${name} ${backend} ${carrier})
+      endforeach()
     endforeach()
   endforeach()
-endforeach()
+endfunction()
+
+add_suites(physics "local;zeromq" physics flavours tolerance steps lists bad_input batches methods
+  boundaries states probes charges evolution strays)
+add_suites(physics local sizes)
+add_suites(daemon "local;zeromq" wire sharing bad_batches own_arrays recovery isolation members
+  lost_members stops)
+add_suites(daemon local daemon access limits monitoring log soak)
+add_suites(command local command files pqr units)
 
 target_sources(test_own_arrays PRIVATE ../client/lib/copy.c)
-target_sources(test_stops PRIVATE ../server/process_state.c)
+target_sources(test_stops PRIVATE ../server/members/process_state.c)
 
-foreach(name daemon command files pqr units sizes access limits monitoring log soak)
-  add_suite(${name})
-  foreach(backend cpu cuda)
-    add_run(${name} ${backend} local)
-  endforeach()
-endforeach()
-
-add_suite(activation)
+add_suite(daemon activation)
 add_run(activation cpu local)
 target_compile_definitions(test_activation PRIVATE UNITS="${PROJECT_SOURCE_DIR}/systemd")
 
@@ -107,6 +108,6 @@ add_subdirectory(starve)
 add_subdirectory(fuzz)
 add_subdirectory(fortran)
 
-add_suite(frozen_names)
+add_suite(frozen frozen_names)
 target_link_libraries(test_frozen_names PRIVATE command_support)
 add_run(frozen_names cpu local)

@@ -1,6 +1,6 @@
 #include "client/lib/api.h"
 
-#include "protocol/schema.h"
+#include "protocol/model/schema.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 #define CLIENT_API_H
 
 #include "coulomb.h"
-#include "protocol/fault.h"
+#include "protocol/model/fault.h"
 
 #include <sys/types.h>
 

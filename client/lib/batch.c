@@ -1,6 +1,6 @@
 /* Evaluates batches. */
 #include "client/lib/recovery.h"
-#include "protocol/validate.h"
+#include "protocol/wire/validate.h"
 
 #include <inttypes.h>
 #include <string.h>

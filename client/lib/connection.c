@@ -1,7 +1,7 @@
 /* Finds a daemon, and answers questions about it. */
 #include "client/lib/activation.h"
 #include "client/lib/recovery.h"
-#include "protocol/schema.h"
+#include "protocol/model/schema.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "client/lib/dial.h"
 
-#include "protocol/schema.h"
+#include "protocol/model/schema.h"
 
 #include <stdio.h>
 #include <string.h>

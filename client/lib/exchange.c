@@ -1,6 +1,6 @@
 /* Sends requests and sorts their replies, which may come in any order. */
 #include "client/lib/recovery.h"
-#include "protocol/validate.h"
+#include "protocol/wire/validate.h"
 
 #include <string.h>
 #include <unistd.h>

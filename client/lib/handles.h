@@ -3,7 +3,7 @@
 #define CLIENT_HANDLES_H
 
 #include "client/lib/dial.h"
-#include "protocol/batch.h"
+#include "protocol/wire/batch.h"
 
 #include <sys/types.h>
 

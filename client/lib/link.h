@@ -2,10 +2,10 @@
 #ifndef CLIENT_LINK_H
 #define CLIENT_LINK_H
 
-#include "protocol/endpoint.h"
-#include "protocol/key_file.h"
-#include "protocol/message.h"
-#include "protocol/time_limit.h"
+#include "protocol/model/time_limit.h"
+#include "protocol/wire/endpoint.h"
+#include "protocol/wire/key_file.h"
+#include "protocol/wire/message.h"
 
 typedef struct link_end link_end;
 

@@ -3,7 +3,7 @@
 #include "client/lib/fork_guard.h"
 #include "client/lib/link.h"
 #include "client/lib/private_daemon.h"
-#include "protocol/framing.h"
+#include "protocol/wire/framing.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* Options by name. */
 #include "client/lib/api.h"
-#include "protocol/schema.h"
+#include "protocol/model/schema.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "client/lib/private_daemon.h"
 
-#include "protocol/schema.h"
-#include "protocol/time_limit.h"
+#include "protocol/model/schema.h"
+#include "protocol/model/time_limit.h"
 
 #include <dlfcn.h>
 #include <errno.h>

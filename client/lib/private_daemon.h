@@ -2,7 +2,7 @@
 #ifndef CLIENT_PRIVATE_DAEMON_H
 #define CLIENT_PRIVATE_DAEMON_H
 
-#include "protocol/fault.h"
+#include "protocol/model/fault.h"
 
 #include <sys/types.h>
 

@@ -10,7 +10,7 @@
 
 #include "client/lib/copy.h"
 #include "client/lib/own_arrays.h"
-#include "protocol/clock.h"
+#include "protocol/model/clock.h"
 
 #include <math.h>
 #include <sched.h>

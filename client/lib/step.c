@@ -2,7 +2,7 @@
 #include "client/lib/own_arrays.h"
 #include "client/lib/recovery.h"
 #include "client/lib/spin.h"
-#include "protocol/validate.h"
+#include "protocol/wire/validate.h"
 
 #include <math.h>
 #include <string.h>

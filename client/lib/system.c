@@ -1,6 +1,6 @@
 /* Creates, joins and destroys systems. */
 #include "client/lib/recovery.h"
-#include "protocol/validate.h"
+#include "protocol/wire/validate.h"
 
 #include <stdlib.h>
 #include <unistd.h>

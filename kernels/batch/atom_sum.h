@@ -19,8 +19,8 @@ typedef struct atom_share {
 } atom_share;
 
 /* Each pair is met from both ends. Returns false if the two are charged and coincide. */
-SHARED bool add_pair(const batch_system *system, const double d[3], double r2, double own_charge,
-                     double charge, atom_share *share) {
+HOST_DEVICE bool add_pair(const batch_system *system, const double d[3], double r2,
+                          double own_charge, double charge, atom_share *share) {
     if (r2 <= system->coincident_r2)
         return own_charge == 0 || charge == 0;
     const double inverse_r = inverse_sqrt(r2);
@@ -30,17 +30,17 @@ SHARED bool add_pair(const batch_system *system, const double d[3], double r2, d
         potential *= erfc(x);
         bell = charge * M_2_SQRTPI * system->alpha * exp(-x * x);
     }
-    const double push = own_charge * (potential + bell) * inverse_r * inverse_r;
+    const double force_over_r = own_charge * (potential + bell) * inverse_r * inverse_r;
     share->potential += potential;
     UNROLLED
     for (int c = 0; c < 3; c++)
-        share->force[c] += push * d[c];
-    add_to_virial(push / 2, d, share->sums);
+        share->force[c] += force_over_r * d[c];
+    add_to_virial(force_over_r / 2, d, share->sums);
     return true;
 }
 
-SHARED bool add_images(const batch_system *system, const batch_atom *own, const batch_atom *other,
-                       atom_share *share) {
+HOST_DEVICE bool add_images(const batch_system *system, const batch_atom *own,
+                            const batch_atom *other, atom_share *share) {
     double apart[3];
     UNROLLED
     for (int c = 0; c < 3; c++)
@@ -69,8 +69,8 @@ SHARED bool add_images(const batch_system *system, const batch_atom *own, const 
 
 /* A strain along a slab's normal moves the atoms and leaves the lattice alone, so those components
  * of the waves' virial are height times force. */
-SHARED void add_normal_virial(const batch_system *system, double height, const double force[3],
-                              double sums[SUMS]) {
+HOST_DEVICE void add_normal_virial(const batch_system *system, double height, const double force[3],
+                                   double sums[SUMS]) {
     const double *n = system->normal;
     UNROLLED
     for (int c = 0; c < 3; c++)
@@ -81,8 +81,8 @@ SHARED void add_normal_virial(const batch_system *system, double height, const d
     add_to_virial(-height * dot(n, force), n, sums);
 }
 
-SHARED void add_waves(const batch_system *system, const wave_run *runs, const batch_atom *own,
-                      int first, int step, atom_share *share) {
+HOST_DEVICE void add_waves(const batch_system *system, const wave_run *runs, const batch_atom *own,
+                           int first, int step, atom_share *share) {
     const phasor stride = phasor_of(own->place[2]);
     double along[3] = {0, 0, 0}, force[3];
     for (int number = first; number < system->runs; number += step)
@@ -100,8 +100,8 @@ SHARED void add_waves(const batch_system *system, const wave_run *runs, const ba
 }
 
 /* What atom i gets from the runs and atoms numbered first, first + step and so on. */
-SHARED atom_share sum_atom(const batch_part *part, const batch_system *system,
-                           const batch_scratch *scratch, int i, int first, int step) {
+HOST_DEVICE atom_share sum_atom(const batch_part *part, const batch_system *system,
+                                const batch_scratch *scratch, int i, int first, int step) {
     const batch_atom *atoms = part->atom + system->first_atom, own = atoms[i];
     atom_share share = {{0}, 0, {0}, NO_FLAW};
     if (!system->is_open)
@@ -116,13 +116,14 @@ SHARED atom_share sum_atom(const batch_part *part, const batch_system *system,
 }
 
 /* Writes a force component or a potential, unless its array is NULL. False if it does not fit. */
-SHARED bool store_result(const batch_results *results, void *array, int index, double value) {
+HOST_DEVICE bool store_result(const batch_results *results, void *array, int index, double value) {
     return !array ||
            array_store(results->array_type, array, index, value * results->coulomb_constant);
 }
 
 /* Adds up the tiles of system s, and writes entry 0 to 8 of its virial, or with 9 its energy. */
-SHARED void store_total(const batch_part *part, const batch_scratch *scratch, int s, int entry) {
+HOST_DEVICE void store_total(const batch_part *part, const batch_scratch *scratch, int s,
+                             int entry) {
     const batch_system *system = &part->system[s];
     const batch_results *results = &part->results;
     const int sum = entry == 9 ? SUM_ENERGY : virial_slot(entry / 3, entry % 3);
@@ -139,7 +140,7 @@ SHARED void store_total(const batch_part *part, const batch_scratch *scratch, in
 
 enum { TOTAL_ENTRIES = 10 };
 
-SHARED uint32_t least_flaw(const batch_system *system, const batch_scratch *scratch) {
+HOST_DEVICE uint32_t least_flaw(const batch_system *system, const batch_scratch *scratch) {
     uint32_t flaw = NO_FLAW;
     for (int tile = 0; tile * TILE < system->atoms && flaw == NO_FLAW; tile++)
         flaw = scratch->atom_tile_flaw[system->first_atom_tile + tile];

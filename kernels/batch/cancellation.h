@@ -2,7 +2,7 @@
 #ifndef KERNELS_BATCH_CANCELLATION_H
 #define KERNELS_BATCH_CANCELLATION_H
 
-#include "kernels/engine.h"
+#include "kernels/engine/engine.h"
 
 static inline bool batch_is_cancelled(const batch_request *request) {
     return atomic_load_explicit(request->cancelled, memory_order_relaxed);

@@ -3,12 +3,12 @@
 #include "kernels/batch/cancellation.h"
 #include "kernels/batch/split.h"
 #include "kernels/batch/waves.h"
+#include "kernels/engine/problem.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
-#include "kernels/plan/cell.h"
-#include "kernels/plan/problem.h"
-#include "protocol/batch.h"
-#include "protocol/validate.h"
+#include "kernels/model/cell.h"
+#include "protocol/wire/batch.h"
+#include "protocol/wire/validate.h"
 
 #include <string.h>
 

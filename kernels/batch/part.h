@@ -3,7 +3,7 @@
 #ifndef KERNELS_BATCH_PART_H
 #define KERNELS_BATCH_PART_H
 
-#include "protocol/bounds.h"
+#include "protocol/model/bounds.h"
 
 #include <stdalign.h>
 #include <stdbool.h>

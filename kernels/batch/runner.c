@@ -1,10 +1,10 @@
 /* Cuts a batch into parts and passes them through the back end's lanes, so that one part is read
  * while others are summed, and the memory that a batch takes does not grow with it. */
-#include "kernels/backend.h"
 #include "kernels/batch/cancellation.h"
 #include "kernels/batch/intake.h"
-#include "kernels/plan/demand.h"
-#include "protocol/batch.h"
+#include "kernels/engine/backend.h"
+#include "kernels/engine/demand.h"
+#include "protocol/wire/batch.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "kernels/batch/split.h"
 
 #include "kernels/math/formula.h"
-#include "kernels/plan/cell.h"
+#include "kernels/model/cell.h"
 
 #include <string.h>
 

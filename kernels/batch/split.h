@@ -4,7 +4,7 @@
 #define KERNELS_BATCH_SPLIT_H
 
 #include "kernels/batch/part.h"
-#include "protocol/fault.h"
+#include "protocol/model/fault.h"
 
 typedef struct split_request {
     int atoms;

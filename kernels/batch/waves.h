@@ -18,13 +18,13 @@ typedef struct wave_run {
 } wave_run;
 
 /* From -1/2 to 1/2, for |x| < 2^51. Without SSE4, rint would be a call. */
-SHARED double off_whole_number(double x) {
+HOST_DEVICE double off_whole_number(double x) {
     const double rounder = 6755399441055744.0;
     return x - ((x + rounder) - rounder);
 }
 
 /* exp(2 pi i turns) to within 1e-14: Taylor's series at half the angle, with no branch. */
-SHARED phasor phasor_of(double turns) {
+HOST_DEVICE phasor phasor_of(double turns) {
     const double x = M_PI * off_whole_number(turns), minus_x2 = -x * x;
     double factor = 1 / 121645100408832000.0; /* 1/19! */
     double sine = factor, cosine = factor *= 19;
@@ -45,8 +45,8 @@ typedef struct phase_walk {
 } phase_walk;
 
 /* stride is the atom's phase under the third reciprocal vector. */
-SHARED phase_walk walk_from(const double index[3], const double place[3], phasor stride,
-                            double size) {
+HOST_DEVICE phase_walk walk_from(const double index[3], const double place[3], phasor stride,
+                                 double size) {
     const phasor first = phasor_of(dot(index, place));
     const double re = size * first.re, im = size * first.im;
     const phase_walk walk = {{re, im},
@@ -55,7 +55,7 @@ SHARED phase_walk walk_from(const double index[3], const double place[3], phasor
     return walk;
 }
 
-SHARED void walk_on(phase_walk *walk) {
+HOST_DEVICE void walk_on(phase_walk *walk) {
     const phasor next = {walk->twice_cosine * walk->now.re - walk->last.re,
                          walk->twice_cosine * walk->now.im - walk->last.im};
     walk->last = walk->now;
@@ -64,7 +64,7 @@ SHARED void walk_on(phase_walk *walk) {
 
 /* Runs are numbered through a box round half of the cutoff's sphere, so that no list of them has
  * to be made. Each row's runs start where it enters the sphere. Returns the run's count. */
-SHARED int locate_run(const batch_system *system, int number, double index[3]) {
+HOST_DEVICE int locate_run(const batch_system *system, int number, double index[3]) {
     const int across = 2 * system->top[1] + 1, rows = (system->top[0] + 1) * across;
     const int row = number % rows, l = row / across, m = row % across - system->top[1];
     const int skipped = number / rows * RUN_LENGTH;
@@ -82,8 +82,8 @@ SHARED int locate_run(const batch_system *system, int number, double index[3]) {
     return (int)fmax(0.0, fmin((double)RUN_LENGTH, floor(centre + half) - index[2] + 1));
 }
 
-SHARED void add_to_structure(const double index[3], const batch_atom *atom, phasor stride,
-                             phasor structure[RUN_LENGTH]) {
+HOST_DEVICE void add_to_structure(const double index[3], const batch_atom *atom, phasor stride,
+                                  phasor structure[RUN_LENGTH]) {
     phase_walk walk = walk_from(index, atom->place, stride, atom->charge);
     UNROLLED
     for (int n = 0; n < RUN_LENGTH; n++) {
@@ -94,7 +94,7 @@ SHARED void add_to_structure(const double index[3], const batch_atom *atom, phas
 }
 
 /* The virial of an energy that goes as one over the volume, or over a slab's area. */
-SHARED void add_dilution(const batch_system *system, double energy, double sums[SUMS]) {
+HOST_DEVICE void add_dilution(const batch_system *system, double energy, double sums[SUMS]) {
     UNROLLED
     for (int c = 0; c < 3; c++)
         sums[SUM_VIRIAL + c] += energy;
@@ -104,7 +104,7 @@ SHARED void add_dilution(const batch_system *system, double energy, double sums[
 /* Turns the run's structure factors into its waves, and adds their virial; for a slab, only that
  * within its plane. A slab's Green's function ends at half the padded height R, which multiplies
  * the mode by 1 - (-1)^n exp(-p R), with p the wave number in the plane. */
-SHARED void solve_run(const batch_system *system, wave_run *run, double sums[SUMS]) {
+HOST_DEVICE void solve_run(const batch_system *system, wave_run *run, double sums[SUMS]) {
     const bool is_slab = system->height > 0;
     const double spread = 0.25 / (system->alpha * system->alpha), half_height = system->height / 2;
     double index[3] = {run->index[0], run->index[1], 0}, foot[3], energy = 0;
@@ -139,18 +139,18 @@ SHARED void solve_run(const batch_system *system, wave_run *run, double sums[SUM
 }
 
 /* Adds the run's potential at a place, and its field in the reciprocal basis. */
-SHARED void gather_run(const wave_run *run, const double place[3], phasor stride, double *potential,
-                       double along[3]) {
+HOST_DEVICE void gather_run(const wave_run *run, const double place[3], phasor stride,
+                            double *potential, double along[3]) {
     const double index[3] = {run->index[0], run->index[1], run->index[2]};
     phase_walk walk = walk_from(index, place, stride, 1);
     double height = 0, slope = 0, moment = 0;
     UNROLLED
     for (int n = 0; n < RUN_LENGTH; n++) {
         const phasor wave = run->wave[n];
-        const double push = wave.re * walk.now.im - wave.im * walk.now.re;
+        const double force_over_r = wave.re * walk.now.im - wave.im * walk.now.re;
         height += wave.re * walk.now.re + wave.im * walk.now.im;
-        slope += push;
-        moment += n * push;
+        slope += force_over_r;
+        moment += n * force_over_r;
         walk_on(&walk);
     }
     *potential += height;

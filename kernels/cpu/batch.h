@@ -2,7 +2,7 @@
 #ifndef KERNELS_CPU_BATCH_H
 #define KERNELS_CPU_BATCH_H
 
-#include "kernels/backend.h"
+#include "kernels/engine/backend.h"
 
 coulomb_status cpu_open_lane(batch_lane **out, fault *why);
 void cpu_close_lane(batch_lane *lane);

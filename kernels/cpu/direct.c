@@ -1,5 +1,5 @@
 /* The direct sum of an open system: every unlisted pair, from both ends. Its "sorted" positions
- * keep the caller's order. CUDA twin: cuda/direct.cu. */
+ * keep the caller's order. CUDA twin: cuda/pairs/direct.cu. */
 #include "kernels/cpu/instance.h"
 
 #include <string.h>
@@ -29,11 +29,11 @@ VECTORISED static void add_range(const cpu_channel *self, const double at[3], in
     for (int j = first; j < end; j++) {
         const double dx = at[0] - x[j], dy = at[1] - y[j], dz = at[2] - z[j];
         const double r2 = dx * dx + dy * dy + dz * dz, inverse = inverse_distance(r2);
-        const double push = charge[j] * inverse * inverse * inverse;
+        const double force_over_r = charge[j] * inverse * inverse * inverse;
         potential += charge[j] * inverse;
-        ex += push * dx, ey += push * dy, ez += push * dz;
-        xx += push * dx * dx, yy += push * dy * dy, zz += push * dz * dz;
-        xy += push * dx * dy, xz += push * dx * dz, yz += push * dy * dz;
+        ex += force_over_r * dx, ey += force_over_r * dy, ez += force_over_r * dz;
+        xx += force_over_r * dx * dx, yy += force_over_r * dy * dy, zz += force_over_r * dz * dz;
+        xy += force_over_r * dx * dy, xz += force_over_r * dx * dz, yz += force_over_r * dy * dz;
         closest = ((charge[j] != 0) & (r2 < closest)) ? r2 : closest;
     }
     const double field[4] = {ex, ey, ez, potential},

@@ -1,6 +1,6 @@
 #include "kernels/cpu/fft.h"
 
-#include "kernels/cache.h"
+#include "kernels/engine/cache.h"
 
 #include <fftw3.h>
 #include <omp.h>

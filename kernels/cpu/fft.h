@@ -2,7 +2,7 @@
 #ifndef KERNELS_CPU_FFT_H
 #define KERNELS_CPU_FFT_H
 
-#include "kernels/engine.h"
+#include "kernels/engine/engine.h"
 
 typedef struct fft_plans fft_plans;
 

@@ -1,4 +1,4 @@
-/* Reads the gauges once a step's fields are complete. CUDA twin: cuda/gauges.cuh. */
+/* Reads the gauges once a step's fields are complete. CUDA twin: cuda/io/gauges.cuh. */
 #include "kernels/cpu/instance.h"
 
 static void add_vdw_site(const cpu_channel *vdw, int site, double force[3], double sum[GAUGES]) {

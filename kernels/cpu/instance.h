@@ -3,9 +3,9 @@
 #ifndef KERNELS_CPU_INSTANCE_H
 #define KERNELS_CPU_INSTANCE_H
 
-#include "kernels/backend.h"
 #include "kernels/cpu/fft.h"
-#include "kernels/list_age.h"
+#include "kernels/engine/backend.h"
+#include "kernels/engine/list_age.h"
 #include "kernels/math/gauges.h"
 #include "kernels/math/pair.h"
 
@@ -169,7 +169,7 @@ static inline void cpu_mix(const cpu_channel *self, int a, int b, double mix[MIX
     if (sites && sites->types)
         mix_by_table(sites->table, sites->types, sites->site[a], sites->site[b], mix);
     else if (sites)
-        mix_by_rule(self->work->law.value, sites->site[a], sites->site[b], mix);
+        mix_by_rule(self->work->potential.value, sites->site[a], sites->site[b], mix);
 }
 
 static inline step_problem cpu_overlap(const cpu_channel *self, int a, int b) {

@@ -1,4 +1,4 @@
-/* Listed pairs. Each atom sums over its own partners. CUDA twin: cuda/listed.cuh. */
+/* Listed pairs. Each atom sums over its own partners. CUDA twin: cuda/pairs/listed.cuh. */
 #include "kernels/math/listed.h"
 #include "kernels/cpu/instance.h"
 
@@ -16,7 +16,7 @@ static step_problem add_partners(cpu_channel *self, const listed_rules *rules, i
         double d[3], mix[MIX_PARTS];
         listed_image(self->geometry, difference, atom < partner, d);
         cpu_mix(self, atom, partner, mix);
-        if (!add_listed_pair(rules, self->work->law.value, d, mix, listed->scale[p],
+        if (!add_listed_pair(rules, self->work->potential.value, d, mix, listed->scale[p],
                              self->sites ? listed->sigma2[p] : 0,
                              self->sites ? 1 : self->charge[partner], self->pair_field[atom], sums))
             problem = cpu_worse(problem, cpu_overlap(self, atom, partner));
@@ -29,7 +29,7 @@ static step_problem add_partners(cpu_channel *self, const listed_rules *rules, i
 step_problem cpu_listed(cpu_channel *self) {
     const job_channel *work = self->work;
     const curve smooth = cpu_smooth(work);
-    const listed_rules rules = {{work->law.form, work->law.terms, &smooth},
+    const listed_rules rules = {{work->potential.form, work->potential.terms, &smooth},
                                 self->geometry,
                                 work->terms,
                                 self->wants_energy};

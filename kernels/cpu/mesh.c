@@ -1,8 +1,9 @@
 /* The mesh pipeline: spread, transform, multiply, transform back, gather.
- * CUDA twins: cuda/spread.cu, cuda/transform.cu, cuda/solve.cuh and cuda/gather.cuh. */
+ * CUDA twins: cuda/mesh/spread.cu, cuda/mesh/transform.cu, cuda/mesh/solve.cuh and
+ * cuda/mesh/gather.cuh. */
 #include "kernels/cpu/instance.h"
 #include "kernels/math/p3m.h"
-#include "protocol/bounds.h"
+#include "protocol/model/bounds.h"
 
 #include <string.h>
 
@@ -126,8 +127,9 @@ static void solve_plane(cpu_channel *self, int x) {
             const double power = copies * (rho[0] * rho[0] + rho[1] * rho[1]);
             const double factor =
                 is_dispersion
-                    ? dispersion_influence(work->law.value[LAW_BETA2], k, geometry->inverse_volume,
-                                           weight, power, self->wants_energy, sums)
+                    ? dispersion_influence(work->potential.value[POTENTIAL_BETA2], k,
+                                           geometry->inverse_volume, weight, power,
+                                           self->wants_energy, sums)
                     : influence(&filter, truncation_if_any(&work->range), geometry, mode, k,
                                 geometry->inverse_volume, weight, power, self->wants_energy, sums);
             rho[0] *= factor;
@@ -139,8 +141,8 @@ static void solve_plane(cpu_channel *self, int x) {
 }
 
 /* Returns the mesh's value at the stencil, and its slopes along the mesh's axes. */
-SHARED double interpolate(const job_channel *work, const double *grid, const stencil *at,
-                          double along[3]) {
+HOST_DEVICE double interpolate(const job_channel *work, const double *grid, const stencil *at,
+                               double along[3]) {
     double sum = along[0] = along[1] = along[2] = 0;
     for (int i = 0; i < work->order; i++)
         for (int j = 0; j < work->order; j++) {

@@ -1,6 +1,6 @@
 /* The pair kernel: a cluster's atoms are the lanes of a vector, and meet its list one by one. Each
  * atom sums over all its neighbours, so no two threads write to one.
- * CUDA twin: cuda/unlisted.cuh. */
+ * CUDA twin: cuda/pairs/unlisted.cuh. */
 #include "kernels/cpu/instance.h"
 
 #include <string.h>
@@ -15,13 +15,13 @@ typedef struct lanes {
 
 static const int64_t lane_bit[CLUSTER] = {1, 2, 4, 8, 16, 32, 64, 128};
 
-SHARED void shift_of(const cpu_channel *self, const neighbour *entry, double shift[3]) {
+HOST_DEVICE void shift_of(const cpu_channel *self, const neighbour *entry, double shift[3]) {
     const double image[3] = {entry->image[0], entry->image[1], entry->image[2]};
     transform(image, self->geometry->cell, shift);
 }
 
-SHARED void mix_lanes(const cpu_channel *self, const lanes *at, int slot, double sigma2[CLUSTER],
-                      double depth[CLUSTER]) {
+HOST_DEVICE void mix_lanes(const cpu_channel *self, const lanes *at, int slot,
+                           double sigma2[CLUSTER], double depth[CLUSTER]) {
     const vdw_sites *sites = self->sites;
     const double *other = sites->site[self->order[slot]];
     for (int i = 0; i < CLUSTER; i++) {
@@ -30,40 +30,41 @@ SHARED void mix_lanes(const cpu_channel *self, const lanes *at, int slot, double
         if (sites->types)
             mix_by_table(sites->table, sites->types, own, other, mix);
         else
-            mix_by_rule(self->work->law.value, own, other, mix);
+            mix_by_rule(self->work->potential.value, own, other, mix);
         sigma2[i] = mix[MIX_SIGMA2];
         depth[i] = mix[MIX_DEPTH];
     }
 }
 
 /* One lane and one neighbour, whose position and charge are in other. */
-SHARED void add_pair(pair_flavour flavour, bool wants_all, const double *law, const double other[4],
-                     bool is_acted_on, double sigma2, double depth, lanes *at, int i) {
+HOST_DEVICE void add_pair(pair_flavour flavour, bool wants_all, const double *potential,
+                          const double other[4], bool is_acted_on, double sigma2, double depth,
+                          lanes *at, int i) {
     const double d[3] = {at->position[0][i] - other[0], at->position[1][i] - other[1],
                          at->position[2][i] - other[2]};
     const double r2 = dot(d, d), mix[MIX_PARTS] = {sigma2, depth, at->charge[i] * other[3]};
-    const bool counts = is_acted_on & (r2 < law[LAW_CUTOFF2]);
+    const bool counts = is_acted_on & (r2 < potential[POTENTIAL_CUTOFF2]);
     const double weight = is_vdw_form(flavour.form) ? 1 : other[3];
-    double energy, push;
-    unlisted_pair(flavour, law, mix, r2, inverse_distance(r2), &energy, &push);
-    push = counts ? weight * push : 0;
+    double energy, force_over_r;
+    unlisted_pair(flavour, potential, mix, r2, inverse_distance(r2), &energy, &force_over_r);
+    force_over_r = counts ? weight * force_over_r : 0;
     at->closest[i] = (counts & (r2 < at->closest[i])) ? r2 : at->closest[i];
     UNROLLED
     for (int c = 0; c < 3; c++)
-        at->field[c][i] += push * d[c];
+        at->field[c][i] += force_over_r * d[c];
     if (!wants_all)
         return;
     at->field[3][i] += counts ? weight * energy : 0;
     double sums[SUMS] = {0};
-    add_to_virial(push, d, sums);
+    add_to_virial(force_over_r, d, sums);
     UNROLLED
     for (int v = 0; v < 6; v++)
         at->virial[v][i] += sums[SUM_VIRIAL + v];
 }
 
-SHARED void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel *self,
-                        const cluster_list *list, lanes *restrict at) {
-    const double *law = self->work->law.value;
+HOST_DEVICE void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel *self,
+                             const cluster_list *list, lanes *restrict at) {
+    const double *potential = self->work->potential.value;
     double shift[3] = {0}, sigma2[CLUSTER] = {0}, depth[CLUSTER] = {0};
     for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
         if (entry == list->entry || memcmp(entry->image, entry[-1].image, sizeof entry->image) != 0)
@@ -77,16 +78,16 @@ SHARED void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel 
             mix_lanes(self, at, slot, sigma2, depth);
 #pragma GCC unroll 1 /* or the vectoriser finds no loop */
         for (int i = 0; i < CLUSTER; i++)
-            add_pair(flavour, wants_all, law, other, mask & lane_bit[i], sigma2[i], depth[i], at,
-                     i);
+            add_pair(flavour, wants_all, potential, other, mask & lane_bit[i], sigma2[i], depth[i],
+                     at, i);
     }
 }
 
-SHARED void add_flavour(int form, int terms, const cpu_channel *self, const cluster_list *list,
-                        lanes *at) {
+HOST_DEVICE void add_flavour(int form, int terms, const cpu_channel *self, const cluster_list *list,
+                             lanes *at) {
     const curve smooth = cpu_smooth(self->work);
     const pair_flavour flavour = {form, terms, &smooth};
-    if (self->work->law.form != form || self->work->law.terms != terms)
+    if (self->work->potential.form != form || self->work->potential.terms != terms)
         return;
     if (self->system->step.flags & (STEP_ENERGY | STEP_POTENTIALS))
         add_entries(flavour, true, self, list, at);
@@ -127,7 +128,7 @@ static step_problem find_overlap(const cpu_channel *self, const cluster_list *li
             d[c] += self->sorted_position[c][entry->slot] - at->position[c][i];
         cpu_mix(self, atom, self->order[entry->slot], mix);
         if ((entry->mask & lane_bit[i]) && dot(d, d) <= 2 * COINCIDENT_R2 &&
-            is_singular(self->work->law.form, mix))
+            is_singular(self->work->potential.form, mix))
             problem = cpu_worse(problem, cpu_overlap(self, atom, self->order[entry->slot]));
     }
     return problem;

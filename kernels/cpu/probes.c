@@ -1,4 +1,4 @@
-/* The field and potential at points that are not atoms. CUDA twin: cuda/probes.cu. */
+/* The field and potential at points that are not atoms. CUDA twin: cuda/pairs/probes.cu. */
 #include "kernels/cpu/instance.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
@@ -7,7 +7,7 @@
 static void add_pairs_at(const cpu_channel *self, const double point[3], double field[4]) {
     const job_channel *work = self->work;
     const curve smooth = cpu_smooth(work);
-    const pair_flavour flavour = {work->law.form, work->law.terms, &smooth};
+    const pair_flavour flavour = {work->potential.form, work->potential.terms, &smooth};
     const bin_box box = bin_box_around(work->bins, point, point, self->geometry);
 
     for (int number = 0; number < box.runs; number++) {
@@ -21,9 +21,9 @@ static void add_pairs_at(const cpu_channel *self, const double point[3], double 
             for (int c = 0; c < 3; c++)
                 d[c] = at[c] - self->sorted_position[c][slot];
             const double r2 = dot(d, d), inverse = inverse_distance(r2);
-            if (r2 >= work->law.value[LAW_CUTOFF2])
+            if (r2 >= work->potential.value[POTENTIAL_CUTOFF2])
                 continue;
-            smooth_coulomb(flavour, work->law.value, r2, &value, &slope);
+            smooth_coulomb(flavour, work->potential.value, r2, &value, &slope);
             for (int c = 0; c < 3; c++)
                 field[c] +=
                     self->sorted_charge[slot] * (inverse * inverse * inverse + slope) * d[c];
@@ -44,8 +44,8 @@ VECTORISED static void add_all_atoms(const cpu_channel *self, const double offse
         const double dy = (offset[1] - from_centre(room, 1, self->fractional[i][1])) * cell[4];
         const double dz = (offset[2] - from_centre(room, 2, self->fractional[i][2])) * cell[8];
         const double inverse = inverse_distance(dx * dx + dy * dy + dz * dz);
-        const double push = self->charge[i] * inverse * inverse * inverse;
-        ex += push * dx, ey += push * dy, ez += push * dz;
+        const double force_over_r = self->charge[i] * inverse * inverse * inverse;
+        ex += force_over_r * dx, ey += force_over_r * dy, ez += force_over_r * dz;
         potential += self->charge[i] * inverse;
     }
     field[0] += ex, field[1] += ey, field[2] += ez, field[3] += potential;

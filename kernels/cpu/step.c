@@ -2,7 +2,7 @@
 #include "kernels/cpu/instance.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
-#include "protocol/clock.h"
+#include "protocol/model/clock.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Parks the strays, and adds what that changes. CUDA twin: cuda/strays.cu. */
+/* Parks the strays, and adds what that changes. CUDA twin: cuda/pairs/strays.cu. */
 #include "kernels/math/strays.h"
 
 #include "kernels/cpu/instance.h"

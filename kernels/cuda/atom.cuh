@@ -2,7 +2,7 @@
  * cell, so its precision is the same everywhere and a difference is exact. */
 #pragma once
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/runtime/launch.cuh"
 #include "kernels/cuda/sums.cuh"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
@@ -40,77 +40,78 @@ struct alignas(2 * sizeof(real)) device_complex {
 };
 
 template <typename real>
-SHARED device_atom<real> *atoms_of(const device_channel &channel) {
+HOST_DEVICE device_atom<real> *atoms_of(const device_channel &channel) {
     return static_cast<device_atom<real> *>(channel.atom);
 }
 
 /* Which of that many equal parts of the cell the coordinate lies in. */
-SHARED int part_of(unsigned s, int parts) {
+HOST_DEVICE int part_of(unsigned s, int parts) {
     return (int)__umulhi(s, parts);
 }
 
-SHARED int part_of(unsigned long long s, int parts) {
+HOST_DEVICE int part_of(unsigned long long s, int parts) {
     return (int)__umul64hi(s, parts);
 }
 
 template <typename real>
-SHARED int bin_of(const device_channel &channel, const device_atom<real> &atom) {
+HOST_DEVICE int bin_of(const device_channel &channel, const device_atom<real> &atom) {
     int bin = 0;
     for (int axis = 0; axis < 3; axis++)
-        bin = bin * channel.bins[axis] + part_of(atom.s[axis], channel.bins[axis]);
+        bin = bin * channel.sort.bins[axis] + part_of(atom.s[axis], channel.sort.bins[axis]);
     return bin;
 }
 
 /* The atom's first mesh node along an axis, and its offset as the window takes it. */
 template <typename real>
-SHARED int locate(const device_channel &channel, const device_atom<real> &atom, int axis,
-                  real *offset) {
-    turn<real> s = (turn<real>)(channel.mesh_shift[axis] >> (64 - 8 * sizeof(real)));
+HOST_DEVICE int locate(const device_channel &channel, const device_atom<real> &atom, int axis,
+                       real *offset) {
+    turn<real> s = (turn<real>)(channel.mesh.shift[axis] >> (64 - 8 * sizeof(real)));
     for (int c = 0; c < 3; c++)
-        s += atom.s[c] * (turn<real>)(signed_turn<real>)channel.to_mesh[3 * c + axis];
+        s += atom.s[c] * (turn<real>)(signed_turn<real>)channel.mesh.basis[3 * c + axis];
     constexpr turn<real> half = (turn<real>)1 << (8 * sizeof(real) - 1);
-    *offset = (real)(signed_turn<real>)(s * channel.grid[axis] - half) * (real)turn_unit<real>;
-    return part_of(s, channel.grid[axis]);
+    *offset = (real)(signed_turn<real>)(s * channel.mesh.grid[axis] - half) * (real)turn_unit<real>;
+    return part_of(s, channel.mesh.grid[axis]);
 }
 
 template <typename real>
-SHARED void convert_matrix(const double from[9], real to[9]) {
+HOST_DEVICE void convert_matrix(const double from[9], real to[9]) {
     for (int i = 0; i < 9; i++)
         to[i] = (real)from[i];
 }
 
-SHARED void report(const device_channel &channel, step_problem problem) {
+HOST_DEVICE void report(const device_channel &channel, step_problem problem) {
     atomicMin(&channel.state->problem, problem);
 }
 
 /* Whether an earlier kernel has found a problem of an earlier kind than this. The whole warp calls
  * it, and agrees. */
-SHARED bool has_failed_by(const device_channel &channel, int kind) {
-    return __any_sync(WHOLE_WARP, channel.state->problem < PROBLEM(kind, 0, 0));
+HOST_DEVICE bool has_failed_by(const device_channel &channel, int kind) {
+    return any_lane(channel.state->problem < PROBLEM(kind, 0, 0));
 }
 
-SHARED const step_geometry &geometry_of(const device_channel &channel) {
+HOST_DEVICE const step_geometry &geometry_of(const device_channel &channel) {
     return channel.state->step.geometry[channel.which];
 }
 
-SHARED int name_of(const device_channel &channel, int atom) {
+HOST_DEVICE int name_of(const device_channel &channel, int atom) {
     return channel.name ? channel.name[atom] : atom;
 }
 
 /* The atoms, or this step's probes. */
-SHARED int points_of(const device_channel &channel) {
+HOST_DEVICE int points_of(const device_channel &channel) {
     return channel.has_probes ? channel.state->step.probe_count : channel.atoms;
 }
 
 template <typename given>
-SHARED void fractional_of(const given *position, const double to_fractional[9], double s[3]) {
+HOST_DEVICE void fractional_of(const given *position, const double to_fractional[9], double s[3]) {
     const double wide[3] = {position[0], position[1], position[2]};
     transform(wide, to_fractional, s);
 }
 
 /* Moves a stray to where it is parked. Its group's leader notes the shift. */
 template <typename given>
-SHARED void park(const device_job &job, const double to_fractional[9], int index, double s[3]) {
+HOST_DEVICE void park(const device_job &job, const double to_fractional[9], int index,
+                      double s[3]) {
     const int number = job.strays.group_of_atom[index];
     if (number == 0 || !is_valid_position(s))
         return;
@@ -126,8 +127,8 @@ SHARED void park(const device_job &job, const double to_fractional[9], int index
 
 /* Takes a point of the caller's into the cell. The kind is as for check_point. */
 template <typename real, typename given>
-SHARED void place(const device_job &job, const double to_fractional[9], const given *position,
-                  int kind, int index, device_atom<real> *atom) {
+HOST_DEVICE void place(const device_job &job, const double to_fractional[9], const given *position,
+                       int kind, int index, device_atom<real> *atom) {
     double s[3];
     fractional_of(position, to_fractional, s);
     if (job.strays.count && kind == PROBLEM_POSITION)

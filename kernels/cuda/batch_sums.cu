@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(TILE_BLOCK)
     const batch_system *system = &part->system[part->system_of_run_tile[tile]];
     double index[3], sums[SUMS] = {};
     const int count = locate_run(system, (tile - system->first_run_tile) * TILE + lane, index);
-    const int atoms = __any_sync(WHOLE_WARP, count > 0) ? system->atoms : 0;
+    const int atoms = any_lane(count > 0) ? system->atoms : 0;
 
     phasor structure[RUN_LENGTH] = {};
     for (int first = 0; first < atoms; first += TILE) {
@@ -33,10 +33,10 @@ __global__ void __launch_bounds__(TILE_BLOCK)
             shared_atom[warp][lane] = atom;
             shared_stride[warp][lane] = phasor_of(atom.place[2]);
         }
-        __syncwarp();
+        sync_warp();
         for (int j = 0; j < staged; j++)
             add_to_structure(index, &shared_atom[warp][j], shared_stride[warp][j], structure);
-        __syncwarp();
+        sync_warp();
     }
 
     wave_run *run = &scratch->run[tile * TILE + lane];

@@ -4,7 +4,7 @@
 
 #include "kernels/math/curve.h"
 #include "kernels/math/gauges.h"
-#include "kernels/math/law.h"
+#include "kernels/math/pair_potential.h"
 
 #include <cuda_runtime_api.h>
 #include <stdalign.h>
@@ -31,8 +31,7 @@ enum { LIST_WARPS = 4 };
 /* A gauge is added up in so many bins; see gauges.cuh. */
 enum { GAUGE_BINS = 16 };
 
-/* Set when the device is opened. */
-extern struct device_traits {
+typedef struct device_traits {
     int shared_bytes;  /* the most that a block may have */
     bool is_serial;    /* no two kernels of a step overlap, so that a profile times each alone */
     bool starts_early; /* see launch.cuh */
@@ -99,66 +98,96 @@ typedef struct cluster_list {
     int chunks[SHELLS]; /* up to the end of each */
 } cluster_list;
 
-/* One pass over a channel. Untyped arrays hold floats in mixed precision and doubles otherwise. */
-typedef struct device_channel {
-    int which, pass, atoms;
-    bool is_double, allows_overlap, is_ik;
-    bool has_own_transform; /* and not cuFFT's */
-    bool gathers_early;     /* and not on the way out */
-    bool has_probes;        /* in place of its atoms, for the kernels that only read a field */
-    uint32_t terms;
-    device_state *state;
-    void *atom;          /* in the caller's order */
-    const int32_t *name; /* the caller's number for each, or NULL if it is the same */
+/* The stages' arrays. Untyped ones hold floats in mixed precision and doubles otherwise. */
 
+/* What a stage leaves for the last kernels. The field is NULL, or has an entry for every atom of
+ * the system: a field and a potential, or Lennard-Jones's force. */
+typedef struct stage_output {
+    void *field;
+    double *rows; /* of partial sums */
+    int row_count;
+} stage_output;
+
+typedef struct device_sort {
     int bins[3], bin_count;
     int *bin_fill; /* zero between sorts */
-    int *bin_start, *bin_tile_total;
-    unsigned long long *sort_key;
-    int *order_of_atoms;
+    int *bin_start, *tile_total;
+    unsigned long long *key;
+    int *order;      /* of the atoms */
     int *mesh_order; /* the same, with columns taken four at a time; NULL without a mesh */
+} device_sort;
 
-    /* The pair list, unless sorted_atom is NULL. */
-    void *sorted_atom, *sorted_site;
+typedef struct device_list {
+    void *sorted_atom, *sorted_site; /* NULL without a pair list */
     int *slot_of_atom;
     uint32_t *own_place; /* of each sorted atom, from its anchor */
     int clusters;
     int parts; /* the warps that share a cluster's pairs */
-    cluster_list *list;
+    cluster_list *cluster;
     uint32_t *pool;
     unsigned long long pool_chunks;
     double cutoff, buffer;
+} device_list;
 
-    int form, polynomial_terms;
-    curve smooth, filter;
-    double beta2;
+typedef struct device_pairs {
+    int form, polynomial_terms, types;
+    curve smooth;
     const void *site, *type_table;
-    int types;
-    int listed_lanes; /* that share an atom's listed partners */
-    const int32_t *listed_start, *listed_partner;
-    const double *listed_scale, *listed_sigma2;
+    stage_output out;
+} device_pairs;
 
+typedef struct device_listed {
+    int lanes; /* that share an atom's partners */
+    const int32_t *start, *partner;
+    const double *scale, *sigma2;
+    stage_output out;
+} device_listed;
+
+typedef struct device_mesh {
     int grid[3], order; /* order is 0 without a mesh */
-    int32_t to_mesh[9];
-    uint64_t mesh_shift[3]; /* in fixed point */
-    truncation range;
+    int32_t basis[9];   /* job_channel's to_mesh */
+    bool is_ik;
+    bool has_own_transform; /* and not cuFFT's */
+    bool gathers_early;     /* and not on the way out */
+    uint64_t shift[3];      /* in fixed point */
     const void *window, *deconvolution[3];
-    double mesh_headroom;
+    double headroom;
     size_t grid_vectors; /* of 16 bytes, that cover real_grid */
-    void *real_grid, *spectrum;
+    void *real_grid;
     void *optimal_weight;                    /* P3M only */
     void *field_grid[3], *field_spectrum[3]; /* ik only */
     long long *whole_grid;                   /* only if deterministic; zero between steps */
+} device_mesh;
 
+/* The sum over wave vectors, of the mesh or of the plain sum's modes. */
+typedef struct device_reciprocal {
+    curve filter;
+    double beta2;
+    truncation range;
+    void *spectrum;
     int modes;
     const int *mode;
+    stage_output out; /* without a field if the last kernels gather from the mesh themselves */
+} device_reciprocal;
 
-    /* Each is NULL, or has an entry for every atom of the system: a field and a potential, or
-     * Lennard-Jones's force. far_field is that of the plain sum, or of a mesh that the last kernels
-     * do not gather themselves. */
-    void *pair_field, *listed_field, *stray_field, *far_field;
-    double *mesh_rows, *pair_rows, *listed_rows, *stray_rows;
-    int mesh_row_count, pair_row_count, listed_row_count, stray_row_count;
+/* One pass over a channel. */
+typedef struct device_channel {
+    int which, pass, atoms;
+    uint32_t terms;
+    device_traits traits;
+    bool is_double, allows_overlap;
+    bool has_probes; /* in place of its atoms, for the kernels that only read a field */
+    device_state *state;
+    void *atom;          /* in the caller's order */
+    const int32_t *name; /* the caller's number for each, or NULL if it is the same */
+
+    device_sort sort;
+    device_list list;
+    device_pairs pairs;
+    device_listed listed;
+    device_mesh mesh;
+    device_reciprocal reciprocal;
+    stage_output strays;
 } device_channel;
 
 typedef struct device_job {
@@ -216,8 +245,8 @@ cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t strea
 cudaError_t launch_direct(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_strays(const device_job *job, int pass, cudaStream_t stream);
 cudaError_t launch_search(const device_job *job, cudaStream_t stream);
-cudaError_t launch_pairs(const device_job *job, const pair_law *coulomb, const pair_law *vdw,
-                         cudaStream_t stream);
+cudaError_t launch_pairs(const device_job *job, const pair_potential *coulomb,
+                         const pair_potential *vdw, cudaStream_t stream);
 cudaError_t launch_spread(const device_channel *channel, const double *host_window,
                           cudaStream_t stream);
 cudaError_t launch_transforms(const device_channel *channel, cudaStream_t stream);
@@ -228,7 +257,8 @@ cudaError_t launch_gather(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_gather_tiles(const device_channel *channel, const double *host_window,
                                 cudaStream_t stream);
 cudaError_t launch_load_probes(const device_job *job, cudaStream_t stream);
-cudaError_t launch_sum_probes(const device_job *job, const pair_law *law, cudaStream_t stream);
+cudaError_t launch_sum_probes(const device_job *job, const pair_potential *potential,
+                              cudaStream_t stream);
 cudaError_t launch_finish(const device_job *job, cudaStream_t stream);
 cudaError_t launch_stamp(const device_job *job, int ended_stage, bool is_last, cudaStream_t stream);
 cudaError_t launch_publish(const device_job *job, cudaStream_t stream);

@@ -1,39 +1,36 @@
 /* Sums across threads, always in the same order, so that a step's bits are repeatable. */
 #pragma once
 
-#include "kernels/math/formula.h"
-
-constexpr int WARP = 32;
-constexpr unsigned WHOLE_WARP = 0xffffffffU;
+#include "kernels/cuda/runtime/warp.cuh"
 
 /* The usual block size, and that of every kernel that adds up rows. */
 constexpr int BLOCK = 256;
 constexpr int WARPS = BLOCK / WARP;
 
 /* The shuffle tells the compiler that the lanes agree, and so that they branch alike. */
-SHARED int warp_in_block() {
-    return __shfl_sync(WHOLE_WARP, threadIdx.x / WARP, 0);
+HOST_DEVICE int warp_in_block() {
+    return from_lane(threadIdx.x / WARP, 0);
 }
 
 /* Every lane of an aligned group gets the group's sum. */
 template <int LANES = WARP, typename number>
-SHARED number sum_over_lanes(number value) {
+HOST_DEVICE number sum_over_lanes(number value) {
     for (int apart = LANES / 2; apart > 0; apart /= 2)
-        value += __shfl_xor_sync(WHOLE_WARP, value, apart);
+        value += from_lane_across(value, apart);
     return value;
 }
 
 template <typename number>
-SHARED number largest_over_lanes(number value) {
+HOST_DEVICE number largest_over_lanes(number value) {
     for (int apart = WARP / 2; apart > 0; apart /= 2)
-        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
+        value = max(value, from_lane_across(value, apart));
     return value;
 }
 
 /* The sum over the lanes up to this one. */
-SHARED int running_sum_in_warp(int value) {
+HOST_DEVICE int running_sum_in_warp(int value) {
     for (int apart = 1; apart < WARP; apart *= 2) {
-        const int below = __shfl_up_sync(WHOLE_WARP, value, apart);
+        const int below = from_lane_below(value, apart);
         value += threadIdx.x % WARP >= apart ? below : 0;
     }
     return value;
@@ -42,7 +39,7 @@ SHARED int running_sum_in_warp(int value) {
 /* Lane n gets the warp's sum of value[n * COUNT / WARP]. Each round halves the values that a lane
  * keeps, and spoils them. */
 template <int COUNT, int APART = WARP / 2, typename number>
-SHARED number sum_and_deal(number *value) {
+HOST_DEVICE number sum_and_deal(number *value) {
     if constexpr (COUNT == 1) {
         return sum_over_lanes<2 * APART>(value[0]);
     } else {
@@ -51,14 +48,14 @@ SHARED number sum_and_deal(number *value) {
 #pragma unroll
         for (int n = 0; n < HALF; n++)
             value[n] = (is_upper ? value[n + HALF] : value[n]) +
-                       __shfl_xor_sync(WHOLE_WARP, is_upper ? value[n] : value[n + HALF], APART);
+                       from_lane_across(is_upper ? value[n] : value[n + HALF], APART);
         return sum_and_deal<HALF, APART / 2>(value);
     }
 }
 
 /* Adds the block's sums up into a row, and spoils them. All threads call it. */
 template <typename number>
-SHARED void write_sum_row(number sums[SUMS], double *rows, int row = blockIdx.x) {
+HOST_DEVICE void write_sum_row(number sums[SUMS], double *rows, int row = blockIdx.x) {
     __shared__ double of_warp[WARP][SUMS];
     const number own = sum_and_deal<SUMS>(sums);
     if (threadIdx.x % (WARP / SUMS) == 0)
@@ -73,7 +70,7 @@ SHARED void write_sum_row(number sums[SUMS], double *rows, int row = blockIdx.x)
 }
 
 /* A thread's part of adding up rows. The sum is the one of its number modulo SUMS. */
-SHARED double share_of_rows(const double *rows, int count) {
+HOST_DEVICE double share_of_rows(const double *rows, int count) {
     constexpr int IN_FLIGHT = 8;
     double sum = 0;
     for (int first = threadIdx.x; first < count * SUMS; first += IN_FLIGHT * BLOCK) {
@@ -89,10 +86,10 @@ SHARED double share_of_rows(const double *rows, int count) {
 }
 
 /* Adds the threads' parts up into shared memory. All threads call it. */
-SHARED void add_shares(double share, double shared_total[SUMS]) {
+HOST_DEVICE void add_shares(double share, double shared_total[SUMS]) {
     __shared__ double of_warp[WARPS][SUMS];
     for (int apart = WARP / 2; apart >= SUMS; apart /= 2)
-        share += __shfl_xor_sync(WHOLE_WARP, share, apart);
+        share += from_lane_across(share, apart);
     if (threadIdx.x % WARP < SUMS)
         of_warp[threadIdx.x / WARP][threadIdx.x % WARP] = share;
     __syncthreads();

@@ -4,9 +4,9 @@
 #ifndef KERNELS_MATH_BINS_H
 #define KERNELS_MATH_BINS_H
 
+#include "kernels/engine/step.h"
 #include "kernels/math/formula.h"
-#include "kernels/step.h"
-#include "protocol/bounds.h"
+#include "protocol/model/bounds.h"
 
 enum { CLUSTER = 8, MOST_RUNS = 1 << 20 /* for divide_down */ };
 
@@ -16,11 +16,12 @@ typedef struct cluster_range {
 } cluster_range;
 
 /* Clusters are numbered from the bins' starts alone. That leaves a column up to one empty one. */
-SHARED int first_cluster_of(const int bins[3], const int *bin_start, int column) {
+HOST_DEVICE int first_cluster_of(const int bins[3], const int *bin_start, int column) {
     return bin_start[column * bins[2]] / CLUSTER + column;
 }
 
-SHARED cluster_range cluster_in(const int bins[3], const int *bin_start, int column, int cluster) {
+HOST_DEVICE cluster_range cluster_in(const int bins[3], const int *bin_start, int column,
+                                     int cluster) {
     const int start = bin_start[column * bins[2]];
     const int atoms = bin_start[(column + 1) * bins[2]] - start;
     const int clusters = (atoms + CLUSTER - 1) / CLUSTER;
@@ -34,7 +35,7 @@ SHARED cluster_range cluster_in(const int bins[3], const int *bin_start, int col
     return range;
 }
 
-SHARED cluster_range cluster_at(const int bins[3], const int *bin_start, int cluster) {
+HOST_DEVICE cluster_range cluster_at(const int bins[3], const int *bin_start, int cluster) {
     int column = 0;
     for (int end = bins[0] * bins[1]; end - column > 1;) {
         const int middle = (column + end) / 2;
@@ -64,8 +65,8 @@ typedef struct bin_run {
 } bin_run;
 
 /* The cluster spans the fractional coordinates from low to high. */
-SHARED bin_box bin_box_around(const int bins[3], const double low[3], const double high[3],
-                              const step_geometry *geometry) {
+HOST_DEVICE bin_box bin_box_around(const int bins[3], const double low[3], const double high[3],
+                                   const step_geometry *geometry) {
     const double *reach = geometry->reach;
     bin_box box;
     box.skew = (float)(1.001 * geometry->skew);
@@ -88,15 +89,15 @@ SHARED bin_box bin_box_around(const int bins[3], const double low[3], const doub
 }
 
 /* How much of the reach it takes to get to a column along one axis, squared. */
-SHARED float reach_used(const bin_box *box, int axis, int column) {
+HOST_DEVICE float reach_used(const bin_box *box, int axis, int column) {
     const float gap =
         fmaxf(fmaxf((float)column - box->high[axis], box->low[axis] - (float)(column + 1)), 0);
     return rough_ratio(gap * gap, box->reach[axis] * box->reach[axis]);
 }
 
 /* A far column's run is shorter, so that the runs fill a ball and not the whole box. */
-SHARED bin_run bin_box_run(const bin_box *box, const int bins[3], const int *bin_start,
-                           int number) {
+HOST_DEVICE bin_run bin_box_run(const bin_box *box, const int bins[3], const int *bin_start,
+                                int number) {
     const int across = box->last[1] - box->first[1] + 1, column = divide_down(number, box->layers);
     const int row = divide_down(column, across), a = box->first[0] + row,
               b = box->first[1] + column - row * across;

@@ -9,52 +9,52 @@
 #include <stdint.h>
 
 #ifdef __CUDACC__
-#define SHARED __device__ __forceinline__
+#define HOST_DEVICE __device__ __forceinline__
 #define FORMULA                                                                                    \
     template <typename real>                                                                       \
-    SHARED
+    HOST_DEVICE
 
 /* rsqrtf spends three more instructions on denormals. */
-SHARED float inverse_sqrt(float x) {
+HOST_DEVICE float inverse_sqrt(float x) {
     float root;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
     return root;
 }
 
-SHARED double inverse_sqrt(double x) {
+HOST_DEVICE double inverse_sqrt(double x) {
     return rsqrt(x);
 }
 
-SHARED float rough_ratio(float a, float b) {
+HOST_DEVICE float rough_ratio(float a, float b) {
     return __fdividef(a, b);
 }
 
-SHARED float exp_of_minus(float x) {
+HOST_DEVICE float exp_of_minus(float x) {
     return __expf(-x);
 }
 
-SHARED double exp_of_minus(double x) {
+HOST_DEVICE double exp_of_minus(double x) {
     return exp(-x);
 }
 
 #define UNROLLED _Pragma("unroll")
 #else
 /* A loop is vectorised only if all that it calls is inlined. */
-#define SHARED static inline __attribute__((always_inline))
-#define FORMULA SHARED
+#define HOST_DEVICE static inline __attribute__((always_inline))
+#define FORMULA HOST_DEVICE
 #define UNROLLED _Pragma("GCC unroll 41")
 typedef double real;
 
-SHARED double inverse_sqrt(double x) {
+HOST_DEVICE double inverse_sqrt(double x) {
     return 1 / sqrt(x);
 }
 
-SHARED float rough_ratio(float a, float b) {
+HOST_DEVICE float rough_ratio(float a, float b) {
     return a / b;
 }
 
 /* To within 1e-14, for x >= 0. A call to libm would keep its loop from being vectorised. */
-SHARED double exp_of_minus(double x) {
+HOST_DEVICE double exp_of_minus(double x) {
     const double small = (x < 64 ? x : 64) * (-1.0 / 32);
     double power = 1;
     UNROLLED
@@ -68,7 +68,7 @@ SHARED double exp_of_minus(double x) {
 #endif
 
 /* For quotients up to 2^20. A GPU takes three times as long to divide integers. */
-SHARED int divide_down(int number, int by) {
+HOST_DEVICE int divide_down(int number, int by) {
     const int guess = (int)floorf(rough_ratio((float)number, (float)by)),
               rest = number - guess * by;
     return guess + (rest >= by) - (rest < 0);
@@ -92,7 +92,7 @@ FORMULA real dot(const real a[3], const real b[3]) {
 /* What a stage adds up: two energies, then the virial as xx, yy, zz, xy, xz, yz. */
 enum { SUM_ENERGY, SUM_LISTED_ENERGY, SUM_VIRIAL, SUMS = SUM_VIRIAL + 6 };
 
-SHARED int virial_slot(int a, int b) {
+HOST_DEVICE int virial_slot(int a, int b) {
     return SUM_VIRIAL + (a == b ? a : a + b + 2);
 }
 

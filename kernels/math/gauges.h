@@ -15,7 +15,7 @@ typedef struct anchor {
 } anchor;
 
 /* A state that is too weak for floats reads as one without charges. */
-SHARED double per_norm_of(const charge_sums *charges) {
+HOST_DEVICE double per_norm_of(const charge_sums *charges) {
     return charges->squares > 1e-30 ? inverse_sqrt(charges->squares) : 0;
 }
 
@@ -28,11 +28,11 @@ FORMULA real move_from(const anchor *from, const uint32_t place[3], const double
     return move * (real)0x1p-32;
 }
 
-SHARED float as_reading(double sum) {
+HOST_DEVICE float as_reading(double sum) {
     return (float)(sum < FLT_MAX ? sum : FLT_MAX);
 }
 
-SHARED bool is_outside_window(uint32_t flags, float low, float high, float reading) {
+HOST_DEVICE bool is_outside_window(uint32_t flags, float low, float high, float reading) {
     return !(flags & STEP_ANCHOR) && (reading < low || reading > high);
 }
 

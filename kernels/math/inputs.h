@@ -2,20 +2,20 @@
 #ifndef KERNELS_MATH_INPUTS_H
 #define KERNELS_MATH_INPUTS_H
 
+#include "kernels/engine/step.h"
 #include "kernels/math/formula.h"
-#include "kernels/step.h"
-#include "protocol/bounds.h"
+#include "protocol/model/bounds.h"
 
 /* Both are false for NaN. */
-SHARED bool is_valid_position(const double fractional[3]) {
+HOST_DEVICE bool is_valid_position(const double fractional[3]) {
     return fabs(fractional[0]) + fabs(fractional[1]) + fabs(fractional[2]) <= MAX_CELLS_AWAY;
 }
 
-SHARED bool is_valid_charge(double charge) {
+HOST_DEVICE bool is_valid_charge(double charge) {
     return fabs(charge) <= MAX_MAGNITUDE;
 }
 
-SHARED bool is_confined(const confines *room, const double fractional[3]) {
+HOST_DEVICE bool is_confined(const confines *room, const double fractional[3]) {
     double ball = 0;
     bool is_in_box = true;
     for (int c = 0; c < 3; c++) {
@@ -27,14 +27,14 @@ SHARED bool is_confined(const confines *room, const double fractional[3]) {
 }
 
 /* Takes the shift of the point's group. A leader that is not valid is blamed, and not its group. */
-SHARED void park_point(const double shift[3], double fractional[3]) {
+HOST_DEVICE void park_point(const double shift[3], double fractional[3]) {
     for (int c = 0; c < 3; c++)
         fractional[c] -= fabs(shift[c]) <= 2 * MAX_CELLS_AWAY ? shift[c] : 0;
 }
 
 /* The kind names what the point is: PROBLEM_POSITION or PROBLEM_PROBE. */
-SHARED step_problem check_point(const job_constants *constants, const double fractional[3],
-                                int kind, int index) {
+HOST_DEVICE step_problem check_point(const job_constants *constants, const double fractional[3],
+                                     int kind, int index) {
     if (!is_valid_position(fractional))
         return PROBLEM(kind, index, 0);
     return is_confined(&constants->room, fractional) ||
@@ -44,7 +44,7 @@ SHARED step_problem check_point(const job_constants *constants, const double fra
 }
 
 /* For a point inside the room, whose fractional coordinate may have been wrapped. */
-SHARED double from_centre(const confines *room, int axis, double fractional) {
+HOST_DEVICE double from_centre(const confines *room, int axis, double fractional) {
     const double offset = fractional - (room->centre[axis] - rint(room->centre[axis]));
     return offset - rint(offset);
 }

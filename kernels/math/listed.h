@@ -3,11 +3,11 @@
 #ifndef KERNELS_MATH_LISTED_H
 #define KERNELS_MATH_LISTED_H
 
+#include "kernels/engine/step.h"
 #include "kernels/math/pair.h"
-#include "kernels/step.h"
 
 /* Replaces d by its shortest image. In a reduced cell the 26 neighbours hold every shortcut. */
-SHARED void shorten_to_nearest_image(const step_geometry *geometry, double d[3]) {
+HOST_DEVICE void shorten_to_nearest_image(const step_geometry *geometry, double d[3]) {
     double s[3], shift[3];
     transform(d, geometry->compact_inverse, s);
     for (int c = 0; c < 3; c++)
@@ -33,8 +33,8 @@ SHARED void shorten_to_nearest_image(const step_geometry *geometry, double d[3])
 
 /* The image of a listed pair that the list speaks of, from any difference of fractional
  * coordinates. Both atoms must settle a tie alike, so the lower index decides. */
-SHARED void listed_image(const step_geometry *geometry, const double fractional[3], bool is_lower,
-                         double d[3]) {
+HOST_DEVICE void listed_image(const step_geometry *geometry, const double fractional[3],
+                              bool is_lower, double d[3]) {
     const double sign = is_lower ? 1 : -1;
     const double from_lower[3] = {sign * fractional[0], sign * fractional[1], sign * fractional[2]};
     transform(from_lower, geometry->cell, d);
@@ -44,7 +44,7 @@ SHARED void listed_image(const step_geometry *geometry, const double fractional[
 }
 
 /* Searches an atom's ascending partners. */
-SHARED bool is_listed(const int32_t *partner, int first, int end, int atom) {
+HOST_DEVICE bool is_listed(const int32_t *partner, int first, int end, int atom) {
     while (first < end) {
         const int middle = (first + end) / 2;
         if (partner[middle] == atom)
@@ -63,7 +63,7 @@ typedef struct suspects {
     unsigned span;
 } suspects;
 
-SHARED suspects suspects_of(const int32_t *start, const int32_t *partner, int atom) {
+HOST_DEVICE suspects suspects_of(const int32_t *start, const int32_t *partner, int atom) {
     const int first = start[atom], end = start[atom + 1];
     const int lowest = first < end && partner[first] < atom ? partner[first] : atom;
     const int highest = first < end && partner[end - 1] > atom ? partner[end - 1] : atom;
@@ -71,7 +71,7 @@ SHARED suspects suspects_of(const int32_t *start, const int32_t *partner, int at
     return range;
 }
 
-SHARED bool is_suspect(suspects range, int atom) {
+HOST_DEVICE bool is_suspect(suspects range, int atom) {
     return (unsigned)(atom - range.lowest) <= range.span;
 }
 
@@ -85,34 +85,35 @@ typedef struct listed_rules {
 
 /* Adds to an atom's field (entries 0 to 2) and potential (3); d points at the atom. */
 FORMULA void add_image(const listed_rules *rules, int energy_slot, const real d[3], real energy,
-                       real push, real field[4], real sums[SUMS]) {
+                       real force_over_r, real field[4], real sums[SUMS]) {
     for (int c = 0; c < 3; c++)
-        field[c] += push * d[c];
+        field[c] += force_over_r * d[c];
     field[3] += energy;
     if (rules->wants_energy) {
         sums[energy_slot] += energy;
-        add_to_virial(push, d, sums);
+        add_to_virial(force_over_r, d, sums);
     }
 }
 
 /* For unit charges: scale/r - S(r). */
-FORMULA void listed_coulomb_pair(const listed_rules *rules, const real *law, real scale, real r2,
-                                 real inverse, real *energy, real *push) {
+FORMULA void listed_coulomb_pair(const listed_rules *rules, const real *potential, real scale,
+                                 real r2, real inverse, real *energy, real *force_over_r) {
     const curve *pieces = rules->flavour.smooth;
     const pair_flavour tabulated = {FORM_TABLE, 0, pieces};
     real value = 0, slope = 0;
-    if (r2 < law[LAW_LISTED_SMOOTH2])
-        smooth_coulomb(pieces->coefficients ? tabulated : rules->flavour, law, r2, &value, &slope);
+    if (r2 < potential[POTENTIAL_LISTED_SMOOTH2])
+        smooth_coulomb(pieces->coefficients ? tabulated : rules->flavour, potential, r2, &value,
+                       &slope);
     else if (pieces->coefficients) /* past its table, S is 1/r */
         scale -= 1;
     *energy = scale * inverse - value;
-    *push = scale * inverse * inverse * inverse + slope;
+    *force_over_r = scale * inverse * inverse * inverse + slope;
 }
 
 /* The other images count as unlisted pairs. Only a small cell brings one inside the cutoff. */
-FORMULA void add_farther_images(const listed_rules *rules, const real *law, const real nearest[3],
-                                const real mix[MIX_PARTS], real weight, real field[4],
-                                real sums[SUMS]) {
+FORMULA void add_farther_images(const listed_rules *rules, const real *potential,
+                                const real nearest[3], const real mix[MIX_PARTS], real weight,
+                                real field[4], real sums[SUMS]) {
     const step_geometry *geometry = rules->geometry;
     const double *inverse = geometry->compact_inverse,
                  from[3] = {nearest[0], nearest[1], nearest[2]};
@@ -121,7 +122,7 @@ FORMULA void add_farther_images(const listed_rules *rules, const real *law, cons
     transform(from, inverse, s);
     for (int c = 0; c < 3; c++) {
         const double column[3] = {inverse[c], inverse[3 + c], inverse[6 + c]};
-        const double reach = sqrt(law[LAW_CUTOFF2] * dot(column, column)) * (1 + 1e-6);
+        const double reach = sqrt(potential[POTENTIAL_CUTOFF2] * dot(column, column)) * (1 + 1e-6);
         low[c] = (int)ceil(-reach - s[c]);
         high[c] = (int)floor(reach - s[c]);
     }
@@ -130,37 +131,40 @@ FORMULA void add_farther_images(const listed_rules *rules, const real *law, cons
             for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
                 const double cells[3] = {(double)n[0], (double)n[1], (double)n[2]};
                 double shift[3];
-                real d[3], energy, push;
+                real d[3], energy, force_over_r;
                 transform(cells, geometry->compact_cell, shift);
                 for (int c = 0; c < 3; c++)
                     d[c] = (real)(from[c] + shift[c]);
                 const real r2 = dot(d, d);
-                if (r2 >= law[LAW_CUTOFF2] || !(n[0] | n[1] | n[2]))
+                if (r2 >= potential[POTENTIAL_CUTOFF2] || !(n[0] | n[1] | n[2]))
                     continue;
-                unlisted_pair(rules->flavour, law, mix, r2, inverse_sqrt(r2), &energy, &push);
-                add_image(rules, SUM_ENERGY, d, weight * energy, weight * push, field, sums);
+                unlisted_pair(rules->flavour, potential, mix, r2, inverse_sqrt(r2), &energy,
+                              &force_over_r);
+                add_image(rules, SUM_ENERGY, d, weight * energy, weight * force_over_r, field,
+                          sums);
             }
 }
 
 /* Adds a partner whose nearest image is at d. The pair would have mix if it were not listed, and
  * has scale (for Lennard-Jones, times its depth) and sigma2 instead. weight is the partner's
  * charge, or 1 for Lennard-Jones. Returns false if the two coincide and must not. */
-FORMULA bool add_listed_pair(const listed_rules *rules, const real *law, const real d[3],
+FORMULA bool add_listed_pair(const listed_rules *rules, const real *potential, const real d[3],
                              const real mix[MIX_PARTS], real scale, real sigma2, real weight,
                              real field[4], real sums[SUMS]) {
     const int form = rules->flavour.form;
-    if ((rules->terms & COULOMB_TERM_PAIRS) && law[LAW_CUTOFF2] > (real)rules->geometry->nearest_r2)
-        add_farther_images(rules, law, d, mix, weight, field, sums);
+    if ((rules->terms & COULOMB_TERM_PAIRS) &&
+        potential[POTENTIAL_CUTOFF2] > (real)rules->geometry->nearest_r2)
+        add_farther_images(rules, potential, d, mix, weight, field, sums);
     if (!(rules->terms & COULOMB_TERM_LISTED))
         return true;
     const real r2 = dot(d, d), inverse = inverse_distance(r2);
     const real own[MIX_PARTS] = {sigma2, scale, mix[MIX_CHARGES]};
-    real energy, push;
+    real energy, force_over_r;
     if (is_vdw_form(form))
-        listed_vdw_pair(form, law, own, r2, inverse, &energy, &push);
+        listed_vdw_pair(form, potential, own, r2, inverse, &energy, &force_over_r);
     else
-        listed_coulomb_pair(rules, law, scale, r2, inverse, &energy, &push);
-    add_image(rules, SUM_LISTED_ENERGY, d, weight * energy, weight * push, field, sums);
+        listed_coulomb_pair(rules, potential, scale, r2, inverse, &energy, &force_over_r);
+    add_image(rules, SUM_LISTED_ENERGY, d, weight * energy, weight * force_over_r, field, sums);
     return inverse != 0 || scale == 0 || !is_singular(form, own);
 }
 

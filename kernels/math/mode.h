@@ -2,13 +2,13 @@
 #ifndef KERNELS_MATH_MODE_H
 #define KERNELS_MATH_MODE_H
 
+#include "kernels/engine/step.h"
 #include "kernels/math/curve.h"
-#include "kernels/step.h"
 
 #include <stddef.h>
 
 /* The signed wave numbers of an entry of the half spectrum. */
-SHARED void mode_of_entry(const int grid[3], int x, int y, int z, int mode[3]) {
+HOST_DEVICE void mode_of_entry(const int grid[3], int x, int y, int z, int mode[3]) {
     /* Two planes hold both k and -k. On a Nyquist line of a skewed cell their wave numbers would
      * not be opposite, so each takes those of the same one of the two. */
     const bool holds_both = z == 0 || 2 * z == grid[2];
@@ -30,8 +30,8 @@ FORMULA void wave_vector(const int mode[3], const real reciprocal[9], real k[3])
 
 /* The factor that truncating 1/r puts on its transform, and its slope against k^2. A slab's cell
  * is two radii high. Phases run to hundreds of turns, so this is never in floats. */
-SHARED void truncation_at(const truncation *range, const int mode[3], const double reciprocal[9],
-                          double *factor, double *slope) {
+HOST_DEVICE void truncation_at(const truncation *range, const int mode[3],
+                               const double reciprocal[9], double *factor, double *slope) {
     const double radius = range->radius;
     int periodic[3], across = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -54,7 +54,7 @@ SHARED void truncation_at(const truncation *range, const int mode[3], const doub
     }
 }
 
-SHARED const truncation *truncation_if_any(const truncation *range) {
+HOST_DEVICE const truncation *truncation_if_any(const truncation *range) {
     return range->boundary == COULOMB_BOUNDARY_PERIODIC ? NULL : range;
 }
 
@@ -91,7 +91,7 @@ FORMULA real influence(const curve *filter, const truncation *range, const step_
 }
 
 /* In the plain sum a mode stands for -k too, unless it is 0. */
-SHARED int copies_of(const int mode[3]) {
+HOST_DEVICE int copies_of(const int mode[3]) {
     return mode[0] | mode[1] | mode[2] ? 2 : 1;
 }
 

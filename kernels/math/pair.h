@@ -15,7 +15,7 @@ typedef struct pair_flavour {
     const curve *smooth;
 } pair_flavour;
 
-SHARED bool is_vdw_form(int form) {
+HOST_DEVICE bool is_vdw_form(int form) {
     return form >= FORM_SHIFT;
 }
 
@@ -29,7 +29,7 @@ FORMULA real inverse_distance(real r2) {
 }
 
 /* S and dS/dr over r. Past the cutoff the results mean nothing. */
-FORMULA void smooth_coulomb(pair_flavour flavour, const real *law, real r2, real *value,
+FORMULA void smooth_coulomb(pair_flavour flavour, const real *potential, real r2, real *value,
                             real *slope) {
     if (flavour.form == FORM_TABLE) {
         const real range = (real)flavour.smooth->range;
@@ -37,23 +37,23 @@ FORMULA void smooth_coulomb(pair_flavour flavour, const real *law, real r2, real
         *slope *= 2;
     } else {
         const real variable =
-            flavour.terms <= MOST_PLAIN_TERMS ? r2 : r2 * law[LAW_TO_VARIABLE] - 1;
-        *value = polynomial(law + LAW_VALUE, flavour.terms + 1, variable);
-        *slope = polynomial(law + LAW_SLOPE, flavour.terms, variable);
+            flavour.terms <= MOST_PLAIN_TERMS ? r2 : r2 * potential[POTENTIAL_TO_VARIABLE] - 1;
+        *value = polynomial(potential + POTENTIAL_VALUE, flavour.terms + 1, variable);
+        *slope = polynomial(potential + POTENTIAL_SLOPE, flavour.terms, variable);
     }
 }
 
-/* The energy and the push, -dV/dr over r. Coulomb's are for unit charges. */
-FORMULA void unlisted_pair(pair_flavour flavour, const real *law, const real mix[MIX_PARTS],
-                           real r2, real inverse, real *energy, real *push) {
+/* The energy and the force over r. Coulomb's are for unit charges. */
+FORMULA void unlisted_pair(pair_flavour flavour, const real *potential, const real mix[MIX_PARTS],
+                           real r2, real inverse, real *energy, real *force_over_r) {
     if (is_vdw_form(flavour.form)) {
-        vdw_pair(flavour.form, law, mix, r2, inverse, energy, push);
+        vdw_pair(flavour.form, potential, mix, r2, inverse, energy, force_over_r);
         return;
     }
     real value, slope;
-    smooth_coulomb(flavour, law, r2, &value, &slope);
+    smooth_coulomb(flavour, potential, r2, &value, &slope);
     *energy = inverse - value;
-    *push = inverse * inverse * inverse + slope;
+    *force_over_r = inverse * inverse * inverse + slope;
 }
 
 #endif

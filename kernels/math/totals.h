@@ -2,8 +2,8 @@
 #ifndef KERNELS_MATH_TOTALS_H
 #define KERNELS_MATH_TOTALS_H
 
+#include "kernels/engine/step.h"
 #include "kernels/math/formula.h"
-#include "kernels/step.h"
 
 #include <stddef.h>
 
@@ -12,7 +12,7 @@ typedef struct charge_sums {
     double overlap; /* with the planned charges, scaled to unit norm */
 } charge_sums;
 
-SHARED void charge_sums_add(charge_sums *sums, double charge, double planned) {
+HOST_DEVICE void charge_sums_add(charge_sums *sums, double charge, double planned) {
     sums->net += charge;
     sums->squares += charge * charge;
     sums->largest = fmax(sums->largest, fabs(charge));
@@ -21,7 +21,8 @@ SHARED void charge_sums_add(charge_sums *sums, double charge, double planned) {
 
 /* A common factor leaves the relative error as it is, so it counts only where floats run out. A
  * second state that is not there has sums of zero. */
-SHARED bool charges_have_drifted(const charge_sums sums[STATES], const job_constants *constants) {
+HOST_DEVICE bool charges_have_drifted(const charge_sums sums[STATES],
+                                      const job_constants *constants) {
     const double largest = fmax(sums[STATE_A].largest, sums[STATE_B].largest);
     bool has_drifted = largest > 1e6 || (largest > 0 && largest < 1e-6);
     for (const charge_sums *own = sums; own < sums + STATES; own++)
@@ -32,16 +33,16 @@ SHARED bool charges_have_drifted(const charge_sums sums[STATES], const job_const
     return has_drifted;
 }
 
-SHARED int pass_of_state(int state) {
+HOST_DEVICE int pass_of_state(int state) {
     return state == STATE_A ? (int)CHANNEL_COULOMB : (int)PASS_STATE_B;
 }
 
-SHARED double share_of_state(const step_input *step, int state) {
+HOST_DEVICE double share_of_state(const step_input *step, int state) {
     return state == STATE_A ? 1 - step->lambda : step->lambda;
 }
 
-SHARED double background_potential(const job_constants *constants, const charge_sums *charges,
-                                   const step_input *step) {
+HOST_DEVICE double background_potential(const job_constants *constants, const charge_sums *charges,
+                                        const step_input *step) {
     return -constants->background * charges->net * step->geometry[CHANNEL_COULOMB].inverse_volume;
 }
 
@@ -51,7 +52,7 @@ typedef struct channel_sums {
 } channel_sums;
 
 /* What parking has changed belongs to the term that reaches across the gap. */
-SHARED void add_stray_sums(bool is_direct, const double strays[SUMS], channel_sums *sums) {
+HOST_DEVICE void add_stray_sums(bool is_direct, const double strays[SUMS], channel_sums *sums) {
     for (int s = 0; s < SUMS; s++)
         if (is_direct)
             sums->pairs[s] += 2 * strays[s];
@@ -59,16 +60,16 @@ SHARED void add_stray_sums(bool is_direct, const double strays[SUMS], channel_su
             sums->mesh[s] += strays[s];
 }
 
-SHARED double virial_of(const channel_sums *sums, int a, int b) {
+HOST_DEVICE double virial_of(const channel_sums *sums, int a, int b) {
     const int slot = virial_slot(a, b);
     return sums->mesh[slot] + 0.5 * sums->pairs[slot];
 }
 
 /* Adds a state's share of Coulomb's terms, and returns its whole energy. Sums that start at zero
  * never end at a negative one. */
-SHARED double add_state(const job_constants *constants, const charge_sums *charges,
-                        const step_input *step, const channel_sums *sums, double share,
-                        coulomb_result *out) {
+HOST_DEVICE double add_state(const job_constants *constants, const charge_sums *charges,
+                             const step_input *step, const channel_sums *sums, double share,
+                             coulomb_result *out) {
     const double unit = share * constants->energy_unit;
     const double mesh = sums->mesh[SUM_ENERGY], self = -0.5 * constants->self * charges->squares;
     const double background = 0.5 * charges->net * background_potential(constants, charges, step);
@@ -86,8 +87,8 @@ SHARED double add_state(const job_constants *constants, const charge_sums *charg
 }
 
 /* Likewise for Lennard-Jones. */
-SHARED double add_vdw(const job_constants *constants, const step_input *step,
-                      const channel_sums *sums, coulomb_result *out) {
+HOST_DEVICE double add_vdw(const job_constants *constants, const step_input *step,
+                           const channel_sums *sums, coulomb_result *out) {
     const double unit = constants->vdw_energy_unit,
                  density = step->geometry[CHANNEL_VDW].inverse_volume;
     out->energy_vdw_pairs += unit * 0.5 * sums->pairs[SUM_ENERGY];
@@ -103,9 +104,9 @@ SHARED double add_vdw(const job_constants *constants, const step_input *step,
 }
 
 /* The client can write to *out, so it is never read; and its head is the daemon's. */
-SHARED void write_result(const job_constants *constants, const charge_sums charges[STATES],
-                         const step_input *step, const channel_sums sums[PASSES],
-                         coulomb_result *out) {
+HOST_DEVICE void write_result(const job_constants *constants, const charge_sums charges[STATES],
+                              const step_input *step, const channel_sums sums[PASSES],
+                              coulomb_result *out) {
     coulomb_result own = {0};
     const double vdw = add_vdw(constants, step, &sums[CHANNEL_VDW], &own);
     const double a = add_state(constants, &charges[STATE_A], step, &sums[CHANNEL_COULOMB],

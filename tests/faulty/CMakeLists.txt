@@ -5,7 +5,7 @@ add_custom_command(OUTPUT ${tree}/bin/coulombd DEPENDS coulombd
 add_custom_target(faulty_daemon ALL DEPENDS ${tree}/bin/coulombd)
 
 function(add_faulty name device_source)
-  add_library(faulty_${name} MODULE backend.c ${device_source} ../../protocol/fault.c)
+  add_library(faulty_${name} MODULE backend.c ${device_source} ../../protocol/model/fault.c)
   target_compile_definitions(faulty_${name} PRIVATE
     REAL_MODULE="../../../../${COULOMB_MODULE_DIR}/${name}.so")
   target_link_libraries(faulty_${name} PRIVATE project_settings ${CMAKE_DL_LIBS})

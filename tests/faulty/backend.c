@@ -1,6 +1,6 @@
 /* A back end for tests, which passes all on to the real one but misbehaves on cue. The cues are in
  * cues.h. */
-#include "kernels/backend.h"
+#include "kernels/engine/backend.h"
 #include "tests/faulty/cues.h"
 #include "tests/faulty/device.h"
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_FAULTY_DEVICE_H
 #define TESTS_FAULTY_DEVICE_H
 
-#include "protocol/fault.h"
+#include "protocol/model/fault.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_FAULTS_H
 #define TESTS_FUZZ_FAULTS_H
 
-#include "protocol/fault.h"
+#include "protocol/model/fault.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdbool.h>

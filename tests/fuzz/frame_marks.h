@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_FRAME_MARKS_H
 #define TESTS_FUZZ_FRAME_MARKS_H
 
-#include "protocol/message.h"
+#include "protocol/wire/message.h"
 
 /* The frames borrow from the bytes. */
 frames frames_from_marked(const uint8_t *bytes, size_t size);

@@ -1,8 +1,8 @@
 /* Messages, from the bytes of a stream to the daemon's region. Each input is read as a stream, and
  * again as one message's marked frames. Whatever decodes must encode and decode to the same. */
-#include "protocol/batch.h"
-#include "protocol/framing.h"
-#include "protocol/validate.h"
+#include "protocol/wire/batch.h"
+#include "protocol/wire/framing.h"
+#include "protocol/wire/validate.h"
 #include "tests/fuzz/faults.h"
 #include "tests/fuzz/frame_marks.h"
 #include "tests/fuzz/fuzz.h"

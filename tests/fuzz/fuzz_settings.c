@@ -1,8 +1,8 @@
 /* The daemon's files. Each input is read as a configuration, as public keys and as a secret key. */
-#include "protocol/bounds.h"
-#include "protocol/key_file.h"
-#include "protocol/schema.h"
-#include "server/config.h"
+#include "protocol/model/bounds.h"
+#include "protocol/model/schema.h"
+#include "protocol/wire/key_file.h"
+#include "server/admin/config.h"
 #include "tests/fuzz/faults.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Changing bytes seldom makes a well-formed request with other options or arrays. So every other
  * mutation decodes the request, changes some of its members, and encodes it again. */
-#include "protocol/schema.h"
+#include "protocol/model/schema.h"
 #include "tests/fuzz/frame_marks.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Writes a valid message of each kind into the working directory, as a stream and as marked frames.
  */
-#include "protocol/batch.h"
-#include "protocol/framing.h"
-#include "protocol/validate.h"
+#include "protocol/wire/batch.h"
+#include "protocol/wire/framing.h"
+#include "protocol/wire/validate.h"
 #include "tests/fuzz/frame_marks.h"
 #include "tests/fuzz/fuzz.h"
 

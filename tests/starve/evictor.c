@@ -1,7 +1,7 @@
 /* A thread in the starved daemon that empties the caches on demand, so that every attempt at a call
  * makes the same allocations. */
-#include "kernels/backend.h"
-#include "kernels/plan/tables.h"
+#include "kernels/engine/backend.h"
+#include "kernels/tables/tables.h"
 #include "tests/starve/ledger.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "tests/support/raw_peer.h"
 
-#include "protocol/endpoint.h"
+#include "protocol/wire/endpoint.h"
 
 #include <stdalign.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef TESTS_RAW_PEER_H
 #define TESTS_RAW_PEER_H
 
-#include "protocol/framing.h"
+#include "protocol/wire/framing.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/supervisor.h"
 
-#include "protocol/clock.h"
+#include "protocol/model/clock.h"
 
 #include <signal.h>
 #include <sys/mman.h>

@@ -1,1 +1,1 @@
-"""Generates and checks kernels/plan/window_rungs.c, the mesh windows of method esp."""
+"""Generates and checks kernels/tables/window_rungs.c, the mesh windows of method esp."""

@@ -1,4 +1,4 @@
-"""Fits the mesh windows of method esp and writes kernels/plan/window_rungs.c."""
+"""Fits the mesh windows of method esp and writes kernels/tables/window_rungs.c."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""One entry of the table, as kernels/plan/window_rungs.h describes it."""
+"""One entry of the table, as kernels/tables/window_rungs.h describes it."""
 
 from dataclasses import dataclass
 

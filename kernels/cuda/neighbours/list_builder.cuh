@@ -1,0 +1,272 @@
+/* Turns runs of sorted atoms into a cluster's list. A warp lays those candidates out in shared
+ * memory, masks the listed pairs there, and sifts them 32 at a time. */
+#pragma once
+
+#include "kernels/cuda/neighbours/list.cuh"
+#include "kernels/math/listed.h"
+
+/* What a warp holds at a time: in a liquid, all the runs and most of the candidates of 32. */
+constexpr int PAGE_RUNS = 96, PAGE_CANDIDATES = 1280;
+
+/* Entries of the outer shells wait for the end of the list. Any more join the first shell. */
+constexpr int MOST_DEFERRED = 384;
+
+/* The candidates that a lane reads at once. */
+constexpr int IN_FLIGHT = 4;
+static_assert(PAGE_CANDIDATES % (IN_FLIGHT * WARP) == 0);
+
+/* Multiplying the square of a distance out saves almost half of the work. With this factor on the
+ * squares, its rounding errs towards near. */
+constexpr float SLACK = 0.99999F;
+
+/* The entries of one run, or of some of it. */
+struct alignas(16) stretch {
+    int first_entry, first_slot, length;
+};
+
+template <typename real>
+struct workbench {
+    struct {
+        int first, end;
+        char4 image;
+    } run[PAGE_RUNS]; /* none is empty */
+    stretch laid_out[WARP];
+    uint32_t entry[PAGE_CANDIDATES], deferred[MOST_DEFERRED];
+    unsigned char shell_of_deferred[MOST_DEFERRED];
+    device_field<real> sieve[CLUSTER]; /* each atom's position times -2, and its square */
+    frame<real> local;
+    bin_box box;
+};
+
+template <typename real>
+HOST_DEVICE uint32_t place_of(const real turns[3]) {
+    uint32_t place = 0;
+    for (int c = 0; c < 3; c++)
+        place |= ((int)rint(turns[c] * (real)(PLACES_PER_CELL * turn_unit<real>)) & 1023) << 10 * c;
+    return place;
+}
+
+HOST_DEVICE int lanes_before(unsigned lanes) {
+    return __popc(lanes & ((1U << threadIdx.x % WARP) - 1));
+}
+
+/* Takes an atom of the cluster off a slot's entry, if that is in the stretch. */
+HOST_DEVICE void unmask(uint32_t *entries, stretch among, int slot, int atom) {
+    const unsigned ahead = slot - among.first_slot;
+    asm volatile(
+        "{ .reg .pred is_in; setp.lt.u32 is_in, %0, %1; @is_in red.shared.and.b32 [%2], %3; }"
+        :
+        : "r"(ahead), "r"(among.length),
+          "r"((unsigned)__cvta_generic_to_shared(entries) + 4 * (among.first_entry + ahead)),
+          "r"(~(1U << atom))
+        : "memory");
+}
+
+/* The slots of the cluster's listed partners. Every four lanes fetch one atom's. */
+struct partners {
+    static constexpr int LANES = WARP / CLUSTER;
+    /* For an atom with more, the candidates are looked up among the partners instead. */
+    static constexpr int MOST_FETCHED = 128;
+    int first, end, first_slot;
+    unsigned crowded_lanes;
+
+    HOST_DEVICE int slot_at(const device_channel &channel, int place) const {
+        return place < end ? channel.list.slot_of_atom[channel.listed.partner[place]] : -1;
+    }
+
+    HOST_DEVICE partners(const device_channel &channel, const cluster_list &list) {
+        const int lane = threadIdx.x % WARP;
+        const int atom = channel.sort.order[list.first + min(lane / LANES, list.count - 1)];
+        first = channel.listed.start[atom];
+        end = channel.listed.start[atom + 1];
+        const bool is_crowded = end - first > MOST_FETCHED;
+        crowded_lanes = lanes_where(is_crowded && lane % LANES == 0);
+        end = is_crowded ? 0 : end;
+        first += lane % LANES;
+        first_slot = slot_at(channel, first);
+    }
+
+    template <typename real>
+    HOST_DEVICE void unmask_in(const device_channel &channel, workbench<real> *bench,
+                               int stretches) const {
+        int slot = first_slot;
+        for (int place = first + LANES; any_lane(slot >= 0); place += LANES) {
+            const int next = slot_at(channel, place);
+            for (int group = 0; group < stretches; group += IN_FLIGHT) {
+                stretch among[IN_FLIGHT];
+                for (int n = 0; n < IN_FLIGHT; n++)
+                    among[n] = bench->laid_out[group + n];
+                for (int n = 0; n < IN_FLIGHT; n++)
+                    unmask(bench->entry, among[n], slot, threadIdx.x % WARP / LANES);
+            }
+            slot = next;
+        }
+    }
+
+    HOST_DEVICE void look_up(const device_channel &channel, const cluster_list &list,
+                             uint32_t *entries, int count) const {
+        for (unsigned left = crowded_lanes; left; left &= left - 1) {
+            const int i = (__ffs(left) - 1) / LANES;
+            const int32_t *start =
+                channel.listed.start + channel.sort.order[list.first + min(i, list.count - 1)];
+            for (int at = threadIdx.x % WARP; at < count; at += WARP)
+                if (is_listed(channel.listed.partner, start[0], start[1],
+                              channel.sort.order[entries[at] >> CLUSTER]))
+                    entries[at] &= ~(1U << i);
+        }
+    }
+};
+
+template <typename real>
+struct list_builder {
+    const device_channel &channel;
+    const cluster_list &list;
+    workbench<real> *bench;
+    int count, deferred;
+
+    /* Returns where the lane's entry went. */
+    HOST_DEVICE uint32_t *append(bool is_kept, uint32_t entry) {
+        const unsigned kept = lanes_where(is_kept);
+        uint32_t *target = entries_of(channel, list) + (unsigned)(count + lanes_before(kept));
+        if (is_kept)
+            *target = entry;
+        count += __popc(kept);
+        return target;
+    }
+
+    /* Counted from the cutoff, and so SHELLS or more for a point that is too far. */
+    HOST_DEVICE void find_shells(const real x[IN_FLIGHT][3], int shell[IN_FLIGHT]) const {
+        real least[IN_FLIGHT];
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++) {
+            const device_field<real> atom = bench->sieve[i];
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                const real part = atom.entry[3] + x[n][0] * atom.entry[0] +
+                                  x[n][1] * atom.entry[1] + x[n][2] * atom.entry[2];
+                least[n] = i ? fmin(least[n], part) : part;
+            }
+        }
+        const float per_length = rough_ratio(SHELLS, (float)channel.list.buffer),
+                    at_zero = -per_length * (float)channel.list.cutoff;
+        for (int n = 0; n < IN_FLIGHT; n++) {
+            const float r2 = fmaxf((float)(least[n] + (real)SLACK * dot(x[n], x[n])), FLT_MIN);
+            shell[n] = (int)(at_zero + per_length * r2 * inverse_sqrt(r2));
+        }
+    }
+
+    HOST_DEVICE void defer(bool is_deferred, uint32_t entry, int shell) {
+        const unsigned lanes = lanes_where(is_deferred);
+        const int at = deferred + lanes_before(lanes);
+        if (is_deferred) {
+            bench->deferred[at] = entry;
+            bench->shell_of_deferred[at] = (unsigned char)shell;
+        }
+        deferred += __popc(lanes);
+    }
+
+    /* Takes the page's entries, which zeros pad. With images, each lane tells of a run: where it
+     * ends among the entries, and its image. */
+    template <bool WITH_IMAGES>
+    HOST_DEVICE void sift(int candidates, int run_end, char4 run_image) {
+#pragma unroll 1
+        for (int first = threadIdx.x % WARP; first - (int)(threadIdx.x % WARP) < candidates;
+             first += IN_FLIGHT * WARP) {
+            uint32_t entry[IN_FLIGHT], place[IN_FLIGHT];
+            device_atom<real> other[IN_FLIGHT];
+            real x[IN_FLIGHT][3];
+            int shell[IN_FLIGHT];
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                entry[n] = bench->entry[first + n * WARP];
+                other[n] = read_sorted<real>(channel, entry[n] >> CLUSTER);
+            }
+            const frame<real> local = bench->local;
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                real turns[3];
+                for (int c = 0; c < 3; c++)
+                    turns[c] = local.nearest(other[n], c);
+                if (WITH_IMAGES) {
+                    int run = 0;
+                    for (int half = WARP / 2; half > 0; half /= 2)
+                        run += from_lane(run_end, run + half - 1) <= first + n * WARP ? half : 0;
+                    const int image[3] = {from_lane(run_image.x, run), from_lane(run_image.y, run),
+                                          from_lane(run_image.z, run)};
+                    local.turns_to_image(other[n], image, turns);
+                    place[n] = place_of(turns);
+                    /* The slack may pass a farther image, which only a place can name. */
+                    for (int c = 0; c < 3 && !list.to_places; c++)
+                        entry[n] = turns[c] == local.nearest(other[n], c) ? entry[n] : 0;
+                }
+                transform(turns, local.cell, x[n]);
+            }
+            find_shells(x, shell);
+            const bool defers =
+                deferred + IN_FLIGHT * WARP <= MOST_DEFERRED && !(WITH_IMAGES && list.to_places);
+#pragma unroll
+            for (int n = 0; n < IN_FLIGHT; n++) {
+                const bool is_kept = shell[n] < SHELLS && (entry[n] & ((1U << CLUSTER) - 1));
+                const bool is_deferred = is_kept && defers && shell[n] > 0;
+                defer(is_deferred, entry[n], shell[n]);
+                uint32_t *target = append(is_kept && !is_deferred, entry[n]);
+                if (WITH_IMAGES && is_kept && list.to_places)
+                    target[list.to_places] = place[n];
+            }
+        }
+    }
+
+    /* A lane lays out each of up to 32 of the bench's runs. */
+    HOST_DEVICE void take_runs(int first_run, int runs, const partners &listed, bool needs_images) {
+        const int lane = threadIdx.x % WARP;
+        const auto run = bench->run[min(first_run + lane, runs - 1)];
+        const int length = first_run + lane < runs ? run.end - run.first : 0;
+        const int end = running_sum_in_warp(length), start = end - length;
+        const int candidates = from_lane(end, WARP - 1);
+        const bool has_cluster = !(run.image.x | run.image.y | run.image.z) &&
+                                 list.first >= run.first && list.first < run.first + length;
+        const unsigned home = lanes_where(has_cluster);
+#pragma unroll 1
+        for (int page = 0; page < candidates; page += PAGE_CANDIDATES) {
+            const int from = max(start - page, 0), to = min(end - page, PAGE_CANDIDATES);
+            const int on_page = min(candidates - page, PAGE_CANDIDATES);
+            const stretch own = {from, run.first + page + from - start, max(to - from, 0)};
+            sync_warp();
+            bench->laid_out[lane] = own;
+            uint32_t entry = (uint32_t)own.first_slot << CLUSTER | ((1U << list.count) - 1);
+#pragma unroll 4
+            for (int k = 0; k < own.length; k++, entry += 1 << CLUSTER)
+                bench->entry[from + k] = entry;
+            for (int n = 0; n < IN_FLIGHT; n++)
+                if (const int at = on_page + n * WARP + lane; at < PAGE_CANDIDATES)
+                    bench->entry[at] = 0;
+            sync_warp();
+            if (home && lane < list.count)
+                unmask(bench->entry, bench->laid_out[__ffs(home) - 1], list.first + lane, lane);
+            listed.unmask_in(channel, bench, min(runs - first_run, WARP));
+            sync_warp();
+            listed.look_up(channel, list, bench->entry, on_page); /* each lane its own entries */
+            if (needs_images)
+                sift<true>(on_page, end - page, run.image);
+            else
+                sift<false>(on_page, end - page, run.image);
+        }
+    }
+
+    HOST_DEVICE void finish(int chunks[SHELLS]) {
+        const int lane = threadIdx.x % WARP;
+        sync_warp();
+#pragma unroll
+        for (int shell = 0; shell < SHELLS; shell++) {
+#pragma unroll 1
+            for (int at = lane; at - lane < deferred && shell > 0; at += WARP)
+                append(at < deferred && bench->shell_of_deferred[at] == shell,
+                       at < deferred ? bench->deferred[at] : 0);
+            chunks[shell] = (count + WARP - 1) / WARP;
+        }
+        const bool is_padding = lane < (-count & (WARP - 1));
+        uint32_t *target = append(is_padding, 0);
+        if (is_padding)
+            target[list.to_places] = 0;
+    }
+};

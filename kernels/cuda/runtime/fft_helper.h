@@ -1,0 +1,14 @@
+/* cuFFT compiles code for a new size under a lock that stalls every stream of the process. So
+ * another process, fft-compiler, plans the size first, and this one finds the code on disk. */
+#ifndef KERNELS_CUDA_RUNTIME_FFT_HELPER_H
+#define KERNELS_CUDA_RUNTIME_FFT_HELPER_H
+
+#include "kernels/cuda/runtime/fft_plan.h"
+
+/* Blocks until the helper has planned the size. If it cannot, planning here works all the same. */
+void fft_helper_compile(fft_size size);
+
+/* Ends the helper, whose context takes memory on the GPU. The next size starts another. */
+void fft_helper_stop(void);
+
+#endif

@@ -1,0 +1,286 @@
+/* Makes and destroys a system on the GPU. */
+#include "kernels/cuda/runtime/instance.h"
+
+#include "kernels/cuda/runtime/device_tables.h"
+#include "kernels/cuda/runtime/mailboxes.h"
+#include "kernels/cuda/runtime/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Clusters are shared among warps until there are this many. Timed on an H100. */
+static const int enough_warps = 2000;
+
+/* Atoms share their listed partners among lanes until this many threads have work. */
+static const int enough_listed_threads = 1 << 17;
+
+/* A list takes room for all its candidates, which in a liquid are this many for each neighbour. */
+static const double candidates_per_neighbour = 2.3;
+
+/* A pool's size over what is wanted of it. */
+static const double pool_headroom = 1.15;
+
+/* A longer list gets its memory only once a search has found it within the limits. */
+static const double most_expected_neighbours = 4096;
+
+static int listed_lanes_of(const job_channel *work) {
+    const int32_t *start = work->listed->start;
+    int longest = 0, lanes = 1;
+    for (int atom = 0; atom < work->atoms; atom++)
+        if (start[atom + 1] - start[atom] > longest)
+            longest = start[atom + 1] - start[atom];
+    while (lanes < CLUSTER && 2 * lanes < longest &&
+           2 * lanes * work->atoms <= enough_listed_threads + start[work->atoms])
+        lanes *= 2;
+    return lanes;
+}
+
+static void describe_mesh(const job_channel *work, device_channel *out) {
+    for (int axis = 0; axis < 3; axis++)
+        out->mesh.shift[axis] = (uint64_t)(0x1p64 * work->mesh_shift / work->grid[axis]);
+    out->mesh.has_own_transform = suits_own_transform(out);
+    /* A profile wants the gather apart from the bus. */
+    out->mesh.gathers_early = out->which == CHANNEL_VDW || work->is_ik || out->traits.is_serial;
+    out->reciprocal.out.row_count =
+        out->mesh.has_own_transform ? transform_row_count(out) : solve_row_count(out);
+}
+
+static void describe_channel(const job *whole, int which, device_channel *out) {
+    const job_channel *work = &whole->channel[which];
+    *out = (device_channel){
+        .which = which,
+        .pass = which,
+        .traits = runtime_traits(),
+        .atoms = work->atoms,
+        .is_double = whole->precision == COULOMB_PRECISION_DOUBLE,
+        .allows_overlap = whole->allows_overlap,
+        .terms = work->terms,
+        .sort = {.bin_count = (int)bin_count(work)},
+        .list = {.cutoff = work->cutoff, .buffer = work->buffer},
+        .pairs = {.form = work->potential.form,
+                  .polynomial_terms = work->potential.terms,
+                  .types = which == CHANNEL_VDW ? whole->sites->types : 0},
+        .mesh = {.order = uses_mesh(work) ? work->order : 0,
+                 .is_ik = work->is_ik,
+                 .headroom = fmax(1.01, 0.5 + 1.5 * work->atoms_per_mesh_cell)},
+        .reciprocal = {.beta2 = work->potential.value[POTENTIAL_BETA2],
+                       .range = work->range,
+                       .modes = work->modes},
+    };
+    memcpy(out->sort.bins, work->bins, sizeof out->sort.bins);
+    memcpy(out->mesh.grid, work->grid, sizeof out->mesh.grid);
+    memcpy(out->mesh.basis, work->to_mesh, sizeof out->mesh.basis);
+    if (uses_direct_sum(work))
+        out->pairs.out.row_count = direct_row_count(out);
+    if (whole->strays.count && which == CHANNEL_COULOMB)
+        out->strays.row_count = stray_row_count(out, whole->strays.count);
+    if (uses_mesh(work))
+        describe_mesh(work, out);
+    if (uses_waves(work))
+        out->reciprocal.out.row_count = waves_row_count(out);
+    if (uses_listed(work)) {
+        out->listed.lanes = listed_lanes_of(work);
+        out->listed.out.row_count = listed_row_count(out);
+    }
+    if (uses_pair_list(work)) {
+        out->list.clusters = cluster_count(work);
+        for (out->list.parts = 1;
+             out->list.parts < LIST_WARPS && out->list.clusters * out->list.parts < enough_warps;)
+            out->list.parts *= 2;
+        out->pairs.out.row_count = pairs_row_count(out);
+    }
+}
+
+static coulomb_status acquire_curve(const job *work, const table *source, curve *out, fault *why) {
+    if (!source)
+        return COULOMB_OK;
+    *out = (curve){NULL, source->range, source->pieces_per_unit};
+    return device_table_acquire(source, work->precision, &out->coefficients, why);
+}
+
+static coulomb_status acquire_tables(instance *self, int which, fault *why) {
+    const job *whole = self->work;
+    const job_channel *work = &whole->channel[which];
+    device_channel *out = &self->on_device.channel[which];
+    TRY(acquire_curve(whole, work->smooth, &out->pairs.smooth, why));
+    TRY(acquire_curve(whole, work->filter, &out->reciprocal.filter, why));
+    if (which == CHANNEL_VDW && work->atoms)
+        TRY(device_values_upload(whole->sites->site[0], (size_t)SITE_PARTS * work->atoms,
+                                 whole->precision, &out->pairs.site, why));
+    if (work->atoms && out->pairs.types)
+        TRY(device_values_upload(whole->sites->table,
+                                 (size_t)2 * out->pairs.types * out->pairs.types, whole->precision,
+                                 &out->pairs.type_table, why));
+    if (!uses_mesh(work))
+        return COULOMB_OK;
+    TRY(device_table_acquire(work->window, whole->precision, &out->mesh.window, why));
+    for (int axis = 0; axis < 3; axis++)
+        TRY(device_table_acquire(work->deconvolution[axis], whole->precision,
+                                 &out->mesh.deconvolution[axis], why));
+    return out->mesh.has_own_transform ? COULOMB_OK
+                                       : fft_acquire(work->grid, whole->precision,
+                                                     whole->has_company, &self->fft[which], why);
+}
+
+static void release_tables(const instance *self, int which) {
+    const device_channel *held = &self->on_device.channel[which];
+    fft_release(self->fft[which]);
+    device_values_free(held->pairs.site);
+    device_values_free(held->pairs.type_table);
+    device_table_release(held->pairs.smooth.coefficients);
+    device_table_release(held->reciprocal.filter.coefficients);
+    device_table_release(held->mesh.window);
+    for (int axis = 0; axis < 3; axis++)
+        device_table_release(held->mesh.deconvolution[axis]);
+}
+
+static coulomb_status map_host_memory(instance *self, fault *why) {
+    const job_io *host = &self->work->io;
+    job_io *out = &self->on_device.io;
+    TRY(mailbox_take(&self->mail, why));
+    const struct {
+        void *device_address;
+        const void *host_address;
+    } mapping[] = {
+        {&self->on_device.mail, self->mail},
+        {&out->positions, host->positions},
+        {&out->charges[STATE_A], host->charges[STATE_A]},
+        {&out->charges[STATE_B], host->charges[STATE_B]},
+        {&out->probe_positions, host->probe_positions},
+        {&out->probe_fields, host->probe_fields},
+        {&out->probe_potentials, host->probe_potentials},
+        {&out->forces, host->forces},
+        {&out->potentials, host->potentials},
+        {&out->result, host->result},
+        {&out->succeeded, host->succeeded},
+    };
+    for (size_t i = 0; i < sizeof mapping / sizeof *mapping; i++)
+        if (mapping[i].host_address)
+            TRY_CUDA(cudaHostGetDevicePointer(mapping[i].device_address,
+                                              (void *)mapping[i].host_address, 0));
+    return COULOMB_OK;
+}
+
+static void destroy_graphs(cudaGraphExec_t graph[STEP_KINDS]) {
+    for (int kind = 0; kind < STEP_KINDS; kind++) {
+        if (graph[kind])
+            cudaGraphExecDestroy(graph[kind]);
+        graph[kind] = NULL;
+    }
+}
+
+/* Replaces all the graphs of that sort or none. */
+static coulomb_status build_graphs(instance *self, bool are_timed, fault *why) {
+    const job_channel *channel = self->work->channel;
+    const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
+    const step_kind first = sorts ? KIND_SORTING : KIND_PLAIN,
+                    last = self->work->is_trial ? first : KIND_STILL;
+    cudaGraphExec_t made[STEP_KINDS] = {NULL}, *kept = are_timed ? self->timed_graph : self->graph;
+    coulomb_status status = COULOMB_OK;
+    self->on_device.channel[PASS_STATE_B].list.pool =
+        self->on_device.channel[CHANNEL_COULOMB].list.pool;
+    for (step_kind kind = first; kind <= last && status == COULOMB_OK; kind++)
+        status = graph_build(self, kind, are_timed, &made[kind], why);
+    destroy_graphs(status == COULOMB_OK ? kept : made);
+    TRY(status);
+    memcpy(kept, made, sizeof made);
+    return COULOMB_OK;
+}
+
+coulomb_status instance_prepare_timing(instance *self, fault *why) {
+    runtime_enter();
+    return self->timed_graph[KIND_PLAIN] ? COULOMB_OK : build_graphs(self, true, why);
+}
+
+/* The graphs hold the pools' addresses, so they are made anew. */
+coulomb_status instance_make_room(instance *self, fault *why) {
+    runtime_enter();
+    device_channel *channel = self->on_device.channel;
+    const device_channel before[CHANNELS] = {channel[CHANNEL_COULOMB], channel[CHANNEL_VDW]};
+    coulomb_status status = COULOMB_OK;
+    destroy_graphs(self->timed_graph);
+    for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
+        if (self->last.list_chunks[c] > channel[c].list.pool_chunks) {
+            channel[c].list.pool_chunks =
+                (unsigned long long)(pool_headroom * (double)self->last.list_chunks[c]);
+            status =
+                memory_take_pool(self, channel[c].list.pool_chunks, &channel[c].list.pool, why);
+        }
+    if (status == COULOMB_OK)
+        status = build_graphs(self, false, why);
+    for (int c = 0; c < CHANNELS; c++) {
+        const device_channel *spare = status == COULOMB_OK ? &before[c] : &channel[c];
+        if (channel[c].list.pool != before[c].list.pool)
+            memory_give_pool(self, spare->list.pool_chunks, spare->list.pool);
+        if (status != COULOMB_OK)
+            channel[c] = before[c];
+    }
+    return status;
+}
+
+/* Entries have places if the cell is small. */
+static unsigned long long expected_chunks(const job_channel *work, const device_channel *channel) {
+    const double for_cluster =
+        candidates_per_neighbour * fmin(work->neighbours, most_expected_neighbours) / CHUNK_WORDS +
+        0.5;
+    const double words = work->neighbours > 0.2 * work->atoms ? 2 : 1;
+    return channel->list.clusters
+               ? (unsigned long long)(words * for_cluster * (1.0 + (double)work->atoms / CLUSTER))
+               : 0;
+}
+
+static coulomb_status open_stream(instance *self, fault *why) {
+    /* The mesh is a chain of short kernels. It goes ahead of the pairs, which fill its gaps. */
+    self->side_priority = runtime_priority(self->work->load.rank);
+    TRY_CUDA_MAKE(self->stream, cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
+                                                             self->side_priority - 1));
+    return COULOMB_OK;
+}
+
+static coulomb_status build(instance *self, fault *why) {
+    const job *work = self->work;
+    device_job *out = &self->on_device;
+    TRY(open_stream(self, why));
+    *out =
+        (device_job){.constants = work->constants,
+                     .io = {.array_type = work->io.array_type, .max_probes = work->io.max_probes},
+                     .site_charges = work->sites->charges};
+    for (int c = 0; c < CHANNELS; c++) {
+        describe_channel(work, c, &out->channel[c]);
+        TRY(acquire_tables(self, c, why));
+        self->last.list_chunks[c] = expected_chunks(&work->channel[c], &out->channel[c]);
+    }
+    out->load_blocks = load_row_count(&out->channel[CHANNEL_COULOMB]);
+    TRY(map_host_memory(self, why));
+    TRY(memory_provide(self, why));
+    return instance_make_room(self, why);
+}
+
+coulomb_status instance_create(const job *work, instance **out, fault *why) {
+    runtime_enter();
+    instance *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(why);
+    self->work = work;
+    const coulomb_status status = build(self, why);
+    if (status == COULOMB_OK)
+        *out = self;
+    else
+        instance_destroy(self);
+    return status;
+}
+
+void instance_destroy(instance *self) {
+    runtime_enter();
+    memory_release(self);
+    if (self->stream) {
+        cudaStreamSynchronize(self->stream);
+        cudaStreamDestroy(self->stream);
+    }
+    destroy_graphs(self->graph);
+    destroy_graphs(self->timed_graph);
+    mailbox_give_back(self->mail);
+    for (int c = 0; c < CHANNELS; c++)
+        release_tables(self, c);
+    free(self);
+}

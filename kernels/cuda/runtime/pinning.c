@@ -1,0 +1,54 @@
+#include "kernels/cuda/runtime/pinning.h"
+
+#include <linux/mman.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Pieces end at multiples of this address. */
+static const size_t piece_bytes = 8 << 20;
+
+static size_t first_piece(const void *memory, size_t bytes) {
+    const size_t room = piece_bytes - (uintptr_t)memory % piece_bytes;
+    return bytes < room ? bytes : room;
+}
+
+/* Or this thread would take the lock again before the dispatcher has woken. */
+static void give_way(size_t bytes_left) {
+    if (bytes_left)
+        usleep(100);
+}
+
+coulomb_status cuda_pin(void *memory, size_t bytes, fault *why) {
+    runtime_enter();
+    for (size_t done = 0, size; done < bytes; done += size) {
+        char *piece = (char *)memory + done;
+        size = first_piece(piece, bytes - done);
+        madvise(piece, size, MADV_POPULATE_WRITE);
+        const cudaError_t error = cudaHostRegister(piece, size, cudaHostRegisterMapped);
+        if (error != cudaSuccess) {
+            cuda_unpin(memory, done);
+            return cuda_status(error, "cudaHostRegister", why);
+        }
+        give_way(bytes - done - size);
+    }
+    return COULOMB_OK;
+}
+
+void cuda_unpin(void *memory, size_t bytes) {
+    runtime_enter();
+    for (size_t done = 0; done < bytes; give_way(bytes - done)) {
+        char *piece = (char *)memory + done;
+        cudaHostUnregister(piece);
+        done += first_piece(piece, bytes - done);
+    }
+}
+
+cudaError_t copy_pinned_to_device(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+    cudaError_t error = cudaSuccess;
+    for (size_t done = 0, size; done < bytes && error == cudaSuccess; done += size) {
+        const char *piece = (const char *)from + done;
+        size = first_piece(piece, bytes - done);
+        error = cudaMemcpyAsync((char *)to + done, piece, size, cudaMemcpyHostToDevice, stream);
+    }
+    return error;
+}

@@ -1,0 +1,60 @@
+#include "kernels/engine/demand.h"
+
+#include "kernels/engine/backend.h"
+
+#include <math.h>
+
+/* A rank's longest step is this many times the one before's. */
+static const double first_rank_seconds = 18e-6, rank_ratio = 4;
+
+/* Someone waits for many trials in a row, so they get the rank of a step this much shorter. */
+static const double trial_urgency = 4;
+
+/* A trial also builds its list, and sums energies and potentials. */
+static const double trial_slowness = 2;
+
+/* A stray and an atom meet from both ends and in two places, in double precision. */
+static const double stray_terms = 10;
+
+static double channel_nanoseconds(const job_channel *channel, double probes,
+                                  const cost_model *cost) {
+    const double points = channel->atoms + probes;
+    double sum = 0;
+    if (uses_pair_list(channel))
+        sum += cost->pair * points * channel->neighbours;
+    if (uses_direct_sum(channel))
+        sum += cost->direct_term * points * channel->atoms;
+    if (uses_waves(channel))
+        sum += cost->ewald_term * points * channel->modes;
+    if (uses_mesh(channel))
+        sum += (channel->is_ik ? 2.5 : 1) * (cost->grid_point * (double)grid_points(channel) +
+                                             cost->stencil_point * points * pow(channel->order, 3));
+    return sum;
+}
+
+static int rank_of(double seconds) {
+    int rank = 0;
+    while (rank < RANKS - 1 && seconds > first_rank_seconds * pow(rank_ratio, rank))
+        rank++;
+    return rank;
+}
+
+demand demand_of_step(const job *work) {
+    const cost_model *cost = &active_backend()->cost;
+    const double sums =
+        work->constants.states *
+            channel_nanoseconds(&work->channel[CHANNEL_COULOMB], work->io.max_probes, cost) +
+        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, cost) +
+        stray_terms * cost->direct_term * work->strays.count * work->atoms;
+    const double slowness = (work->precision == COULOMB_PRECISION_DOUBLE ? cost->doubles : 1) *
+                            (work->is_trial ? trial_slowness : 1);
+    const double words = work->io.array_type == COULOMB_FLOAT64 ? 2 : 1;
+    const double seconds =
+        1e-9 * (cost->launch + cost->atom * words * work->atoms + slowness * sums);
+    return (demand){seconds, rank_of(work->is_trial ? seconds / trial_urgency : seconds)};
+}
+
+demand demand_of_batch_part(double terms) {
+    const cost_model *cost = &active_backend()->cost;
+    return (demand){1e-9 * (cost->launch + cost->batch_term * terms), BATCH_RANK};
+}

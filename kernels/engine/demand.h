@@ -1,0 +1,12 @@
+/* How much of the device a step takes, for sharing it out. */
+#ifndef KERNELS_ENGINE_DEMAND_H
+#define KERNELS_ENGINE_DEMAND_H
+
+#include "kernels/engine/job.h"
+
+/* The job has been laid out. */
+demand demand_of_step(const job *work);
+
+demand demand_of_batch_part(double terms);
+
+#endif

@@ -1,0 +1,20 @@
+/* Pinned memory for the arrays of sums that are only measured. */
+#ifndef KERNELS_ENGINE_SCRATCH_H
+#define KERNELS_ENGINE_SCRATCH_H
+
+#include "kernels/model/topology.h"
+
+typedef struct scratch {
+    region memory;
+    quota *payer;
+    size_t charged_bytes;
+    bool is_pinned;
+} scratch;
+
+/* Has room for all the topology's atoms. Call scratch_close whatever the outcome. */
+coulomb_status scratch_open(const topology *fixed, int32_t array_type, scratch *out, fault *why);
+
+/* Accepts one that is all zeros. */
+void scratch_close(scratch *self);
+
+#endif

@@ -1,0 +1,48 @@
+/* Turns a choice of parameters into a job, running on the back end. */
+#ifndef KERNELS_ENGINE_SETUP_H
+#define KERNELS_ENGINE_SETUP_H
+
+#include "kernels/engine/backend.h"
+#include "kernels/model/snapshot.h"
+#include "kernels/tune/parameters.h"
+
+typedef struct setup_request {
+    const topology *fixed;   /* outlives the setup */
+    const snapshot *planned; /* one for each channel */
+    parameters values[CHANNELS];
+    uint32_t terms;
+    bool is_trial, is_monitored, allows_overlap;
+    double charge_margin;
+    job_io io;
+} setup_request;
+
+typedef struct setup {
+    parameters values[CHANNELS];
+    double per_length[CHANNELS]; /* from the caller's lengths to the channel's */
+    double planned_cell[9];
+    basis_change basis; /* from the caller's cell to the bins' */
+    job work;
+    gate *turns;
+    instance *running;
+} setup;
+
+coulomb_status setup_create(const setup_request *request, setup **out, fault *why);
+
+/* One channel's terms alone, for measuring. It takes any charges and positions. */
+coulomb_status setup_create_trial(const topology *fixed, const snapshot *planned, int channel,
+                                  uint32_t terms, const parameters *values, const job_io *io,
+                                  setup **out, fault *why);
+
+/* These two accept NULL. */
+void setup_destroy(setup *made);
+uint64_t setup_bytes(const setup *made);
+
+/* Fills in all of the step that follows from a cell that has passed cell_check. */
+coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
+                              fault *why);
+
+/* Computes one step from scratch and waits for it. Of the step it takes the flags, the ticket and
+ * lambda. */
+coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why);
+
+#endif

@@ -1,0 +1,108 @@
+#include "kernels/model/listing.h"
+
+#include <stdlib.h>
+
+typedef struct half_pair {
+    int32_t partner, origin;
+} half_pair;
+
+static coulomb_status check_scale(const char *name, const double *scales, size_t pair, fault *why) {
+    return fabs(scale_of(scales, pair)) <= MAX_SCALE
+               ? COULOMB_OK
+               : FAIL(why, COULOMB_E_INVALID,
+                      "the %s scale of listed pair %zu must be finite and at most %g in size, not "
+                      "%g",
+                      name, pair, MAX_SCALE, scales[pair]);
+}
+
+static coulomb_status check_pairs(const system_request *request, fault *why) {
+    for (size_t p = 0; p < request->pair_count; p++) {
+        const int32_t i = request->pairs[2 * p], j = request->pairs[2 * p + 1];
+        if (i < 0 || i >= request->atoms || j < 0 || j >= request->atoms)
+            return FAIL(why, COULOMB_E_INVALID,
+                        "listed pair %zu (%d, %d) has an index out of range for %d atoms", p, i, j,
+                        request->atoms);
+        if (i == j)
+            return FAIL(why, COULOMB_E_INVALID, "listed pair %zu pairs atom %d with itself", p, i);
+        TRY(check_scale("Coulomb", request->coulomb_scales, p, why));
+        TRY(check_scale("Lennard-Jones", request->vdw_scales, p, why));
+    }
+    return COULOMB_OK;
+}
+
+static int by_partner(const void *a, const void *b) {
+    return ((const half_pair *)a)->partner - ((const half_pair *)b)->partner;
+}
+
+/* Leaves the end of each atom's group in end. */
+static void group_by_atom(const system_request *request, int32_t *end, half_pair *halves) {
+    for (size_t k = 0; k < 2 * request->pair_count; k++)
+        end[request->pairs[k] + 1]++;
+    for (int i = 0; i < request->atoms; i++)
+        end[i + 1] += end[i];
+    for (size_t k = 0; k < 2 * request->pair_count; k++)
+        halves[end[request->pairs[k]]++] = (half_pair){request->pairs[k ^ 1], (int32_t)(k / 2)};
+}
+
+static bool are_alike(const system_request *request, size_t a, size_t b) {
+    const double *own_a = own_vdw_of(request, a), *own_b = own_vdw_of(request, b);
+    return scale_of(request->coulomb_scales, a) == scale_of(request->coulomb_scales, b) &&
+           scale_of(request->vdw_scales, a) == scale_of(request->vdw_scales, b) &&
+           (own_a && own_b ? own_a[0] == own_b[0] && own_a[1] == own_b[1] : own_a == own_b);
+}
+
+/* A pair that is listed twice alike, as from both of its atoms, counts once. */
+static coulomb_status merge_groups(const system_request *request, half_pair *halves,
+                                   listed_pairs *out, int32_t *origin, fault *why) {
+    int32_t first = 0, kept = 0;
+    for (int i = 0; i < request->atoms; i++) {
+        const int32_t end = out->start[i];
+        if (end - first > MAX_CANDIDATES)
+            return FAIL(why, COULOMB_E_LIMIT, "atom %d is in %d listed pairs; the limit is %d", i,
+                        end - first, MAX_CANDIDATES);
+        out->start[i] = kept;
+        qsort(halves + first, (size_t)(end - first), sizeof *halves, by_partner);
+        for (int32_t k = first; k < end; k++) {
+            const size_t pair = (size_t)halves[k].origin;
+            if (k == first || halves[k].partner != halves[k - 1].partner) {
+                origin[kept] = halves[k].origin;
+                out->partner[kept] = halves[k].partner;
+                out->scale[kept++] = scale_of(request->coulomb_scales, pair);
+            } else if (!are_alike(request, pair, (size_t)halves[k - 1].origin)) {
+                return FAIL(
+                    why, COULOMB_E_INVALID,
+                    "the pair (%d, %d) is listed twice, with different scales or parameters", i,
+                    halves[k].partner);
+            }
+        }
+        first = end;
+    }
+    out->start[request->atoms] = kept;
+    return COULOMB_OK;
+}
+
+coulomb_status listing_make(const system_request *request, listed_pairs *out, int32_t **origin,
+                            fault *why) {
+    TRY(check_pairs(request, why));
+    const size_t room = 2 * request->pair_count + 1;
+    out->start = calloc((size_t)request->atoms + 1, sizeof *out->start);
+    out->partner = malloc(room * sizeof *out->partner);
+    out->scale = malloc(room * sizeof *out->scale);
+    *origin = malloc(room * sizeof **origin);
+    half_pair *halves = calloc(room, sizeof *halves);
+    if (!out->start || !out->partner || !out->scale || !*origin || !halves) {
+        free(halves);
+        return FAIL_MEMORY(why);
+    }
+    group_by_atom(request, out->start, halves);
+    const coulomb_status status = merge_groups(request, halves, out, *origin, why);
+    free(halves);
+    return status;
+}
+
+void listing_free(listed_pairs *listed) {
+    free(listed->start);
+    free(listed->partner);
+    free(listed->scale);
+    free(listed->sigma2);
+}

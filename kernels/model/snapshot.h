@@ -1,0 +1,56 @@
+/* The planner's own, checked copy of one configuration, and what its choices depend on. */
+#ifndef KERNELS_MODEL_SNAPSHOT_H
+#define KERNELS_MODEL_SNAPSHOT_H
+
+#include "kernels/model/cell.h"
+#include "kernels/model/enclosure.h"
+#include "kernels/model/topology.h"
+
+/* There is one for each channel, of that channel's atoms. */
+typedef struct snapshot {
+    int atoms, max_probes;
+    int power; /* of 1/r: 1, or 6 for dispersion, whose charges are the roots of C6 */
+    enclosure around;
+    bool is_enclosed_anew;
+    double cell[9], reduced_cell[9]; /* padded, unless it is periodic */
+    basis_change reduction;
+    double *positions;       /* with any strays where they are parked */
+    double *charges[STATES]; /* Coulomb's only */
+
+    double largest_charge, rms_charge; /* of whichever state has the larger */
+    double mean_density;
+    double local_density; /* as the average atom sees it; in a droplet, far above the mean */
+    double floor_density; /* from which a quantity that vanishes takes its size */
+} snapshot;
+
+typedef struct snapshot_request {
+    const double *cell;
+    const job_io *io;
+    int probe_count;
+    const enclosure *kept; /* for as long as it fits the points; may be NULL */
+} snapshot_request;
+
+/* Call snapshot_free whatever the outcome. */
+coulomb_status snapshot_take(const topology *fixed, const snapshot_request *request,
+                             snapshot out[CHANNELS], fault *why);
+void snapshot_free(snapshot taken[CHANNELS]);
+
+/* What a snapshot says of its configuration can be kept, and brought up to date: for a padded cell
+ * in which the atoms have kept their fractional places, and then for where the atoms now are. */
+snapshot snapshot_without_arrays(const snapshot *taken);
+void snapshot_follow_cell(snapshot *kept, const double cell[9]);
+coulomb_status snapshot_follow_atoms(snapshot *kept, const job_io *io, fault *why);
+
+/* The least RMS force that unit charges at this density are credited with. */
+double snapshot_force_floor(const snapshot *taken, double density);
+
+/* Writes positions with any symmetry, and any alignment with a mesh, broken. Always the same. */
+void snapshot_jitter(const snapshot *taken, double *positions);
+
+/* Likewise charges of the same size as the snapshot's, and of no pattern. */
+void snapshot_scramble(const snapshot *taken, double *charges);
+
+/* Sets largest_charge and rms_charge from the charges. */
+void snapshot_measure_charges(snapshot *taken);
+
+#endif

@@ -1,0 +1,282 @@
+#include "kernels/tune/accuracy.h"
+
+#include "kernels/math/arrays.h"
+#include "protocol/model/bounds.h"
+
+#include <math.h>
+
+/* Water's RMS force is above this many floors. */
+static const double liquid_force_ratio = 6;
+
+/* About a liquid's Lennard-Jones force and energy, in floors. */
+static const double most_vdw_force_ratio = 100, most_vdw_energy_ratio = 30;
+
+/* Less than this is rounding, in double precision. */
+static const double least_visible_error = 1e-13;
+
+/* In RMS fields. No atom of a liquid or a protein comes near it. */
+static const double contact_ratio = 6;
+enum { MOST_CONTACT_ROUNDS = 8 };
+
+/* A state with less of the other's charge is lost in the other's rounding. */
+static const double least_state_share = 1e-20;
+
+/* Two states' forces may partly cancel. */
+static const double mixing_margin = 1.2;
+
+/* dE/dlambda may err like a potential, but a difference of energies has their rounding. */
+static const double dedl_multiple = 5, energy_rounding = 1e-13;
+
+/* Squares of forces and potentials, over their scales so that they stay in range. */
+typedef struct squares {
+    double all[2], contact_free[2];
+    double contact_free_charges, contact_free_energy;
+    double strongest_field;
+    int contacts;
+} squares;
+
+/* Of a + sign b. b's forces tell which atoms are in contact. */
+static squares add_squares(const error_scales *self, const answer *a, double sign,
+                           const answer *b) {
+    const int32_t type = a->array_type;
+    const double per_force = 1 / self->scale[FORCES], per_potential = 1 / self->scale[POTENTIALS];
+    const double contact = pow(self->contact_field * per_force, 2);
+    squares sum = {0};
+    for (size_t i = 0; i < (size_t)self->fixed->atoms; i++) {
+        double force2 = 0, own_force2 = 0;
+        for (size_t k = 3 * i; k < 3 * i + 3; k++) {
+            const double own = per_force * array_read(type, b->forces, k);
+            const double force = per_force * array_read(type, a->forces, k) + sign * own;
+            force2 += force * force;
+            own_force2 += own * own;
+        }
+        const double charge = array_read(type, b->charges, i),
+                     own = array_read(type, b->potentials, i);
+        const double potential = per_potential * (array_read(type, a->potentials, i) + sign * own);
+        sum.all[FORCES] += force2;
+        sum.all[POTENTIALS] += potential * potential;
+        if (own_force2 > contact * charge * charge) {
+            sum.contacts++;
+            continue;
+        }
+        sum.contact_free[FORCES] += force2;
+        sum.contact_free[POTENTIALS] += potential * potential;
+        sum.contact_free_charges += charge * charge;
+        sum.contact_free_energy += 0.5 * charge * own;
+        if (charge != 0 && own_force2 > sum.strongest_field * charge * charge)
+            sum.strongest_field = own_force2 / (charge * charge);
+    }
+    return sum;
+}
+
+/* The sizes of a + sign b over the scales. */
+static void set_sizes(const error_scales *self, const double of_atoms[2], const answer *a,
+                      double sign, const answer *b, double size[QUANTITIES]) {
+    size[FORCES] = sqrt(of_atoms[FORCES] / self->atoms);
+    size[POTENTIALS] = sqrt(of_atoms[POTENTIALS] / self->atoms);
+    size[ENERGY] = fabs(a->totals.energy + sign * b->totals.energy) / self->scale[ENERGY];
+    double sum = 0;
+    for (int i = 0; i < 9; i++)
+        sum += pow((a->totals.virial[i] + sign * b->totals.virial[i]) / self->scale[VIRIAL], 2);
+    size[VIRIAL] = sqrt(sum);
+}
+
+static double local_floor(const error_scales *self, const snapshot *taken) {
+    return self->force_unit * snapshot_force_floor(taken, taken->local_density);
+}
+
+/* One close contact can swell Lennard-Jones's force a millionfold. So its errors are held to what a
+ * liquid of that density would allow. */
+static void discount_vdw_contacts(error_scales *self, const snapshot *taken) {
+    const coulomb_options *options = &self->fixed->options;
+    const double density = fmax(taken->local_density, pow(options->vdw_cutoff, -3));
+    const double force = self->force_unit * snapshot_force_floor(taken, density);
+    const double energy = most_vdw_energy_ratio * force / cbrt(density) * taken->atoms;
+    const double most[QUANTITIES] = {most_vdw_force_ratio * force, INFINITY, energy, energy};
+    for (int q = 0; q < QUANTITIES; q++)
+        self->share[q] =
+            fmin(fmax(most[q] / self->scale[q], least_visible_error / options->tolerance), 1);
+}
+
+/* Leaves out the atoms whose field is far above the rest's, until there are no more. The scales are
+ * still the floors. Writes the sizes without those atoms. */
+static void discount_contacts(error_scales *self, const snapshot *taken, const answer *reference,
+                              squares sum, double size[QUANTITIES]) {
+    const double least_field = local_floor(self, taken) / taken->rms_charge / self->scale[FORCES];
+    for (int round = 0; round < MOST_CONTACT_ROUNDS; round++) {
+        const double field =
+            contact_ratio *
+            fmax(sqrt(sum.contact_free[FORCES] / sum.contact_free_charges), least_field);
+        if (!(sum.strongest_field > field * field))
+            break;
+        self->contact_field = field * self->scale[FORCES];
+        sum = add_squares(self, reference, 0, reference);
+    }
+    if (!sum.contacts)
+        return;
+    const double energy = size[ENERGY];
+    set_sizes(self, sum.contact_free, reference, 0, reference, size);
+    size[FORCES] = fmax(size[FORCES], least_field * taken->rms_charge);
+    size[ENERGY] = fabs(sum.contact_free_energy) / self->scale[ENERGY];
+    size[VIRIAL] = fmax(size[VIRIAL] * fmin(size[ENERGY] / energy, 1), size[ENERGY]);
+}
+
+/* Each quantity's own size, or a floor where it happens to vanish. */
+error_scales scales_of(const topology *fixed, const snapshot *taken, const answer *reference) {
+    const bool is_coulomb = taken->power == 1;
+    error_scales self = {
+        .fixed = fixed,
+        .atoms = taken->atoms,
+        .force_unit = (is_coulomb ? fixed->coulomb_constant : 1) * pow(taken->rms_charge, 2),
+        .energy = reference->totals.energy,
+        .contact_field = INFINITY,
+    };
+    double *scale = self.scale, size[QUANTITIES], typical[QUANTITIES];
+    scale[FORCES] = self.force_unit * snapshot_force_floor(taken, taken->floor_density);
+    const double per_atom = scale[FORCES] / cbrt(taken->floor_density);
+    scale[POTENTIALS] = per_atom / taken->rms_charge;
+    scale[ENERGY] = scale[VIRIAL] = per_atom * taken->atoms;
+
+    const squares sum = add_squares(&self, reference, 0, reference);
+    set_sizes(&self, sum.all, reference, 0, reference, size);
+    size[VIRIAL] = fmax(size[VIRIAL], size[ENERGY]);
+    for (int q = 0; q < QUANTITIES; q++)
+        typical[q] = size[q];
+    if (is_coulomb)
+        discount_contacts(&self, taken, reference, sum, typical);
+    for (int q = 0; q < QUANTITIES; q++) {
+        self.floor[q] = scale[q];
+        self.share[q] = 1;
+        self.typical[q] = scale[q] * fmax(fmin(typical[q], size[q]), 1);
+        scale[q] *= fmax(size[q], 1);
+    }
+    self.contact_free_force = self.typical[FORCES];
+    if (!is_coulomb)
+        discount_vdw_contacts(&self, taken);
+
+    /* With only some terms no step sees the whole force fall, so none above a liquid's is counted
+     * on. Without listed pairs the reference's is too large anyway: it lacks the exclusions. */
+    if (is_coulomb && !has_all_coulomb_terms(&fixed->options)) {
+        const double most = liquid_force_ratio * local_floor(&self, taken);
+        self.typical[FORCES] = fmin(self.typical[FORCES], most);
+        if (fixed->listed.start[fixed->atoms] == 0)
+            scale[FORCES] = fmin(scale[FORCES], most);
+    }
+    return self;
+}
+
+void scales_hold_to(error_scales *self, double force, double energy, double virial) {
+    const double own_part = self->fixed->has_vdw_mesh ? M_SQRT1_2 : 1;
+    const double total[QUANTITIES] = {force, INFINITY, energy, fmax(virial, energy)};
+    for (int q = 0; q < QUANTITIES; q++)
+        self->share[q] =
+            fmin(own_part * fmax(total[q], self->floor[q]) / self->scale[q], self->share[q]);
+}
+
+void scales_mind_total(error_scales *self, const answer *own, const answer *other) {
+    const double *scale = self->scale;
+    double total[QUANTITIES];
+    const squares sum = add_squares(self, other, 1, own);
+    set_sizes(self, sum.all, other, 1, own, total);
+    scales_hold_to(self, total[FORCES] * scale[FORCES], total[ENERGY] * scale[ENERGY],
+                   total[VIRIAL] * scale[VIRIAL]);
+}
+
+void scales_distrust(error_scales *self, const snapshot *taken, const error_scales *other) {
+    const double energy = taken->atoms * local_floor(self, taken) / cbrt(taken->local_density);
+    self->scale[ENERGY] = fmin(self->scale[ENERGY], energy);
+    self->scale[VIRIAL] = fmin(self->scale[VIRIAL], energy);
+    self->scale[FORCES] = fmin(self->scale[FORCES], scales_force(other) * self->force_unit);
+}
+
+double scales_force(const error_scales *self) {
+    return self->scale[FORCES] / self->force_unit;
+}
+
+double scales_allowed_error(const error_scales *self) {
+    return self->fixed->options.tolerance *
+           fmin(self->share[FORCES] * self->scale[FORCES], self->typical[FORCES]) /
+           self->force_unit;
+}
+
+/* Quantities other than forces may err by a multiple of the tolerance, which stops growing at 1e-3.
+ */
+static double allowance_of(double multiple, double tolerance) {
+    return fmax(multiple * fmin(tolerance, 1e-3), tolerance);
+}
+
+verdict scales_judge(const error_scales *self, const answer *got, const answer *reference) {
+    static const double multiple[QUANTITIES] = {1, 5, 3, 30};
+    const squares sum = add_squares(self, got, -1, reference);
+    double error[QUANTITIES], contact_free[QUANTITIES];
+    set_sizes(self, sum.all, got, -1, reference, error);
+    set_sizes(self, sum.contact_free, got, -1, reference, contact_free);
+    verdict out = {.force_error = error[FORCES],
+                   .absolute_error = error[FORCES] * self->scale[FORCES],
+                   .energy_error = got->totals.energy - reference->totals.energy};
+    /* Such a system does not see a contact go, so it reports the error that it will have then. */
+    if (!has_all_coulomb_terms(&self->fixed->options))
+        out.force_error = fmax(out.force_error, contact_free[FORCES] * self->scale[FORCES] /
+                                                    self->contact_free_force);
+    for (int q = 0; q < QUANTITIES; q++) {
+        const double allowance = allowance_of(multiple[q], self->fixed->options.tolerance);
+        const double excess = isnan(error[q]) ? INFINITY : error[q] / allowance;
+        out.bare_excess = fmax(out.bare_excess, excess);
+        out.required_excess = fmax(out.required_excess, excess / self->share[q]);
+        out.excess =
+            fmax(out.excess, contact_free[q] * self->scale[q] / self->typical[q] / allowance);
+    }
+    out.excess = fmax(out.excess, out.required_excess);
+    return out;
+}
+
+charge_sizes charge_sizes_of(int32_t array_type, const void *const charges[STATES], int atoms) {
+    double norm2[STATES] = {0}, change = 0;
+    for (size_t i = 0; i < (size_t)atoms; i++) {
+        const double a = array_read(array_type, charges[STATE_A], i);
+        norm2[STATE_A] += a * a;
+        if (charges[STATE_B]) {
+            const double b = array_read(array_type, charges[STATE_B], i);
+            norm2[STATE_B] += b * b;
+            change += (b - a) * (b - a);
+        }
+    }
+    const double least =
+        fmax(least_state_share * sqrt(fmax(norm2[STATE_A], norm2[STATE_B])), MIN_MAGNITUDE);
+    charge_sizes sizes = {.change = sqrt(change)};
+    for (int state = 0; state < STATES; state++)
+        sizes.rms[state] = sqrt(norm2[state]) < least ? 0 : sqrt(norm2[state] / atoms);
+    return sizes;
+}
+
+void verdict_raise(verdict *self, const verdict *other, double margin) {
+    self->excess = fmax(self->excess, margin * other->excess);
+    self->required_excess = fmax(self->required_excess, margin * other->required_excess);
+}
+
+static double dedl_excess(const error_scales *a, const error_scales *b, const verdict of[STATES],
+                          double charge_change) {
+    const double scale = fmax(fabs(b->energy - a->energy),
+                              fmin(a->scale[POTENTIALS], b->scale[POTENTIALS]) * charge_change);
+    return fabs(of[STATE_B].energy_error - of[STATE_A].energy_error) /
+           fmax(allowance_of(dedl_multiple, a->fixed->options.tolerance) * scale,
+                energy_rounding * a->scale[ENERGY]);
+}
+
+verdict verdict_of_states(const error_scales *const scales[STATES], const verdict of[STATES],
+                          double charge_change) {
+    verdict out = {0};
+    for (int state = 0; state < STATES; state++) {
+        if (!scales[state])
+            continue;
+        verdict_raise(&out, &of[state], charge_change > 0 ? mixing_margin : 1);
+        out.bare_excess = fmax(out.bare_excess, of[state].bare_excess);
+        out.force_error = fmax(out.force_error, of[state].force_error);
+    }
+    /* With one charged state, the limit on its energy is the limit on dE/dlambda. */
+    if (scales[STATE_A] && scales[STATE_B]) {
+        const double excess = dedl_excess(scales[STATE_A], scales[STATE_B], of, charge_change);
+        verdict_raise(&out, &(verdict){.excess = excess, .required_excess = excess}, 1);
+    }
+    return out;
+}

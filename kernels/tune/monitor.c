@@ -1,0 +1,272 @@
+#include "kernels/tune/monitor.h"
+
+#include "kernels/math/arrays.h"
+#include "kernels/tune/comparison.h"
+#include "kernels/tune/converge.h"
+#include "kernels/tune/parameter_search.h"
+#include "kernels/tune/triggers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A plan that could not be given the usual room fails only once it has become this much worse. */
+static const double most_rise = 1.1, most_required_rise = 1.02;
+
+/* The planner has found the tolerance kept, so the first finding can pass it only by its own error.
+ */
+static const double most_first_excess = 1.15;
+
+/* Strain can carry a shell of neighbours across a Gaussian split's cutoff, which no gauge shows. */
+static const double most_gaussian_stretch = 1.004;
+
+typedef struct watched_channel {
+    comparison *compared; /* NULL if it has no error to watch */
+    finding latest;
+    double most_excess, most_required_excess;
+    double unseen_error; /* the part of the reported one that the comparison leaves out */
+} watched_channel;
+
+struct monitor {
+    const topology *fixed;
+    const setup *watched;
+    scratch outputs;
+    scratch widened;        /* the inputs as doubles, where the comparisons need them */
+    snapshot now[CHANNELS]; /* of the latest step that was measured, without arrays */
+    charge_sizes charges;
+    watched_channel channel[CHANNELS];
+    triggers armed;
+    triggers next; /* for once the step that has passed is the anchor */
+};
+
+static bool is_watched(const topology *fixed, const choice *chosen, int channel) {
+    const parameters *values = &chosen->values[channel];
+    const bool is_exact =
+        values->method == COULOMB_METHOD_DIRECT && values->precision == COULOMB_PRECISION_DOUBLE;
+    return chosen->measured[channel].allowed_error > 0 && !is_exact &&
+           (channel == CHANNEL_VDW ||
+            (fixed->options.terms & (COULOMB_TERM_MESH | COULOMB_TERM_PAIRS)));
+}
+
+bool monitor_is_needed(const topology *fixed, const choice *chosen) {
+    return is_watched(fixed, chosen, CHANNEL_COULOMB) || is_watched(fixed, chosen, CHANNEL_VDW);
+}
+
+static gauge_readings read_gauges(const monitor *self) {
+    return active_backend()->read_gauges(self->watched->running);
+}
+
+/* The caller's force that makes one of the root of a state's gauge. */
+static double coulomb_gauge_unit(const monitor *self, int state) {
+    const double per_length = self->watched->per_length[CHANNEL_COULOMB];
+    return self->fixed->coulomb_constant * self->fixed->atoms *
+           pow(per_length * self->charges.rms[state], 2);
+}
+
+static bool has_total(const monitor *self) {
+    const job *work = &self->watched->work;
+    return work->channel[CHANNEL_VDW].atoms && work->constants.states == 1 &&
+           self->charges.rms[STATE_A] > 0 && has_all_coulomb_terms(&self->fixed->options);
+}
+
+static whole_sizes whole_of(const monitor *self, const gauge_readings *readings, uint32_t flags) {
+    const double force = sqrt((double)readings->of[GAUGE_TOTAL_FORCE]);
+    whole_sizes whole = {force * coulomb_gauge_unit(self, STATE_A), INFINITY, INFINITY};
+    if (flags & STEP_ENERGY) {
+        const coulomb_result totals = *self->watched->work.io.result;
+        whole.energy = fabs(totals.energy);
+        whole.virial = 0;
+        for (int i = 0; i < 9; i++)
+            whole.virial = hypot(whole.virial, totals.virial[i]);
+    }
+    return whole;
+}
+
+/* Pairs that the caller sums itself may dwarf the rest, and would leave nothing of it in a float.
+ */
+static bool needs_doubles(const monitor *self) {
+    return self->watched->work.io.array_type == COULOMB_FLOAT32 &&
+           !has_all_coulomb_terms(&self->fixed->options);
+}
+
+/* A region's forces have room for the second state's charges. */
+static job_io compared_io(const monitor *self) {
+    const job_io *io = &self->watched->work.io;
+    const region *wide = &self->widened.memory;
+    if (!needs_doubles(self))
+        return *io;
+    return (job_io){.array_type = COULOMB_FLOAT64,
+                    .positions = wide->positions,
+                    .charges = {wide->charges, io->charges[STATE_B] ? wide->forces : NULL}};
+}
+
+static void widen(const void *floats, size_t count, double *out) {
+    for (size_t k = 0; floats && k < count; k++)
+        out[k] = array_read(COULOMB_FLOAT32, floats, k);
+}
+
+static coulomb_status measure(monitor *self, const gauge_readings *readings, uint32_t flags,
+                              fault *why) {
+    const job_io *io = &self->watched->work.io;
+    if (needs_doubles(self)) {
+        const size_t atoms = (size_t)self->fixed->atoms;
+        widen(io->positions, 3 * atoms, self->widened.memory.positions);
+        widen(io->charges[STATE_A], atoms, self->widened.memory.charges);
+        widen(io->charges[STATE_B], atoms, self->widened.memory.forces);
+    }
+    self->charges = charge_sizes_of(io->array_type, io->charges, self->fixed->atoms);
+    const whole_sizes whole = whole_of(self, readings, flags);
+    for (int c = 0; c < CHANNELS; c++)
+        if (self->channel[c].compared)
+            TRY(comparison_measure(self->channel[c].compared, &self->now[c], &self->charges,
+                                   has_total(self) ? &whole : NULL, &self->channel[c].latest, why));
+    return COULOMB_OK;
+}
+
+static void describe_force(const monitor *self, int gauge, const force_sizes *sizes, double unit,
+                           anchor_facts *facts) {
+    facts->error[gauge] = sizes->error / self->fixed->options.tolerance / unit;
+    facts->floor[gauge] = sizes->floor / unit;
+}
+
+static void describe_gauges(const monitor *self, anchor_facts *facts) {
+    const double tolerance = self->fixed->options.tolerance;
+    const force_sizes *coulomb = self->channel[CHANNEL_COULOMB].latest.of_state,
+                      *vdw = self->channel[CHANNEL_VDW].latest.of_state;
+    for (int state = 0; state < STATES; state++) {
+        const double unit = coulomb_gauge_unit(self, state);
+        if (coulomb[state].scale == 0)
+            continue;
+        if (has_all_coulomb_terms(&self->fixed->options))
+            describe_force(self, GAUGE_FORCE + state, &coulomb[state], unit, facts);
+        facts->slack[GAUGE_MESH_FORCE] += tolerance * coulomb[state].scale / unit;
+    }
+    if (vdw->scale > 0) {
+        const double unit = self->watched->work.constants.vdw_force_unit;
+        describe_force(self, GAUGE_VDW_FORCE, vdw, unit, facts);
+        facts->slack[GAUGE_VDW_MESH_FORCE] = tolerance * vdw->floor / unit;
+    }
+    const force_sizes total = {.error = hypot(coulomb->error, vdw->error),
+                               .floor = hypot(coulomb->floor, vdw->floor)};
+    if (has_total(self))
+        describe_force(self, GAUGE_TOTAL_FORCE, &total, coulomb_gauge_unit(self, STATE_A), facts);
+}
+
+static triggers triggers_for(const monitor *self, const gauge_readings *readings) {
+    anchor_facts facts = {
+        .atoms = self->fixed->atoms,
+        .spacing = self->watched->per_length[CHANNEL_COULOMB] / cbrt(self->now->local_density),
+        .stretch = INFINITY,
+    };
+    for (int c = 0; c < CHANNELS; c++) {
+        const double excess = self->channel[c].latest.result.excess;
+        if (!self->channel[c].compared)
+            continue;
+        facts.excess = fmax(facts.excess, excess);
+        if (self->watched->values[c].alpha != 0)
+            facts.stretch = fmin(facts.stretch, most_gaussian_stretch);
+        facts.stretch =
+            fmin(facts.stretch, search_most_stretch(&self->now[c], &self->watched->values[c],
+                                                    triggers_share_of_leeway(excess)));
+    }
+    describe_gauges(self, &facts);
+    triggers made = self->armed;
+    triggers_arm(&made, &facts, readings, self->now->cell);
+    return made;
+}
+
+/* A plan is kept until it has used half the room that the planner left it. */
+static void set_limits(watched_channel *own, int atoms, const measurement *known) {
+    const verdict *first = &own->latest.result;
+    own->most_excess = fmax((1 + converge_aim(atoms)) / 2, most_rise * first->excess);
+    own->most_required_excess =
+        fmin(fmax(1, most_required_rise * first->required_excess), most_first_excess);
+    if (known->has_unseen_part)
+        own->unseen_error = sqrt(fmax(pow(known->error, 2) - pow(first->force_error, 2), 0));
+}
+
+coulomb_status monitor_open(const topology *fixed, const snapshot *planned, const choice *chosen,
+                            const setup *watched, monitor **out, fault *why) {
+    monitor *self = *out = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(why);
+    *self = (monitor){.fixed = fixed, .watched = watched};
+    if (needs_doubles(self))
+        TRY(scratch_open(fixed, COULOMB_FLOAT64, &self->widened, why));
+    const job_io io = compared_io(self);
+    TRY(scratch_open(fixed, io.array_type, &self->outputs, why));
+    for (int c = 0; c < CHANNELS; c++) {
+        self->now[c] = snapshot_without_arrays(&planned[c]);
+        if (is_watched(fixed, chosen, c))
+            TRY(comparison_open(fixed, planned, chosen, c, &io, &self->outputs,
+                                &self->channel[c].compared, why));
+    }
+    const gauge_readings readings = read_gauges(self);
+    TRY(measure(self, &readings, STEP_ENERGY, why));
+    for (int c = 0; c < CHANNELS; c++)
+        set_limits(&self->channel[c], planned[c].atoms, &chosen->measured[c]);
+    self->armed = triggers_for(self, &readings);
+    return COULOMB_OK;
+}
+
+void monitor_close(monitor *self) {
+    if (!self)
+        return;
+    for (int c = 0; c < CHANNELS; c++)
+        comparison_close(self->channel[c].compared);
+    scratch_close(&self->outputs);
+    scratch_close(&self->widened);
+    free(self);
+}
+
+uint64_t monitor_bytes(const monitor *self) {
+    return self ? comparison_bytes(self->channel[CHANNEL_COULOMB].compared) +
+                      comparison_bytes(self->channel[CHANNEL_VDW].compared)
+                : 0;
+}
+
+gauge_window monitor_window(const monitor *self, const double cell[9]) {
+    return triggers_window(&self->armed, cell);
+}
+
+void monitor_note_step(monitor *self, uint32_t flags) {
+    if (flags & STEP_ANCHOR) {
+        self->armed = self->next;
+    } else if (flags & STEP_ALL_NEW) {
+        const gauge_readings readings = read_gauges(self);
+        triggers_note_step(&self->armed, &readings);
+    }
+}
+
+/* A system with only some terms takes the size of its force from the density. */
+static coulomb_status follow_density(monitor *self, const double cell[9], fault *why) {
+    for (int c = 0; c < CHANNELS; c++)
+        snapshot_follow_cell(&self->now[c], cell);
+    return has_all_coulomb_terms(&self->fixed->options)
+               ? COULOMB_OK
+               : snapshot_follow_atoms(self->now, &self->watched->work.io, why);
+}
+
+static bool holds(const watched_channel *own) {
+    const verdict *result = &own->latest.result;
+    return result->excess <= own->most_excess &&
+           result->required_excess <= own->most_required_excess;
+}
+
+coulomb_status monitor_check(monitor *self, const double cell[9], uint32_t flags, choice *chosen,
+                             bool *still_holds, fault *why) {
+    const gauge_readings readings = read_gauges(self);
+    *still_holds = false;
+    TRY(follow_density(self, cell, why));
+    const coulomb_status status = measure(self, &readings, flags, why);
+    if (status != COULOMB_OK)
+        return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit them */
+    if (!holds(&self->channel[CHANNEL_COULOMB]) || !holds(&self->channel[CHANNEL_VDW]))
+        return COULOMB_OK;
+    for (int c = 0; c < CHANNELS; c++)
+        if (self->channel[c].compared)
+            chosen->measured[c].error =
+                hypot(self->channel[c].latest.result.force_error, self->channel[c].unseen_error);
+    self->next = triggers_for(self, &readings);
+    *still_holds = true;
+    return COULOMB_OK;
+}

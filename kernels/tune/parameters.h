@@ -1,0 +1,37 @@
+#ifndef KERNELS_TUNE_PARAMETERS_H
+#define KERNELS_TUNE_PARAMETERS_H
+
+#include "kernels/tables/window_rungs.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One way to compute a channel, in the caller's units. */
+typedef struct parameters {
+    int32_t method; /* auto only if the channel has nothing to compute */
+    int32_t precision;
+    bool is_dispersion;
+    double alpha, cutoff; /* alpha is 0 unless the split is Gaussian */
+    int grid[3], order;
+    const window_rung *rung; /* esp only */
+    bool is_ik;
+    bool grid_is_callers; /* so it lies along the caller's cell vectors, not the reduced ones */
+    double wave_cutoff;   /* of the plain sum: the largest |k| */
+    int polynomial_terms; /* for the pairs of Coulomb's Ewald sum; 0 takes the table */
+} parameters;
+
+/* 0 unless the split is prolate. */
+static inline double bandwidth_of(const parameters *values) {
+    return values->rung ? values->rung->bandwidth : 0;
+}
+
+static inline bool has_split(const parameters *values) {
+    return values->alpha != 0 || bandwidth_of(values) != 0;
+}
+
+/* From the caller's lengths to the split's. */
+static inline double per_length_of(const parameters *values) {
+    return values->alpha != 0 ? values->alpha : 1 / values->cutoff;
+}
+
+#endif

@@ -1,0 +1,38 @@
+#include "kernels/tune/precision.h"
+
+#include "kernels/engine/backend.h"
+
+/* Rounding in mixed precision costs about 1e-6. */
+static const double least_mixed_tolerance = 1e-5;
+
+/* A float rounds a pair's distance relative to its cluster's length, and Lennard-Jones is steep.
+ * This much tolerance covers that for each sigma: of the spacing of sites, or of a cell with a
+ * vacuum, which a cluster may span. Coulomb's pairs are like those of a sigma of so many spacings.
+ */
+static const double rounding_by_spacing = 3e-6, rounding_by_vacuum = 2e-7, coulomb_sigma = 6;
+
+int32_t first_precision(const coulomb_options *options) {
+    if (!active_backend()->has_mixed_precision)
+        return COULOMB_PRECISION_DOUBLE;
+    if (options->precision != COULOMB_PRECISION_AUTO)
+        return options->precision;
+    return options->tolerance >= least_mixed_tolerance ? COULOMB_PRECISION_MIXED
+                                                       : COULOMB_PRECISION_DOUBLE;
+}
+
+static double least_tolerance_in_floats(const topology *fixed, const snapshot *planned) {
+    const snapshot *sites = &planned[CHANNEL_VDW], *own = sites->atoms ? sites : planned;
+    if (!sites->atoms && fixed->is_ewald)
+        return 0;
+    double length[3];
+    cell_lengths(own->reduced_cell, length);
+    const double spacing = cbrt(1 / own->local_density);
+    const double vacuum = own->local_density > own->mean_density ? length[2] : 0;
+    return fmax(rounding_by_spacing * spacing, rounding_by_vacuum * vacuum) /
+           (sites->atoms ? fixed->sites.largest_sigma : coulomb_sigma * spacing);
+}
+
+bool is_too_sparse_for_floats(const topology *fixed, const snapshot *planned) {
+    return fixed->options.precision == COULOMB_PRECISION_AUTO &&
+           fixed->options.tolerance < least_tolerance_in_floats(fixed, planned);
+}

@@ -1,0 +1,126 @@
+#include "protocol/wire/batch.h"
+
+#include "protocol/wire/validate.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+
+const array_name batch_inputs[] = {ARRAY_ATOM_COUNTS, ARRAY_BOUNDARIES, ARRAY_CELLS,
+                                   ARRAY_POSITIONS, ARRAY_CHARGES};
+const array_name batch_outputs[] = {ARRAY_FORCES, ARRAY_POTENTIALS, ARRAY_ENERGIES, ARRAY_VIRIALS};
+
+coulomb_status batch_check_atom_count(int32_t atoms, fault *why) {
+    if (atoms < 0)
+        return FAIL(why, COULOMB_E_INVALID, "its atom count is %d", atoms);
+    if (atoms > MAX_BATCH_SYSTEM_ATOMS)
+        return FAIL(why, COULOMB_E_LIMIT, "%d atoms are past the limit of %d in a batch's system",
+                    atoms, MAX_BATCH_SYSTEM_ATOMS);
+    return COULOMB_OK;
+}
+
+coulomb_status batch_blame_system(int number, fault *why) {
+    const fault cause = *why;
+    return FAIL(why, cause.status, "system %d: %.360s", number, cause.text);
+}
+
+coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fault *why) {
+    if (request->systems > MAX_BATCH_SYSTEMS)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " systems are past a batch's limit of %d",
+                    request->systems, MAX_BATCH_SYSTEMS);
+    if (request->atoms > MAX_BATCH_ATOMS)
+        return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " atoms are past the limit of %d for a batch",
+                    request->atoms, MAX_BATCH_ATOMS);
+    TRY(validate_counts(request->atoms, max_atoms, 0, why));
+    TRY(validate_array_type(request->array_type, why));
+    TRY(validate_coulomb_constant(request->coulomb_constant, why));
+    const coulomb_options options = {.tolerance = request->tolerance};
+    return validate_options(&options, request->array_type, COULOMB_BOUNDARY_PERIODIC, why);
+}
+
+size_t batch_array_bytes(const message *request, array_name name) {
+    const size_t column = request->atoms * array_element_bytes(request->array_type);
+    switch (name) {
+    case ARRAY_ATOM_COUNTS:
+    case ARRAY_BOUNDARIES:
+        return request->systems * sizeof(int32_t);
+    case ARRAY_CELLS:
+    case ARRAY_VIRIALS:
+        return request->systems * 9 * sizeof(double);
+    case ARRAY_ENERGIES:
+        return request->systems * sizeof(double);
+    case ARRAY_POSITIONS:
+    case ARRAY_FORCES:
+        return 3 * column;
+    default:
+        return column;
+    }
+}
+
+coulomb_status batch_check_inputs(const message *request, fault *why) {
+    for (int i = 0; i < BATCH_INPUTS; i++) {
+        const array_name name = batch_inputs[i];
+        const size_t bytes = batch_array_bytes(request, name);
+        /* Open systems need no cells. Any other is then refused as singular. */
+        const bool is_optional = name == ARRAY_BOUNDARIES ||
+                                 (name == ARRAY_CELLS && request->array[ARRAY_BOUNDARIES].data);
+        if (!request->array[name].data && bytes && !is_optional)
+            return FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing", array_name_text(name));
+        TRY(validate_length(request, name, bytes, why));
+    }
+    return COULOMB_OK;
+}
+
+/* The region's end, if it holds no such array. */
+static size_t offset_of(const message *request, array_name wanted) {
+    size_t offset = 0;
+    for (int i = 0; i < BATCH_INPUTS + BATCH_OUTPUTS; i++) {
+        const array_name name =
+            i < BATCH_INPUTS ? batch_inputs[i] : batch_outputs[i - BATCH_INPUTS];
+        if (name == wanted)
+            break;
+        offset += region_padded(batch_array_bytes(request, name));
+    }
+    return offset;
+}
+
+size_t batch_region_bytes(const message *request) {
+    return offset_of(request, ARRAY_NAMES);
+}
+
+size_t batch_region_most_bytes(void) {
+    return batch_region_bytes(&(message){.systems = MAX_BATCH_SYSTEMS, .atoms = MAX_BATCH_ATOMS});
+}
+
+size_t batch_region_roomy_bytes(size_t needed) {
+    const size_t granule = 1 << 16;
+    return (needed + needed / 2) / granule * granule + granule;
+}
+
+coulomb_status batch_region_map(int fd, size_t bytes, batch_region *out, fault *why) {
+    void *base = NULL;
+    TRY(region_map_bytes(fd, bytes, &base, why));
+    *out = (batch_region){base, bytes};
+    return COULOMB_OK;
+}
+
+void batch_region_unmap(batch_region *mapped) {
+    if (mapped->base)
+        munmap(mapped->base, mapped->bytes);
+    *mapped = (batch_region){0};
+}
+
+void *batch_region_array(const batch_region *mapped, const message *request, array_name name) {
+    return mapped->base + offset_of(request, name);
+}
+
+void batch_region_store(const batch_region *mapped, const message *request) {
+    for (int i = 0; i < BATCH_INPUTS; i++) {
+        const array_name name = batch_inputs[i];
+        void *place = batch_region_array(mapped, request, name);
+        if (request->array[name].data)
+            memcpy(place, request->array[name].data, batch_array_bytes(request, name));
+        else
+            memset(place, 0, batch_array_bytes(request, name));
+    }
+}

@@ -1,0 +1,147 @@
+/* The message set of docs/protocol.md: a msgpack header and raw arrays, one frame each. */
+#ifndef PROTOCOL_WIRE_MESSAGE_H
+#define PROTOCOL_WIRE_MESSAGE_H
+
+#include "protocol/model/bounds.h"
+#include "protocol/wire/region.h"
+
+#include <stdbool.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays cross the wire as they are");
+
+enum { PROTOCOL_VERSION = 1, MAX_FRAMES = 16 };
+
+typedef enum message_type {
+    MESSAGE_HELLO = 1,
+    MESSAGE_CREATE,
+    MESSAGE_STEP,
+    MESSAGE_DESTROY,
+    MESSAGE_STATUS,
+    MESSAGE_RESERVE,
+    MESSAGE_BATCH,
+    MESSAGE_JOIN,
+    MESSAGE_ERROR, /* the reply to any request that fails */
+} message_type;
+
+typedef enum array_name {
+    ARRAY_CELL,
+    ARRAY_POSITIONS,
+    ARRAY_CHARGES,
+    ARRAY_CHARGES_B,
+    ARRAY_PAIRS,
+    ARRAY_COULOMB_SCALES,
+    ARRAY_SIGMAS,
+    ARRAY_EPSILONS,
+    ARRAY_TYPES,
+    ARRAY_TYPE_TABLE,
+    ARRAY_VDW_SCALES,
+    ARRAY_VDW_PARAMETERS,
+    ARRAY_FORCES, /* those before it describe a system */
+    ARRAY_POTENTIALS,
+    ARRAY_PROBE_POSITIONS,
+    ARRAY_PROBE_FIELDS,
+    ARRAY_PROBE_POTENTIALS,
+    ARRAY_REPORT,
+    ARRAY_ATOM_COUNTS,
+    ARRAY_BOUNDARIES,
+    ARRAY_CELLS,
+    ARRAY_ENERGIES,
+    ARRAY_VIRIALS,
+    ARRAY_INDICES,
+    ARRAY_NAMES,
+} array_name;
+
+/* Borrowed bytes, possibly misaligned. data is NULL only if they are absent. */
+typedef struct span {
+    const void *data;
+    size_t size;
+} span;
+
+typedef struct frames {
+    size_t count;
+    span frame[MAX_FRAMES];
+} frames;
+
+static inline size_t frames_bytes(const frames *parts) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        bytes += parts->frame[i].size;
+    return bytes;
+}
+
+/* Refuses a message of more than the most bytes. */
+coulomb_status frames_check_size(uint64_t bytes, uint64_t most_bytes, fault *why);
+
+/* The members of every message; a type uses those that its table in message.c lists. */
+typedef struct message {
+    int32_t type;
+    uint64_t id; /* the client's choice, echoed in the reply */
+
+    int32_t protocol, region; /* versions */
+    coulomb_server_info server;
+    double load;
+    bool timings;
+
+    uint64_t system;
+    uint64_t atoms, type_count, max_probes;
+    int32_t array_type, boundary;
+    double coulomb_constant;
+    bool shared; /* the steps, or the batch, cross a shared region */
+    coulomb_options options;
+    double earlier_alpha, earlier_cutoff;
+    coulomb_plan plan;
+
+    uint64_t members, member, max_patch_atoms, earlier_token, sequence;
+    double member_timeout;
+    int32_t charge_states;
+
+    uint32_t flags;
+    bool potentials;
+    double lambda;
+    uint64_t probe_count;
+    coulomb_result result;
+
+    uint64_t systems, bytes;
+    double tolerance;
+    uint32_t outputs; /* BATCH_* bits */
+
+    fault error;
+    span array[ARRAY_NAMES];
+} message;
+
+/* Its frames point into its own header and at the message's arrays. */
+typedef struct encoded_message {
+    frames parts;
+    size_t header_size;
+    bool is_cut_short;
+    char header[MAX_HEADER_BYTES];
+} encoded_message;
+
+/* False if it has more arrays than there are frames, or too long a header. Do not send it then. */
+bool request_encode(const message *request, encoded_message *out);
+bool reply_encode(const message *reply, encoded_message *out);
+
+#define FAIL_TO_ENCODE(why)                                                                        \
+    FAIL(why, COULOMB_E_LIMIT,                                                                     \
+         "the message is past the limit of %d frames, or of %d bytes in its header", MAX_FRAMES,   \
+         MAX_HEADER_BYTES)
+
+/* The arrays of *out borrow from the frames. On failure out->id is set if it could be read. */
+coulomb_status request_decode(const frames *parts, message *out, fault *why);
+coulomb_status reply_decode(const frames *parts, message *out, fault *why);
+
+const char *array_name_text(array_name name);
+
+/* What a create request asks of the system's region, and what it or a step puts there. */
+region_shape message_shape(const message *request);
+region_inputs message_inputs(const message *request);
+
+/* Of each member's region, from a create request or the reply to a join. */
+region_shape message_patch_shape(const message *any);
+
+/* An array that is present, even if it is empty. */
+static inline span span_of(const void *data, size_t size) {
+    return (span){size ? data : "", size};
+}
+
+#endif

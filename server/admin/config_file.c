@@ -1,0 +1,77 @@
+#include "server/admin/config_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct reading {
+    FILE *file;
+    setting_taker take;
+    void *taker;
+    int line;
+    fault first;
+} reading;
+
+/* Cuts off a comment, which starts with # or ; at the line's start or after a blank. */
+static bool cut_comment(char *text) {
+    for (char *mark = text; (mark = strpbrk(mark, "#;")); mark++)
+        if (mark == text || isspace((unsigned char)mark[-1])) {
+            *mark = '\0';
+            return true;
+        }
+    return false;
+}
+
+/* inih would cut a long line in two, take an indented one to continue the one before, and keep a
+ * comment after # in the value. */
+static char *next_line(char *line, int room, void *user) {
+    reading *self = user;
+    if (self->first.status != COULOMB_OK || !fgets(line, room, self->file))
+        return NULL;
+    self->line++;
+    const size_t mark = self->line == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    char *text = line + mark + strspn(line + mark, " \t");
+    const bool is_whole = strchr(line, '\n') || feof(self->file);
+    if (cut_comment(text) && !is_whole) {
+        for (int c = 0; c != '\n' && c != EOF;)
+            c = fgetc(self->file);
+    } else if (!is_whole) {
+        fault_format(&self->first, COULOMB_E_INVALID,
+                     "the line is longer than %d bytes, or not in ASCII or UTF-8", room - 2);
+        return NULL;
+    }
+    if (strstr(text, "# ") || strstr(text, "#\t")) {
+        fault_format(
+            &self->first, COULOMB_E_INVALID,
+            "'#' may be a comment or part of the value; a comment needs a space before it");
+        return NULL;
+    }
+    return memmove(line, text, strlen(text) + 1);
+}
+
+static int take_line(void *user, const char *section, const char *name, const char *value) {
+    reading *self = user;
+    if (*section)
+        return !FAIL(&self->first, COULOMB_E_UNSUPPORTED, "there is no section '%s'", section);
+    return self->take(self->taker, name, value, &self->first) == COULOMB_OK;
+}
+
+coulomb_status config_file_read(const char *path, bool may_be_missing, setting_taker take,
+                                void *taker, fault *why) {
+    reading self = {fopen(path, "re"), take, taker, .line = 0};
+    if (!self.file && may_be_missing && errno == ENOENT)
+        return COULOMB_OK;
+    const int bad_line = self.file ? ini_parse_stream(next_line, &self, take_line, &self) : -1;
+    coulomb_status status = COULOMB_OK;
+    if (bad_line < 0 || ferror(self.file))
+        status = FAIL(why, COULOMB_E_SYSTEM, "cannot read %s: %s", path, strerror(errno));
+    else if (bad_line > 0 && !(bad_line == self.line && self.first.status))
+        status = FAIL(why, COULOMB_E_INVALID, "%s:%d: expected 'name = value'", path, bad_line);
+    else if (self.first.status != COULOMB_OK)
+        status = FAIL(why, COULOMB_E_INVALID, "%s:%d: %s", path, self.line, self.first.text);
+    if (self.file)
+        fclose(self.file);
+    return status;
+}

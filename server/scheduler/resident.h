@@ -1,0 +1,128 @@
+/* A system that the daemon holds, or one client's place in another's. Its fields are grouped by the
+ * thread that may touch them. */
+#ifndef SERVER_SCHEDULER_RESIDENT_H
+#define SERVER_SCHEDULER_RESIDENT_H
+
+#include "kernels/engine/engine.h"
+#include "protocol/wire/message.h"
+#include "protocol/wire/region.h"
+#include "server/admin/account.h"
+#include "server/members/team.h"
+#include "server/scheduler/inbox.h"
+#include "server/scheduler/turns.h"
+
+#include <jansson.h>
+
+/* What the status report shows of a system's plan. */
+typedef struct summary {
+    coulomb_plan plan;
+    uint64_t bytes;
+    uint64_t edition; /* counts them */
+} summary;
+
+/* A request's frames, which its carrier has handed over. Any thread may release them. */
+typedef struct parcel {
+    void *contents;
+    void (*release)(void *contents);
+} parcel;
+
+/* Each is left by one thread only: the first two by the front, and the others by the dispatcher. */
+typedef enum timing_state { TIMING_NONE, TIMING_DONE, TIMING_WANTED, TIMING_PREPARED } timing_state;
+
+typedef struct resident {
+    /* Fixed at creation. */
+    uint64_t token; /* random, so that nobody else can name the system */
+    uint64_t number;
+    bool is_shared; /* the client maps the region and starts its own steps */
+    region_shape shape;
+    account *payer;
+    bool has_seat; /* the client's steps are then patches, in place.memory */
+    seat place;
+    team *led; /* only member 0 has this, an engine and the whole's memory */
+
+    /* Fixed once it is planned. */
+    region memory;
+
+    /* Any thread. */
+    atomic_bool is_cancelled;
+    _Atomic uint64_t steps, replans;
+    pthread_mutex_t summary_lock;
+    summary latest;
+    atomic_bool is_dormant, is_called; /* see watch_list.h */
+    _Atomic uint32_t last_ticket;      /* before it fell dormant */
+    _Atomic timing_state timing;
+    double stage_seconds[STAGES]; /* the front's with TIMING_DONE, and otherwise the dispatcher's */
+
+    /* The front thread. */
+    struct client *owner; /* NULL once it has let go */
+    struct resident *next_of_owner;
+    bool is_ready, is_leaving, owes_step_reply;
+    uint64_t request_id;
+    uint64_t destroyer,
+        destroy_id; /* a client's number, or 0, and its request; set before it leaves */
+    uint32_t relayed_ticket;
+    int region_fd;
+    json_t *description; /* in the last report */
+    uint64_t described_changes;
+
+    /* The dispatcher; or the planner, from a note to it until its answer. */
+    engine_system *engine;
+    bool is_pinned;
+    uint64_t charged_bytes; /* of pinned memory */
+    message request;        /* until the system is planned; it points into the parcel */
+    parcel frames;
+    step_request step;
+    turn_taker turns;
+    uint32_t notes; /* kept until a successful step has carried them to the client */
+    fault failure;
+
+    /* The dispatcher alone. */
+    struct resident *next_watched;
+    bool is_watched;
+    double quiet_since;
+    enum { RESIDENT_IDLE, RESIDENT_QUEUED, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
+    double began, launched; /* the step, and its latest try */
+    int plans_this_step;
+    size_t forwarded_bytes;          /* of the next ticket's positions */
+    bool is_retiring, has_last_step; /* a step that is already submitted may still begin */
+
+    note planning_note, watch_note, step_note, retire_note;
+} resident;
+
+static inline bool resident_is_guest(const resident *system) {
+    return system->has_seat && !system->led;
+}
+
+/* Up to this size, planning takes a GPU a fraction of a second. */
+static inline bool resident_is_small(const resident *system) {
+    return system->shape.atoms <= 50000;
+}
+
+/* The region that its client's steps pass through. */
+static inline const region *resident_door(const resident *system) {
+    return system->has_seat ? &system->place.memory : &system->memory;
+}
+
+/* Charges for a validated request. Quick: all copying and planning is resident_plan's, and the
+ * caller sets frames before that. */
+coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why);
+
+/* Makes a guest of the host's team, with its region. Quick. */
+coulomb_status resident_join(const message *request, const resident *host, account *payer,
+                             resident **out, fault *why);
+
+/* These may take long, and leave their outcome in system->failure. A system that cannot be planned
+ * is released at once. */
+void resident_plan(resident *system);
+void resident_replan(resident *system);
+void resident_prepare_timing(resident *system);
+
+/* Frees all but the struct. Slow only for a system that has been planned; harmless twice. */
+void resident_release(resident *system);
+
+/* Releases it too. */
+void resident_free(resident *system);
+
+summary resident_summary(resident *system);
+
+#endif

@@ -1,0 +1,235 @@
+#include "server/transport/requests.h"
+
+#include "protocol/wire/validate.h"
+#include "server/admin/report.h"
+#include "server/daemon.h"
+#include "server/members/joining.h"
+#include "server/scheduler/watch_list.h"
+#include "server/transport/batches.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_ignoring_all;
+
+void requests_ignore_all(void) {
+    is_ignoring_all = true;
+}
+
+static coulomb_status answer_hello(client *from, const message *request, fault *why) {
+    if (request->protocol < 1)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "the hello offers protocol version %d; this daemon speaks %d",
+                    request->protocol, PROTOCOL_VERSION);
+    message reply = {
+        .type = MESSAGE_HELLO,
+        .id = request->id,
+        .protocol = PROTOCOL_VERSION,
+        .region = from->via->can_share && request->region >= 1 ? REGION_VERSION : 0,
+        .load = clients_load(),
+        .server = {.version = COULOMB_VERSION,
+                   .max_atoms = the_daemon.settings.max_atoms,
+                   .max_message_bytes = the_daemon.settings.max_message_bytes,
+                   .backend = the_daemon.engine.backend},
+    };
+    memcpy(reply.server.device, the_daemon.engine.device, sizeof reply.server.device);
+    from->has_greeted = true;
+    client_reply(from, &reply, -1);
+    return COULOMB_OK;
+}
+
+static coulomb_status begin_create(client *from, const message *request, fault *why) {
+    TRY(validate_create(request, the_daemon.settings.max_atoms, why));
+    TRY(client_check_room(from, request, why));
+    TRY(joining_check_token(request->earlier_token, why));
+    resident *system = NULL;
+    TRY(resident_create(request, from->payer, &system, why));
+    system->frames = from->via->keep_request(from);
+    if (!system->frames.contents) {
+        resident_free(system);
+        return FAIL_MEMORY(why);
+    }
+    client_add_system(from, system);
+    return COULOMB_OK;
+}
+
+static void send_to_be_destroyed(resident *system) {
+    client_forget_system(system);
+    inbox_post(&the_daemon.chores, &system->planning_note, NOTE_DESTROY, system);
+}
+
+/* The reply waits until now, so that the client's next creation finds the room free. */
+static void end_destroy(resident *system) {
+    client *asker = clients_find(system->destroyer);
+    const message reply = {.type = MESSAGE_DESTROY, .id = system->destroy_id};
+    resident_free(system);
+    if (asker)
+        client_reply(asker, &reply, -1);
+}
+
+static void end_create(resident *system) {
+    if (system->failure.status != COULOMB_OK) {
+        if (system->owner)
+            client_refuse(system->owner, system->request_id, &system->failure);
+        client_forget_system(system);
+        resident_free(system);
+        return;
+    }
+    if (!system->owner) {
+        send_to_be_destroyed(system);
+        return;
+    }
+    client_hand_over(system,
+                     &(message){.type = MESSAGE_CREATE, .plan = resident_summary(system).plan});
+}
+
+static coulomb_status find_system(const client *from, uint64_t token, resident **out, fault *why) {
+    for (resident *system = from->systems; system; system = system->next_of_owner)
+        if (system->is_ready && system->token == token) {
+            *out = system;
+            return COULOMB_OK;
+        }
+    return FAIL(why, COULOMB_E_INVALID, "this connection has no such system");
+}
+
+/* Does in the region what a local client does for itself. */
+static coulomb_status begin_step(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    TRY(find_system(from, request->system, &system, why));
+    if (system->is_shared)
+        return FAIL(why, COULOMB_E_STATE, "a shared system takes its steps through its region");
+    if (system->owes_step_reply)
+        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
+    const region_inputs inputs = message_inputs(request);
+    const region *memory = resident_door(system);
+    const region_shape brought = region_step_shape(memory, inputs.atoms);
+    TRY(validate_step(&inputs, &memory->shape, why));
+    TRY(validate_array_sizes(request, &brought, request->probe_count, why));
+
+    const uint32_t flags = request->flags | region_store_inputs(memory, &inputs);
+    system->owes_step_reply = true;
+    system->request_id = request->id;
+    if (region_submit(memory->header, ++system->relayed_ticket, flags)) {
+        watch_list_call(system);
+        inbox_ring(&the_daemon.dispatcher);
+    }
+    return COULOMB_OK;
+}
+
+static void end_step(resident *system) {
+    const region *memory = resident_door(system);
+    system->owes_step_reply = false;
+    if (!system->owner)
+        return;
+    message reply = {.type = MESSAGE_STEP, .id = system->request_id, .plan = memory->header->plan};
+    fault why;
+    if (region_outcome(memory->header, memory->header->flags, &reply.result, &why) != COULOMB_OK) {
+        client_refuse(system->owner, system->request_id, &why);
+        return;
+    }
+    const size_t column = region_step_bytes(memory, memory->header->patch_atoms);
+    reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * column);
+    if (memory->header->flags & REGION_POTENTIALS)
+        reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, column);
+    const size_t for_probes = region_column_bytes(memory, memory->header->probe_count);
+    if (for_probes) {
+        reply.array[ARRAY_PROBE_FIELDS] = span_of(memory->probe_fields, 3 * for_probes);
+        reply.array[ARRAY_PROBE_POTENTIALS] = span_of(memory->probe_potentials, for_probes);
+    }
+    client_reply(system->owner, &reply, -1);
+}
+
+static coulomb_status begin_destroy(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    TRY(find_system(from, request->system, &system, why));
+    if (system->owes_step_reply) {
+        fault dropped;
+        fault_format(&dropped, COULOMB_E_STATE, "the system was destroyed during its step");
+        client_refuse(from, system->request_id, &dropped);
+    }
+    system->destroyer = from->number;
+    system->destroy_id = request->id;
+    client_drop_system(system);
+    return COULOMB_OK;
+}
+
+static void ask_for_timings(const client *asker) {
+    for (const client *each = clients_first(); each; each = each->next)
+        for (resident *system = each->systems; system; system = system->next_of_owner)
+            if (client_may_see(asker, system->payer) && system->timing < TIMING_WANTED)
+                system->timing = TIMING_WANTED;
+    inbox_ring(&the_daemon.dispatcher);
+}
+
+static coulomb_status answer_status(client *from, const message *request, fault *why) {
+    if (request->timings)
+        ask_for_timings(from);
+    char *json = report_as_json(from);
+    if (!json)
+        return FAIL_MEMORY(why);
+    message reply = {.type = MESSAGE_STATUS, .id = request->id};
+    reply.array[ARRAY_REPORT] = span_of(json, strlen(json));
+    client_reply(from, &reply, -1);
+    free(json);
+    return COULOMB_OK;
+}
+
+static coulomb_status answer(client *from, const message *request, fault *why) {
+    if (request->type != MESSAGE_HELLO && !from->has_greeted)
+        return FAIL(why, COULOMB_E_STATE, "a connection starts with a hello");
+    switch (request->type) {
+    case MESSAGE_HELLO:
+        return answer_hello(from, request, why);
+    case MESSAGE_CREATE:
+        return begin_create(from, request, why);
+    case MESSAGE_JOIN:
+        return joining_answer(from, request, why);
+    case MESSAGE_STEP:
+        return begin_step(from, request, why);
+    case MESSAGE_DESTROY:
+        return begin_destroy(from, request, why);
+    case MESSAGE_STATUS:
+        return answer_status(from, request, why);
+    case MESSAGE_RESERVE:
+        return batches_reserve(from, request, why);
+    case MESSAGE_BATCH:
+        return batches_begin(from, request, why);
+    default:
+        return FAIL(why, COULOMB_E_PROTOCOL, "only the daemon sends the type 'error'");
+    }
+}
+
+void requests_handle(client *from, const frames *parts) {
+    message request;
+    fault why;
+    from->is_kept_waiting = is_ignoring_all;
+    if (is_ignoring_all)
+        return;
+    if (request_decode(parts, &request, &why) != COULOMB_OK ||
+        frames_check_size(frames_bytes(parts), the_daemon.settings.max_message_bytes, &why) !=
+            COULOMB_OK ||
+        answer(from, &request, &why) != COULOMB_OK)
+        client_refuse(from, request.id, &why);
+}
+
+void requests_refuse(client *from, const frames *parts, const fault *why) {
+    message request;
+    fault ignored;
+    request_decode(parts, &request, &ignored);
+    client_refuse(from, request.id, why);
+}
+
+void requests_read_notes(void) {
+    inbox_silence(&the_daemon.front);
+    for (note *mail; (mail = inbox_take(&the_daemon.front));)
+        if (mail->kind == NOTE_CREATED)
+            end_create(mail->system);
+        else if (mail->kind == NOTE_STEPPED)
+            end_step(mail->system);
+        else if (mail->kind == NOTE_BATCHED)
+            batches_end(mail);
+        else if (mail->kind == NOTE_RETIRED)
+            send_to_be_destroyed(mail->system);
+        else
+            end_destroy(mail->system);
+}
