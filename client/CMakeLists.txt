@@ -1,11 +1,17 @@
 add_library(coulomb SHARED
-  lib/activation.c lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/dial.c lib/directory.c
-  lib/exchange.c lib/fork_guard.c lib/link.c lib/link_local.c lib/link_zeromq.c lib/options.c
-  lib/own_arrays.c lib/private_daemon.c lib/recovery.c lib/spin.c lib/step.c lib/system.c)
+  lib/api.c lib/batch.c lib/connection.c lib/copy.c lib/device_arrays.c lib/fixed_point.c
+  lib/host_views.c lib/installation.c lib/options.c lib/own_arrays.c lib/step.c lib/system.c
+  lib/views.c lib/embedded/connection.c lib/embedded/system.c lib/remote/activation.c
+  lib/remote/batch.c lib/remote/connection.c lib/remote/dial.c lib/remote/directory.c
+  lib/remote/exchange.c lib/remote/fork_guard.c lib/remote/link.c lib/remote/link_local.c
+  lib/remote/link_zeromq.c lib/remote/private_daemon.c lib/remote/recovery.c lib/remote/spin.c
+  lib/remote/step.c lib/remote/system.c)
 target_include_directories(coulomb PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/protocol/include>")
-target_compile_definitions(coulomb PRIVATE PROGRAMS_FROM_LIBRARY="../bin")
-target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ ${CMAKE_DL_LIBS})
+target_compile_definitions(coulomb PRIVATE
+  PROGRAMS_FROM_LIBRARY="../bin" MODULES_FROM_LIBRARY="../${COULOMB_MODULE_DIR}")
+target_link_libraries(coulomb PRIVATE protocol PkgConfig::ZEROMQ)
+add_dependencies(coulomb engine_module)
 target_link_options(coulomb PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcoulomb.map)
 set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

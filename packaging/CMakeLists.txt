@@ -1,6 +1,6 @@
 set(programs coulombd command coulomb-bench)
-set(parts backend_cpu)
-foreach(part backend_cuda fft_compiler)
+set(parts engine_module backend_cpu)
+foreach(part backend_cuda fft_compiler gpu_arrays)
   if(TARGET ${part})
     list(APPEND parts ${part})
   endif()

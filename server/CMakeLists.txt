@@ -11,7 +11,7 @@ add_executable(coulombd
   transport/requests.c transport/shared_file.c transport/socket_path.c transport/zmq_peer.c)
 target_compile_definitions(coulombd PRIVATE MODULES_FROM_PROGRAM="../${COULOMB_MODULE_DIR}")
 target_link_libraries(coulombd PRIVATE
-  engine PkgConfig::JANSSON PkgConfig::MICROHTTPD PkgConfig::SYSTEMD PkgConfig::ZEROMQ)
+  engine protocol PkgConfig::MICROHTTPD PkgConfig::SYSTEMD PkgConfig::ZEROMQ)
 add_dependencies(coulombd backend_cpu)
 
 if(COULOMB_CONFIG_FILES)

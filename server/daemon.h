@@ -15,7 +15,8 @@ typedef struct daemon_state {
     char **argv;
     config settings; /* these two are the front thread's */
     keyring keys;
-    engine_info engine;
+    engine *engine;
+    engine_info info;
     double started;
     inbox front, dispatcher, batch_workers;
     /* Planners come in crews, so that a newcomer holds up neither a running system nor a much

@@ -43,7 +43,7 @@ static struct crew {
 enum { CREWS = sizeof crews / sizeof *crews };
 
 void exit_if_device_is_broken(const fault *latest) {
-    if (!engine_is_broken())
+    if (!engine_is_broken(the_daemon.engine))
         return;
     log_line(LOG_CRIT, "the device has failed%s%s", latest->status ? ": " : "",
              latest->status ? latest->text : "");
@@ -51,8 +51,8 @@ void exit_if_device_is_broken(const fault *latest) {
     _exit(EXIT_FAILURE);
 }
 
-static void wake_dispatcher(void) {
-    inbox_ring(&the_daemon.dispatcher);
+static void wake_dispatcher(void *box) {
+    inbox_ring(box);
 }
 
 static void prepare_process(void) {
@@ -80,8 +80,13 @@ static coulomb_status open_engine(fault *why) {
                     strerror(errno));
     snprintf(folder, sizeof folder, "%s/%s", dirname(program), MODULES_FROM_PROGRAM);
     const fixed_config *settings = &the_daemon.settings.fixed;
-    engine_info *info = &the_daemon.engine;
-    TRY(engine_open(folder, settings->backend, settings->device, wake_dispatcher, info, why));
+    engine_info *info = &the_daemon.info;
+    const engine_settings wanted = {.folder = folder,
+                                    .backend = settings->backend,
+                                    .device = settings->device,
+                                    .on_step_end = wake_dispatcher,
+                                    .listener = &the_daemon.dispatcher};
+    TRY(engine_open(&wanted, &the_daemon.engine, info, why));
     if (info->skipped.status != COULOMB_OK)
         log_line(LOG_NOTICE, "not using a GPU: %s", info->skipped.text);
     log_line(LOG_INFO, "version %s, back end %s: %s", COULOMB_VERSION,
@@ -121,7 +126,7 @@ static coulomb_status serve(fault *why) {
         status = front_run(why);
     stop_threads();
     front_close();
-    engine_close();
+    engine_close(the_daemon.engine);
     return status;
 }
 

@@ -4,7 +4,7 @@ add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
   support/direct_open.c support/direct_real.c support/pile.c support/raw_peer.c support/sample.c
   support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c
-  support/patches.c)
+  support/patches.c support/gpu.c support/space.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -27,12 +27,7 @@ endfunction()
 
 add_subdirectory(faulty)
 
-add_suite(unit protocol)
-add_test(NAME protocol COMMAND test_protocol)
-
-add_suite(unit scheduler)
-target_sources(test_scheduler PRIVATE ../server/scheduler/scheduler.c)
-add_test(NAME scheduler COMMAND test_scheduler)
+add_subdirectory(unit)
 
 function(add_suites folder carriers)
   foreach(name ${ARGN})
@@ -45,8 +40,24 @@ function(add_suites folder carriers)
   endforeach()
 endfunction()
 
-add_suites(physics "local;zeromq" physics flavours tolerance steps lists bad_input batches methods
-  boundaries states probes charges evolution strays)
+set(physics physics flavours tolerance steps lists bad_input methods boundaries states probes
+  charges evolution strays)
+add_suites(physics "local;zeromq;embedded;views" ${physics})
+add_library(as_views OBJECT support/as_views.c)
+target_link_libraries(as_views PUBLIC test_support)
+target_link_options(as_views INTERFACE
+  "LINKER:--wrap=coulomb_create,--wrap=coulomb_submit,--wrap=coulomb_wait"
+  "LINKER:--wrap=coulomb_evaluate,--wrap=coulomb_destroy")
+foreach(name ${physics})
+  target_link_libraries(test_${name} PRIVATE as_views)
+endforeach()
+add_suites(physics "local;zeromq;embedded" batches views)
+add_suites(embedded local guest)
+add_suite(embedded gpu_guest)
+add_run(gpu_guest cuda embedded)
+add_suite(daemon twins)
+add_run(twins cuda local)
+
 add_suites(physics local sizes)
 add_suites(daemon "local;zeromq" wire sharing bad_batches own_arrays recovery isolation members
   lost_members stops)
@@ -70,7 +81,7 @@ target_link_libraries(test_files PRIVATE z)
 # These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
 foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq
     lost_members-cuda-local lost_members-cuda-zeromq soak-cuda-local stops-cuda-local
-    stops-cuda-zeromq)
+    stops-cuda-zeromq gpu_guest-cuda-embedded)
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 

@@ -1,4 +1,4 @@
-/* Electrostatic and Lennard-Jones forces, computed by a coulombd server.
+/* Electrostatic and Lennard-Jones forces, computed by a coulombd server or in this process.
  *
  * A connection holds systems. Use a connection and its systems from one thread at a time, and
  * only in the process that opened it. The library never prints, exits or aborts: a call that fails
@@ -42,7 +42,8 @@ typedef struct coulomb_connect_options {
     uint64_t size;
     /* "unix:PATH", "ipc://PATH", "tcp://HOST:PORT", or "private" for a child daemon that ends with
      * the connection. Of several with commas between, the least loaded is taken. NULL tries
-     * $COULOMB_SERVER, then the user's socket, then the machine's. */
+     * $COULOMB_SERVER, then the user's socket, then the machine's.
+     * "embedded" runs the engine in this process, in the calling thread's current CUDA context. */
     const char *endpoint;
     double timeout;  /* seconds that a call may take; default 600 */
     int32_t backend; /* COULOMB_BACKEND_*: a daemon on any other is refused */
@@ -135,61 +136,14 @@ typedef struct coulomb_shape {
 
 COULOMB_EXPORT coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape);
 
-/* A system's own arrays, of its array_type. On a local connection the daemon reads and writes them
- * directly, so a step that points at them copies nothing. They start with the description's values
- * and last as long as the system. Leave them alone while a step is in flight. An output that a step
- * takes in the caller's own array is undefined here. A member's hold max_patch_atoms, and start as
- * zeros. */
-typedef struct coulomb_buffers {
-    uint64_t size;
-    void *positions;
-    void *charges;
-    void *forces;
-    void *potentials;
-    void *charges_b;                                         /* NULL with one state */
-    void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
-    int32_t *indices;                                        /* NULL without members */
-} coulomb_buffers;
-
 COULOMB_EXPORT coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers);
 
 /* ---- Steps ---- */
 
-/* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
- * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
- * positions and the same cell skips all work on the geometry.
- *
- * A member's step brings a patch: any of the system's atoms in any order, with their indices and
- * positions. Charges left NULL are then the description's. The members' n-th steps make one step of
- * the system, in which each atom is in one patch; it succeeds for all or fails for all, and each
- * gets the whole result. Member 0 gives the cell; another that gives one must give the same. */
-typedef struct coulomb_step {
-    uint64_t size;
-    uint64_t atoms; /* that the arrays hold: a patch's, or else 0 or the system's */
-    const double *cell;
-    const void *positions;
-    const void *charges;
-    void *forces;     /* 3 values for each atom */
-    void *potentials; /* dE/dq for each atom */
-    uint32_t flags;   /* COULOMB_STEP_* bits */
-    uint32_t reserved;
-
-    const void *charges_b; /* these two need a system with two charge states */
-    double lambda;         /* this step's, from 0 to 1 */
-
-    /* Points at which this step gives the potential and the field of all the charges. Their errors
-     * are about an atom's, so they are not relative to the probes' own values. */
-    uint64_t probe_count;        /* up to the system's max_probes */
-    const void *probe_positions; /* 3 values for each */
-    void *probe_fields;          /* 3 values for each */
-    void *probe_potentials;
-
-    const int32_t *indices; /* members only: of each atom in the system, counted from 0 */
-} coulomb_step;
-
 /* Starts a step. A system has one in flight at most. The caller's own inputs are free again on
- * return; its outputs must stay valid until coulomb_wait has ended the step. A member's bad step is
- * started too, so that the others learn of it, and coulomb_wait says what was wrong. */
+ * return, and those on a GPU for later work on their stream; its outputs must stay valid until
+ * coulomb_wait has ended the step. A member's bad step is started too, so that the others learn of
+ * it, and coulomb_wait says what was wrong. */
 COULOMB_EXPORT coulomb_status coulomb_submit(coulomb_system *system, const coulomb_step *step);
 
 /* Blocks until the step's outputs, and *result unless it is NULL, are written. After a failure the
@@ -202,29 +156,6 @@ COULOMB_EXPORT coulomb_status coulomb_evaluate(coulomb_system *system, const cou
                                                coulomb_result *result);
 
 /* ---- Batches ---- */
-
-/* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The
- * per-atom arrays hold one system after another. An output left NULL is not returned. */
-typedef struct coulomb_batch {
-    uint64_t size;
-    uint64_t systems;
-    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the counts */
-    double coulomb_constant; /* required */
-    double tolerance;        /* of each system's relative RMS force error; default 1e-4 */
-    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the four per-atom arrays */
-    uint32_t reserved;
-
-    const int32_t *atom_counts; /* 1 for each system; 0 will do */
-    const int32_t *boundaries;  /* COULOMB_BOUNDARY_* for each system; NULL makes all periodic */
-    const double *cells;        /* 9 values for each system; NULL will do if all are open */
-    const void *positions;      /* 3 values for each atom, inside its cell or not */
-    const void *charges;        /* 1 value for each atom */
-
-    void *forces;     /* 3 values for each atom */
-    void *potentials; /* dE/dq for each atom */
-    double *energies; /* 1 for each system */
-    double *virials;  /* 9 for each system: -dE/d(strain), by rows */
-} coulomb_batch;
 
 /* Blocks until the outputs are written, and keeps no pointer. A system gets the same bits in any
  * batch. If one is refused the call fails, the message starts with "system N: ", counted from 0,

@@ -1,10 +1,8 @@
 /* Evaluates batches. */
-#include "client/lib/recovery.h"
-#include "protocol/wire/validate.h"
+#include "client/lib/handles.h"
+#include "protocol/wire/validate_message.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
 
 static coulomb_status count_atoms(const coulomb_batch *batch, uint64_t *atoms, fault *why) {
     *atoms = 0;
@@ -23,97 +21,52 @@ static coulomb_status count_atoms(const coulomb_batch *batch, uint64_t *atoms, f
     return COULOMB_OK;
 }
 
-static coulomb_status make_request(const coulomb_connection *connection, const coulomb_batch *batch,
-                                   void *const outputs[BATCH_OUTPUTS], message *out, fault *why) {
+static coulomb_status make_request(const coulomb_batch *batch, message *out, fault *why) {
     if (batch->reserved)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_batch.reserved must be 0");
     *out = (message){.type = MESSAGE_BATCH,
                      .systems = batch->systems,
                      .array_type = batch->array_type,
                      .coulomb_constant = batch->coulomb_constant,
-                     .tolerance = batch->tolerance,
-                     .shared = connection->daemon.shares_regions};
+                     .tolerance = batch->tolerance};
     TRY(count_atoms(batch, &out->atoms, why));
-    TRY(batch_check_header(out, connection->daemon.server.max_atoms, why));
-    const void *inputs[BATCH_INPUTS] = {batch->atom_counts, batch->boundaries, batch->cells,
-                                        batch->positions, batch->charges};
-    for (int i = 0; i < BATCH_INPUTS; i++)
-        if (inputs[i])
-            out->array[batch_inputs[i]] =
-                span_of(inputs[i], batch_array_bytes(out, batch_inputs[i]));
+    TRY(batch_check_header(out, MAX_ATOMS, why));
+    const array_shape shape = message_shape(out);
+    for (int i = 0; i < BATCH_INPUTS; i++) {
+        const void *input = array_in(IN_BATCH, batch, batch_inputs[i]);
+        if (input)
+            out->array[batch_inputs[i]] = span_of(input, array_bytes(batch_inputs[i], &shape));
+    }
     for (int n = 0; n < BATCH_OUTPUTS; n++)
-        out->outputs |= outputs[n] ? 1U << n : 0;
+        out->outputs |= array_in(IN_BATCH, batch, batch_outputs[n]) ? 1U << n : 0;
     return batch_check_inputs(out, why);
 }
 
-/* Like connection_call, but remembers a request whose reply is still to come. */
-static coulomb_status call(coulomb_connection *connection, message *request, message *reply,
-                           int *fd, time_limit deadline, fault *why) {
-    TRY(connection_send(connection, request, deadline, why));
-    const coulomb_status status = connection_await(connection, request, reply, fd, deadline, why);
-    if (status == COULOMB_E_TIMEOUT)
-        connection->overdue_batch_id = request->id;
-    return status;
-}
-
-static coulomb_status reserve(coulomb_connection *connection, size_t bytes, time_limit deadline,
-                              fault *why) {
-    batch_region *memory = &connection->batch_memory;
-    if (memory->base && memory->bytes >= bytes)
-        return COULOMB_OK;
-    batch_region_unmap(memory);
-    message reply;
-    int fd = -1;
-    TRY(call(connection, &(message){.type = MESSAGE_RESERVE, .bytes = bytes}, &reply, &fd, deadline,
-             why));
-    if (fd < 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "the shared region did not arrive; out of descriptors?");
-    const coulomb_status status =
-        batch_region_map(fd, reply.bytes > bytes ? reply.bytes : bytes, memory, why);
-    close(fd);
-    return status;
-}
-
-static coulomb_status copy_outputs(const batch_region *memory, const message *request,
-                                   const message *reply, void *const outputs[BATCH_OUTPUTS],
-                                   fault *why) {
-    const void *source[BATCH_OUTPUTS];
+coulomb_status batch_fetch_outputs(const coulomb_connection *connection, const message *request,
+                                   const message *reply, const coulomb_batch *outputs, fault *why) {
+    const array_shape shape = message_shape(request);
+    for (int n = 0; n < BATCH_OUTPUTS && reply; n++)
+        if ((request->outputs >> n & 1) && !reply->array[batch_outputs[n]].data)
+            return FAIL(why, COULOMB_E_PROTOCOL, "the reply to a batch lacks an array");
+    if (reply)
+        TRY(validate_array_sizes(reply, &shape, why));
     for (int n = 0; n < BATCH_OUTPUTS; n++) {
         const array_name name = batch_outputs[n];
-        source[n] =
-            request->shared ? batch_region_array(memory, request, name) : reply->array[name].data;
-        if (outputs[n] && !source[n])
-            return FAIL(why, COULOMB_E_PROTOCOL, "the reply to a batch lacks an array");
-        TRY(validate_length(reply, name, batch_array_bytes(request, name), why));
+        array_copy(name, &shape, array_in(IN_BATCH, outputs, name),
+                   reply ? reply->array[name].data
+                         : batch_region_array(&connection->batch_memory, request, name));
     }
-    for (int n = 0; n < BATCH_OUTPUTS; n++)
-        if (outputs[n])
-            memcpy(outputs[n], source[n], batch_array_bytes(request, batch_outputs[n]));
     return COULOMB_OK;
-}
-
-static coulomb_status evaluate(coulomb_connection *connection, void *subject, time_limit deadline,
-                               fault *why) {
-    const coulomb_batch *batch = subject;
-    void *const outputs[BATCH_OUTPUTS] = {batch->forces, batch->potentials, batch->energies,
-                                          batch->virials};
-    message request, reply;
-    TRY(make_request(connection, batch, outputs, &request, why));
-    while (connection->overdue_batch_id) /* the daemon is still using the region */
-        TRY(connection_pump(connection, deadline, why));
-    if (request.shared) {
-        TRY(reserve(connection, batch_region_bytes(&request), deadline, why));
-        batch_region_store(&connection->batch_memory, &request);
-        memset(request.array, 0, sizeof request.array);
-    }
-    TRY(call(connection, &request, &reply, NULL, deadline, why));
-    return copy_outputs(&connection->batch_memory, &request, &reply, outputs, why);
 }
 
 coulomb_status coulomb_evaluate_batch(coulomb_connection *connection, const coulomb_batch *batch) {
     REQUIRE(connection);
     REQUIRE(batch);
+    fault *why = last_fault();
     coulomb_batch given;
-    TRY(struct_import(batch, &given, sizeof given, "coulomb_batch", last_fault()));
-    return recovery_call(connection, evaluate, &given, last_fault());
+    message request;
+    TRY(struct_import(batch, &given, sizeof given, "coulomb_batch", why));
+    TRY(connection_check(connection, why));
+    TRY(make_request(&given, &request, why));
+    return connection->calls->evaluate_batch(connection, &request, &given, why);
 }

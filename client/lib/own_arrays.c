@@ -1,54 +1,125 @@
 #include "client/lib/own_arrays.h"
 
 #include "client/lib/copy.h"
+#include "client/lib/fixed_point.h"
 
-/* A patch passes through the daemon's hands. */
-bool own_arrays_meet_gpu(const coulomb_system *system) {
-    return system->connection->daemon.shares_with_gpu && !system->members;
+static bool stays_on_device(const submitted_step *step) {
+    return step->route == ROUTE_SHARED || step->route == ROUTE_DIRECT;
 }
 
-/* The daemon sends each piece on to the device while the next is stored. */
+/* Whether a GPU reads and writes the region itself. A patch passes through the daemon's hands. */
+static bool meets_gpu(const coulomb_system *system) {
+    return system->connection->meets_gpu && !system->members && !stays_on_device(&system->step);
+}
+
+/* The inputs or the outputs that came by pointers. */
+static array_set pointed_at(const submitted_step *step, bool are_outputs) {
+    array_set found = 0;
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        if (step->inputs.arrays.of[name] && array_kinds[name].is_output == are_outputs)
+            found |= ARRAY_BIT(name);
+    return found & ~step->views.named;
+}
+
+coulomb_status own_arrays_take_views(coulomb_system *system, fault *why) {
+    submitted_step *step = &system->step;
+    const array_views *views = &step->views;
+    const region *memory = &system->memory;
+    device_arrays *twins = &system->on_device;
+    step->route = ROUTE_HOST;
+    if (device_arrays_are_open(twins))
+        TRY(device_arrays_begin(twins, &step->inputs.arrays, &step->shape, why));
+    if (!views->named)
+        return COULOMB_OK;
+    if (views_want_fixed_point(views))
+        TRY(fixed_point_check_resolution(system, why));
+    if (views->memory == COULOMB_MEMORY_HOST)
+        return host_views_import(&system->on_host, views, &memory->arrays, why);
+    if (!device_arrays_are_open(twins))
+        TRY(device_arrays_open(twins, system->connection->gpu_context, views, &memory->shape,
+                               &memory->arrays, why));
+    TRY(system->connection->calls->choose_route(system, &step->route, why));
+    return device_arrays_take(twins, views, step->route, why);
+}
+
+/* The engine sends each piece on to the device while the next is stored. */
 static void store_positions(coulomb_system *system, const char *from) {
     const region *memory = &system->memory;
-    char *to = memory->positions;
-    const size_t bytes = 3 * memory->column_bytes, piece = region_piece_bytes(memory);
+    char *to = memory->arrays.of[ARRAY_POSITIONS];
+    const size_t bytes = array_bytes(ARRAY_POSITIONS, &memory->shape),
+                 piece = position_piece_bytes(&memory->shape);
     size_t done = 0;
     for (; done + piece < bytes; done += piece) {
         copy_to_device(to + done, from + done, piece);
-        region_tell_stored(memory->header, system->ticket + 1, done + piece);
-        if (!done && atomic_load(&memory->header->daemon_asleep))
-            connection_ring(system->connection);
+        system->connection->calls->note_stored(system, done + piece);
     }
     copy_to_device(to + done, from + done, bytes - done);
 }
 
-uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs) {
+coulomb_status own_arrays_store(coulomb_system *system, fault *why) {
+    submitted_step *step = &system->step;
     const region *memory = &system->memory;
-    if (own_arrays_meet_gpu(system) && inputs.positions && inputs.positions != memory->positions) {
-        store_positions(system, inputs.positions);
-        inputs.positions = memory->positions;
+    step_inputs inputs = step->inputs;
+    void **positions = &inputs.arrays.of[ARRAY_POSITIONS];
+    if (meets_gpu(system) && *positions && *positions != memory->arrays.of[ARRAY_POSITIONS]) {
+        store_positions(system, *positions);
+        *positions = memory->arrays.of[ARRAY_POSITIONS];
     }
-    return region_store_inputs(memory, &inputs);
+    step->flags |= region_store_inputs(memory, &inputs);
+    if (!device_arrays_are_open(&system->on_device))
+        return COULOMB_OK;
+    const array_set stored = pointed_at(step, false) |
+                             (step->route == ROUTE_HOST ? views_with_rows(&step->views, false) : 0);
+    const coulomb_status status =
+        device_arrays_settle(&system->on_device, stored, step->route, why);
+    system->owes_inputs |= status != COULOMB_OK;
+    return status;
 }
 
-uint32_t own_arrays_flags(const coulomb_system *system) {
-    const void *forces = system->step.forces;
-    return own_arrays_meet_gpu(system) && forces && forces != system->memory.forces
-               ? REGION_NARROW_FORCES
-               : 0;
+uint32_t own_arrays_flags(coulomb_system *system, bool brings_all) {
+    submitted_step *step = &system->step;
+    const void *forces = step->inputs.arrays.of[ARRAY_FORCES];
+    step->flags &= ~(uint32_t)(WANTS_NARROW_FORCES | WANTS_FIXED_POINT);
+    if (meets_gpu(system) && forces && forces != system->memory.arrays.of[ARRAY_FORCES])
+        step->flags |= WANTS_NARROW_FORCES;
+    if (stays_on_device(step) && views_want_fixed_point(&step->views))
+        step->flags |= WANTS_FIXED_POINT;
+    if (brings_all)
+        step->flags |= BRINGS_POSITIONS | BRINGS_CHARGES;
+    return step->flags;
 }
 
-void own_arrays_fetch(const coulomb_system *system) {
+void own_arrays_offer(const coulomb_system *system) {
     const region *memory = &system->memory;
-    const coulomb_step *step = &system->step;
-    const size_t for_probes = region_column_bytes(memory, step->probe_count);
-    const size_t column = region_step_bytes(memory, step->atoms);
-    const double narrow_unit = memory->header->narrow_unit;
-    if ((system->region_flags & REGION_NARROW_FORCES) && narrow_unit != 0)
-        copy_widening(step->forces, memory->forces, 3 * memory->shape.atoms, narrow_unit);
-    else
-        region_copy(step->forces, memory->forces, 3 * column);
-    region_copy(step->potentials, memory->potentials, column);
-    region_copy(step->probe_fields, memory->probe_fields, 3 * for_probes);
-    region_copy(step->probe_potentials, memory->probe_potentials, for_probes);
+    void *positions = memory->arrays.of[ARRAY_POSITIONS];
+    if (meets_gpu(system) && system->step.inputs.arrays.of[ARRAY_POSITIONS] == positions)
+        offer_to_device(positions, array_bytes(ARRAY_POSITIONS, &memory->shape));
+}
+
+static coulomb_status export_views(coulomb_system *system, fault *why) {
+    const submitted_step *step = &system->step;
+    if (views_want_fixed_point(&step->views) && !stays_on_device(step))
+        TRY(fixed_point_check_range(system, why));
+    if (step->route != ROUTE_HOST)
+        return device_arrays_give(&system->on_device, &step->views, pointed_at(step, true),
+                                  step->route, why);
+    host_views_export(&system->on_host, &step->views, &system->memory.arrays);
+    return COULOMB_OK;
+}
+
+coulomb_status own_arrays_fetch(coulomb_system *system, fault *why) {
+    const submitted_step *step = &system->step;
+    const region *memory = &system->memory;
+    if (step->views.named)
+        TRY(export_views(system, why));
+    const double narrow_unit = step->flags & WANTS_NARROW_FORCES ? memory->header->narrow_unit : 0;
+    const array_set fetched = pointed_at(step, true);
+    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+        void *theirs = step->inputs.arrays.of[name];
+        if (name == ARRAY_FORCES && narrow_unit != 0)
+            copy_widening(theirs, memory->arrays.of[name], 3 * memory->shape.atoms, narrow_unit);
+        else if (fetched & ARRAY_BIT(name))
+            array_copy(name, &step->shape, theirs, memory->arrays.of[name]);
+    }
+    return COULOMB_OK;
 }

@@ -1,19 +1,23 @@
-/* Takes the caller's own arrays into a system's region, and out of it. */
+/* Takes the caller's own arrays to where the engine reads them, and brings the outputs back. Each
+ * call is about the system's step. */
 #ifndef CLIENT_OWN_ARRAYS_H
 #define CLIENT_OWN_ARRAYS_H
 
 #include "client/lib/handles.h"
 
-/* Whether a GPU reads and writes the system's region itself. */
-bool own_arrays_meet_gpu(const coulomb_system *system);
+/* Chooses the route, and imports the views. Nothing else has been stored if this fails. */
+coulomb_status own_arrays_take_views(coulomb_system *system, fault *why);
 
-/* For the next ticket, which must then be submitted. Returns its REGION_* bits. */
-uint32_t own_arrays_store(coulomb_system *system, region_inputs inputs);
+/* Stores the other inputs, and adds their flags to the step's. */
+coulomb_status own_arrays_store(coulomb_system *system, fault *why);
 
-/* The REGION_* bits for the outputs of the system's step, which depend on the daemon. */
-uint32_t own_arrays_flags(const coulomb_system *system);
+/* Settles the flags that depend on the engine, and returns them all. */
+uint32_t own_arrays_flags(coulomb_system *system, bool brings_all);
 
-/* After a step that has succeeded. */
-void own_arrays_fetch(const coulomb_system *system);
+/* Once the step is under way, helps a GPU to read positions that were written in place. */
+void own_arrays_offer(const coulomb_system *system);
+
+/* After it has succeeded. */
+coulomb_status own_arrays_fetch(coulomb_system *system, fault *why);
 
 #endif

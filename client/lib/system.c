@@ -1,135 +1,97 @@
 /* Creates, joins and destroys systems. */
-#include "client/lib/recovery.h"
-#include "protocol/wire/validate.h"
+#include "client/lib/handles.h"
+#include "protocol/wire/validate_message.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Destroying cannot fail, so it does not wait long for a daemon that is stuck. */
-static const double destroy_timeout = 1;
-
-static coulomb_status make_request(const coulomb_connection *connection,
-                                   const coulomb_description *description,
-                                   const coulomb_options *options, message *out, fault *why) {
-    coulomb_description given;
-    TRY(struct_import(description, &given, sizeof given, "coulomb_description", why));
-    TRY(validate_counts(given.atoms, connection->daemon.server.max_atoms, given.pair_count, why));
-    if (given.pair_count && !given.pairs)
-        return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
-    const size_t column = given.atoms * array_element_bytes(given.array_type);
+/* Arrays that come in views get a place in the packed block, which the caller frees. */
+static coulomb_status make_request(const coulomb_description *given, const array_views *views,
+                                   void **packed, message *out, fault *why) {
     *out = (message){
         .type = MESSAGE_CREATE,
-        .atoms = given.atoms,
-        .type_count = given.type_count,
-        .max_probes = given.max_probes,
-        .array_type = given.array_type,
-        .boundary = given.boundary,
-        .coulomb_constant = given.coulomb_constant,
-        .shared = connection->daemon.shares_regions,
-        .members = given.members,
-        .max_patch_atoms = given.max_patch_atoms,
-        .member_timeout = given.member_timeout,
+        .atoms = given->atoms,
+        .type_count = given->type_count,
+        .max_probes = given->max_probes,
+        .array_type = given->array_type,
+        .boundary = given->boundary,
+        .coulomb_constant = given->coulomb_constant,
+        .members = given->members,
+        .max_patch_atoms = given->max_patch_atoms,
+        .member_timeout = given->member_timeout,
     };
-    const size_t per_atom = given.atoms * sizeof(double),
-                 per_pair = given.pair_count * sizeof(double);
-    const span arrays[] = {
-        [ARRAY_CELL] = {given.cell, 9 * sizeof(double)},
-        [ARRAY_POSITIONS] = {given.positions, 3 * column},
-        [ARRAY_CHARGES] = {given.charges, column},
-        [ARRAY_CHARGES_B] = {given.charges_b, column},
-        [ARRAY_PAIRS] = {given.pairs, 2 * given.pair_count * sizeof(int32_t)},
-        [ARRAY_COULOMB_SCALES] = {given.coulomb_scales, per_pair},
-        [ARRAY_SIGMAS] = {given.sigmas, per_atom},
-        [ARRAY_EPSILONS] = {given.epsilons, per_atom},
-        [ARRAY_TYPES] = {given.types, given.atoms * sizeof(int32_t)},
-        [ARRAY_TYPE_TABLE] = {given.type_table,
-                              2 * given.type_count * given.type_count * sizeof(double)},
-        [ARRAY_VDW_SCALES] = {given.vdw_scales, per_pair},
-        [ARRAY_VDW_PARAMETERS] = {given.vdw_parameters, 2 * per_pair},
-    };
-    for (size_t name = 0; name < sizeof arrays / sizeof *arrays; name++)
-        if (arrays[name].data)
-            out->array[name] = span_of(arrays[name].data, arrays[name].size);
-    TRY(struct_import(options, &out->options, sizeof out->options, "coulomb_options", why));
-    return validate_create(out, connection->daemon.server.max_atoms, why);
-}
-
-coulomb_status system_settle(coulomb_system *system, const message *reply, int fd, fault *why) {
-    const bool is_shared = system->connection->daemon.shares_regions;
-    if (is_shared && fd < 0)
-        return FAIL(why, COULOMB_E_SYSTEM, "the shared region did not arrive; out of descriptors?");
-    region fresh;
-    TRY(region_map(is_shared ? fd : -1, system->memory.shape, &fresh, why));
-    if (system->memory.header)
-        TRY(region_replace(&system->memory, &fresh, why));
-    else
-        system->memory = fresh;
-    system->ticket = system->phase != STEP_NONE;
-    system->token = reply->system;
-    system->plan = reply->plan;
-    system->generation = system->connection->generation;
+    step_arrays places = {0};
+    if (views->named) {
+        *packed = malloc(arrays_lay_out(&views->shape, NULL, &places) + 1);
+        if (!*packed)
+            return FAIL_MEMORY(why);
+        arrays_lay_out(&views->shape, *packed, &places);
+    }
+    const array_shape lengths = {given->atoms, .array_type = given->array_type,
+                                 .pairs = given->pair_count, .types = given->type_count};
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        const void *array = views->named & ARRAY_BIT(name) ? places.of[name]
+                                                           : array_in(IN_DESCRIPTION, given, name);
+        if (array)
+            out->array[name] = span_of(array, array_bytes(name, &lengths));
+    }
     return COULOMB_OK;
 }
 
-/* What a new system is made from: a description, or else the token and number to join by. */
-typedef struct creation {
-    const coulomb_description *description;
-    const coulomb_options *options;
-    uint64_t token;
-    uint32_t member;
-    coulomb_system *system;
-} creation;
-
-static coulomb_status take_shape(coulomb_system *self, const message *source, fault *why) {
-    self->atoms = source->atoms;
-    self->members = source->members;
-    self->memory.shape = source->members ? message_patch_shape(source) : message_shape(source);
-    return validate_counts(source->atoms, MAX_ATOMS, 0, why);
-}
-
-static coulomb_status create(coulomb_connection *connection, void *subject, time_limit deadline,
-                             fault *why) {
-    const creation *task = subject;
-    coulomb_system *self = task->system;
-    message reply, request = {.type = MESSAGE_JOIN,
-                              .system = task->token,
-                              .member = task->member,
-                              .shared = connection->daemon.shares_regions};
-    int fd = -1;
-    if (task->description)
-        TRY(make_request(connection, task->description, task->options, &request, why));
-    if (connection->recovers)
-        TRY(recovery_keep_origin(self, &request, why));
-    TRY(connection_call(connection, &request, &reply, &fd, deadline, why));
-    self->token = reply.system; /* so that it is destroyed if the rest fails */
-    self->generation = connection->generation;
-    coulomb_status status = take_shape(self, task->description ? &request : &reply, why);
+static coulomb_status pack_views(const coulomb_connection *connection, const array_views *views,
+                                 void *packed, fault *why) {
+    step_arrays places;
+    arrays_lay_out(&views->shape, packed, &places);
+    if (views->memory == COULOMB_MEMORY_HOST) {
+        host_map map = {0};
+        const coulomb_status status = host_views_import(&map, views, &places, why);
+        host_map_free(&map);
+        return status;
+    }
+    device_arrays twins = {0};
+    coulomb_status status =
+        device_arrays_open(&twins, connection->gpu_context, views, &views->shape, &places, why);
     if (status == COULOMB_OK)
-        status = system_settle(self, &reply, fd, why);
-    if (fd >= 0)
-        close(fd);
-    const region_inputs first = self->members
-                                    ? (region_inputs){.cell = request.array[ARRAY_CELL].data}
-                                    : message_inputs(&request);
-    if (status == COULOMB_OK && !request.shared)
-        region_store_inputs(&self->memory, &first);
+        status = device_arrays_take(&twins, views, ROUTE_COPIED, why);
+    device_arrays_close(&twins);
     return status;
 }
 
-static coulomb_status add_system(coulomb_connection *connection, creation task,
+static coulomb_status add_system(coulomb_connection *connection, const message *request,
                                  coulomb_system **out, fault *why) {
-    coulomb_system *self = task.system = malloc(sizeof *self);
+    coulomb_system *self = malloc(sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
-    *self = (coulomb_system){
-        .connection = connection, .next = connection->systems, .member = task.member};
+    *self = (coulomb_system){.connection = connection,
+                             .next = connection->systems,
+                             .coulomb_constant = request->coulomb_constant,
+                             .member = (uint32_t)request->member};
     connection->systems = self;
-    const coulomb_status status = recovery_call(connection, create, &task, why);
+    const coulomb_status status = connection->calls->add(self, request, why);
     if (status == COULOMB_OK)
         *out = self;
     else
         coulomb_destroy(self);
     return status;
+}
+
+static coulomb_status create(coulomb_connection *connection, const coulomb_description *given,
+                             const coulomb_options *options, void **packed, coulomb_system **out,
+                             fault *why) {
+    TRY(validate_counts(given->atoms, MAX_ATOMS, given->pair_count, why));
+    if (given->pair_count && !given->pairs)
+        return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
+    const array_shape shape = {given->atoms, .array_type = given->array_type,
+                               .optional = ~ARRAY_BIT(ARRAY_INDICES)};
+    array_views views;
+    message request;
+    TRY(views_read(given->views, IN_DESCRIPTION, given, &shape, &views, why));
+    TRY(make_request(given, &views, packed, &request, why));
+    TRY(struct_import(options, &request.options, sizeof request.options, "coulomb_options", why));
+    TRY(validate_create(&request, MAX_ATOMS, why));
+    if (views.named && given->atoms)
+        TRY(pack_views(connection, &views, *packed, why));
+    return add_system(connection, &request, out, why);
 }
 
 coulomb_status coulomb_create(coulomb_connection *connection,
@@ -139,8 +101,14 @@ coulomb_status coulomb_create(coulomb_connection *connection,
     *out = NULL;
     REQUIRE(connection);
     REQUIRE(description);
-    return add_system(connection, (creation){.description = description, .options = options}, out,
-                      last_fault());
+    fault *why = last_fault();
+    coulomb_description given;
+    TRY(connection_check(connection, why));
+    TRY(struct_import(description, &given, sizeof given, "coulomb_description", why));
+    void *packed = NULL;
+    const coulomb_status status = create(connection, &given, options, &packed, out, why);
+    free(packed);
+    return status;
 }
 
 coulomb_status coulomb_join(coulomb_connection *connection, uint64_t token, uint32_t member,
@@ -148,7 +116,10 @@ coulomb_status coulomb_join(coulomb_connection *connection, uint64_t token, uint
     REQUIRE(out);
     *out = NULL;
     REQUIRE(connection);
-    return add_system(connection, (creation){.token = token, .member = member}, out, last_fault());
+    TRY(connection_check(connection, last_fault()));
+    return add_system(connection,
+                      &(message){.type = MESSAGE_JOIN, .system = token, .member = member}, out,
+                      last_fault());
 }
 
 coulomb_status coulomb_get_token(const coulomb_system *system, uint64_t *token) {
@@ -157,31 +128,25 @@ coulomb_status coulomb_get_token(const coulomb_system *system, uint64_t *token) 
     if (!system->members || system->member)
         return FAIL(last_fault(), COULOMB_E_STATE,
                     "only the creator of a system with members has its token");
-    *token = system->token;
+    *token = system->remote.token;
     return COULOMB_OK;
 }
 
-void system_free(coulomb_system *system) {
+void system_free(coulomb_system *system, bool is_closing) {
     coulomb_system **link = &system->connection->systems;
     while (*link != system)
         link = &(*link)->next;
     *link = system->next;
-    region_unmap(&system->memory);
-    free(system->origin_arrays);
+    system->connection->calls->remove(system, is_closing);
+    if (system->connection->process == getpid()) /* CUDA does not survive a fork */
+        device_arrays_close(&system->on_device);
+    host_map_free(&system->on_host);
     free(system);
 }
 
 void coulomb_destroy(coulomb_system *system) {
-    if (!system)
-        return;
-    coulomb_connection *connection = system->connection;
-    message reply, request = {.type = MESSAGE_DESTROY, .system = system->token};
-    fault ignored;
-    const bool is_resident = system_is_resident(system);
-    system_free(system);
-    if (is_resident && connection_check(connection, &ignored) == COULOMB_OK)
-        connection_call(connection, &request, &reply, NULL,
-                        time_limit_in(&connection->clock, destroy_timeout), &ignored);
+    if (system)
+        system_free(system, false);
 }
 
 coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan) {
@@ -193,30 +158,22 @@ coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan
 coulomb_status coulomb_get_buffers(coulomb_system *system, coulomb_buffers *buffers) {
     REQUIRE(system);
     REQUIRE(buffers);
-    const region *memory = &system->memory;
-    const coulomb_buffers ours = {sizeof ours,
-                                  memory->positions,
-                                  memory->charges,
-                                  memory->forces,
-                                  memory->potentials,
-                                  memory->charges_b,
-                                  memory->probe_positions,
-                                  memory->probe_fields,
-                                  memory->probe_potentials,
-                                  memory->indices};
+    coulomb_buffers ours = {0};
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        array_put_in(IN_BUFFERS, &ours, name, system->memory.arrays.of[name]);
     return struct_export(&ours, sizeof ours, buffers, "coulomb_buffers", last_fault());
 }
 
 coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape) {
     REQUIRE(system);
     REQUIRE(shape);
-    const region_shape *held = &system->memory.shape;
+    const array_shape *held = &system->memory.shape;
     const coulomb_shape ours = {.atoms = system->atoms,
                                 .members = system->members,
                                 .max_patch_atoms = system->members ? held->atoms : 0,
                                 .member = system->member,
-                                .max_probes = held->max_probes,
+                                .max_probes = held->probes,
                                 .array_type = held->array_type,
-                                .charge_states = 1 + held->has_state_b};
+                                .charge_states = 1 + shape_has(held, ARRAY_CHARGES_B)};
     return struct_export(&ours, sizeof ours, shape, "coulomb_shape", last_fault());
 }

@@ -1,14 +1,14 @@
 #include "kernels/batch/intake.h"
 
-#include "kernels/batch/cancellation.h"
+#include "kernels/batch/request.h"
 #include "kernels/batch/split.h"
 #include "kernels/batch/waves.h"
 #include "kernels/engine/problem.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 #include "kernels/model/cell.h"
-#include "protocol/wire/batch.h"
-#include "protocol/wire/validate.h"
+#include "protocol/model/validate.h"
+#include "protocol/wire/validate_message.h"
 
 #include <string.h>
 

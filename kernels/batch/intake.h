@@ -4,7 +4,7 @@
 #define KERNELS_BATCH_INTAKE_H
 
 #include "kernels/batch/part.h"
-#include "kernels/engine/engine.h"
+#include "kernels/batch/request.h"
 
 typedef struct surveyed_system {
     batch_system sum;

@@ -1,5 +1,5 @@
 /* What a back end gets of a batch: a part, which is some whole systems, checked and ready to sum.
- * It is the daemon's own memory, so a back end may trust it. Valid in C and CUDA. */
+ * It is the engine's own memory, so a back end may trust it. Valid in C and CUDA. */
 #ifndef KERNELS_BATCH_PART_H
 #define KERNELS_BATCH_PART_H
 

@@ -1,24 +1,24 @@
 /* Cuts a batch into parts and passes them through the back end's lanes, so that one part is read
  * while others are summed, and the memory that a batch takes does not grow with it. */
-#include "kernels/batch/cancellation.h"
 #include "kernels/batch/intake.h"
-#include "kernels/engine/backend.h"
+#include "kernels/batch/request.h"
+#include "kernels/engine/context.h"
 #include "kernels/engine/demand.h"
-#include "protocol/wire/batch.h"
+#include "protocol/model/validate.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { LANES = 4 };
 
 typedef struct lane_state {
     batch_part *part;
-    bool is_pinned, is_busy;
+    bool is_busy;
     batch_lane *lane;
     int first_system;
 } lane_state;
 
 struct batch_runner {
+    engine *owner;
     lane_state lanes[LANES];
     int next_lane;
     bool has_turn;
@@ -26,8 +26,11 @@ struct batch_runner {
     int room; /* for that many of them */
 };
 
-batch_runner *engine_new_batch_runner(void) {
-    return calloc(1, sizeof(batch_runner));
+batch_runner *engine_new_batch_runner(engine *self) {
+    batch_runner *runner = calloc(1, sizeof *runner);
+    if (runner)
+        runner->owner = self;
+    return runner;
 }
 
 void engine_free_batch_runner(batch_runner *runner) {
@@ -35,26 +38,20 @@ void engine_free_batch_runner(batch_runner *runner) {
         return;
     for (lane_state *each = runner->lanes; each < runner->lanes + LANES; each++) {
         if (each->lane)
-            active_backend()->close_lane(each->lane);
-        if (each->is_pinned)
-            engine_unpin(each->part, sizeof *each->part);
-        if (each->part)
-            munmap(each->part, sizeof *each->part);
+            runner->owner->calls->close_lane(each->lane);
+        engine_give_pinned(runner->owner, each->part, sizeof *each->part);
     }
     free(runner->systems);
     free(runner);
 }
 
 /* Makes whatever it still lacks. */
-static coulomb_status equip(lane_state *self, fault *why) {
+static coulomb_status equip(engine *owner, lane_state *self, fault *why) {
     void *memory = self->part;
     if (!memory)
-        TRY(region_map_bytes(-1, sizeof *self->part, &memory, why));
+        TRY(engine_take_pinned(owner, sizeof *self->part, &memory, why));
     self->part = memory;
-    if (!self->is_pinned)
-        TRY(engine_pin(self->part, sizeof *self->part, why));
-    self->is_pinned = true;
-    return self->lane ? COULOMB_OK : backend_open_lane(&self->lane, why);
+    return self->lane ? COULOMB_OK : backend_open_lane(owner, &self->lane, why);
 }
 
 static coulomb_status explain(uint32_t flaw, int system, fault *why) {
@@ -68,11 +65,11 @@ static coulomb_status explain(uint32_t flaw, int system, fault *why) {
     return batch_blame_system(system, why);
 }
 
-static coulomb_status drain(lane_state *self, fault *why) {
+static coulomb_status drain(engine *owner, lane_state *self, fault *why) {
     if (!self->is_busy)
         return COULOMB_OK;
     self->is_busy = false;
-    TRY(backend_await_part(self->lane, why));
+    TRY(backend_await_part(owner, self->lane, why));
     for (int s = 0; s < self->part->systems; s++)
         if (self->part->flaw[s] != NO_FLAW)
             return explain(self->part->flaw[s], self->first_system + s, why);
@@ -92,9 +89,9 @@ static coulomb_status end_turn(batch_runner *runner, gate *turns, coulomb_status
         lane_state *lane = &runner->lanes[(runner->next_lane + later) % LANES];
         fault secondary;
         if (status == COULOMB_OK)
-            status = drain(lane, why);
+            status = drain(runner->owner, lane, why);
         else
-            drain(lane, &secondary);
+            drain(runner->owner, lane, &secondary);
     }
     if (runner->has_turn)
         gate_leave(turns);
@@ -110,10 +107,10 @@ static coulomb_status start_part(batch_runner *runner, const batch_request *requ
     if (request->turns && !request->turns->is_alone(request->turns))
         TRY(end_turn(runner, request->turns, COULOMB_OK, why));
     runner->next_lane = (runner->next_lane + 1) % LANES;
-    TRY(drain(self, why));
+    TRY(drain(runner->owner, self, why));
     if (batch_is_cancelled(request))
         return FAIL_CANCELLED_BATCH(why);
-    TRY(equip(self, why));
+    TRY(equip(runner->owner, self, why));
     self->first_system = *next;
     intake_begin_part(request, &systems[*next], *next, self->part);
     double terms = 0;
@@ -122,13 +119,13 @@ static coulomb_status start_part(batch_runner *runner, const batch_request *requ
         terms += systems[(*next)++].terms;
     } while (*next < request->systems && has_room(self->part, terms, &systems[*next]));
     if (!runner->has_turn)
-        gate_enter(request->turns, demand_of_batch_part(terms));
+        gate_enter(request->turns, demand_of_batch_part(terms, &runner->owner->calls->cost));
     runner->has_turn = true;
     self->is_busy = true; /* even a start that fails may have begun something */
-    return active_backend()->start_part(self->lane, self->part, why);
+    return runner->owner->calls->start_part(self->lane, self->part, why);
 }
 
-coulomb_status engine_run_batch(batch_runner *runner, const batch_request *request, fault *why) {
+static coulomb_status run(batch_runner *runner, const batch_request *request, fault *why) {
     if (request->systems > runner->room) {
         free(runner->systems);
         runner->systems = malloc((size_t)request->systems * sizeof *runner->systems);
@@ -141,4 +138,27 @@ coulomb_status engine_run_batch(batch_runner *runner, const batch_request *reque
     for (int next = 0; next < request->systems && status == COULOMB_OK;)
         status = start_part(runner, request, &next, why);
     return end_turn(runner, request->turns, status, why);
+}
+
+coulomb_status engine_run_batch(batch_runner *runner, const coulomb_batch *batch,
+                                const atomic_bool *cancelled, gate *turns, fault *why) {
+    const batch_request request = {
+        .systems = (int)batch->systems,
+        .atoms = (int)batch->atoms,
+        .array_type = batch->array_type,
+        .coulomb_constant = batch->coulomb_constant,
+        .tolerance = batch->tolerance > 0 ? batch->tolerance : DEFAULT_TOLERANCE,
+        .atom_counts = batch->atom_counts,
+        .boundaries = batch->boundaries,
+        .cells = batch->cells,
+        .positions = batch->positions,
+        .charges = batch->charges,
+        .forces = batch->forces,
+        .potentials = batch->potentials,
+        .energies = batch->energies,
+        .virials = batch->virials,
+        .cancelled = cancelled,
+        .turns = turns,
+    };
+    return run(runner, &request, why);
 }

@@ -1,59 +1,95 @@
 /* The CPU module's function table. */
 #include "kernels/cpu/batch.h"
-#include "kernels/cpu/queues.h"
+#include "kernels/cpu/instance.h"
 
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-static coulomb_status cpu_open(int device, void (*on_step_end)(void), engine_info *info,
-                               fault *why) {
-    if (device != 0)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "the cpu back end has no device %d", device);
+static void cpu_evict(device_context *device) {
+    cache_clear(&device->fft_plans);
+}
+
+static void cpu_close(device_context *device) {
+    queues_stop(&device->workers);
+    cpu_evict(device);
+    free(device);
+}
+
+static coulomb_status cpu_open(const engine_settings *settings, device_context **out,
+                               engine_info *info, fault *why) {
+    if (settings->device != 0)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "the cpu back end has no device %d",
+                    settings->device);
     if (!fft_start())
         return FAIL(why, COULOMB_E_DEVICE, "FFTW cannot start its threads");
-    TRY(queues_start(on_step_end, why));
+    device_context *device = malloc(sizeof *device);
+    if (!device)
+        return FAIL_MEMORY(why);
+    *device = (device_context){.settings = *settings, .fft_plans = fft_new_cache()};
+    const coulomb_status status = queues_start(&device->workers, why);
+    if (status != COULOMB_OK) {
+        cpu_close(device);
+        return status;
+    }
+    *out = device;
     const int threads = omp_get_max_threads();
     snprintf(info->device, sizeof info->device, "CPU, %d thread%s", threads,
              threads == 1 ? "" : "s");
-    /* Linux would grant more than it has, and then kill the daemon for touching it. */
+    /* Linux would grant more than it has, and then kill the process for touching it. */
     info->capacity_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
     info->needs_polling = false;
     return COULOMB_OK;
 }
 
-static void cpu_close(void) {
-    queues_stop();
-    fft_stop();
+static cache_counts cpu_count_fft_plans(device_context *device) {
+    return cache_count(&device->fft_plans);
 }
 
-static bool cpu_is_broken(void) {
+static bool cpu_is_broken(const device_context *device) {
+    (void)device;
     return false;
 }
 
-static coulomb_status cpu_pin(void *memory, size_t bytes, fault *why) {
-    (void)memory, (void)bytes, (void)why;
+static coulomb_status cpu_pin(device_context *device, void *memory, size_t bytes, fault *why) {
+    (void)device, (void)memory, (void)bytes, (void)why;
     return COULOMB_OK;
 }
 
-static void cpu_unpin(void *memory, size_t bytes) {
-    (void)memory, (void)bytes;
+static void cpu_unpin(device_context *device, void *memory, size_t bytes) {
+    (void)device, (void)memory, (void)bytes;
 }
 
 static uint64_t cpu_bytes(const instance *self) {
     return self->bytes;
 }
 
-static coulomb_status cpu_submit(instance *self, const step_input *step, size_t forwarded_bytes,
+static void step_quietly(void *self) {
+    cpu_step(self);
+}
+
+static void step_and_announce(void *argument) {
+    instance *self = argument;
+    const engine_settings *settings = &self->work->device->settings;
+    cpu_step(self);
+    atomic_store(&self->finished, true);
+    settings->on_step_end(settings->listener);
+}
+
+static coulomb_status cpu_submit(instance *self, const step_input *step, const step_route *route,
                                  fault *why) {
-    (void)forwarded_bytes, (void)why;
+    (void)route, (void)why;
     self->step = *step;
-    queues_add(self);
+    self->in_queue = (task){.run = step_and_announce, .argument = self};
+    atomic_store(&self->finished, false);
+    queues_add(&self->work->device->workers, &self->in_queue, self->effort);
     return COULOMB_OK;
 }
 
-static coulomb_status cpu_poll(instance *self, bool *finished, step_problem *problem, fault *why) {
-    (void)why;
+static coulomb_status cpu_poll(instance *self, bool is_overdue, bool *finished,
+                               step_problem *problem, fault *why) {
+    (void)is_overdue, (void)why;
     *finished = atomic_load(&self->finished);
     if (*finished)
         *problem = self->problem;
@@ -64,7 +100,7 @@ static coulomb_status cpu_run(instance *self, const step_input *step, step_probl
                               fault *why) {
     (void)why;
     self->step = *step;
-    cpu_step(self);
+    cpu_run_parallel(self->work->device, step_quietly, self);
     *problem = self->problem;
     return COULOMB_OK;
 }
@@ -74,12 +110,11 @@ static gauge_readings cpu_last_readings(const instance *self) {
 }
 
 static const double *cpu_stage_seconds(const instance *self) {
-    return self->step.flags & STEP_TIMED ? self->stage_seconds : NULL;
+    return self->stage_seconds;
 }
 
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
-    .has_mixed_precision = false,
     .cost = {.pair = 1.5,
              .stencil_point = 1.5,
              .grid_point = 25,
@@ -89,8 +124,8 @@ const backend coulombd_backend = {
              .buffer = 0.6},
     .open = cpu_open,
     .close = cpu_close,
-    .count_fft_plans = fft_count,
-    .evict = fft_clear,
+    .count_fft_plans = cpu_count_fft_plans,
+    .evict = cpu_evict,
     .is_broken = cpu_is_broken,
     .pin = cpu_pin,
     .unpin = cpu_unpin,

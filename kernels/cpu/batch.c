@@ -2,19 +2,24 @@
 #include "kernels/cpu/batch.h"
 
 #include "kernels/batch/atom_sum.h"
-#include "kernels/batch/cancellation.h"
+#include "kernels/batch/request.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct batch_lane {
+    device_context *device;
+    batch_part *part;
     batch_scratch scratch;
     phasor stride[PART_ATOMS];
 };
 
-coulomb_status cpu_open_lane(batch_lane **out, fault *why) {
+coulomb_status cpu_open_lane(device_context *device, batch_lane **out, fault *why) {
     *out = malloc(sizeof **out);
-    return *out ? COULOMB_OK : FAIL_MEMORY(why);
+    if (!*out)
+        return FAIL_MEMORY(why);
+    (*out)->device = device;
+    return COULOMB_OK;
 }
 
 void cpu_close_lane(batch_lane *lane) {
@@ -61,7 +66,9 @@ static void sum_atom_tile(const batch_part *part, batch_scratch *scratch, int ti
     scratch->atom_tile_flaw[tile] = flaw;
 }
 
-coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
+static void sum_tiles(void *argument) {
+    batch_lane *lane = argument;
+    const batch_part *part = lane->part;
     for (int i = 0; i < part->atoms; i++)
         lane->stride[i] = phasor_of(part->atom[i].place[2]);
 #pragma omp parallel
@@ -73,6 +80,11 @@ coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
         for (int tile = 0; tile < part->atom_tiles; tile++)
             sum_atom_tile(part, &lane->scratch, tile);
     }
+}
+
+coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
+    lane->part = part;
+    cpu_run_parallel(lane->device, sum_tiles, lane);
     if (batch_is_cancelled(part->request)) /* some tiles have no sums */
         return FAIL_CANCELLED_BATCH(why);
     for (int s = 0; s < part->systems; s++) {

@@ -2,12 +2,12 @@
 #ifndef KERNELS_CPU_BATCH_H
 #define KERNELS_CPU_BATCH_H
 
-#include "kernels/engine/backend.h"
+#include "kernels/cpu/context.h"
 
-coulomb_status cpu_open_lane(batch_lane **out, fault *why);
+coulomb_status cpu_open_lane(device_context *device, batch_lane **out, fault *why);
 void cpu_close_lane(batch_lane *lane);
 
-/* Does all the work, on an OpenMP team of the caller's. Once the batch is cancelled, each thread
+/* Does all the work,. Once the batch is cancelled, each thread
  * stops after its current atom or run of wave vectors. */
 coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why);
 coulomb_status cpu_await_part(batch_lane *lane, fault *why);

@@ -2,20 +2,18 @@
 #ifndef KERNELS_CPU_FFT_H
 #define KERNELS_CPU_FFT_H
 
-#include "kernels/engine/engine.h"
+#include "kernels/engine/cache.h"
 
 typedef struct fft_plans fft_plans;
 
 bool fft_start(void);
-void fft_clear(void);
-void fft_stop(void);
-cache_counts fft_count(void);
+cache fft_new_cache(void);
 
-coulomb_status fft_acquire(const int grid[3], double *points, double (*spectrum)[2],
+coulomb_status fft_acquire(cache *store, const int grid[3], double *points, double (*spectrum)[2],
                            fft_plans **out, fault *why);
 
 /* Accepts NULL. */
-void fft_release(fft_plans *plans);
+void fft_release(cache *store, fft_plans *plans);
 
 /* Neither normalises, and the backward one spoils the spectrum. */
 void fft_forward(const fft_plans *plans, double *points, double (*spectrum)[2]);

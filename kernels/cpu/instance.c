@@ -123,9 +123,9 @@ static coulomb_status open_channel(instance *self, int which, fault *why) {
     TRY(instance_shortage(self, why));
     if (out->sites)
         memcpy(out->charge, out->sites->charge, (size_t)out->work->atoms * sizeof *out->charge);
-    return uses_mesh(out->work)
-               ? fft_acquire(out->work->grid, out->grid, out->spectrum, &out->fft, why)
-               : COULOMB_OK;
+    return uses_mesh(out->work) ? fft_acquire(&self->work->device->fft_plans, out->work->grid,
+                                              out->grid, out->spectrum, &out->fft, why)
+                                : COULOMB_OK;
 }
 
 static coulomb_status open_second_state(instance *self, fault *why) {
@@ -172,7 +172,7 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
 
 void instance_destroy(instance *self) {
     for (const cpu_channel *each = self->channel; each < self->channel + CHANNELS; each++) {
-        fft_release(each->fft);
+        fft_release(&self->work->device->fft_plans, each->fft);
         for (int cluster = 0; each->list && cluster < cluster_count(each->work); cluster++)
             free(each->list[cluster].entry);
     }

@@ -3,8 +3,8 @@
 #ifndef KERNELS_CPU_INSTANCE_H
 #define KERNELS_CPU_INSTANCE_H
 
+#include "kernels/cpu/context.h"
 #include "kernels/cpu/fft.h"
-#include "kernels/engine/backend.h"
 #include "kernels/engine/list_age.h"
 #include "kernels/math/gauges.h"
 #include "kernels/math/pair.h"
@@ -76,7 +76,7 @@ struct instance {
     step_input step;
     step_problem problem;
     atomic_bool finished;
-    instance *next_in_queue;
+    task in_queue;
     double effort;  /* the seconds that one thread spent on the last step */
     fault shortage; /* why memory was last refused */
     double stage_began, stage_seconds[STAGES];

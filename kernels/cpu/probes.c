@@ -74,7 +74,7 @@ static step_problem probe(const instance *self, int index) {
     const job_io *io = &self->work->io;
     const job_constants *constants = &self->work->constants;
     double fractional[3], point[3], total[4] = {0};
-    cpu_load_point(self, io->probe_positions, index, fractional, point);
+    cpu_load_point(self, io->array[ARRAY_PROBE_POSITIONS], index, fractional, point);
     const step_problem problem = check_point(constants, fractional, PROBLEM_PROBE, index);
     if (problem != NO_PROBLEM)
         return problem;
@@ -85,10 +85,10 @@ static step_problem probe(const instance *self, int index) {
         for (int c = 0; c < 4; c++)
             total[c] += share_of_state(&self->step, state) * field[c];
     }
-    bool fits = array_store(io->array_type, io->probe_potentials, (size_t)index,
+    bool fits = array_store(io->array_type, io->array[ARRAY_PROBE_POTENTIALS], (size_t)index,
                             constants->potential_unit * total[3]);
     for (int c = 0; c < 3; c++)
-        fits &= array_store(io->array_type, io->probe_fields, 3 * (size_t)index + c,
+        fits &= array_store(io->array_type, io->array[ARRAY_PROBE_FIELDS], 3 * (size_t)index + c,
                             constants->field_unit * total[c]);
     return fits ? NO_PROBLEM : PROBLEM(PROBLEM_PROBE_OVERFLOW, index, 0);
 }

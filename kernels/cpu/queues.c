@@ -1,59 +1,50 @@
 #include "kernels/cpu/queues.h"
 
+#include <math.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 
-enum { QUEUES = 3 };
-
-/* The effort, in seconds, up to which a step goes into each queue but the last. */
+/* The effort up to which a task goes into each queue but the last. */
 static const double most_effort[QUEUES - 1] = {0.01, 0.1};
 
-typedef struct queue {
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t has_work;
-    instance *first, *last;
-    bool is_stopping;
-} queue;
-
-static queue queues[QUEUES];
-static int started;
-static void (*announce)(void);
-
-static instance *next_step(queue *line) {
+static task *next_task(queue *line) {
     pthread_mutex_lock(&line->lock);
     while (!line->first && !line->is_stopping)
         pthread_cond_wait(&line->has_work, &line->lock);
-    instance *self = line->first;
-    if (self)
-        line->first = self->next_in_queue;
+    task *work = line->first;
+    if (work)
+        line->first = work->next;
     pthread_mutex_unlock(&line->lock);
-    return self;
+    return work;
 }
 
 static void *work_through(void *line) {
-    for (instance *self; (self = next_step(line));) {
-        cpu_step(self);
-        atomic_store(&self->finished, true);
-        announce();
-    }
+    for (const task *work; (work = next_task(line));)
+        work->run(work->argument);
     return NULL;
 }
 
-coulomb_status queues_start(void (*on_step_end)(void), fault *why) {
-    announce = on_step_end;
-    for (; started < QUEUES; started++) {
-        queue *line = &queues[started];
+/* The threads, and the teams that they start, take none of the process's signals. */
+coulomb_status queues_start(queues *self, fault *why) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = 0;
+    while (self->started < QUEUES && !error) {
+        queue *line = &self->line[self->started];
         *line = (queue){.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
-        const int error = pthread_create(&line->thread, NULL, work_through, line);
-        if (error)
-            return FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error));
+        error = pthread_create(&line->thread, NULL, work_through, line);
+        self->started += !error;
     }
-    return COULOMB_OK;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? FAIL(why, COULOMB_E_SYSTEM, "cannot start a thread: %s", strerror(error))
+                 : COULOMB_OK;
 }
 
-void queues_stop(void) {
-    while (started > 0) {
-        queue *line = &queues[--started];
+void queues_stop(queues *self) {
+    while (self->started > 0) {
+        queue *line = &self->line[--self->started];
         pthread_mutex_lock(&line->lock);
         line->is_stopping = true;
         pthread_cond_signal(&line->has_work);
@@ -62,15 +53,35 @@ void queues_stop(void) {
     }
 }
 
-void queues_add(instance *self) {
-    queue *line = queues;
-    while (line < queues + QUEUES - 1 && self->effort > most_effort[line - queues])
-        line++;
-    self->next_in_queue = NULL;
-    atomic_store(&self->finished, false);
+void queues_add(queues *self, task *work, double effort) {
+    int number = 0;
+    while (number < QUEUES - 1 && effort > most_effort[number])
+        number++;
+    queue *line = &self->line[number];
+    work->next = NULL;
     pthread_mutex_lock(&line->lock);
-    *(line->first ? &line->last->next_in_queue : &line->first) = self;
-    line->last = self;
+    *(line->first ? &line->last->next : &line->first) = work;
+    line->last = work;
     pthread_cond_signal(&line->has_work);
     pthread_mutex_unlock(&line->lock);
+}
+
+typedef struct call {
+    task inner;
+    sem_t has_returned;
+} call;
+
+static void answer(void *argument) {
+    call *self = argument;
+    self->inner.run(self->inner.argument);
+    sem_post(&self->has_returned);
+}
+
+void queues_call(queues *self, void (*run)(void *argument), void *argument) {
+    call made = {.inner = {.run = run, .argument = argument}};
+    sem_init(&made.has_returned, 0, 0);
+    queues_add(self, &(task){.run = answer, .argument = &made}, INFINITY);
+    while (sem_wait(&made.has_returned) != 0)
+        continue;
+    sem_destroy(&made.has_returned);
 }

@@ -39,7 +39,7 @@ static step_problem load_positions(instance *self) {
     cpu_follow_leaders(self);
     for (int i = 0; i < self->work->atoms; i++) {
         double s[3], *wrapped = self->channel[CHANNEL_COULOMB].fractional[i];
-        cpu_load_point(self, self->work->io.positions, i, s, wrapped);
+        cpu_load_point(self, self->work->io.array[ARRAY_POSITIONS], i, s, wrapped);
         if (group_of_atom && is_valid_position(s)) {
             park_point(self->stray_shift[group_of_atom[i]], s);
             wrap(s, wrapped);
@@ -62,7 +62,7 @@ static step_problem load_charges(instance *self) {
         self->charges[state] = (charge_sums){0};
         for (int i = 0; i < work->atoms; i++) {
             const double charge =
-                array_read(work->io.array_type, work->io.charges[state], (size_t)i);
+                array_read(work->io.array_type, work->io.array[ARRAY_CHARGES + state], (size_t)i);
             if (!is_valid_charge(charge))
                 return PROBLEM(PROBLEM_CHARGE, i, state);
             scaled[i] = charge / work->constants.charge_unit;
@@ -101,11 +101,11 @@ static step_problem store_outputs(const instance *self) {
         mix_states(self, i, mixed);
         bool fits = true;
         for (int c = 0; c < 3; c++)
-            fits &= array_store(io->array_type, io->forces, 3 * (size_t)i + c,
+            fits &= array_store(io->array_type, io->array[ARRAY_FORCES], 3 * (size_t)i + c,
                                 constants->force_unit * mixed[c] +
                                     constants->vdw_force_unit * vdw_force(vdw, i, c) + 0.0);
         if (self->step.flags & STEP_POTENTIALS)
-            fits &= array_store(io->array_type, io->potentials, (size_t)i,
+            fits &= array_store(io->array_type, io->array[ARRAY_POTENTIALS], (size_t)i,
                                 constants->potential_unit * mixed[3]);
         if (!fits)
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
@@ -190,6 +190,6 @@ void cpu_step(instance *self) {
     self->problem = compute(self);
     cpu_end_stage(self, STAGE_FINISH);
     self->effort = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent_before;
-    if (self->problem == NO_PROBLEM)
-        __atomic_store_n(self->work->io.succeeded, self->step.ticket, __ATOMIC_RELEASE);
+    if (self->problem == NO_PROBLEM && (self->step.flags & STEP_SIGNALS))
+        __atomic_store_n(self->work->io.done, self->step.done_value, __ATOMIC_RELEASE);
 }

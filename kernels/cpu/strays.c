@@ -9,7 +9,8 @@ void cpu_follow_leaders(instance *self) {
     const job_strays *strays = &self->work->strays;
     for (int g = 1; g < strays->groups; g++) {
         double leader[3], wrapped[3];
-        cpu_load_point(self, self->work->io.positions, strays->group[g].leader, leader, wrapped);
+        cpu_load_point(self, self->work->io.array[ARRAY_POSITIONS], strays->group[g].leader, leader,
+                       wrapped);
         shift_of_group(strays->rule.boundary, strays->group[g].place, leader, self->stray_shift[g]);
     }
 }

@@ -117,7 +117,8 @@ HOST_DEVICE void park(const device_job &job, const double to_fractional[9], int 
         return;
     const stray_group &group = job.strays.group[number];
     double leader[3], shift[3];
-    fractional_of(static_cast<const given *>(job.io.positions) + 3 * (size_t)group.leader,
+    fractional_of(static_cast<const given *>(job.io.array[ARRAY_POSITIONS]) +
+                      3 * (size_t)group.leader,
                   to_fractional, leader);
     shift_of_group(job.strays.rule.boundary, group.place, leader, shift);
     park_point(shift, s);

@@ -2,6 +2,7 @@
 #ifndef KERNELS_CUDA_DEVICE_JOB_H
 #define KERNELS_CUDA_DEVICE_JOB_H
 
+#include "kernels/engine/device_views.h"
 #include "kernels/math/curve.h"
 #include "kernels/math/gauges.h"
 #include "kernels/math/pair_potential.h"
@@ -57,7 +58,15 @@ typedef struct upkeep {
     float stride;                             /* the longest in this step */
 } upkeep;
 
-/* Pinned, and mapped by the daemon alone. */
+/* All that the host tells a step on the device. */
+typedef struct step_orders {
+    step_head head;
+    step_input step;
+    array_moves outputs;
+    index_map map;
+} step_orders;
+
+/* Pinned, and mapped by the engine alone. */
 typedef struct mailbox {
     step_head head[MAX_LOAD_BLOCKS];
     step_input step;
@@ -81,8 +90,8 @@ typedef struct device_state {
     int last_shell; /* from which a pair may have come inside its cutoff */
 
     alignas(128) upkeep report;
-    unsigned long long largest_charge_bits[STATES]; /* these two are zero between steps */
-    unsigned loads_done;
+    unsigned long long largest_charge_bits[STATES]; /* these three are zero between steps */
+    unsigned loads_done, exports_done;
 
     alignas(128) unsigned long long gauge_bins[GAUGES][GAUGE_BINS]; /* zero between steps */
 
@@ -192,7 +201,9 @@ typedef struct device_channel {
 
 typedef struct device_job {
     job_constants constants;
-    job_io io; /* host memory, by its device addresses */
+    job_io io;
+    bool is_on_device; /* its arrays are, and its orders come in place of the mailbox's */
+    step_orders *orders;
     mailbox *mail;
     void *forwarded_positions; /* NULL if none are ever sent ahead */
     int load_blocks;
@@ -239,6 +250,8 @@ bool suits_own_transform(const device_channel *channel);
  * the module holds none. */
 cudaError_t get_kernels_target(int *capability);
 
+cudaError_t launch_receive(const device_job *job, const step_orders *orders,
+                           const array_moves *inputs, cudaStream_t stream);
 cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
 cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);

@@ -17,6 +17,8 @@ typedef struct cost_model {
     double direct_term; /* an ordered pair of the direct sum */
     double buffer;      /* the best for a pair list, in mean distances between atoms */
 
+    bool has_mixed_precision;
+
     /* These are the same for every plan, so only a device that is shared out needs them. */
     double launch;     /* of a step or a batch's part */
     double atom;       /* its position in and its force out, as floats */
@@ -27,19 +29,34 @@ typedef struct cost_model {
 typedef struct instance instance;
 typedef struct batch_lane batch_lane;
 
+/* Where a step's arrays are; see step_request. */
+typedef struct step_route {
+    size_t forwarded_bytes; /* of positions, which it takes from forward_positions's copy */
+    const step_arrays *on_device;
+    const device_views *views;
+} step_route;
+
 typedef struct backend {
-    char version[32]; /* a module serves only the daemon that it was built with */
-    bool has_mixed_precision;
+    char version[32]; /* a module serves only the engine that it was built with */
     cost_model cost;
 
-    coulomb_status (*open)(int device, void (*on_step_end)(void), engine_info *info, fault *why);
-    void (*close)(void);
-    cache_counts (*count_fft_plans)(void);
-    void (*rest)(bool is_empty); /* optional; see engine_rest */
-    void (*evict)(void);         /* frees all that no system is using */
-    bool (*is_broken)(void);
-    coulomb_status (*pin)(void *memory, size_t bytes, fault *why);
-    void (*unpin)(void *memory, size_t bytes);
+    coulomb_status (*open)(const engine_settings *settings, device_context **out, engine_info *info,
+                           fault *why);
+    void (*close)(device_context *device);
+    cache_counts (*count_fft_plans)(device_context *device);
+    void (*rest)(device_context *device, bool is_empty); /* optional; see engine_rest */
+    void (*evict)(device_context *device);               /* frees all that no system is using */
+    bool (*is_broken)(const device_context *device);
+    coulomb_status (*pin)(device_context *device, void *memory, size_t bytes, fault *why);
+    void (*unpin)(device_context *device, void *memory, size_t bytes);
+
+    /* Only a GPU has these four. They block. */
+    coulomb_status (*share)(device_context *device, size_t bytes, quota *payer, shared_block *out,
+                            int *fd, fault *why);
+    void (*unshare)(device_context *device, shared_block *block);
+    coulomb_status (*import_views)(device_context *device, const device_views *views, fault *why);
+    coulomb_status (*download)(device_context *device, void *pinned, const void *from, size_t bytes,
+                               fault *why);
 
     /* The job outlives the instance. The first step has STEP_ALL_NEW. */
     coulomb_status (*create)(const job *work, instance **out, fault *why);
@@ -49,28 +66,31 @@ typedef struct backend {
     /* After PROBLEM_LIST_FULL: allocates what that step lacked. On failure nothing changes. */
     coulomb_status (*make_room)(instance *self, fault *why);
 
-    /* Optional. Starts to copy that range of io.positions to the device, and does not block. From 0
-     * it starts afresh, and otherwise where the last ended. Any call may follow, destroy too. */
+    /* Optional. Starts to copy that range of the positions to the device, and does not block. From
+     * 0 it starts afresh, and otherwise where the last ended. Any call may follow, destroy too. */
     void (*forward_positions)(instance *self, size_t from_byte, size_t to_byte);
 
-    /* A status reports a failing device; what is wrong with the step goes to *problem. The step
-     * takes its first forwarded_bytes of positions from that copy, and the rest from io. */
-    coulomb_status (*submit)(instance *self, const step_input *step, size_t forwarded_bytes,
+    /* Optional. A step that is timed or on the device may need more than the instance has yet. */
+    bool (*is_prepared)(const instance *self, uint32_t flags, const step_route *route);
+    coulomb_status (*prepare)(instance *self, uint32_t flags, const step_route *route, fault *why);
+
+    /* A status reports a failing device; what is wrong with the step goes to *problem. */
+    coulomb_status (*submit)(instance *self, const step_input *step, const step_route *route,
                              fault *why);
-    coulomb_status (*poll)(instance *self, bool *finished, step_problem *problem, fault *why);
+    coulomb_status (*poll)(instance *self, bool is_overdue, bool *finished, step_problem *problem,
+                           fault *why);
     coulomb_status (*run)(instance *self, const step_input *step, step_problem *problem,
                           fault *why); /* blocks */
 
     /* Of the last step, if the job is monitored and the step wrote its outputs. */
     gauge_readings (*read_gauges)(const instance *self);
 
-    coulomb_status (*prepare_timing)(instance *self, fault *why); /* optional */
-    const double *(*stage_seconds)(const instance *self); /* NULL unless the last step was timed */
+    const double *(*stage_seconds)(const instance *self); /* of the last step, if it was timed */
 
     /* A lane sums one part of a batch at a time, and lanes may run side by side. The part is
      * pinned, and is the lane's until await_part has returned, which follows even a start that
      * fails. */
-    coulomb_status (*open_lane)(batch_lane **out, fault *why);
+    coulomb_status (*open_lane)(device_context *device, batch_lane **out, fault *why);
     void (*close_lane)(batch_lane *lane);
     coulomb_status (*start_part)(batch_lane *lane, batch_part *part, fault *why);
     coulomb_status (*await_part)(batch_lane *lane, fault *why);
@@ -80,18 +100,5 @@ typedef struct backend {
 
 /* Each module defines this. */
 extern __attribute__((visibility("default"))) const backend coulombd_backend;
-
-/* The table that engine_open loaded. */
-const backend *active_backend(void);
-
-/* The table's calls that allocate. Where memory runs out, they empty the caches and try again. */
-coulomb_status backend_create(const job *work, instance **out, fault *why);
-coulomb_status backend_make_room(instance *self, fault *why);
-coulomb_status backend_open_lane(batch_lane **out, fault *why);
-
-/* These two, and backend_create, count towards engine_longest_wait. */
-coulomb_status backend_run(instance *self, const step_input *step, step_problem *problem,
-                           fault *why);
-coulomb_status backend_await_part(batch_lane *lane, fault *why);
 
 #endif

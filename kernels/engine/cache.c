@@ -38,7 +38,7 @@ static coulomb_status make_entry(cache *store, cache_key key, const void *source
     TRY(store->make(key, source, &value, why));
     *out = malloc(sizeof **out);
     if (!*out) {
-        store->destroy(value);
+        store->destroy(store->owner, value);
         return FAIL_MEMORY(why);
     }
     **out = (cache_entry){.key = key, .value = value};
@@ -74,7 +74,7 @@ static void release_and_trim(cache *store, const void *value, int idle_limit) {
         entry->users -= entry->value == value;
         if (entry->users == 0 && ++idle > idle_limit) {
             *link = entry->older;
-            store->destroy(entry->value);
+            store->destroy(store->owner, entry->value);
             free(entry);
             store->entries--;
         } else {

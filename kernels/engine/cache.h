@@ -11,11 +11,12 @@ typedef struct cache_key {
     int32_t part[4];
 } cache_key;
 
-/* Set the first four members and leave the rest zero. make and destroy run under the lock. */
+/* Set the first five members and leave the rest zero. make and destroy run under the lock. */
 typedef struct cache {
     pthread_mutex_t lock;
     coulomb_status (*make)(cache_key key, const void *source, void **value, fault *why);
-    void (*destroy)(void *value);
+    void (*destroy)(void *owner, void *value);
+    void *owner;
     int idle_limit;
     struct cache_entry *newest;
     _Atomic uint64_t entries, hits, misses;

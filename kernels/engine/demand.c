@@ -1,7 +1,5 @@
 #include "kernels/engine/demand.h"
 
-#include "kernels/engine/backend.h"
-
 #include <math.h>
 
 /* A rank's longest step is this many times the one before's. */
@@ -39,8 +37,7 @@ static int rank_of(double seconds) {
     return rank;
 }
 
-demand demand_of_step(const job *work) {
-    const cost_model *cost = &active_backend()->cost;
+demand demand_of_step(const job *work, const cost_model *cost) {
     const double sums =
         work->constants.states *
             channel_nanoseconds(&work->channel[CHANNEL_COULOMB], work->io.max_probes, cost) +
@@ -54,7 +51,6 @@ demand demand_of_step(const job *work) {
     return (demand){seconds, rank_of(work->is_trial ? seconds / trial_urgency : seconds)};
 }
 
-demand demand_of_batch_part(double terms) {
-    const cost_model *cost = &active_backend()->cost;
+demand demand_of_batch_part(double terms, const cost_model *cost) {
     return (demand){1e-9 * (cost->launch + cost->batch_term * terms), BATCH_RANK};
 }

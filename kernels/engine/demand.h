@@ -2,11 +2,11 @@
 #ifndef KERNELS_ENGINE_DEMAND_H
 #define KERNELS_ENGINE_DEMAND_H
 
-#include "kernels/engine/job.h"
+#include "kernels/engine/backend.h"
 
 /* The job has been laid out. */
-demand demand_of_step(const job *work);
+demand demand_of_step(const job *work, const cost_model *cost);
 
-demand demand_of_batch_part(double terms);
+demand demand_of_batch_part(double terms, const cost_model *cost);
 
 #endif

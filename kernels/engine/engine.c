@@ -1,134 +1,168 @@
 /* Loads the back end and passes on the calls that concern no system. */
-#include "kernels/engine/backend.h"
-#include "kernels/engine/waits.h"
-#include "kernels/model/topology.h"
+#include "kernels/engine/context.h"
 #include "kernels/tables/tables.h"
 #include "kernels/tune/error_model.h"
+#include "protocol/model/clock.h"
+#include "protocol/model/module.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
-static const backend *active;
-
-const backend *active_backend(void) {
-    return active;
+static coulomb_status take_allowed(quota *entrance, uint64_t bytes, fault *why) {
+    allowance *self = (allowance *)entrance;
+    if (atomic_fetch_add(&self->held, bytes) + bytes <= self->capacity)
+        return COULOMB_OK;
+    self->held -= bytes;
+    return FAIL(why, COULOMB_E_LIMIT,
+                "%" PRIu64 " more bytes of memory are past the limit of %" PRIu64, bytes,
+                self->capacity);
 }
 
-/* Modules stay loaded: OpenMP and CUDA keep threads that would outlive their code. */
-static coulomb_status load(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
-                           engine_info *info, fault *why) {
-    const char *name = kind == COULOMB_BACKEND_CUDA ? "cuda" : "cpu";
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s.so", folder, name);
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const backend *found = module ? dlsym(module, BACKEND_SYMBOL) : NULL;
-    if (!found)
-        return FAIL(why, COULOMB_E_DEVICE, "the %s back end cannot be loaded: %s", name, dlerror());
-    if (strcmp(found->version, COULOMB_VERSION) != 0)
-        return FAIL(why, COULOMB_E_DEVICE, "%s is of version %s, not %s", path, found->version,
-                    COULOMB_VERSION);
-    TRY(found->open(device, on_step_end, info, why));
-    info->backend = kind;
-    active = found;
+static void give_back_allowed(quota *entrance, uint64_t bytes) {
+    ((allowance *)entrance)->held -= bytes;
+}
+
+static coulomb_status load(engine *self, const engine_settings *settings, int32_t kind,
+                           fault *why) {
+    const void *calls = NULL;
+    TRY(module_load(settings->folder, kind == COULOMB_BACKEND_CUDA ? "cuda" : "cpu", "back end",
+                    BACKEND_SYMBOL, &calls, why));
+    self->calls = calls;
+    self->info.backend = kind;
+    return self->calls->open(settings, &self->device, &self->info, why);
+}
+
+static coulomb_status choose_backend(engine *self, const engine_settings *settings, fault *why) {
+    if (settings->backend != COULOMB_BACKEND_AUTO)
+        return load(self, settings, settings->backend, why);
+    if (load(self, settings, COULOMB_BACKEND_CUDA, &self->info.skipped) == COULOMB_OK)
+        return COULOMB_OK;
+    if (settings->device != 0) { /* whoever names a GPU does not want the CPU in its place */
+        *why = self->info.skipped;
+        return why->status;
+    }
+    return load(self, settings, COULOMB_BACKEND_CPU, why);
+}
+
+coulomb_status engine_open(const engine_settings *settings, engine **out, engine_info *info,
+                           fault *why) {
+    static pthread_once_t constants = PTHREAD_ONCE_INIT;
+    pthread_once(&constants, error_model_prepare);
+    engine *self = malloc(sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(why);
+    *self = (engine){.is_guest = settings->is_guest,
+                     .opened = clock_seconds(),
+                     .tables = tables_new_cache(),
+                     .device_memory.entrance = {take_allowed, give_back_allowed},
+                     .pinned_memory = {{take_allowed, give_back_allowed}, .capacity = INT64_MAX}};
+    const coulomb_status status = choose_backend(self, settings, why);
+    if (status != COULOMB_OK) {
+        free(self);
+        return status;
+    }
+    self->device_memory.capacity = self->info.capacity_bytes;
+    *info = self->info;
+    *out = self;
     return COULOMB_OK;
 }
 
-coulomb_status engine_open(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
-                           engine_info *info, fault *why) {
-    *info = (engine_info){0};
-    error_model_prepare();
-    if (kind != COULOMB_BACKEND_AUTO)
-        return load(folder, kind, device, on_step_end, info, why);
-    if (load(folder, COULOMB_BACKEND_CUDA, device, on_step_end, info, &info->skipped) == COULOMB_OK)
-        return COULOMB_OK;
-    if (device != 0) { /* whoever names a GPU does not want the CPU in its place */
-        *why = info->skipped;
-        return why->status;
+void engine_close(engine *self) {
+    engine_free_spares(self);
+    self->calls->close(self->device);
+    cache_clear(&self->tables);
+    free(self);
+}
+
+engine_caches engine_count_caches(engine *self) {
+    return (engine_caches){self->calls->count_fft_plans(self->device), cache_count(&self->tables)};
+}
+
+void engine_rest(engine *self) {
+    engine_free_spares(self);
+    if (self->calls->rest)
+        self->calls->rest(self->device, self->systems == 0);
+}
+
+void engine_evict(engine *self) {
+    engine_free_spares(self);
+    self->calls->evict(self->device);
+    cache_clear(&self->tables);
+}
+
+bool engine_is_broken(const engine *self) {
+    return self->calls->is_broken(self->device);
+}
+
+coulomb_status engine_share(engine *self, size_t bytes, quota *payer, shared_block *out, int *fd,
+                            fault *why) {
+    if (!self->calls->share)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "the cpu back end has no GPU memory to share");
+    return self->calls->share(self->device, bytes, payer, out, fd, why);
+}
+
+void engine_unshare(engine *self, quota *payer, shared_block *block) {
+    if (!block->base)
+        return;
+    payer->give_back(payer, block->bytes);
+    self->calls->unshare(self->device, block);
+}
+
+static bool evict_after(engine *self, coulomb_status status) {
+    if (status == COULOMB_E_MEMORY)
+        engine_evict(self);
+    return status == COULOMB_E_MEMORY;
+}
+
+/* Notes since when this thread is blocked, so that a hang can be seen. */
+static _Atomic double *begin_wait(engine *self) {
+    _Atomic double *slot = self->waiting_since;
+    const double now = clock_seconds();
+    while (slot < self->waiting_since + MOST_WAITS - 1 &&
+           !atomic_compare_exchange_strong(slot, &(double){0}, now))
+        slot++;
+    return slot;
+}
+
+double engine_longest_wait(const engine *self) {
+    double longest = 0;
+    for (int slot = 0; slot < MOST_WAITS; slot++) {
+        const double since = self->waiting_since[slot];
+        longest = fmax(longest, since != 0 ? clock_seconds() - since : 0);
     }
-    return load(folder, COULOMB_BACKEND_CPU, device, on_step_end, info, why);
+    return longest;
 }
 
-void engine_close(void) {
-    active->close();
-    tables_clear();
-    active = NULL;
-}
-
-engine_caches engine_count_caches(void) {
-    return (engine_caches){active->count_fft_plans(), tables_count()};
-}
-
-void engine_rest(void) {
-    if (active->rest)
-        active->rest(topologies_alive() == 0);
-}
-
-static bool evict_after(coulomb_status status) {
-    if (status != COULOMB_E_MEMORY)
-        return false;
-    active->evict();
-    tables_clear();
-    return true;
-}
-
-coulomb_status backend_create(const job *work, instance **out, fault *why) {
-    wait_begin();
-    coulomb_status status = active->create(work, out, why);
-    if (evict_after(status))
-        status = active->create(work, out, why);
-    wait_end();
+coulomb_status backend_create(engine *self, const job *work, instance **out, fault *why) {
+    _Atomic double *wait = begin_wait(self);
+    coulomb_status status = self->calls->create(work, out, why);
+    if (evict_after(self, status))
+        status = self->calls->create(work, out, why);
+    *wait = 0;
     return status;
 }
 
-coulomb_status backend_make_room(instance *self, fault *why) {
-    const coulomb_status status = active->make_room(self, why);
-    return evict_after(status) ? active->make_room(self, why) : status;
+coulomb_status backend_make_room(engine *self, instance *running, fault *why) {
+    const coulomb_status status = self->calls->make_room(running, why);
+    return evict_after(self, status) ? self->calls->make_room(running, why) : status;
 }
 
-coulomb_status backend_open_lane(batch_lane **out, fault *why) {
-    const coulomb_status status = active->open_lane(out, why);
-    return evict_after(status) ? active->open_lane(out, why) : status;
+coulomb_status backend_open_lane(engine *self, batch_lane **out, fault *why) {
+    const coulomb_status status = self->calls->open_lane(self->device, out, why);
+    return evict_after(self, status) ? self->calls->open_lane(self->device, out, why) : status;
 }
 
-coulomb_status backend_run(instance *self, const step_input *step, step_problem *problem,
-                           fault *why) {
-    wait_begin();
-    const coulomb_status status = active->run(self, step, problem, why);
-    wait_end();
+coulomb_status backend_run(engine *self, instance *running, const step_input *step,
+                           step_problem *problem, fault *why) {
+    _Atomic double *wait = begin_wait(self);
+    const coulomb_status status = self->calls->run(running, step, problem, why);
+    *wait = 0;
     return status;
 }
 
-coulomb_status backend_await_part(batch_lane *lane, fault *why) {
-    wait_begin();
-    const coulomb_status status = active->await_part(lane, why);
-    wait_end();
+coulomb_status backend_await_part(engine *self, batch_lane *lane, fault *why) {
+    _Atomic double *wait = begin_wait(self);
+    const coulomb_status status = self->calls->await_part(lane, why);
+    *wait = 0;
     return status;
-}
-
-bool engine_is_broken(void) {
-    return active->is_broken();
-}
-
-job_io engine_io_of(const region *memory) {
-    return (job_io){.array_type = memory->shape.array_type,
-                    .max_probes = (int)memory->shape.max_probes,
-                    .positions = memory->positions,
-                    .charges = {memory->charges, memory->charges_b},
-                    .forces = memory->forces,
-                    .potentials = memory->potentials,
-                    .probe_positions = memory->probe_positions,
-                    .probe_fields = memory->probe_fields,
-                    .probe_potentials = memory->probe_potentials,
-                    .result = &memory->header->result,
-                    .succeeded = (uint32_t *)&memory->header->succeeded};
-}
-
-coulomb_status engine_pin(void *memory, size_t bytes, fault *why) {
-    return active->pin(memory, bytes, why);
-}
-
-void engine_unpin(void *memory, size_t bytes) {
-    active->unpin(memory, bytes);
 }

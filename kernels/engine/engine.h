@@ -1,24 +1,39 @@
-/* The physics, behind one header. A process has one engine.
+/* The physics, behind one header. An engine is one back end on one device, and a process may have
+ * several.
  *
- * engine_forward_positions, engine_submit and engine_poll never block, allocate or plan. The other
- * calls on a system may take long, and may run on any thread while that system has no step in
- * flight. */
+ * A step goes round a loop that the engine steers and its caller schedules: each call returns the
+ * step's state, which names the next call. Of those, only engine_replan allocates or plans, and
+ * without views no other blocks. It, and any call on a system without a step, may run on any
+ * thread. */
 #ifndef KERNELS_ENGINE_ENGINE_H
 #define KERNELS_ENGINE_ENGINE_H
 
+#include "kernels/engine/device_views.h"
 #include "kernels/engine/gate.h"
 #include "kernels/engine/quota.h"
-#include "kernels/engine/step.h"
-#include "protocol/wire/region.h"
 
 #include <stdatomic.h>
+
+typedef struct engine engine;
+
+typedef struct engine_settings {
+    const char *folder; /* of the back ends' modules */
+    int32_t backend;
+    int device;
+    /* It shares its process with a program: it takes the calling thread's CUDA context in place of
+     * the device, starts no process, and is used by one thread at a time. */
+    bool is_guest;
+    void (*on_step_end)(void *listener); /* from any thread, unless it needs polling */
+    void *listener;
+} engine_settings;
 
 typedef struct engine_info {
     int32_t backend;
     char device[128];
+    void *context;           /* the CUcontext, or NULL on the CPU */
     uint64_t capacity_bytes; /* the most memory that systems may take */
-    bool needs_polling;      /* if not, the callback announces each finished step */
-    fault skipped;           /* why "auto" passed over CUDA, if it did */
+    bool needs_polling;
+    fault skipped; /* why "auto" passed over CUDA, if it did */
 } engine_info;
 
 typedef struct cache_counts {
@@ -29,129 +44,155 @@ typedef struct engine_caches {
     cache_counts fft_plans, tables;
 } engine_caches;
 
-/* Loads a back end from the folder of modules. */
-coulomb_status engine_open(const char *folder, int32_t kind, int device, void (*on_step_end)(void),
-                           engine_info *info, fault *why);
-void engine_close(void);
-engine_caches engine_count_caches(void);
+coulomb_status engine_open(const engine_settings *settings, engine **out, engine_info *info,
+                           fault *why);
 
-/* Hands back what the back end keeps at hand for further planning. The caches stay. May block. */
-void engine_rest(void);
+/* Its systems, runners and memory must be gone. */
+void engine_close(engine *self);
+
+engine_caches engine_count_caches(engine *self);
+
+/* Hands back what is kept at hand for further planning. The caches stay. May block. */
+void engine_rest(engine *self);
+
+/* Frees all that no system is using. */
+void engine_evict(engine *self);
 
 /* Whether the device has failed for good, so that only a new process can use it. */
-bool engine_is_broken(void);
+bool engine_is_broken(const engine *self);
 
 /* The seconds for which a planning or a batch has now been blocked in one call of the back end. */
-double engine_longest_wait(void);
+double engine_longest_wait(const engine *self);
 
-job_io engine_io_of(const region *memory);
+/* ---- Memory ---- */
 
-/* All memory in a job_io must be pinned. */
-coulomb_status engine_pin(void *memory, size_t bytes, fault *why);
-void engine_unpin(void *memory, size_t bytes);
+/* All host memory in a job_io must be pinned. */
+coulomb_status engine_pin(engine *self, void *memory, size_t bytes, fault *why);
+void engine_unpin(engine *self, void *memory, size_t bytes);
+
+/* Zeroed and pinned. Giving back accepts NULL. */
+coulomb_status engine_take_pinned(engine *self, size_t bytes, void **out, fault *why);
+void engine_give_pinned(engine *self, void *memory, size_t bytes);
+
+/* Zeroed GPU memory of so many bytes or more, charged to the payer, and a descriptor by which
+ * another process maps it. Unsharing accepts an empty block. */
+coulomb_status engine_share(engine *self, size_t bytes, quota *payer, shared_block *out, int *fd,
+                            fault *why);
+void engine_unshare(engine *self, quota *payer, shared_block *block);
+
+/* ---- Systems ---- */
 
 typedef struct engine_system engine_system;
 
 typedef struct system_request {
-    int atoms;
-    int32_t boundary;
-    double coulomb_constant;
+    /* Both already validated. The positions and charges are taken from io, and the other arrays are
+     * aligned. */
+    coulomb_description description;
+    coulomb_options options;
     double cell[9];
-    coulomb_options options; /* already validated */
-    size_t pair_count;
-    int type_count;
-    /* As in coulomb_description, and of the right lengths. */
-    const int32_t *pairs, *types;
-    const double *coulomb_scales, *sigmas, *epsilons, *type_table, *vdw_scales, *vdw_parameters;
-    job_io io;                    /* holds the first positions and charges */
-    const atomic_bool *cancelled; /* once set, planning gives up early */
-    quota *device_quota, *pinned_quota;
-    gate *turns; /* optional; for the work of planning and checking */
-    /* Optional: of an earlier plan for this system, whose caller may rely on them. */
+    array_shape shape;
+    job_io io;
+    /* Of an earlier plan for this system, whose caller may rely on them. */
     double earlier_alpha, earlier_cutoff;
+
+    /* These are optional. */
+    const atomic_bool *cancelled;       /* once set, planning gives up early */
+    quota *device_quota, *pinned_quota; /* by default the engine's capacity */
+    gate *turns;                        /* for the work of planning and checking */
 } system_request;
 
 /* Keeps io, cancelled, the quotas and the gate, and no other pointer. */
-coulomb_status engine_create(const system_request *request, engine_system **out, fault *why);
-void engine_destroy(engine_system *system);
-coulomb_plan engine_get_plan(const engine_system *system);
-uint64_t engine_system_bytes(const engine_system *system);
+coulomb_status engine_create(engine *self, const system_request *request, engine_system **out,
+                             fault *why);
 
-/* See job_constants. It changes only with the plan. */
-double engine_narrow_unit(const engine_system *system);
+/* Not while its step is STEP_RUNNING. Accepts NULL. */
+void engine_destroy(engine_system *system);
+
+typedef struct system_summary {
+    coulomb_plan plan;
+    double narrow_unit; /* see job_constants */
+    uint64_t bytes, rechosen;
+} system_summary;
+
+/* It changes only in engine_replan. */
+system_summary engine_summarise(const engine_system *system);
+
+/* A guest's whole status report as JSON, which the caller frees. NULL without memory. */
+char *engine_report(engine *self, engine_system *const *systems, size_t count);
+
+/* ---- Steps ---- */
 
 typedef struct step_request {
     double cell[9];
-    uint32_t flags; /* STEP_* bits */
-    uint32_t ticket;
+    uint32_t flags; /* COULOMB_STEP_*, BRINGS_* and WANTS_* bits */
     double lambda;
-    uint32_t probe_count;   /* both already validated */
-    bool check;             /* measure the error first */
-    size_t forwarded_bytes; /* of this step's new positions, since the last engine_replan */
+    uint32_t probe_count;
+    uint32_t done_value;
+    bool is_timed;
+    bool was_forwarded; /* the positions that have been sent ahead are this step's */
+
+    /* Optional: the GPU's twins of io's arrays, which this step uses in their place. They are the
+     * same throughout the system's life. Planning copies their inputs back to io. */
+    const step_arrays *on_device;
+    /* Optional, with those: what to import into them and export from them. The step then runs on
+     * the views' stream. */
+    const device_views *views;
 } step_request;
 
 typedef enum step_state {
-    STEP_RUNNING,
+    STEP_READY,         /* engine_launch, once it has a turn */
+    STEP_RUNNING,       /* engine_poll */
+    STEP_NEEDS_PLANNER, /* engine_replan */
     STEP_DONE,
     STEP_FAILED,
-    STEP_NEEDS_PLAN, /* call engine_replan, then submit the step again without check */
 } step_state;
 
-/* Tells which arrays a step has brought, as STEP_NEW_* bits. They count even if it is refused.
- * Call it once for each step, before all else. */
-void engine_note_inputs(engine_system *system, uint32_t flags);
+/* Takes any values in the request. What it brings counts even if it is refused. */
+step_state engine_begin_step(engine_system *system, const step_request *request, fault *why);
+step_state engine_launch(engine_system *system, fault *why);
 
-/* Between steps: starts that range of the next step's positions on its way to the device, unless
- * this returns false. Ranges follow each other from 0, in multiples of 6,144 bytes. */
-bool engine_forward_positions(engine_system *system, size_t from_byte, size_t to_byte);
+/* A kernel that faults leaves no outcome. That is looked into now and then, or at once if the step
+ * is overdue. */
+step_state engine_poll(engine_system *system, bool is_overdue, fault *why);
 
-/* Of a step with the present plan. The caller of engine_submit sees to its turn. */
+/* On failure the old plan stays. */
+step_state engine_replan(engine_system *system, fault *why);
+
+/* Of a step that is STEP_READY. */
 demand engine_step_demand(const engine_system *system);
 
-step_state engine_submit(engine_system *system, const step_request *step, fault *why);
-step_state engine_poll(engine_system *system, fault *why);
-
-/* Lets steps be STEP_TIMED until the plan next changes. */
-coulomb_status engine_prepare_timing(engine_system *system, fault *why);
-
-/* Of the step that has just been done. False if it was not timed. */
-bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
-
 typedef enum plan_need {
-    NEEDS_ROOM,        /* for a pair list, which is quick */
+    NEEDS_ROOM,        /* for a pair list; this and the next are quick */
+    NEEDS_PREPARATION, /* for a step that is timed, or on the device */
     NEEDS_MEASUREMENT, /* by the monitor, which takes a few steps' time */
     NEEDS_FULL_CHECK,
     NEEDS_CHOICE,
 } plan_need;
 
-/* After STEP_NEEDS_PLAN: what engine_replan will do. */
+/* Of a step that is STEP_NEEDS_PLANNER. */
 plan_need engine_need(const engine_system *system);
 
-/* Adds COULOMB_NOTE_* bits to *notes. On failure the old plan stays. */
-coulomb_status engine_replan(engine_system *system, const step_request *step, uint32_t *notes,
-                             fault *why);
+/* COULOMB_NOTE_* bits, since the last step that succeeded before this one. */
+uint32_t engine_step_notes(const engine_system *system);
 
-/* The counts, the constant and the tolerance are already validated. The arrays are as in
- * coulomb_batch; the inputs may hold anything, and may change. The outputs are pinned, or NULL. */
-typedef struct batch_request {
-    int systems, atoms;
-    int32_t array_type;
-    double coulomb_constant, tolerance;
-    const int32_t *atom_counts, *boundaries;
-    const double *cells;
-    const void *positions, *charges;
-    void *forces, *potentials;
-    double *energies, *virials;
-    const atomic_bool *cancelled; /* once set, the batch gives up early */
-    gate *turns;                  /* optional */
-} batch_request;
+/* Of the latest step that was timed. False if that one could not be. */
+bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
+
+/* Between steps: starts so many leading bytes of the next step's positions on their way to the
+ * device, in multiples of 6,144. Returns whether there were any to send. */
+bool engine_forward_positions(engine_system *system, size_t bytes);
+
+/* ---- Batches ---- */
 
 /* The buffers that one thread's batches reuse. NULL if memory has run out. */
 typedef struct batch_runner batch_runner;
-batch_runner *engine_new_batch_runner(void);
+batch_runner *engine_new_batch_runner(engine *self);
 void engine_free_batch_runner(batch_runner *runner);
 
-/* Blocks until nothing uses the arrays any more. After a failure the outputs are undefined. */
-coulomb_status engine_run_batch(batch_runner *runner, const batch_request *request, fault *why);
+/* Takes a validated batch with its atoms counted. Its inputs may hold anything, and may change; its
+ * outputs are pinned, or NULL. Once cancelled is set, it gives up early; turns is optional. Blocks
+ * until nothing uses the arrays any more. After a failure the outputs are undefined. */
+coulomb_status engine_run_batch(batch_runner *runner, const coulomb_batch *batch,
+                                const atomic_bool *cancelled, gate *turns, fault *why);
 
 #endif

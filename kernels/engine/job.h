@@ -73,7 +73,11 @@ typedef struct job_channel {
     int (*mode)[3];
 } job_channel;
 
+/* What a back end keeps for one engine. */
+typedef struct device_context device_context;
+
 typedef struct job {
+    device_context *device;
     int atoms;
     int32_t precision;
     bool is_deterministic;

@@ -1,10 +1,13 @@
 #include "kernels/engine/problem.h"
 
 #include "protocol/model/bounds.h"
+#include "protocol/model/views.h"
 
 coulomb_status problem_explain(step_problem problem, fault *why) {
     const int atom = PROBLEM_ATOM(problem);
     switch (PROBLEM_KIND(problem)) {
+    case PROBLEM_INDEX_MAP:
+        return FAIL_INDEX_MAP(why, atom);
     case PROBLEM_POSITION:
         return FAIL(
             why, COULOMB_E_INVALID,

@@ -5,10 +5,10 @@
 #include "kernels/model/topology.h"
 
 typedef struct scratch {
-    region memory;
-    quota *payer;
+    job_io io;           /* of one state, without probes */
+    size_t column_bytes; /* one value for each atom */
+    const topology *fixed;
     size_t charged_bytes;
-    bool is_pinned;
 } scratch;
 
 /* Has room for all the topology's atoms. Call scratch_close whatever the outcome. */

@@ -107,7 +107,7 @@ static void describe_coulomb(const setup_request *request, setup *made) {
     const double potential_unit = request->fixed->coulomb_constant * charge_unit * per_length;
     const bool has_self = request->terms & COULOMB_TERM_SELF;
     made->work.constants = (job_constants){
-        .states = request->io.charges[STATE_B] ? 2 : 1,
+        .states = request->io.array[ARRAY_CHARGES_B] ? 2 : 1,
         .is_monitored = request->is_monitored,
         .sums_far_probes = request->fixed->sums_far_probes,
         .self = has_self ? self : 0,
@@ -230,12 +230,14 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     memcpy(made->values, request->values, sizeof made->values);
     made->basis = planned->reduction;
     memcpy(made->planned_cell, planned->cell, sizeof made->planned_cell);
+    made->owner = request->fixed->owner;
     *work = (job){
+        .device = made->owner->device,
         .atoms = planned->atoms,
         .precision = values->precision,
         .is_deterministic = request->fixed->options.deterministic != COULOMB_OFF,
         .is_trial = request->is_trial,
-        .has_company = topologies_alive() > 1,
+        .has_company = !made->owner->is_guest && made->owner->systems > 1,
         .allows_overlap = request->allows_overlap,
         .io = request->io,
         .memory = request->fixed->device_quota,
@@ -259,13 +261,14 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
     if (values->method == COULOMB_METHOD_EWALD)
         TRY(choose_modes(planned, values->wave_cutoff, coulomb, why));
     if (has_split(values))
-        TRY(tables_acquire_split(coulomb, values, why));
+        TRY(tables_acquire_split(&made->owner->tables, coulomb, values, why));
     for (int c = 0; c < CHANNELS; c++)
         if (uses_mesh(&work->channel[c]))
-            TRY(tables_acquire_mesh(&work->channel[c], &request->values[c], why));
-    work->load = demand_of_step(work);
+            TRY(tables_acquire_mesh(&made->owner->tables, &work->channel[c], &request->values[c],
+                                    why));
+    work->load = demand_of_step(work, planned->cost);
     made->turns = request->fixed->turns;
-    return backend_create(work, &made->running, why);
+    return backend_create(made->owner, work, &made->running, why);
 }
 
 coulomb_status setup_create(const setup_request *request, setup **out, fault *why) {
@@ -303,9 +306,9 @@ void setup_destroy(setup *made) {
     if (!made)
         return;
     if (made->running)
-        active_backend()->destroy(made->running);
+        made->owner->calls->destroy(made->running);
     for (int c = 0; c < CHANNELS; c++) {
-        tables_release(&made->work.channel[c]);
+        tables_release(&made->owner->tables, &made->work.channel[c]);
         free(made->work.channel[c].mode);
     }
     free(made->work.planned_charges[STATE_A]);
@@ -317,7 +320,7 @@ void setup_destroy(setup *made) {
 }
 
 uint64_t setup_bytes(const setup *made) {
-    return made ? active_backend()->bytes(made->running) : 0;
+    return made ? made->owner->calls->bytes(made->running) : 0;
 }
 
 static coulomb_status measure_reach(const setup *made, int which, step_geometry *geometry,
@@ -393,7 +396,7 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
 static coulomb_status run_in_turn(setup *made, const step_input *step, step_problem *problem,
                                   fault *why) {
     gate_enter(made->turns, made->work.load);
-    const coulomb_status status = backend_run(made->running, step, problem, why);
+    const coulomb_status status = backend_run(made->owner, made->running, step, problem, why);
     gate_leave(made->turns);
     return status;
 }
@@ -404,7 +407,7 @@ coulomb_status setup_run(setup *made, const double cell[9], step_input step, fau
     TRY(setup_geometry(made, cell, &step, why));
     TRY(run_in_turn(made, &step, &problem, why));
     if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
-        TRY(backend_make_room(made->running, why));
+        TRY(backend_make_room(made->owner, made->running, why));
         TRY(run_in_turn(made, &step, &problem, why));
     }
     return problem_explain(problem, why);

@@ -2,7 +2,7 @@
 #ifndef KERNELS_ENGINE_SETUP_H
 #define KERNELS_ENGINE_SETUP_H
 
-#include "kernels/engine/backend.h"
+#include "kernels/engine/context.h"
 #include "kernels/model/snapshot.h"
 #include "kernels/tune/parameters.h"
 
@@ -17,6 +17,7 @@ typedef struct setup_request {
 } setup_request;
 
 typedef struct setup {
+    engine *owner;
     parameters values[CHANNELS];
     double per_length[CHANNELS]; /* from the caller's lengths to the channel's */
     double planned_cell[9];
@@ -41,8 +42,7 @@ uint64_t setup_bytes(const setup *made);
 coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
                               fault *why);
 
-/* Computes one step from scratch and waits for it. Of the step it takes the flags, the ticket and
- * lambda. */
+/* Computes one step from scratch and waits for it. Of the step it takes the flags and lambda. */
 coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why);
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef KERNELS_ENGINE_STEP_H
 #define KERNELS_ENGINE_STEP_H
 
-#include "coulomb_types.h"
+#include "protocol/model/arrays.h"
 
-#include <stdbool.h>
+#include <string.h>
 
 /* Coulomb's force and Lennard-Jones's are computed apart, by the same stages. Each channel has its
  * own atoms, units, sort, pair list and mesh. Coulomb's has every atom. */
@@ -38,6 +38,8 @@ enum {
     STEP_NARROW_FORCES = 32, /* as floats, if the job has a narrow_unit */
     STEP_TIMED = 64,         /* its stages go one after another, and each is timed */
     STEP_ANCHOR = 128,       /* its error has been measured, so later steps are compared with it */
+    STEP_FIXED_POINT = 256,  /* a force past FIXED_POINT_LIMIT overflows */
+    STEP_SIGNALS = 512,      /* its success sets the done word */
 };
 
 /* What a timed step tells apart. Solving has the transforms, and finishing has the gathering. */
@@ -79,7 +81,7 @@ typedef struct gauge_window {
 typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
     uint32_t flags;          /* STEP_* bits */
-    uint32_t ticket;
+    uint32_t done_value;
     double lambda;
     int probe_count;
     gauge_window window;
@@ -145,21 +147,28 @@ typedef struct job_constants {
     double tail_energy, tail_virial; /* times the volume */
 } job_constants;
 
-/* Host memory that a step reads once and writes once. Arrays are padded to 256 bytes. */
+/* The memory that a step reads once and writes once, laid out by arrays_lay_out. */
 typedef struct job_io {
     int32_t array_type;
     int max_probes;
-    const void *positions, *charges[STATES]; /* the second is NULL with one state */
-    void *forces, *potentials;
-    const void *probe_positions;
-    void *probe_fields, *probe_potentials;
+    void *array[STEP_ARRAYS]; /* a state's charges are at ARRAY_CHARGES + state */
     coulomb_result *result;
-    uint32_t *succeeded; /* takes the ticket after all else, on success only */
+    /* Optional. The device sets it once a step has succeeded, which tells another process sooner
+     * than polling the engine would. */
+    uint32_t *done;
 } job_io;
+
+static inline job_io job_io_of(const array_shape *shape, const step_arrays *arrays,
+                               coulomb_result *result) {
+    job_io io = {shape->array_type, (int)shape->probes, {NULL}, result, NULL};
+    memcpy(io.array, arrays->of, sizeof io.array);
+    return io;
+}
 
 /* A problem is a kind and up to two atoms in one word, so that the least is the one to report. */
 typedef unsigned long long step_problem;
 enum {
+    PROBLEM_INDEX_MAP,
     PROBLEM_POSITION,
     PROBLEM_CHARGE,
     PROBLEM_PROBE,

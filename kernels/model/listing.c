@@ -15,17 +15,17 @@ static coulomb_status check_scale(const char *name, const double *scales, size_t
                       name, pair, MAX_SCALE, scales[pair]);
 }
 
-static coulomb_status check_pairs(const system_request *request, fault *why) {
-    for (size_t p = 0; p < request->pair_count; p++) {
-        const int32_t i = request->pairs[2 * p], j = request->pairs[2 * p + 1];
-        if (i < 0 || i >= request->atoms || j < 0 || j >= request->atoms)
+static coulomb_status check_pairs(const coulomb_description *given, fault *why) {
+    for (size_t p = 0; p < given->pair_count; p++) {
+        const int32_t i = given->pairs[2 * p], j = given->pairs[2 * p + 1];
+        if (i < 0 || i >= (int)given->atoms || j < 0 || j >= (int)given->atoms)
             return FAIL(why, COULOMB_E_INVALID,
                         "listed pair %zu (%d, %d) has an index out of range for %d atoms", p, i, j,
-                        request->atoms);
+                        (int)given->atoms);
         if (i == j)
             return FAIL(why, COULOMB_E_INVALID, "listed pair %zu pairs atom %d with itself", p, i);
-        TRY(check_scale("Coulomb", request->coulomb_scales, p, why));
-        TRY(check_scale("Lennard-Jones", request->vdw_scales, p, why));
+        TRY(check_scale("Coulomb", given->coulomb_scales, p, why));
+        TRY(check_scale("Lennard-Jones", given->vdw_scales, p, why));
     }
     return COULOMB_OK;
 }
@@ -35,27 +35,27 @@ static int by_partner(const void *a, const void *b) {
 }
 
 /* Leaves the end of each atom's group in end. */
-static void group_by_atom(const system_request *request, int32_t *end, half_pair *halves) {
-    for (size_t k = 0; k < 2 * request->pair_count; k++)
-        end[request->pairs[k] + 1]++;
-    for (int i = 0; i < request->atoms; i++)
+static void group_by_atom(const coulomb_description *given, int32_t *end, half_pair *halves) {
+    for (size_t k = 0; k < 2 * given->pair_count; k++)
+        end[given->pairs[k] + 1]++;
+    for (int i = 0; i < (int)given->atoms; i++)
         end[i + 1] += end[i];
-    for (size_t k = 0; k < 2 * request->pair_count; k++)
-        halves[end[request->pairs[k]]++] = (half_pair){request->pairs[k ^ 1], (int32_t)(k / 2)};
+    for (size_t k = 0; k < 2 * given->pair_count; k++)
+        halves[end[given->pairs[k]]++] = (half_pair){given->pairs[k ^ 1], (int32_t)(k / 2)};
 }
 
-static bool are_alike(const system_request *request, size_t a, size_t b) {
-    const double *own_a = own_vdw_of(request, a), *own_b = own_vdw_of(request, b);
-    return scale_of(request->coulomb_scales, a) == scale_of(request->coulomb_scales, b) &&
-           scale_of(request->vdw_scales, a) == scale_of(request->vdw_scales, b) &&
+static bool are_alike(const coulomb_description *given, size_t a, size_t b) {
+    const double *own_a = own_vdw_of(given, a), *own_b = own_vdw_of(given, b);
+    return scale_of(given->coulomb_scales, a) == scale_of(given->coulomb_scales, b) &&
+           scale_of(given->vdw_scales, a) == scale_of(given->vdw_scales, b) &&
            (own_a && own_b ? own_a[0] == own_b[0] && own_a[1] == own_b[1] : own_a == own_b);
 }
 
 /* A pair that is listed twice alike, as from both of its atoms, counts once. */
-static coulomb_status merge_groups(const system_request *request, half_pair *halves,
+static coulomb_status merge_groups(const coulomb_description *given, half_pair *halves,
                                    listed_pairs *out, int32_t *origin, fault *why) {
     int32_t first = 0, kept = 0;
-    for (int i = 0; i < request->atoms; i++) {
+    for (int i = 0; i < (int)given->atoms; i++) {
         const int32_t end = out->start[i];
         if (end - first > MAX_CANDIDATES)
             return FAIL(why, COULOMB_E_LIMIT, "atom %d is in %d listed pairs; the limit is %d", i,
@@ -67,8 +67,8 @@ static coulomb_status merge_groups(const system_request *request, half_pair *hal
             if (k == first || halves[k].partner != halves[k - 1].partner) {
                 origin[kept] = halves[k].origin;
                 out->partner[kept] = halves[k].partner;
-                out->scale[kept++] = scale_of(request->coulomb_scales, pair);
-            } else if (!are_alike(request, pair, (size_t)halves[k - 1].origin)) {
+                out->scale[kept++] = scale_of(given->coulomb_scales, pair);
+            } else if (!are_alike(given, pair, (size_t)halves[k - 1].origin)) {
                 return FAIL(
                     why, COULOMB_E_INVALID,
                     "the pair (%d, %d) is listed twice, with different scales or parameters", i,
@@ -77,15 +77,15 @@ static coulomb_status merge_groups(const system_request *request, half_pair *hal
         }
         first = end;
     }
-    out->start[request->atoms] = kept;
+    out->start[(int)given->atoms] = kept;
     return COULOMB_OK;
 }
 
-coulomb_status listing_make(const system_request *request, listed_pairs *out, int32_t **origin,
+coulomb_status listing_make(const coulomb_description *given, listed_pairs *out, int32_t **origin,
                             fault *why) {
-    TRY(check_pairs(request, why));
-    const size_t room = 2 * request->pair_count + 1;
-    out->start = calloc((size_t)request->atoms + 1, sizeof *out->start);
+    TRY(check_pairs(given, why));
+    const size_t room = 2 * given->pair_count + 1;
+    out->start = calloc(given->atoms + 1, sizeof *out->start);
     out->partner = malloc(room * sizeof *out->partner);
     out->scale = malloc(room * sizeof *out->scale);
     *origin = malloc(room * sizeof **origin);
@@ -94,8 +94,8 @@ coulomb_status listing_make(const system_request *request, listed_pairs *out, in
         free(halves);
         return FAIL_MEMORY(why);
     }
-    group_by_atom(request, out->start, halves);
-    const coulomb_status status = merge_groups(request, halves, out, *origin, why);
+    group_by_atom(given, out->start, halves);
+    const coulomb_status status = merge_groups(given, halves, out, *origin, why);
     free(halves);
     return status;
 }

@@ -6,7 +6,7 @@
 
 /* Gives them their Coulomb scales; *origin gets each entry's number in the request. Call
  * listing_free and free *origin whatever the outcome. */
-coulomb_status listing_make(const system_request *request, listed_pairs *out, int32_t **origin,
+coulomb_status listing_make(const coulomb_description *given, listed_pairs *out, int32_t **origin,
                             fault *why);
 void listing_free(listed_pairs *listed);
 
@@ -15,8 +15,8 @@ static inline double scale_of(const double *scales, size_t pair) {
 }
 
 /* The pair's own sigma and epsilon, or NULL. */
-static inline const double *own_vdw_of(const system_request *request, size_t pair) {
-    const double *own = request->vdw_parameters ? request->vdw_parameters + 2 * pair : NULL;
+static inline const double *own_vdw_of(const coulomb_description *given, size_t pair) {
+    const double *own = given->vdw_parameters ? given->vdw_parameters + 2 * pair : NULL;
     return own && !(isnan(own[0]) && isnan(own[1])) ? own : NULL;
 }
 

@@ -28,16 +28,17 @@ static coulomb_status check_one(const system_request *request, const char *owner
 }
 
 static coulomb_status check_types(const system_request *request, vdw_sites *out, fault *why) {
-    const size_t types = (size_t)request->type_count;
-    for (int i = 0; i < request->atoms; i++)
-        if (request->types[i] < 0 || request->types[i] >= request->type_count)
+    const size_t types = request->description.type_count;
+    for (int i = 0; i < (int)request->description.atoms; i++)
+        if (request->description.types[i] < 0 ||
+            request->description.types[i] >= (int)request->description.type_count)
             return FAIL(why, COULOMB_E_INVALID,
                         "the type of atom %d, %d, is out of range for %zu types", i,
-                        request->types[i], types);
+                        request->description.types[i], types);
     for (size_t entry = 0; entry < types * types; entry++) {
         const size_t a = entry / types, b = entry % types;
-        const double *own = request->type_table + 2 * entry;
-        const double *mirror = request->type_table + 2 * (b * types + a);
+        const double *own = request->description.type_table + 2 * entry;
+        const double *mirror = request->description.type_table + 2 * (b * types + a);
         TRY(check_one(request, "a pair with type", a, own[0], own[1], out, why));
         if (b < a && (own[0] != mirror[0] || own[1] != mirror[1]))
             return FAIL(why, COULOMB_E_INVALID,
@@ -48,12 +49,13 @@ static coulomb_status check_types(const system_request *request, vdw_sites *out,
 }
 
 static coulomb_status check_all(const system_request *request, vdw_sites *out, fault *why) {
-    if (request->types)
+    if (request->description.types)
         TRY(check_types(request, out, why));
-    for (size_t i = 0; i < (size_t)request->atoms && !request->types; i++)
-        TRY(check_one(request, "atom", i, request->sigmas[i], request->epsilons[i], out, why));
-    for (size_t p = 0; p < request->pair_count; p++) {
-        const double *own = own_vdw_of(request, p);
+    for (size_t i = 0; i < request->description.atoms && !request->description.types; i++)
+        TRY(check_one(request, "atom", i, request->description.sigmas[i],
+                      request->description.epsilons[i], out, why));
+    for (size_t p = 0; p < request->description.pair_count; p++) {
+        const double *own = own_vdw_of(&request->description, p);
         if (own)
             TRY(check_one(request, "listed pair", p, own[0], own[1], out, why));
     }
@@ -80,14 +82,16 @@ static void mix_sites(const system_request *request, const vdw_sites *sites, int
 static void mark_members(const system_request *request, vdw_sites *out) {
     bool type_interacts[MAX_TYPES] = {false};
     for (int entry = 0; entry < out->types * out->types; entry++) {
-        mix_of(request, out, request->type_table + 2 * entry, out->table + 2 * entry);
+        mix_of(request, out, request->description.type_table + 2 * entry, out->table + 2 * entry);
         type_interacts[entry / out->types] |= out->table[2 * entry + MIX_DEPTH] > 0;
     }
-    for (int i = 0; i < request->atoms; i++)
-        out->member[i] = out->types ? type_interacts[request->types[i]] : request->epsilons[i] > 0;
-    for (size_t p = 0; p < request->pair_count; p++)
-        if (own_vdw_of(request, p) && own_vdw_of(request, p)[1] > 0)
-            out->member[request->pairs[2 * p]] = out->member[request->pairs[2 * p + 1]] = 1;
+    for (int i = 0; i < (int)request->description.atoms; i++)
+        out->member[i] = out->types ? type_interacts[request->description.types[i]]
+                                    : request->description.epsilons[i] > 0;
+    for (size_t p = 0; p < request->description.pair_count; p++)
+        if (own_vdw_of(&request->description, p) && own_vdw_of(&request->description, p)[1] > 0)
+            out->member[request->description.pairs[2 * p]] =
+                out->member[request->description.pairs[2 * p + 1]] = 1;
 }
 
 static void add_site(const system_request *request, int atom, vdw_sites *out) {
@@ -95,11 +99,11 @@ static void add_site(const system_request *request, int atom, vdw_sites *out) {
     double *own = out->site[site], mix[MIX_PARTS];
     out->atom[site] = atom;
     if (out->types) {
-        own[SITE_SIZE] = request->types[atom];
-    } else if (request->epsilons[atom] > 0) {
-        own[SITE_SIZE] =
-            request->sigmas[atom] / request->options.vdw_cutoff / (is_geometric(request) ? 1 : 2);
-        own[SITE_DEPTH] = 2 * sqrt(request->epsilons[atom] / out->energy_unit);
+        own[SITE_SIZE] = request->description.types[atom];
+    } else if (request->description.epsilons[atom] > 0) {
+        own[SITE_SIZE] = request->description.sigmas[atom] / request->options.vdw_cutoff /
+                         (is_geometric(request) ? 1 : 2);
+        own[SITE_DEPTH] = 2 * sqrt(request->description.epsilons[atom] / out->energy_unit);
     }
     mix_sites(request, out, site, site, mix);
     out->charge[site] = sqrt(mix[MIX_DEPTH] * pow(mix[MIX_SIGMA2], 3));
@@ -115,7 +119,7 @@ static void list_sites(const system_request *request, const listed_pairs *all,
             const int partner = out->member[all->partner[k]];
             if (partner < 0)
                 continue;
-            const double *own = own_vdw_of(request, (size_t)origin[k]);
+            const double *own = own_vdw_of(&request->description, (size_t)origin[k]);
             double mix[MIX_PARTS];
             if (own)
                 mix_of(request, out, own, mix);
@@ -124,7 +128,7 @@ static void list_sites(const system_request *request, const listed_pairs *all,
             listed->partner[kept] = partner;
             listed->sigma2[kept] = mix[MIX_SIGMA2];
             listed->scale[kept++] =
-                mix[MIX_DEPTH] * scale_of(request->vdw_scales, (size_t)origin[k]);
+                mix[MIX_DEPTH] * scale_of(request->description.vdw_scales, (size_t)origin[k]);
         }
         listed->start[site + 1] = kept;
     }
@@ -166,8 +170,9 @@ coulomb_status sites_make(const system_request *request, const listed_pairs *lis
     TRY(check_all(request, out, why));
     if (out->energy_unit == 0)
         return COULOMB_OK;
-    const size_t atoms = (size_t)request->atoms + 1, halves = (size_t)listed->start[atoms - 1] + 1;
-    out->types = request->type_count;
+    const size_t atoms = request->description.atoms + 1,
+                 halves = (size_t)listed->start[atoms - 1] + 1;
+    out->types = (int)request->description.type_count;
     out->table = malloc((2 * (size_t)out->types * out->types + 1) * sizeof *out->table);
     out->member = malloc(atoms * sizeof *out->member);
     out->atom = calloc(atoms, sizeof *out->atom);
@@ -180,7 +185,7 @@ coulomb_status sites_make(const system_request *request, const listed_pairs *lis
         return FAIL_MEMORY(why);
 
     mark_members(request, out);
-    for (int i = 0; i < request->atoms; i++)
+    for (int i = 0; i < (int)request->description.atoms; i++)
         if (out->member[i])
             add_site(request, i, out);
         else

@@ -1,6 +1,6 @@
 #include "kernels/model/snapshot.h"
 
-#include "kernels/engine/job.h"
+#include "kernels/engine/context.h"
 #include "kernels/engine/problem.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
@@ -42,9 +42,9 @@ static step_problem copy_points(const snapshot_request *request, snapshot *out) 
     const job_io *io = request->io;
     const size_t numbers = 3 * (size_t)out->atoms;
     for (size_t k = 0; k < numbers + 3 * (size_t)request->probe_count; k++) {
-        out->positions[k] = k < numbers
-                                ? array_read(io->array_type, io->positions, k)
-                                : array_read(io->array_type, io->probe_positions, k - numbers);
+        out->positions[k] =
+            k < numbers ? array_read(io->array_type, io->array[ARRAY_POSITIONS], k)
+                        : array_read(io->array_type, io->array[ARRAY_PROBE_POSITIONS], k - numbers);
         if (!(fabs(out->positions[k]) <= MAX_MAGNITUDE * MAX_CELLS_AWAY))
             return point_problem(out, (int)(k / 3));
     }
@@ -81,12 +81,12 @@ void snapshot_measure_charges(snapshot *taken) {
 }
 
 static coulomb_status take_charges(const job_io *io, snapshot *out, fault *why) {
-    for (int state = 0; state < STATES && io->charges[state]; state++) {
+    for (int state = 0; state < STATES && io->array[ARRAY_CHARGES + state]; state++) {
         double *charges = out->charges[state] = calloc((size_t)out->atoms + 1, sizeof *charges);
         if (!charges)
             return FAIL_MEMORY(why);
         for (int i = 0; i < out->atoms; i++) {
-            charges[i] = array_read(io->array_type, io->charges[state], i);
+            charges[i] = array_read(io->array_type, io->array[ARRAY_CHARGES + state], i);
             if (!is_valid_charge(charges[i]))
                 return problem_explain(PROBLEM(PROBLEM_CHARGE, i, state), why);
         }
@@ -221,7 +221,10 @@ static coulomb_status take_atoms(const topology *fixed, const snapshot_request *
                                  snapshot *out, fault *why) {
     const int points = fixed->atoms + request->probe_count;
     const int enclosed = fixed->sums_far_probes ? fixed->atoms : points;
-    *out = (snapshot){.atoms = fixed->atoms, .max_probes = fixed->max_probes, .power = 1};
+    *out = (snapshot){.cost = &fixed->owner->calls->cost,
+                      .atoms = fixed->atoms,
+                      .max_probes = fixed->max_probes,
+                      .power = 1};
     out->positions = calloc(3 * (size_t)points + 1, sizeof *out->positions);
     if (!out->positions)
         return FAIL_MEMORY(why);

@@ -8,6 +8,7 @@
 
 /* There is one for each channel, of that channel's atoms. */
 typedef struct snapshot {
+    const cost_model *cost; /* of the back end that it is planned for */
     int atoms, max_probes;
     int power; /* of 1/r: 1, or 6 for dispersion, whose charges are the roots of C6 */
     enclosure around;

@@ -1,28 +1,30 @@
 #include "kernels/model/topology.h"
 
+#include "kernels/engine/context.h"
 #include "kernels/model/listing.h"
 #include "kernels/model/sites.h"
+#include "protocol/model/bounds.h"
 
 #include <stdlib.h>
 
-static atomic_int alive;
+static const atomic_bool never;
 
-int topologies_alive(void) {
-    return alive;
-}
-
-coulomb_status topology_init(topology *out, const system_request *request, fault *why) {
+coulomb_status topology_init(topology *out, engine *owner, const system_request *request,
+                             fault *why) {
     const coulomb_options *given = &request->options;
-    alive++;
+    owner->systems++;
     *out = (topology){
-        .atoms = request->atoms,
+        .owner = owner,
+        .atoms = (int)request->description.atoms,
         .max_probes = request->io.max_probes,
-        .boundary = request->boundary,
-        .coulomb_constant = request->coulomb_constant,
+        .boundary = request->description.boundary,
+        .coulomb_constant = request->description.coulomb_constant,
         .options = *given,
-        .cancelled = request->cancelled,
-        .device_quota = request->device_quota,
-        .pinned_quota = request->pinned_quota,
+        .cancelled = request->cancelled ? request->cancelled : &never,
+        .device_quota =
+            request->device_quota ? request->device_quota : &owner->device_memory.entrance,
+        .pinned_quota =
+            request->pinned_quota ? request->pinned_quota : &owner->pinned_memory.entrance,
         .turns = request->turns,
     };
     coulomb_options *options = &out->options;
@@ -42,7 +44,7 @@ coulomb_status topology_init(topology *out, const system_request *request, fault
                            (double)out->atoms * out->max_probes <= MAX_DIRECT_TERMS;
 
     int32_t *origin = NULL;
-    coulomb_status status = listing_make(request, &out->listed, &origin, why);
+    coulomb_status status = listing_make(&request->description, &out->listed, &origin, why);
     if (status == COULOMB_OK && given->vdw != COULOMB_VDW_NONE)
         status = sites_make(request, &out->listed, origin, &out->sites, why);
     free(origin);
@@ -51,7 +53,7 @@ coulomb_status topology_init(topology *out, const system_request *request, fault
 }
 
 void topology_free(topology *fixed) {
-    alive--;
+    fixed->owner->systems--;
     listing_free(&fixed->listed);
     sites_free(&fixed->sites);
 }

@@ -2,7 +2,7 @@
 #ifndef KERNELS_MODEL_TOPOLOGY_H
 #define KERNELS_MODEL_TOPOLOGY_H
 
-#include "kernels/engine/job.h"
+#include "kernels/engine/backend.h"
 
 enum {
     COULOMB_TERMS =
@@ -10,6 +10,7 @@ enum {
 };
 
 typedef struct topology {
+    engine *owner;
     int atoms, max_probes;
     int32_t boundary;
     double coulomb_constant;
@@ -27,9 +28,9 @@ typedef struct topology {
 } topology;
 
 /* Call topology_free whatever the outcome. */
-coulomb_status topology_init(topology *out, const system_request *request, fault *why);
+coulomb_status topology_init(topology *out, engine *owner, const system_request *request,
+                             fault *why);
 void topology_free(topology *fixed);
-int topologies_alive(void);
 
 static inline bool has_all_coulomb_terms(const coulomb_options *options) {
     return options->terms == COULOMB_TERMS_ALL || (options->terms & COULOMB_TERMS) == COULOMB_TERMS;

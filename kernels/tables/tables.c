@@ -68,47 +68,51 @@ static coulomb_status make_table(cache_key key, const void *source, void **value
     return *value ? COULOMB_OK : FAIL_MEMORY(why);
 }
 
-static cache tables = {
-    .lock = PTHREAD_MUTEX_INITIALIZER, .make = make_table, .destroy = free, .idle_limit = 256};
+static void destroy_table(void *owner, void *value) {
+    (void)owner;
+    free(value);
+}
 
-static coulomb_status acquire(cache_key key, const parameters *values, const table **out,
-                              fault *why) {
+cache tables_new_cache(void) {
+    return (cache){.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .make = make_table,
+                   .destroy = destroy_table,
+                   .idle_limit = 256};
+}
+
+static coulomb_status acquire(cache *tables, cache_key key, const parameters *values,
+                              const table **out, fault *why) {
     void *value = NULL;
-    TRY(cache_acquire(&tables, key, values, &value, why));
+    TRY(cache_acquire(tables, key, values, &value, why));
     *out = value;
     return COULOMB_OK;
 }
 
-coulomb_status tables_acquire_split(job_channel *work, const parameters *values, fault *why) {
+coulomb_status tables_acquire_split(cache *tables, job_channel *work, const parameters *values,
+                                    fault *why) {
     const int steps = (int)(bandwidth_of(values) / bandwidth_step);
-    TRY(acquire((cache_key){{TABLE_SMOOTH, values->precision, steps}}, values, &work->smooth, why));
-    return acquire((cache_key){{TABLE_FILTER, values->precision, steps}}, values, &work->filter,
-                   why);
+    TRY(acquire(tables, (cache_key){{TABLE_SMOOTH, values->precision, steps}}, values,
+                &work->smooth, why));
+    return acquire(tables, (cache_key){{TABLE_FILTER, values->precision, steps}}, values,
+                   &work->filter, why);
 }
 
-coulomb_status tables_acquire_mesh(job_channel *work, const parameters *values, fault *why) {
+coulomb_status tables_acquire_mesh(cache *tables, job_channel *work, const parameters *values,
+                                   fault *why) {
     const int name =
         values->rung ? MAX_ORDER + 1 + (int)(values->rung - window_rungs) : values->order;
     const int kind = work->is_optimal ? TABLE_ALIASES : TABLE_DECONVOLUTION;
-    TRY(acquire((cache_key){{TABLE_WINDOW, name}}, values, &work->window, why));
+    TRY(acquire(tables, (cache_key){{TABLE_WINDOW, name}}, values, &work->window, why));
     for (int axis = 0; axis < 3; axis++)
-        TRY(acquire((cache_key){{kind, name, work->grid[axis]}}, values, &work->deconvolution[axis],
-                    why));
+        TRY(acquire(tables, (cache_key){{kind, name, work->grid[axis]}}, values,
+                    &work->deconvolution[axis], why));
     return COULOMB_OK;
 }
 
-void tables_release(const job_channel *work) {
-    cache_release(&tables, work->smooth);
-    cache_release(&tables, work->filter);
-    cache_release(&tables, work->window);
+void tables_release(cache *tables, const job_channel *work) {
+    cache_release(tables, work->smooth);
+    cache_release(tables, work->filter);
+    cache_release(tables, work->window);
     for (int axis = 0; axis < 3; axis++)
-        cache_release(&tables, work->deconvolution[axis]);
-}
-
-cache_counts tables_count(void) {
-    return cache_count(&tables);
-}
-
-void tables_clear(void) {
-    cache_clear(&tables);
+        cache_release(tables, work->deconvolution[axis]);
 }

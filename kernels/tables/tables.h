@@ -5,13 +5,14 @@
 #include "kernels/engine/job.h"
 #include "kernels/tune/parameters.h"
 
+cache tables_new_cache(void);
+
 /* Give a channel the split's curves, and the window with its deconvolution. Call tables_release
  * whatever the outcome. */
-coulomb_status tables_acquire_split(job_channel *work, const parameters *values, fault *why);
-coulomb_status tables_acquire_mesh(job_channel *work, const parameters *values, fault *why);
-void tables_release(const job_channel *work);
-
-cache_counts tables_count(void);
-void tables_clear(void);
+coulomb_status tables_acquire_split(cache *tables, job_channel *work, const parameters *values,
+                                    fault *why);
+coulomb_status tables_acquire_mesh(cache *tables, job_channel *work, const parameters *values,
+                                   fault *why);
+void tables_release(cache *tables, const job_channel *work);
 
 #endif

@@ -25,21 +25,17 @@ struct comparison {
     setup *tight_mesh; /* only where the plan's mesh is measured alone */
 };
 
-/* A region's inputs have the sizes of its outputs, so one holds two answers. */
-static void direct_outputs(comparison *self, const job_io *io, const region *outputs) {
-    self->to_first = (job_io){
-        .array_type = io->array_type,
-        .positions = io->positions,
-        .charges = {io->charges[STATE_A],
-                    self->channel == CHANNEL_COULOMB ? io->charges[STATE_B] : NULL},
-        .forces = outputs->forces,
-        .potentials = outputs->potentials,
-        .result = &outputs->header->result,
-        .succeeded = (uint32_t *)&outputs->header->succeeded,
-    };
-    self->to_second = self->to_first;
-    self->to_second.forces = outputs->positions;
-    self->to_second.potentials = outputs->charges;
+/* A scratch's inputs have the sizes of its outputs, so one holds two answers. */
+static void direct_outputs(comparison *self, const job_io *io, const job_io *outputs) {
+    job_io *first = &self->to_first, *second = &self->to_second;
+    *first = *outputs;
+    first->array[ARRAY_POSITIONS] = io->array[ARRAY_POSITIONS];
+    first->array[ARRAY_CHARGES] = io->array[ARRAY_CHARGES];
+    first->array[ARRAY_CHARGES_B] =
+        self->channel == CHANNEL_COULOMB ? io->array[ARRAY_CHARGES_B] : NULL;
+    *second = *first;
+    second->array[ARRAY_FORCES] = outputs->array[ARRAY_POSITIONS];
+    second->array[ARRAY_POTENTIALS] = outputs->array[ARRAY_CHARGES];
 }
 
 static bool may_use_floats(const snapshot *planned, const parameters *values,
@@ -83,7 +79,7 @@ coulomb_status comparison_open(const topology *fixed, const snapshot *planned, c
     if (!self)
         return FAIL_MEMORY(why);
     *self = (comparison){.fixed = fixed, .channel = channel};
-    direct_outputs(self, io, &outputs->memory);
+    direct_outputs(self, io, &outputs->io);
 
     uint32_t terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
     parameters values = chosen->values[channel], tight;
@@ -122,7 +118,8 @@ static coulomb_status evaluate(setup *sum, const snapshot *now, int state, answe
     const job_io *io = &sum->work.io;
     const step_input step = {.flags = STEP_ENERGY | STEP_POTENTIALS, .lambda = state == STATE_B};
     TRY(setup_run(sum, now->cell, step, why));
-    *out = (answer){io->array_type, io->charges[state], io->forces, io->potentials, *io->result};
+    *out = (answer){io->array_type, io->array[ARRAY_CHARGES + state], io->array[ARRAY_FORCES],
+                    io->array[ARRAY_POTENTIALS], *io->result};
     return COULOMB_OK;
 }
 

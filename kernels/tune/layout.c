@@ -37,7 +37,7 @@ layout layout_choose(const snapshot *planned) {
 
 /* A move is known only modulo the cell, so it must stay well below half of that. */
 double layout_buffer(const snapshot *planned, double cutoff) {
-    return fmin(active_backend()->cost.buffer / cbrt(planned->local_density),
+    return fmin(planned->cost->buffer / cbrt(planned->local_density),
                 0.4 * fmin(cutoff, narrowest_width(planned)));
 }
 

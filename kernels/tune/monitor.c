@@ -52,7 +52,7 @@ bool monitor_is_needed(const topology *fixed, const choice *chosen) {
 }
 
 static gauge_readings read_gauges(const monitor *self) {
-    return active_backend()->read_gauges(self->watched->running);
+    return self->fixed->owner->calls->read_gauges(self->watched->running);
 }
 
 /* The caller's force that makes one of the root of a state's gauge. */
@@ -88,15 +88,12 @@ static bool needs_doubles(const monitor *self) {
            !has_all_coulomb_terms(&self->fixed->options);
 }
 
-/* A region's forces have room for the second state's charges. */
+/* A scratch's forces have room for the second state's charges. */
 static job_io compared_io(const monitor *self) {
     const job_io *io = &self->watched->work.io;
-    const region *wide = &self->widened.memory;
-    if (!needs_doubles(self))
-        return *io;
-    return (job_io){.array_type = COULOMB_FLOAT64,
-                    .positions = wide->positions,
-                    .charges = {wide->charges, io->charges[STATE_B] ? wide->forces : NULL}};
+    job_io wide = self->widened.io;
+    wide.array[ARRAY_CHARGES_B] = io->array[ARRAY_CHARGES_B] ? wide.array[ARRAY_FORCES] : NULL;
+    return needs_doubles(self) ? wide : *io;
 }
 
 static void widen(const void *floats, size_t count, double *out) {
@@ -109,11 +106,12 @@ static coulomb_status measure(monitor *self, const gauge_readings *readings, uin
     const job_io *io = &self->watched->work.io;
     if (needs_doubles(self)) {
         const size_t atoms = (size_t)self->fixed->atoms;
-        widen(io->positions, 3 * atoms, self->widened.memory.positions);
-        widen(io->charges[STATE_A], atoms, self->widened.memory.charges);
-        widen(io->charges[STATE_B], atoms, self->widened.memory.forces);
+        widen(io->array[ARRAY_POSITIONS], 3 * atoms, self->widened.io.array[ARRAY_POSITIONS]);
+        widen(io->array[ARRAY_CHARGES], atoms, self->widened.io.array[ARRAY_CHARGES]);
+        widen(io->array[ARRAY_CHARGES_B], atoms, self->widened.io.array[ARRAY_FORCES]);
     }
-    self->charges = charge_sizes_of(io->array_type, io->charges, self->fixed->atoms);
+    self->charges = charge_sizes_of(io->array_type, (const void *const *)io->array + ARRAY_CHARGES,
+                                    self->fixed->atoms);
     const whole_sizes whole = whole_of(self, readings, flags);
     for (int c = 0; c < CHANNELS; c++)
         if (self->channel[c].compared)

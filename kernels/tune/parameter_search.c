@@ -31,7 +31,7 @@ static double points_of(const snapshot *planned) {
 }
 
 static double real_cost(const searcher *s, double cutoff) {
-    return points_of(s->aim.planned) * active_backend()->cost.pair *
+    return points_of(s->aim.planned) * s->aim.planned->cost->pair *
            layout_cluster_neighbours(s->aim.planned,
                                      cutoff + layout_buffer(s->aim.planned, cutoff));
 }
@@ -56,7 +56,7 @@ static bool consider(searcher *s, parameters values, double spacing, double reci
 }
 
 static bool consider_mesh(searcher *s, const parameters *values) {
-    const cost_model *cost = &active_backend()->cost;
+    const cost_model *cost = s->aim.planned->cost;
     const double points = (double)values->grid[0] * values->grid[1] * values->grid[2];
     double spacing = 0;
     for (int axis = 0; axis < 3; axis++)
@@ -121,13 +121,13 @@ static void consider_direct_sum(searcher *s) {
     const candidate direct = {
         {.method = COULOMB_METHOD_DIRECT, .precision = s->aim.fixed->precision},
         s->aim.target,
-        active_backend()->cost.direct_term * terms};
+        s->aim.planned->cost->direct_term * terms};
     s->best = direct;
     s->found = s->found_good = terms <= MAX_DIRECT_TERMS;
 }
 
 static void search_plain_sum(searcher *s) {
-    const cost_model *cost = &active_backend()->cost;
+    const cost_model *cost = s->aim.planned->cost;
     parameters values = {.method = COULOMB_METHOD_EWALD, .precision = s->aim.fixed->precision};
     const double longest = fmax(s->aim.length[0], fmax(s->aim.length[1], s->aim.length[2]));
     for (int step = 0;; step++) {

@@ -22,7 +22,8 @@ bool search_parameters(const snapshot *planned, const coulomb_options *fixed, do
 coulomb_options search_reference_options(const topology *fixed, int channel, int32_t precision,
                                          double alpha);
 
-/* Like search, but without fitted windows, so that no table is ever measured against another. */
+/* Like search_parameters, but without fitted windows, so that no table is ever measured against
+ * another. */
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best);
 

@@ -65,29 +65,28 @@ static coulomb_status check_still_wanted(const reference_sum *self, fault *why) 
 static coulomb_status start(reference_sum *self, const parameters *values, setup **out,
                             fault *why) {
     TRY(check_still_wanted(self, why));
-    const job_io io = engine_io_of(&self->arrays.memory);
-    return setup_create_trial(self->fixed, self->all, self->channel, self->terms, values, &io, out,
-                              why);
+    return setup_create_trial(self->fixed, self->all, self->channel, self->terms, values,
+                              &self->arrays.io, out, why);
 }
 
 /* The answer lasts until the next call. */
 static coulomb_status evaluate(reference_sum *self, setup *made, int configuration, answer *out,
                                fault *why) {
-    const region *arrays = &self->arrays.memory;
+    const job_io *io = &self->arrays.io;
     TRY(check_still_wanted(self, why));
     if (configuration == JITTERED)
-        snapshot_jitter(self->all, arrays->positions);
+        snapshot_jitter(self->all, io->array[ARRAY_POSITIONS]);
     else
-        memcpy(arrays->positions, self->all->positions, 3 * arrays->column_bytes);
+        memcpy(io->array[ARRAY_POSITIONS], self->all->positions, 3 * self->arrays.column_bytes);
     TRY(setup_run(made, self->planned->cell, (step_input){.flags = STEP_ENERGY | STEP_POTENTIALS},
                   why));
-    *out = (answer){COULOMB_FLOAT64, arrays->charges, arrays->forces, arrays->potentials,
-                    arrays->header->result};
+    *out = (answer){COULOMB_FLOAT64, io->array[ARRAY_CHARGES], io->array[ARRAY_FORCES],
+                    io->array[ARRAY_POTENTIALS], *io->result};
     return COULOMB_OK;
 }
 
 static coulomb_status keep_tight(reference_sum *self, setup *made, int configuration, fault *why) {
-    const size_t column = self->arrays.memory.column_bytes;
+    const size_t column = self->arrays.column_bytes;
     answer *kept = &self->tight[configuration], got;
     TRY(evaluate(self, made, configuration, &got, why));
     if (!kept->forces && !(kept->forces = malloc(4 * column)))
@@ -160,7 +159,7 @@ coulomb_status reference_open(const topology *fixed, const snapshot *planned, in
     self->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
     TRY(scratch_open(fixed, COULOMB_FLOAT64, &self->arrays, why));
     self->all->charges[STATE_A] =
-        memcpy(self->arrays.memory.charges, charges, self->arrays.memory.column_bytes);
+        memcpy(self->arrays.io.array[ARRAY_CHARGES], charges, self->arrays.column_bytes);
     self->all->charges[STATE_B] = NULL;
     snapshot_measure_charges(self->all);
 

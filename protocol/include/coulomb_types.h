@@ -1,8 +1,8 @@
 /* The plain data that callers, the wire protocol and the engine share.
  *
- * Every struct starts with its own size and only ever gains fields at its end. Zero selects a
- * field's default, so start from COULOMB_INIT(type). Units are the caller's, fixed by the Coulomb
- * constant that it passes. */
+ * Every struct but coulomb_view starts with its own size and only ever gains fields at its end.
+ * Zero selects a field's default, so start from COULOMB_INIT(type). Units are the caller's, fixed
+ * by the Coulomb constant that it passes. */
 #ifndef COULOMB_TYPES_H
 #define COULOMB_TYPES_H
 
@@ -64,7 +64,11 @@ enum { COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2 };
 enum { COULOMB_BACKEND_AUTO = 0, COULOMB_BACKEND_CUDA = 1, COULOMB_BACKEND_CPU = 2 };
 
 /* The element type of a system's per-atom arrays. */
-enum { COULOMB_FLOAT64 = 0, COULOMB_FLOAT32 = 1 };
+enum {
+    COULOMB_FLOAT64 = 0,
+    COULOMB_FLOAT32 = 1,
+    COULOMB_FIXED64 = 2, /* only in a view of forces: an int64_t that counts units of 2^-32 */
+};
 
 enum { COULOMB_PRECISION_AUTO = 0, COULOMB_PRECISION_MIXED = 1, COULOMB_PRECISION_DOUBLE = 2 };
 
@@ -154,6 +158,39 @@ typedef struct coulomb_options {
     int32_t free_charges;    /* COULOMB_ON plans for any charges, not just those like the first */
 } coulomb_options;
 
+/* Where the arrays of a coulomb_views lie. */
+enum { COULOMB_MEMORY_DEVICE = 0, COULOMB_MEMORY_HOST = 1 };
+
+/* How a view is used, as bits. */
+enum { COULOMB_VIEW_ADD = 1 }; /* an output is added to what the array holds */
+
+/* An array in a layout of the caller's. It has a row for each atom or probe, and value c of row r
+ * is data[r * row_stride + c * column_stride]. No other element is read or written. */
+typedef struct coulomb_view {
+    void *data; /* NULL if there is none; aligned as its elements are */
+    /* COULOMB_FLOAT64, COULOMB_FLOAT32 or COULOMB_FIXED64. It may differ from the system's
+     * array_type where nothing is lost: a float for an input, and a double for an output. */
+    int32_t type;
+    uint32_t flags;        /* COULOMB_VIEW_* bits */
+    int64_t row_stride;    /* in elements; default the values in a row */
+    int64_t column_stride; /* default 1 */
+} coulomb_view;
+
+/* Arrays on a GPU, or in a layout of the caller's. A view takes the place of the pointer of its
+ * name, and other arrays may still come by pointers. All of it may change from step to step. */
+typedef struct coulomb_views {
+    uint64_t size;
+    int32_t memory; /* COULOMB_MEMORY_*, of all the views and the map */
+    uint32_t reserved;
+    /* A cudaStream_t or CUstream; NULL is the default stream. The arrays are read and written after
+     * the work that it already holds. */
+    void *stream;
+    /* Optional: the atom in each row of the views, each once. It does not apply to probes. */
+    const int32_t *index_map;
+    coulomb_view positions, charges, charges_b, forces, potentials;
+    coulomb_view probe_positions, probe_fields, probe_potentials;
+} coulomb_views;
+
 /* What to compute: a system and its first configuration. */
 typedef struct coulomb_description {
     uint64_t size;
@@ -190,6 +227,8 @@ typedef struct coulomb_description {
     uint64_t members;
     uint64_t max_patch_atoms; /* the most that one member brings to a step; default all */
     double member_timeout;    /* seconds from a step's first patch to its last; default 60 */
+
+    const coulomb_views *views; /* optional: of the positions and charges */
 } coulomb_description;
 
 /* The parameters in use. */
@@ -235,6 +274,56 @@ enum {
     COULOMB_NOTE_RECOVERED = 4, /* the daemon was lost, and the system has been created anew */
 };
 
+/* A system's own arrays, of its array_type. A local daemon or the embedded engine reads and writes
+ * them directly, so a step that points at them copies nothing. They start with the description's
+ * values and last as long as the system. Leave them alone while a step is in flight. An output that
+ * a step takes in the caller's own array, or an array that it has in a view, is undefined here. A
+ * member's hold max_patch_atoms, and start as zeros. */
+typedef struct coulomb_buffers {
+    uint64_t size;
+    void *positions;
+    void *charges;
+    void *forces;
+    void *potentials;
+    void *charges_b;                                         /* NULL with one state */
+    void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
+    int32_t *indices;                                        /* NULL without members */
+} coulomb_buffers;
+
+/* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
+ * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
+ * positions and the same cell skips all work on the geometry.
+ *
+ * A member's step brings a patch: any of the system's atoms in any order, with their indices and
+ * positions. Charges left NULL are then the description's. The members' n-th steps make one step of
+ * the system, in which each atom is in one patch; it succeeds for all or fails for all, and each
+ * gets the whole result. Member 0 gives the cell; another that gives one must give the same. */
+typedef struct coulomb_step {
+    uint64_t size;
+    uint64_t atoms; /* that the arrays hold: a patch's, or else 0 or the system's */
+    const double *cell;
+    const void *positions;
+    const void *charges;
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    uint32_t flags;   /* COULOMB_STEP_* bits */
+    uint32_t reserved;
+
+    const void *charges_b; /* these two need a system with two charge states */
+    double lambda;         /* this step's, from 0 to 1 */
+
+    /* Points at which this step gives the potential and the field of all the charges. Their errors
+     * are about an atom's, so they are not relative to the probes' own values. */
+    uint64_t probe_count;        /* up to the system's max_probes */
+    const void *probe_positions; /* 3 values for each */
+    void *probe_fields;          /* 3 values for each */
+    void *probe_potentials;
+
+    const int32_t *indices; /* members only: of each atom in the system, counted from 0 */
+
+    const coulomb_views *views; /* optional: arrays in place of the pointers above */
+} coulomb_step;
+
 /* The energies and the virial are zero without COULOMB_STEP_ENERGY. */
 typedef struct coulomb_result {
     uint64_t size;
@@ -255,6 +344,29 @@ typedef struct coulomb_result {
     double energy_a, energy_b;
     double dedl;
 } coulomb_result;
+
+/* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The
+ * per-atom arrays hold one system after another. An output left NULL is not returned. */
+typedef struct coulomb_batch {
+    uint64_t size;
+    uint64_t systems;
+    uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the counts */
+    double coulomb_constant; /* required */
+    double tolerance;        /* of each system's relative RMS force error; default 1e-4 */
+    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the four per-atom arrays */
+    uint32_t reserved;
+
+    const int32_t *atom_counts; /* 1 for each system; 0 will do */
+    const int32_t *boundaries;  /* COULOMB_BOUNDARY_* for each system; NULL makes all periodic */
+    const double *cells;        /* 9 values for each system; NULL will do if all are open */
+    const void *positions;      /* 3 values for each atom, inside its cell or not */
+    const void *charges;        /* 1 value for each atom */
+
+    void *forces;     /* 3 values for each atom */
+    void *potentials; /* dE/dq for each atom */
+    double *energies; /* 1 for each system */
+    double *virials;  /* 9 for each system: -dE/d(strain), by rows */
+} coulomb_batch;
 
 typedef struct coulomb_server_info {
     uint64_t size;

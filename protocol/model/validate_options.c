@@ -1,6 +1,6 @@
 /* Which options go together. None is ever ignored. */
 #include "protocol/model/schema.h"
-#include "protocol/wire/validate.h"
+#include "protocol/model/validate.h"
 
 static coulomb_status check_tolerance(const coulomb_options *options, int32_t array_type,
                                       fault *why) {

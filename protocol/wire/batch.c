@@ -1,6 +1,7 @@
 #include "protocol/wire/batch.h"
 
-#include "protocol/wire/validate.h"
+#include "protocol/wire/region.h"
+#include "protocol/wire/validate_message.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,20 +10,6 @@
 const array_name batch_inputs[] = {ARRAY_ATOM_COUNTS, ARRAY_BOUNDARIES, ARRAY_CELLS,
                                    ARRAY_POSITIONS, ARRAY_CHARGES};
 const array_name batch_outputs[] = {ARRAY_FORCES, ARRAY_POTENTIALS, ARRAY_ENERGIES, ARRAY_VIRIALS};
-
-coulomb_status batch_check_atom_count(int32_t atoms, fault *why) {
-    if (atoms < 0)
-        return FAIL(why, COULOMB_E_INVALID, "its atom count is %d", atoms);
-    if (atoms > MAX_BATCH_SYSTEM_ATOMS)
-        return FAIL(why, COULOMB_E_LIMIT, "%d atoms are past the limit of %d in a batch's system",
-                    atoms, MAX_BATCH_SYSTEM_ATOMS);
-    return COULOMB_OK;
-}
-
-coulomb_status batch_blame_system(int number, fault *why) {
-    const fault cause = *why;
-    return FAIL(why, cause.status, "system %d: %.360s", number, cause.text);
-}
 
 coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fault *why) {
     if (request->systems > MAX_BATCH_SYSTEMS)
@@ -38,48 +25,30 @@ coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fa
     return validate_options(&options, request->array_type, COULOMB_BOUNDARY_PERIODIC, why);
 }
 
-size_t batch_array_bytes(const message *request, array_name name) {
-    const size_t column = request->atoms * array_element_bytes(request->array_type);
-    switch (name) {
-    case ARRAY_ATOM_COUNTS:
-    case ARRAY_BOUNDARIES:
-        return request->systems * sizeof(int32_t);
-    case ARRAY_CELLS:
-    case ARRAY_VIRIALS:
-        return request->systems * 9 * sizeof(double);
-    case ARRAY_ENERGIES:
-        return request->systems * sizeof(double);
-    case ARRAY_POSITIONS:
-    case ARRAY_FORCES:
-        return 3 * column;
-    default:
-        return column;
-    }
-}
-
 coulomb_status batch_check_inputs(const message *request, fault *why) {
+    const array_shape shape = message_shape(request);
     for (int i = 0; i < BATCH_INPUTS; i++) {
         const array_name name = batch_inputs[i];
-        const size_t bytes = batch_array_bytes(request, name);
         /* Open systems need no cells. Any other is then refused as singular. */
         const bool is_optional = name == ARRAY_BOUNDARIES ||
                                  (name == ARRAY_CELLS && request->array[ARRAY_BOUNDARIES].data);
-        if (!request->array[name].data && bytes && !is_optional)
-            return FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing", array_name_text(name));
-        TRY(validate_length(request, name, bytes, why));
+        if (!request->array[name].data && array_bytes(name, &shape) && !is_optional)
+            return FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing",
+                        array_kinds[name].name);
     }
-    return COULOMB_OK;
+    return validate_array_sizes(request, &shape, why);
 }
 
 /* The region's end, if it holds no such array. */
 static size_t offset_of(const message *request, array_name wanted) {
+    const array_shape shape = message_shape(request);
     size_t offset = 0;
     for (int i = 0; i < BATCH_INPUTS + BATCH_OUTPUTS; i++) {
         const array_name name =
             i < BATCH_INPUTS ? batch_inputs[i] : batch_outputs[i - BATCH_INPUTS];
         if (name == wanted)
             break;
-        offset += region_padded(batch_array_bytes(request, name));
+        offset += array_padded(array_bytes(name, &shape));
     }
     return offset;
 }
@@ -115,12 +84,30 @@ void *batch_region_array(const batch_region *mapped, const message *request, arr
 }
 
 void batch_region_store(const batch_region *mapped, const message *request) {
+    const array_shape shape = message_shape(request);
     for (int i = 0; i < BATCH_INPUTS; i++) {
         const array_name name = batch_inputs[i];
         void *place = batch_region_array(mapped, request, name);
         if (request->array[name].data)
-            memcpy(place, request->array[name].data, batch_array_bytes(request, name));
+            memcpy(place, request->array[name].data, array_bytes(name, &shape));
         else
-            memset(place, 0, batch_array_bytes(request, name));
+            memset(place, 0, array_bytes(name, &shape));
     }
+}
+
+coulomb_batch batch_in_region(const batch_region *mapped, const message *request) {
+    coulomb_batch batch = {.size = sizeof batch,
+                           .systems = request->systems,
+                           .atoms = request->atoms,
+                           .coulomb_constant = request->coulomb_constant,
+                           .tolerance = request->tolerance,
+                           .array_type = request->array_type};
+    for (int i = 0; i < BATCH_INPUTS; i++)
+        array_put_in(IN_BATCH, &batch, batch_inputs[i],
+                     batch_region_array(mapped, request, batch_inputs[i]));
+    for (int n = 0; n < BATCH_OUTPUTS; n++)
+        if (request->outputs >> n & 1)
+            array_put_in(IN_BATCH, &batch, batch_outputs[n],
+                         batch_region_array(mapped, request, batch_outputs[n]));
+    return batch;
 }

@@ -18,18 +18,12 @@ typedef struct batch_region {
     size_t bytes;
 } batch_region;
 
-coulomb_status batch_check_atom_count(int32_t atoms, fault *why);
-
-/* Puts the system's number before the fault's text, and returns its status. */
-coulomb_status batch_blame_system(int number, fault *why);
-
 /* Checks all but the arrays. The functions below take only a request that has passed. */
 coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fault *why);
 
 /* Checks that the request holds the inputs that it needs, at their right lengths. */
 coulomb_status batch_check_inputs(const message *request, fault *why);
 
-size_t batch_array_bytes(const message *request, array_name name);
 size_t batch_region_bytes(const message *request);
 
 /* What the largest batch needs. */
@@ -42,8 +36,10 @@ size_t batch_region_roomy_bytes(size_t needed);
 coulomb_status batch_region_map(int fd, size_t bytes, batch_region *out, fault *why);
 void batch_region_unmap(batch_region *mapped);
 
-/* These two need a region of batch_region_bytes at least. An input that is absent becomes zeros. */
+/* These three need a region of batch_region_bytes at least. An input that is absent becomes zeros.
+ */
 void *batch_region_array(const batch_region *mapped, const message *request, array_name name);
 void batch_region_store(const batch_region *mapped, const message *request);
+coulomb_batch batch_in_region(const batch_region *mapped, const message *request);
 
 #endif

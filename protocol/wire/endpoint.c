@@ -12,7 +12,7 @@ static const char *after(const char *prefix, const char *text) {
 
 bool endpoint_begins(const char *text) {
     return after("unix:", text) || after("ipc://", text) || after("tcp://", text) ||
-           after("private", text);
+           after("private", text) || after("embedded", text);
 }
 
 static coulomb_status take_path(endpoint_kind kind, const char *path, endpoint *out, fault *why) {
@@ -32,6 +32,10 @@ coulomb_status endpoint_parse(const char *text, endpoint *out, fault *why) {
     memcpy(out->text, text, strlen(text) + 1);
     if (strcmp(text, "private") == 0)
         return COULOMB_OK;
+    if (strcmp(text, "embedded") == 0) {
+        out->kind = ENDPOINT_EMBEDDED;
+        return COULOMB_OK;
+    }
     if (after("unix:", text))
         return take_path(ENDPOINT_UNIX, after("unix:", text), out, why);
     if (after("ipc://", text))
@@ -39,7 +43,8 @@ coulomb_status endpoint_parse(const char *text, endpoint *out, fault *why) {
     const char *address = after("tcp://", text);
     if (!address || !strchr(address, ':'))
         return FAIL(why, COULOMB_E_INVALID,
-                    "the endpoint '%s' is none of unix:PATH, ipc://PATH, tcp://HOST:PORT, private",
+                    "the endpoint '%s' is none of unix:PATH, ipc://PATH, tcp://HOST:PORT, private, "
+                    "embedded",
                     text);
     out->kind = ENDPOINT_TCP;
     return COULOMB_OK;

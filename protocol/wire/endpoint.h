@@ -15,7 +15,8 @@ typedef enum endpoint_kind {
     ENDPOINT_UNIX,
     ENDPOINT_IPC,
     ENDPOINT_TCP,
-    ENDPOINT_PRIVATE,
+    ENDPOINT_PRIVATE, /* from here on they are a client's own, and have no address */
+    ENDPOINT_EMBEDDED,
 } endpoint_kind;
 
 typedef struct endpoint {

@@ -9,38 +9,16 @@
 #include <string.h>
 
 static const word type_words[] = {
-    {"hello", MESSAGE_HELLO},   {"create", MESSAGE_CREATE},
-    {"step", MESSAGE_STEP},     {"destroy", MESSAGE_DESTROY},
-    {"status", MESSAGE_STATUS}, {"reserve", MESSAGE_RESERVE},
-    {"batch", MESSAGE_BATCH},   {"join", MESSAGE_JOIN},
-    {"error", MESSAGE_ERROR},   {0},
-};
-
-static const word array_words[] = {
-    {"cell", ARRAY_CELL},
-    {"positions", ARRAY_POSITIONS},
-    {"charges", ARRAY_CHARGES},
-    {"charges_b", ARRAY_CHARGES_B},
-    {"pairs", ARRAY_PAIRS},
-    {"coulomb_scales", ARRAY_COULOMB_SCALES},
-    {"sigmas", ARRAY_SIGMAS},
-    {"epsilons", ARRAY_EPSILONS},
-    {"types", ARRAY_TYPES},
-    {"type_table", ARRAY_TYPE_TABLE},
-    {"vdw_scales", ARRAY_VDW_SCALES},
-    {"vdw_parameters", ARRAY_VDW_PARAMETERS},
-    {"forces", ARRAY_FORCES},
-    {"potentials", ARRAY_POTENTIALS},
-    {"probe_positions", ARRAY_PROBE_POSITIONS},
-    {"probe_fields", ARRAY_PROBE_FIELDS},
-    {"probe_potentials", ARRAY_PROBE_POTENTIALS},
-    {"report", ARRAY_REPORT},
-    {"atom_counts", ARRAY_ATOM_COUNTS},
-    {"boundaries", ARRAY_BOUNDARIES},
-    {"cells", ARRAY_CELLS},
-    {"energies", ARRAY_ENERGIES},
-    {"virials", ARRAY_VIRIALS},
-    {"indices", ARRAY_INDICES},
+    {"hello", MESSAGE_HELLO},
+    {"create", MESSAGE_CREATE},
+    {"step", MESSAGE_STEP},
+    {"destroy", MESSAGE_DESTROY},
+    {"status", MESSAGE_STATUS},
+    {"reserve", MESSAGE_RESERVE},
+    {"batch", MESSAGE_BATCH},
+    {"join", MESSAGE_JOIN},
+    {"share", MESSAGE_SHARE},
+    {"error", MESSAGE_ERROR},
     {0},
 };
 
@@ -59,7 +37,6 @@ static const field envelope_fields[] = {
     {0},
 };
 
-static const field array_field = {.name = "array", .kind = FIELD_CHOICE, .words = array_words};
 static const char array_list_key[] = "arrays";
 
 static const field no_fields[] = {{0}};
@@ -137,7 +114,7 @@ static const field step_reply[] = {
     {0},
 };
 
-static const field destroy_request[] = {FIELD_OF(message, system, FIELD_UINT64), {0}};
+static const field system_alone[] = {FIELD_OF(message, system, FIELD_UINT64), {0}};
 
 static const field status_request[] = {FIELD_OF(message, timings, FIELD_BOOL), {0}};
 
@@ -160,31 +137,27 @@ static const field error_reply[] = {
     {0},
 };
 
-enum {
-    STEP_INPUTS = 1 << ARRAY_CELL | 1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES |
-                  1 << ARRAY_CHARGES_B | 1 << ARRAY_PROBE_POSITIONS | 1 << ARRAY_INDICES,
-    CREATE_INPUTS = (1 << ARRAY_FORCES) - 1,
-    BATCH_ARRAYS = 1 << ARRAY_ATOM_COUNTS | 1 << ARRAY_BOUNDARIES | 1 << ARRAY_CELLS |
-                   1 << ARRAY_POSITIONS | 1 << ARRAY_CHARGES,
-};
-
-_Static_assert(ARRAY_NAMES < 32, "a set of arrays is the bits of an int");
-_Static_assert(1 + ARRAY_FORCES <= MAX_FRAMES, "a create may have all arrays before the forces");
-
 static const struct {
     const field *fields[2]; /* by direction */
-    unsigned request_arrays;
+    bool takes_arrays;      /* a request has the inputs of this public struct */
+    array_holder holder;
 } layouts[] = {
-    [MESSAGE_HELLO] = {{hello_request, hello_reply}, 0},
-    [MESSAGE_CREATE] = {{create_request, create_reply}, CREATE_INPUTS},
-    [MESSAGE_STEP] = {{step_request, step_reply}, STEP_INPUTS},
-    [MESSAGE_DESTROY] = {{destroy_request, no_fields}, 0},
-    [MESSAGE_STATUS] = {{status_request, no_fields}, 0},
-    [MESSAGE_RESERVE] = {{reserve_fields, reserve_fields}, 0},
-    [MESSAGE_BATCH] = {{batch_fields, no_fields}, BATCH_ARRAYS},
-    [MESSAGE_JOIN] = {{join_request, join_reply}, 0},
-    [MESSAGE_ERROR] = {{no_fields, error_reply}, 0},
+    [MESSAGE_HELLO] = {.fields = {hello_request, hello_reply}},
+    [MESSAGE_CREATE] = {{create_request, create_reply}, true, IN_DESCRIPTION},
+    [MESSAGE_STEP] = {{step_request, step_reply}, true, IN_STEP},
+    [MESSAGE_DESTROY] = {.fields = {system_alone, no_fields}},
+    [MESSAGE_STATUS] = {.fields = {status_request, no_fields}},
+    [MESSAGE_RESERVE] = {.fields = {reserve_fields, reserve_fields}},
+    [MESSAGE_BATCH] = {{batch_fields, no_fields}, true, IN_BATCH},
+    [MESSAGE_JOIN] = {.fields = {join_request, join_reply}},
+    [MESSAGE_SHARE] = {.fields = {system_alone, reserve_fields}},
+    [MESSAGE_ERROR] = {.fields = {no_fields, error_reply}},
 };
+
+static bool takes_array(int32_t type, array_name name) {
+    return layouts[type].takes_arrays && array_kinds[name].offset[layouts[type].holder] &&
+           !array_kinds[name].is_output;
+}
 
 coulomb_status frames_check_size(uint64_t bytes, uint64_t most_bytes, fault *why) {
     return bytes <= most_bytes ? COULOMB_OK
@@ -194,36 +167,50 @@ coulomb_status frames_check_size(uint64_t bytes, uint64_t most_bytes, fault *why
                                       bytes, most_bytes);
 }
 
-const char *array_name_text(array_name name) {
-    return word_name(array_words, (int32_t)name);
+array_shape message_shape(const message *request) {
+    const size_t pair_bytes = array_bytes(ARRAY_PAIRS, &(array_shape){.pairs = 1});
+    array_shape shape = {.atoms = request->atoms,
+                         .probes = request->max_probes,
+                         .array_type = request->array_type,
+                         .pairs = request->array[ARRAY_PAIRS].size / pair_bytes,
+                         .types = request->type_count,
+                         .systems = request->systems};
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        shape.optional |= request->array[name].data ? ARRAY_BIT(name) : 0;
+    return shape;
 }
 
-region_shape message_shape(const message *request) {
-    return (region_shape){request->atoms, request->max_probes, request->array_type,
-                          request->array[ARRAY_CHARGES_B].data != NULL, false};
+coulomb_description message_description(const message *request) {
+    coulomb_description description = {.size = sizeof description,
+                                       .atoms = request->atoms,
+                                       .coulomb_constant = request->coulomb_constant,
+                                       .pair_count = message_shape(request).pairs,
+                                       .array_type = request->array_type,
+                                       .boundary = request->boundary,
+                                       .type_count = request->type_count,
+                                       .max_probes = request->max_probes};
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        array_put_in(IN_DESCRIPTION, &description, name, request->array[name].data);
+    return description;
 }
 
-region_shape message_patch_shape(const message *any) {
+array_shape message_patch_shape(const message *any) {
     const bool is_bounded = any->max_patch_atoms && any->max_patch_atoms < any->atoms;
-    return (region_shape){.atoms = is_bounded ? any->max_patch_atoms : any->atoms,
-                          .array_type = any->array_type,
-                          .has_state_b = any->array[ARRAY_CHARGES_B].data || any->charge_states > 1,
-                          .is_patch = true};
+    return (array_shape){.atoms = is_bounded ? any->max_patch_atoms : any->atoms,
+                         .array_type = any->array_type,
+                         .optional = message_shape(any).optional | ARRAY_BIT(ARRAY_INDICES) |
+                                     (any->charge_states > 1 ? ARRAY_BIT(ARRAY_CHARGES_B) : 0)};
 }
 
-region_inputs message_inputs(const message *request) {
-    const span *array = request->array;
-    return (region_inputs){.cell = array[ARRAY_CELL].data,
-                           .positions = array[ARRAY_POSITIONS].data,
-                           .charges = array[ARRAY_CHARGES].data,
-                           .charges_b = array[ARRAY_CHARGES_B].data,
-                           .probe_positions = array[ARRAY_PROBE_POSITIONS].data,
-                           .indices = array[ARRAY_INDICES].data,
-                           .atoms = request->atoms,
-                           .probe_count = request->probe_count,
-                           .sequence = request->sequence,
-                           .lambda = request->lambda,
-                           .wants_potentials = request->potentials};
+step_inputs message_inputs(const message *request) {
+    step_inputs inputs = {.atoms = request->atoms,
+                          .probe_count = request->probe_count,
+                          .sequence = request->sequence,
+                          .lambda = request->lambda};
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        inputs.arrays.of[name] = (void *)request->array[name].data;
+    inputs.arrays.of[ARRAY_POTENTIALS] = request->potentials ? "" : NULL;
+    return inputs;
 }
 
 static int append_to_header(void *target, const char *bytes, size_t size) {
@@ -260,7 +247,7 @@ static bool encode(const message *source, direction way, encoded_message *out) {
     msgpack_pack_array(&packer, out->parts.count - 1);
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         if (source->array[name].data)
-            pack_text(&packer, array_name_text(name));
+            pack_text(&packer, array_kinds[name].name);
     out->parts.frame[0].size = out->header_size;
     return !out->is_cut_short;
 }
@@ -286,6 +273,10 @@ static coulomb_status attach_arrays(const msgpack_object *names, const frames *p
     if (count != parts->count - 1)
         return FAIL(why, COULOMB_E_PROTOCOL, "the header names %zu arrays, but %zu follow it",
                     count, parts->count - 1);
+    word words[ARRAY_NAMES + 1] = {{0}};
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        words[name] = (word){array_kinds[name].name, (int32_t)name};
+    const field array_field = {.name = "array", .kind = FIELD_CHOICE, .words = words};
     for (size_t i = 0; i < count; i++) {
         int32_t name = 0;
         fault unknown;
@@ -298,10 +289,10 @@ static coulomb_status attach_arrays(const msgpack_object *names, const frames *p
         }
         if (out->array[name].data)
             return FAIL(why, COULOMB_E_PROTOCOL, "the array '%s' is sent twice",
-                        array_name_text(name));
-        if (way == DIRECTION_REQUEST && !(layouts[out->type].request_arrays >> name & 1))
+                        array_kinds[name].name);
+        if (way == DIRECTION_REQUEST && !takes_array(out->type, name))
             return FAIL(why, COULOMB_E_UNSUPPORTED, "a %s request takes no array '%s'",
-                        word_name(type_words, out->type), array_name_text(name));
+                        word_name(type_words, out->type), array_kinds[name].name);
         out->array[name] = span_of(parts->frame[i + 1].data, parts->frame[i + 1].size);
     }
     return COULOMB_OK;

@@ -2,8 +2,7 @@
 #ifndef PROTOCOL_WIRE_MESSAGE_H
 #define PROTOCOL_WIRE_MESSAGE_H
 
-#include "protocol/model/bounds.h"
-#include "protocol/wire/region.h"
+#include "protocol/model/validate.h"
 
 #include <stdbool.h>
 
@@ -20,36 +19,9 @@ typedef enum message_type {
     MESSAGE_RESERVE,
     MESSAGE_BATCH,
     MESSAGE_JOIN,
+    MESSAGE_SHARE,
     MESSAGE_ERROR, /* the reply to any request that fails */
 } message_type;
-
-typedef enum array_name {
-    ARRAY_CELL,
-    ARRAY_POSITIONS,
-    ARRAY_CHARGES,
-    ARRAY_CHARGES_B,
-    ARRAY_PAIRS,
-    ARRAY_COULOMB_SCALES,
-    ARRAY_SIGMAS,
-    ARRAY_EPSILONS,
-    ARRAY_TYPES,
-    ARRAY_TYPE_TABLE,
-    ARRAY_VDW_SCALES,
-    ARRAY_VDW_PARAMETERS,
-    ARRAY_FORCES, /* those before it describe a system */
-    ARRAY_POTENTIALS,
-    ARRAY_PROBE_POSITIONS,
-    ARRAY_PROBE_FIELDS,
-    ARRAY_PROBE_POTENTIALS,
-    ARRAY_REPORT,
-    ARRAY_ATOM_COUNTS,
-    ARRAY_BOUNDARIES,
-    ARRAY_CELLS,
-    ARRAY_ENERGIES,
-    ARRAY_VIRIALS,
-    ARRAY_INDICES,
-    ARRAY_NAMES,
-} array_name;
 
 /* Borrowed bytes, possibly misaligned. data is NULL only if they are absent. */
 typedef struct span {
@@ -130,14 +102,15 @@ bool reply_encode(const message *reply, encoded_message *out);
 coulomb_status request_decode(const frames *parts, message *out, fault *why);
 coulomb_status reply_decode(const frames *parts, message *out, fault *why);
 
-const char *array_name_text(array_name name);
+/* Of a create request or a batch; and what a create request or a step brings. */
+array_shape message_shape(const message *request);
+step_inputs message_inputs(const message *request);
 
-/* What a create request asks of the system's region, and what it or a step puts there. */
-region_shape message_shape(const message *request);
-region_inputs message_inputs(const message *request);
+/* A create request as its client gave it. It points at the message's arrays. */
+coulomb_description message_description(const message *request);
 
 /* Of each member's region, from a create request or the reply to a join. */
-region_shape message_patch_shape(const message *any);
+array_shape message_patch_shape(const message *any);
 
 /* An array that is present, even if it is empty. */
 static inline span span_of(const void *data, size_t size) {

@@ -10,37 +10,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A piece is whole tiles of 256 atoms. */
-enum { TILE_BYTES = 6144 };
-
 _Static_assert(3 * sizeof(double) * COULOMB_MAX_ATOMS <= UINT32_MAX,
                "the hint has 32 bits for bytes");
 
-/* Returns the array that comes next. Without a header it only adds up the bytes. */
-static void *append(region *layout, size_t bytes, bool is_present) {
-    const size_t start = layout->bytes;
-    layout->bytes += is_present ? region_padded(bytes) : 0;
-    return layout->header && is_present ? (char *)layout->header + start : NULL;
+size_t region_bytes(array_shape shape) {
+    return REGION_HEADER_BYTES + arrays_lay_out(&shape, NULL, &(step_arrays){0});
 }
 
-static region lay_out(region_shape shape, void *base) {
-    region out = {.shape = shape, .header = base, .bytes = REGION_HEADER_BYTES};
-    const size_t column = out.column_bytes = shape.atoms * array_element_bytes(shape.array_type);
-    const size_t for_probes = region_column_bytes(&out, shape.max_probes);
-    out.positions = append(&out, 3 * column, true);
-    out.charges = append(&out, column, true);
-    out.forces = append(&out, 3 * column, true);
-    out.potentials = append(&out, column, true);
-    out.charges_b = append(&out, column, shape.has_state_b);
-    out.probe_positions = append(&out, 3 * for_probes, for_probes > 0);
-    out.probe_fields = append(&out, 3 * for_probes, for_probes > 0);
-    out.probe_potentials = append(&out, for_probes, for_probes > 0);
-    out.indices = append(&out, shape.atoms * sizeof(int32_t), shape.is_patch);
+region region_at(array_shape shape, void *base) {
+    region out = {.shape = shape, .header = base, .bytes = region_bytes(shape)};
+    arrays_lay_out(&shape, (char *)base + REGION_HEADER_BYTES, &out.arrays);
+    out.arrays.of[ARRAY_CELL] = out.header->cell;
     return out;
-}
-
-size_t region_bytes(region_shape shape) {
-    return lay_out(shape, NULL).bytes;
 }
 
 coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why) {
@@ -55,10 +36,10 @@ coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why) {
     return COULOMB_OK;
 }
 
-coulomb_status region_map(int fd, region_shape shape, region *out, fault *why) {
+coulomb_status region_map(int fd, array_shape shape, region *out, fault *why) {
     void *base = NULL;
     TRY(region_map_bytes(fd, region_bytes(shape), &base, why));
-    *out = lay_out(shape, base);
+    *out = region_at(shape, base);
     return COULOMB_OK;
 }
 
@@ -74,7 +55,8 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
     fresh->header->probe_count = mapped->header->probe_count;
     fresh->header->patch_atoms = mapped->header->patch_atoms;
     fresh->header->sequence = mapped->header->sequence;
-    memcpy(fresh->positions, mapped->positions, mapped->bytes - REGION_HEADER_BYTES);
+    memcpy((char *)fresh->header + REGION_HEADER_BYTES,
+           (char *)mapped->header + REGION_HEADER_BYTES, mapped->bytes - REGION_HEADER_BYTES);
     if (mremap(fresh->header, fresh->bytes, fresh->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
                mapped->header) != MAP_FAILED)
         return COULOMB_OK;
@@ -83,35 +65,22 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
     return COULOMB_E_MEMORY;
 }
 
-void region_copy(void *to, const void *from, size_t bytes) {
-    if (to && from && to != from && bytes)
-        memcpy(to, from, bytes);
-}
-
-uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs) {
-    const size_t column = region_step_bytes(mapped, inputs->atoms);
-    const uint32_t for_state_b =
-        mapped->shape.is_patch ? REGION_PATCH_CHARGES_B : REGION_NEW_CHARGES;
-    region_copy(mapped->header->cell, inputs->cell, sizeof mapped->header->cell);
-    region_copy(mapped->positions, inputs->positions, 3 * column);
-    region_copy(mapped->charges, inputs->charges, column);
-    region_copy(mapped->charges_b, inputs->charges_b, column);
-    region_copy(mapped->indices, inputs->indices, inputs->atoms * sizeof(int32_t));
-    region_copy(mapped->probe_positions, inputs->probe_positions,
-                3 * region_column_bytes(mapped, inputs->probe_count));
+uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs) {
+    const array_shape step = shape_of_step(&mapped->shape, inputs->atoms, inputs->probe_count);
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        if (!array_kinds[name].is_output)
+            array_copy(name, &step, mapped->arrays.of[name], inputs->arrays.of[name]);
     mapped->header->lambda = inputs->lambda;
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
     mapped->header->patch_atoms = (uint32_t)inputs->atoms;
     mapped->header->sequence = inputs->sequence;
-    return (inputs->positions ? REGION_NEW_POSITIONS : 0) |
-           (inputs->charges ? REGION_NEW_CHARGES : 0) | (inputs->charges_b ? for_state_b : 0) |
-           (inputs->cell && mapped->shape.is_patch ? REGION_PATCH_CELL : 0) |
-           (inputs->wants_potentials ? REGION_POTENTIALS : 0);
+    return arrays_flags(&inputs->arrays, &step);
 }
 
-size_t region_piece_bytes(const region *mapped) {
-    const size_t pieces = region_pieces(mapped->shape.atoms, mapped->shape.array_type);
-    return (3 * mapped->column_bytes / pieces / TILE_BYTES + 1) * TILE_BYTES;
+bool region_returns(array_name name, uint32_t flags, const array_shape *step) {
+    const array_kind *kind = &array_kinds[name];
+    return kind->is_output && shape_has(step, name) && (flags & kind->flag) == kind->flag &&
+           (kind->row != PER_PROBE || step->probes);
 }
 
 void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes) {
@@ -120,10 +89,10 @@ void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes) {
 
 size_t region_stored_bytes(const region *mapped, uint32_t ticket) {
     const uint64_t hint = atomic_load_explicit(&mapped->header->stored, memory_order_acquire);
-    const size_t told = (uint32_t)hint, whole = 3 * mapped->column_bytes;
+    const size_t told = (uint32_t)hint, whole = array_bytes(ARRAY_POSITIONS, &mapped->shape);
     if (hint >> 32 != ticket || !told || !whole)
         return 0;
-    const size_t piece = region_piece_bytes(mapped);
+    const size_t piece = position_piece_bytes(&mapped->shape);
     return (told < whole ? told : whole - 1) / piece * piece;
 }
 

@@ -3,7 +3,7 @@
 #ifndef PROTOCOL_WIRE_REGION_H
 #define PROTOCOL_WIRE_REGION_H
 
-#include "protocol/model/fault.h"
+#include "protocol/model/validate.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -11,16 +11,9 @@
 
 enum { REGION_VERSION = 1, REGION_HEADER_BYTES = 4096 };
 
-/* Bits of region_header.flags beside COULOMB_STEP_*. */
-enum {
-    REGION_NEW_POSITIONS = 1 << 16,
-    REGION_NEW_CHARGES = 1 << 17,
-    REGION_POTENTIALS = 1 << 18,
-    REGION_NARROW_FORCES = 1 << 19, /* see narrow_unit */
-    /* What a patch brings. Its REGION_NEW_CHARGES is for the first state alone. */
-    REGION_PATCH_CHARGES_B = 1 << 20,
-    REGION_PATCH_CELL = 1 << 21,
-};
+/* A bit of region_header.flags beside a step's: its arrays are in the GPU memory that the daemon
+ * has shared, and not in the region. */
+enum { REGION_ON_DEVICE = 1 << 23 };
 
 /* Each writer has cache lines of its own. The public structs have room to grow in place. */
 typedef struct region_header {
@@ -50,88 +43,34 @@ typedef struct region_header {
 
 _Static_assert(sizeof(region_header) <= REGION_HEADER_BYTES, "the arrays follow the header");
 
-/* What a system's steps can hold. */
-typedef struct region_shape {
-    uint64_t atoms, max_probes;
-    int32_t array_type;
-    bool has_state_b;
-    bool is_patch; /* atoms is then the most that a step brings */
-} region_shape;
-
-/* A mapped region. Arrays start on, and are padded to, 256 bytes. */
+/* A mapped region. */
 typedef struct region {
-    region_shape shape;
+    array_shape shape;
     region_header *header;
-    void *positions, *charges, *forces, *potentials;
-    void *charges_b, *probe_positions, *probe_fields, *probe_potentials; /* NULL if it has none */
-    int32_t *indices;                                                    /* likewise */
-    size_t column_bytes; /* one value for each atom */
+    step_arrays arrays; /* the cell is the header's */
     size_t bytes;
 } region;
 
-/* What a step brings. Arrays are NULL unless they are new. */
-typedef struct region_inputs {
-    const void *cell, *positions, *charges, *charges_b, *probe_positions, *indices;
-    uint64_t atoms; /* a patch's; otherwise 0 or the system's */
-    uint64_t probe_count, sequence;
-    double lambda;
-    bool wants_potentials;
-} region_inputs;
+size_t region_bytes(array_shape shape);
 
-static inline size_t array_element_bytes(int32_t array_type) {
-    return array_type == COULOMB_FLOAT32 ? sizeof(float) : sizeof(double);
-}
-
-static inline size_t region_padded(size_t bytes) {
-    return (bytes + 255) & ~(size_t)255;
-}
-
-/* One value for each of that many atoms or probes. */
-static inline size_t region_column_bytes(const region *mapped, uint64_t count) {
-    return count * array_element_bytes(mapped->shape.array_type);
-}
-
-/* The shape of the arrays of a valid step that names so many atoms. */
-static inline region_shape region_step_shape(const region *mapped, uint64_t atoms) {
-    region_shape shape = mapped->shape;
-    shape.atoms = shape.is_patch ? atoms : shape.atoms;
-    return shape;
-}
-
-/* One value for each of that step's atoms. */
-static inline size_t region_step_bytes(const region *mapped, uint64_t atoms) {
-    return region_column_bytes(mapped, region_step_shape(mapped, atoms).atoms);
-}
-
-size_t region_bytes(region_shape shape);
+/* On zeroed memory of that many bytes. */
+region region_at(array_shape shape, void *base);
 
 /* These two map the file, or with fd -1 private zeroed memory. */
 coulomb_status region_map_bytes(int fd, size_t bytes, void **base, fault *why);
-coulomb_status region_map(int fd, region_shape shape, region *out, fault *why);
+coulomb_status region_map(int fd, array_shape shape, region *out, fault *why);
 void region_unmap(region *mapped);
 
 /* Moves a fresh region of the same shape to this one's address, with this one's arrays and step.
  * The fresh mapping is gone whatever the outcome. */
 coulomb_status region_replace(const region *mapped, region *fresh, fault *why);
 
-/* Into or out of a region; nothing if either side is NULL or the array is already in place. */
-void region_copy(void *to, const void *from, size_t bytes);
+/* Copies in each valid input that is not already in place. Returns the step's flags for its arrays.
+ */
+uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs);
 
-/* Copies in each valid input that is not already in place. Returns the REGION_* bits for them. */
-uint32_t region_store_inputs(const region *mapped, const region_inputs *inputs);
-
-/* Positions cross to a GPU in pieces while the client stores the rest. The step reads the last
- * piece itself. A small array is all one piece, and so are floats: to look for pieces slows every
- * step. */
-static inline size_t region_pieces(uint64_t atoms, int32_t array_type) {
-    /* Starting a transfer takes as long as storing 50 kB. */
-    enum { LEAST_PIECE_BYTES = 100000, MOST_PIECES = 16 };
-    const size_t fitting =
-        array_type == COULOMB_FLOAT64 ? 3 * sizeof(double) * atoms / LEAST_PIECE_BYTES : 0;
-    return fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : MOST_PIECES;
-}
-
-size_t region_piece_bytes(const region *mapped);
+/* Whether the reply to a step with these flags and that shape holds the array. */
+bool region_returns(array_name name, uint32_t flags, const array_shape *step);
 
 /* Tells that so many leading bytes of the next ticket's positions are final. */
 void region_tell_stored(region_header *header, uint32_t ticket, size_t bytes);

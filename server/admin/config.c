@@ -143,8 +143,8 @@ static coulomb_status add_listener(source *from, const char *text, fault *why) {
     if (out->listeners == MAX_LISTENERS)
         return FAIL(why, COULOMB_E_LIMIT, "the limit is %d endpoints", MAX_LISTENERS);
     TRY(endpoint_parse(text, &out->listen[out->listeners], why));
-    if (out->listen[out->listeners].kind == ENDPOINT_PRIVATE)
-        return FAIL(why, COULOMB_E_INVALID, "only a client can ask for the endpoint 'private'");
+    if (out->listen[out->listeners].kind >= ENDPOINT_PRIVATE)
+        return FAIL(why, COULOMB_E_INVALID, "only a client can ask for the endpoint '%s'", text);
     out->listeners++;
     return COULOMB_OK;
 }

@@ -46,8 +46,8 @@ static void put_plain(FILE *out, const char *name, const char *type, const char 
 static void put_identity(FILE *out) {
     announce(out, "info", "gauge", "The release, the back end and the device");
     fprintf(out, "coulombd_info{version=\"%s\",backend=\"%s\",", COULOMB_VERSION,
-            word_name(backend_words, the_daemon.engine.backend));
-    put_label(out, "device", the_daemon.engine.device);
+            word_name(backend_words, the_daemon.info.backend));
+    put_label(out, "device", the_daemon.info.device);
     fputs("} 1\n", out);
     put_plain(out, "uptime_seconds", "gauge", "Time since the start",
               clock_seconds() - the_daemon.started);
@@ -130,7 +130,7 @@ char *metrics_as_text(void) {
     put_by_limit(out, "limit_refusals_total", accounts_refusals);
     put_steps(out);
     put_events(out);
-    const engine_caches caches = engine_count_caches();
+    const engine_caches caches = engine_count_caches(the_daemon.engine);
     put_by_cache(out, "cache_entries", "gauge", "Cached plans and tables", caches.fft_plans.entries,
                  caches.tables.entries);
     put_by_cache(out, "cache_hits_total", "counter", "Plans and tables that were found",

@@ -63,7 +63,7 @@ bool service_is_told_to_reload(void) {
 /* Work on the CPU may rightly take minutes. */
 static double age_of_oldest_work(void) {
     return fmax(dispatcher_seconds_waiting(),
-                the_daemon.engine.needs_polling ? engine_longest_wait() : 0);
+                the_daemon.info.needs_polling ? engine_longest_wait(the_daemon.engine) : 0);
 }
 
 /* That age includes any stop of the daemon, so a stall grows no faster than the running clock. */

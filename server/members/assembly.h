@@ -20,7 +20,7 @@ typedef struct assembly {
     bool has_other_charges[STATES]; /* than the first, anywhere in the region */
 } assembly;
 
-uint64_t assembly_bytes(region_shape whole);
+uint64_t assembly_bytes(array_shape whole);
 
 /* Takes the region's charges as the first. Call assembly_close whatever the outcome. */
 coulomb_status assembly_open(assembly *self, const region *whole, fault *why);

@@ -4,7 +4,7 @@
 
 static resident *find_host(uint64_t token) {
     for (const client *each = clients_first(); each; each = each->next)
-        for (resident *system = each->systems; system; system = system->next_of_owner)
+        for (resident *system = each->systems; system; system = system->front.next_of_owner)
             if (system->led && system->token == token)
                 return system;
     return NULL;
@@ -17,7 +17,7 @@ coulomb_status joining_check_token(uint64_t token, fault *why) {
 }
 
 static coulomb_status check_seat(const resident *host, uint64_t member, fault *why) {
-    if (!host || !host->is_ready || host->is_leaving)
+    if (!host || !host->front.is_ready || host->front.is_leaving)
         return FAIL(why, COULOMB_E_MEMBER, "this daemon has no system with members by that token");
     const team *group = host->led;
     if (member >= group->members)
@@ -37,12 +37,13 @@ coulomb_status joining_answer(client *from, const message *request, fault *why) 
     TRY(resident_join(request, host, from->payer, &guest, why));
     host->led->is_taken[request->member] = true;
     client_add_system(from, guest);
-    client_hand_over(guest, &(message){.type = MESSAGE_JOIN,
-                                       .atoms = host->shape.atoms,
-                                       .array_type = host->shape.array_type,
-                                       .charge_states = 1 + host->shape.has_state_b,
-                                       .members = host->led->members,
-                                       .max_patch_atoms = host->led->patch_shape.atoms,
-                                       .plan = resident_summary(host).plan});
+    client_hand_over(guest,
+                     &(message){.type = MESSAGE_JOIN,
+                                .atoms = host->shape.atoms,
+                                .array_type = host->shape.array_type,
+                                .charge_states = 1 + shape_has(&host->shape, ARRAY_CHARGES_B),
+                                .members = host->led->members,
+                                .max_patch_atoms = host->led->patch_shape.atoms,
+                                .plan = resident_summary(host).planned.plan});
     return COULOMB_OK;
 }

@@ -1,6 +1,5 @@
 #include "server/members/team.h"
 
-#include "protocol/wire/validate.h"
 #include "server/admin/counters.h"
 #include "server/daemon.h"
 #include "server/scheduler/resident.h"
@@ -14,12 +13,11 @@
 enum { SLICE_ATOMS = 2048 };
 
 enum {
-    KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT |
-                  REGION_NEW_POSITIONS | REGION_NEW_CHARGES | REGION_PATCH_CHARGES_B |
-                  REGION_PATCH_CELL | REGION_POTENTIALS,
+    KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT | BRINGS_POSITIONS |
+                  BRINGS_CHARGES | PATCH_BRINGS_CHARGES_B | PATCH_BRINGS_CELL | WANTS_POTENTIALS,
 };
 
-team *team_create(uint32_t members, region_shape patch_shape, double patience) {
+team *team_create(uint32_t members, array_shape patch_shape, double patience) {
     team *self = malloc(sizeof *self);
     if (!self)
         return NULL;
@@ -89,12 +87,13 @@ static coulomb_status read_patch(seat *place, fault *why) {
     place->brought = (patch){memory, place->member, flags, header->patch_atoms, 0};
     place->lambda = header->lambda;
     memcpy(place->cell, memory->header->cell, sizeof place->cell);
-    const region_inputs inputs = {.atoms = place->brought.atoms,
-                                  .indices = memory->indices,
-                                  .positions = flags & REGION_NEW_POSITIONS ? "" : NULL,
-                                  .charges_b = flags & REGION_PATCH_CHARGES_B ? "" : NULL,
-                                  .probe_count = header->probe_count,
-                                  .lambda = place->lambda};
+    const step_inputs inputs = {
+        .atoms = place->brought.atoms,
+        .arrays.of = {[ARRAY_INDICES] = memory->arrays.of[ARRAY_INDICES],
+                      [ARRAY_POSITIONS] = flags & BRINGS_POSITIONS ? "" : NULL,
+                      [ARRAY_CHARGES_B] = flags & PATCH_BRINGS_CHARGES_B ? "" : NULL},
+        .probe_count = header->probe_count,
+        .lambda = place->lambda};
     fault cause;
     if (validate_step_flags(flags, KNOWN_FLAGS, &cause) != COULOMB_OK ||
         validate_step(&inputs, &memory->shape, &cause) != COULOMB_OK)
@@ -159,7 +158,7 @@ static patch *next_slice(const team *self, uint32_t *atoms) {
 
 static coulomb_status check_agreement(const seat *place, const seat *first, fault *why) {
     bool is_same = true;
-    for (int i = 0; i < 9 && (place->brought.flags & REGION_PATCH_CELL); i++)
+    for (int i = 0; i < 9 && (place->brought.flags & PATCH_BRINGS_CELL); i++)
         is_same &= place->cell[i] == first->cell[i];
     if (place == first || (is_same && place->lambda == first->lambda))
         return COULOMB_OK;
@@ -184,7 +183,8 @@ static coulomb_status submit_whole(team *self, const seat *first, fault *why) {
         return FAIL(why, COULOMB_E_INVALID,
                     "the patches hold %" PRIu64 " of the system's %" PRIu64 " atoms", atoms,
                     whole->shape.atoms);
-    region_store_inputs(whole, &(region_inputs){.cell = first->cell, .lambda = first->lambda});
+    region_store_inputs(whole, &(step_inputs){.arrays.of[ARRAY_CELL] = (void *)first->cell,
+                                              .lambda = first->lambda});
     region_submit(whole->header, ++self->ticket, assembly_complete(&self->whole, flags));
     self->phase = TEAM_RUNNING;
     return COULOMB_OK;

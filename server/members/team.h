@@ -25,7 +25,7 @@ typedef struct seat {
 /* It belongs to member 0's resident, which also holds the engine and the whole's region. */
 typedef struct team {
     uint32_t members;
-    region_shape patch_shape;
+    array_shape patch_shape;
     double patience;
     bool *is_taken; /* the front thread's */
 
@@ -44,7 +44,7 @@ typedef struct team {
 } team;
 
 /* NULL if memory has run out. */
-team *team_create(uint32_t members, region_shape patch_shape, double patience);
+team *team_create(uint32_t members, array_shape patch_shape, double patience);
 void team_free(team *self);
 
 /* The rest is for the dispatcher. */

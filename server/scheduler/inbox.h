@@ -16,8 +16,6 @@ typedef enum note_kind {
     NOTE_CALL,      /* front to dispatcher, for a dormant system */
     NOTE_REPLAN,    /* dispatcher to planner */
     NOTE_REPLANNED, /* planner to dispatcher */
-    NOTE_TIME,      /* dispatcher to planner: prepare for a timed step */
-    NOTE_TIMEABLE,  /* planner to dispatcher */
     NOTE_STEPPED,   /* dispatcher to front, for a step that came as a message */
     NOTE_RETIRE,    /* front to dispatcher */
     NOTE_RETIRED,   /* dispatcher to front */

@@ -32,7 +32,7 @@ void planners_note_work(void) {
 
 static void rest(void) {
     is_rest_posted = false;
-    engine_rest();
+    engine_rest(the_daemon.engine);
     if (accounts_held(RESOURCE_SYSTEMS) == 0)
         malloc_trim(0);
 }
@@ -45,7 +45,6 @@ static void carry_out(const note *task) {
     } tasks[] = {
         [NOTE_CREATE] = {resident_plan, &the_daemon.front, NOTE_CREATED},
         [NOTE_REPLAN] = {resident_replan, &the_daemon.dispatcher, NOTE_REPLANNED},
-        [NOTE_TIME] = {resident_prepare_timing, &the_daemon.dispatcher, NOTE_TIMEABLE},
         [NOTE_DESTROY] = {resident_release, &the_daemon.front, NOTE_DESTROYED},
     };
     resident *system = task->system;
@@ -53,7 +52,7 @@ static void carry_out(const note *task) {
     system->payer->plannings++;
     tasks[kind].work(system);
     system->payer->plannings--;
-    exit_if_device_is_broken(&system->failure);
+    exit_if_device_is_broken(&system->work.failure);
     inbox_post(tasks[kind].asker, &system->planning_note, tasks[kind].answer, system);
     planners_note_work();
 }

@@ -1,6 +1,7 @@
 #include "server/scheduler/resident.h"
 
 #include "server/admin/counters.h"
+#include "server/daemon.h"
 #include "server/transport/shared_file.h"
 
 #include <errno.h>
@@ -19,15 +20,15 @@ static coulomb_status charge(resident *system, fault *why) {
     /* The request counts until it is planned, or requests could pile up without bound. */
     uint64_t bytes = lasting_bytes(system);
     for (array_name name = 0; name < ARRAY_NAMES; name++)
-        bytes += system->request.array[name].size;
+        bytes += system->work.request.array[name].size;
     TRY(account_take(system->payer, RESOURCE_PINNED_MEMORY, bytes, why));
-    system->charged_bytes = bytes;
+    system->work.charged_bytes = bytes;
     return COULOMB_OK;
 }
 
 static void lower_charge(resident *system, uint64_t bytes) {
-    account_give_back(system->payer, RESOURCE_PINNED_MEMORY, system->charged_bytes - bytes);
-    system->charged_bytes = bytes;
+    account_give_back(system->payer, RESOURCE_PINNED_MEMORY, system->work.charged_bytes - bytes);
+    system->work.charged_bytes = bytes;
 }
 
 static coulomb_status allocate(const message *request, account *payer, resident **out, fault *why) {
@@ -47,10 +48,8 @@ static coulomb_status allocate(const message *request, account *payer, resident 
         .is_shared = request->shared,
         .payer = payer,
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
-        .request_id = request->id,
-        .region_fd = -1,
-        .request = *request,
-        .turns = turns_new_taker(),
+        .front = {.request_id = request->id, .region_fd = -1},
+        .work = {.request = *request, .turns = turns_new_taker()},
     };
     *out = system;
     return COULOMB_OK;
@@ -65,7 +64,7 @@ static coulomb_status keep_if_well(resident *system, coulomb_status status, resi
 }
 
 static coulomb_status found_team(resident *system, fault *why) {
-    const message *request = &system->request;
+    const message *request = &system->work.request;
     const double patience = request->member_timeout;
     system->led = team_create((uint32_t)request->members, message_patch_shape(request),
                               patience != 0 ? patience : DEFAULT_MEMBER_TIMEOUT);
@@ -86,10 +85,10 @@ coulomb_status resident_create(const message *request, account *payer, resident 
     return keep_if_well(system, founded != COULOMB_OK ? founded : charge(system, why), out);
 }
 
-static coulomb_status map_door(resident *system, region_shape shape, region *out, fault *why) {
+static coulomb_status map_door(resident *system, array_shape shape, region *out, fault *why) {
     if (system->is_shared)
-        TRY(shared_file_make(region_bytes(shape), &system->region_fd, why));
-    return region_map(system->region_fd, shape, out, why);
+        TRY(shared_file_make(region_bytes(shape), &system->front.region_fd, why));
+    return region_map(system->front.region_fd, shape, out, why);
 }
 
 static coulomb_status make_patch_region(resident *system, fault *why) {
@@ -109,10 +108,9 @@ coulomb_status resident_join(const message *request, const resident *host, accou
 }
 
 static void publish_plan(resident *system) {
-    const summary now = {engine_get_plan(system->engine), engine_system_bytes(system->engine),
-                         system->latest.edition + 1};
-    system->memory.header->plan = now.plan;
-    system->memory.header->narrow_unit = engine_narrow_unit(system->engine);
+    const summary now = {engine_summarise(system->work.engine), system->latest.edition + 1};
+    system->memory.header->plan = now.planned.plan;
+    system->memory.header->narrow_unit = now.planned.narrow_unit;
     pthread_mutex_lock(&system->summary_lock);
     system->latest = now;
     pthread_mutex_unlock(&system->summary_lock);
@@ -126,75 +124,64 @@ summary resident_summary(resident *system) {
 }
 
 static void drop_frames(resident *system) {
-    if (system->frames.contents)
-        system->frames.release(system->frames.contents);
-    system->frames.contents = NULL;
+    if (system->work.frames.contents)
+        system->work.frames.release(system->work.frames.contents);
+    system->work.frames.contents = NULL;
 }
 
 static coulomb_status make_region(resident *system, fault *why) {
-    const region_inputs first = message_inputs(&system->request);
+    const step_inputs first = message_inputs(&system->work.request);
     TRY(system->led ? region_map(-1, system->shape, &system->memory, why)
                     : map_door(system, system->shape, &system->memory, why));
     region_store_inputs(&system->memory, &first);
     if (system->led) {
         TRY(assembly_open(&system->led->whole, &system->memory, why));
         TRY(make_patch_region(system, why));
-        region_store_inputs(&system->place.memory, &(region_inputs){.cell = first.cell});
+        region_store_inputs(&system->place.memory,
+                            &(step_inputs){.arrays.of[ARRAY_CELL] = first.arrays.of[ARRAY_CELL]});
     }
-    TRY(engine_pin(system->memory.header, system->memory.bytes, why));
-    system->is_pinned = true;
+    TRY(engine_pin(the_daemon.engine, system->memory.header, system->memory.bytes, why));
+    system->work.is_pinned = true;
     return COULOMB_OK;
 }
 
 /* The caller frees the aligned copies whatever the outcome. */
 static coulomb_status plan(resident *system, void *aligned[ARRAY_NAMES], fault *why) {
-    const message *asked = &system->request;
+    const message *asked = &system->work.request;
     if (system->is_cancelled)
         return FAIL(why, COULOMB_E_STATE, "the creation was cancelled");
     TRY(make_region(system, why));
-    for (array_name name = ARRAY_PAIRS; name < ARRAY_FORCES; name++) {
-        const span array = asked->array[name];
-        if (!array.size)
-            continue;
-        aligned[name] = malloc(array.size);
-        if (!aligned[name])
-            return FAIL_MEMORY(why);
-        memcpy(aligned[name], array.data, array.size);
-    }
-    drop_frames(system);
     system_request request = {
-        .atoms = (int)system->shape.atoms,
-        .boundary = asked->boundary,
-        .coulomb_constant = asked->coulomb_constant,
+        .description = message_description(asked),
         .options = asked->options,
-        .pair_count = asked->array[ARRAY_PAIRS].size / (2 * sizeof(int32_t)),
-        .pairs = aligned[ARRAY_PAIRS],
-        .coulomb_scales = aligned[ARRAY_COULOMB_SCALES],
-        .type_count = (int)asked->type_count,
-        .sigmas = aligned[ARRAY_SIGMAS],
-        .epsilons = aligned[ARRAY_EPSILONS],
-        .types = aligned[ARRAY_TYPES],
-        .type_table = aligned[ARRAY_TYPE_TABLE],
-        .vdw_scales = aligned[ARRAY_VDW_SCALES],
-        .vdw_parameters = aligned[ARRAY_VDW_PARAMETERS],
-        .io = engine_io_of(&system->memory),
+        .shape = system->shape,
+        .io = job_io_of(&system->shape, &system->memory.arrays, &system->memory.header->result),
+        .earlier_alpha = asked->earlier_alpha,
+        .earlier_cutoff = asked->earlier_cutoff,
         .cancelled = &system->is_cancelled,
         .device_quota = &system->payer->device_quota,
         .pinned_quota = &system->payer->pinned_quota,
-        .turns = &system->turns.entrance,
-        .earlier_alpha = asked->earlier_alpha,
-        .earlier_cutoff = asked->earlier_cutoff,
+        .turns = &system->work.turns.entrance,
     };
+    request.io.done = (uint32_t *)&system->memory.header->succeeded;
     memcpy(request.cell, system->memory.header->cell, sizeof request.cell);
-    return engine_create(&request, &system->engine, why);
+    for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++) {
+        const span array = asked->array[name];
+        if (array.size && !(aligned[name] = malloc(array.size)))
+            return FAIL_MEMORY(why);
+        array_copy(name, &system->shape, aligned[name], array.data);
+        array_put_in(IN_DESCRIPTION, &request.description, name, aligned[name]);
+    }
+    drop_frames(system);
+    return engine_create(the_daemon.engine, &request, &system->work.engine, why);
 }
 
 void resident_plan(resident *system) {
     void *aligned[ARRAY_NAMES] = {NULL};
-    system->failure.status = plan(system, aligned, &system->failure);
+    system->work.failure.status = plan(system, aligned, &system->work.failure);
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         free(aligned[name]);
-    if (system->failure.status != COULOMB_OK) {
+    if (system->work.failure.status != COULOMB_OK) {
         resident_release(system);
         return;
     }
@@ -204,28 +191,39 @@ void resident_plan(resident *system) {
 }
 
 void resident_replan(resident *system) {
-    uint32_t notes = 0;
-    if (engine_replan(system->engine, &system->step, &notes, &system->failure) != COULOMB_OK)
-        return;
-    system->failure.status = COULOMB_OK;
-    system->notes |= notes;
-    system->replans += (notes & COULOMB_NOTE_RECHOSEN) != 0;
-    the_counters.new_plans += (notes & COULOMB_NOTE_RECHOSEN) != 0;
+    resident_work *work = &system->work;
+    const uint64_t rechosen = system->latest.planned.rechosen;
+    work->failure.status = COULOMB_OK;
+    work->after_plan = engine_replan(work->engine, &work->failure);
     publish_plan(system);
+    the_counters.new_plans += system->latest.planned.rechosen - rechosen;
 }
 
-void resident_prepare_timing(resident *system) {
-    system->failure.status = engine_prepare_timing(system->engine, &system->failure);
+coulomb_status resident_share(resident *system, int *fd, fault *why) {
+    resident_twins *twins = &system->twins;
+    if (!system->is_shared || system->has_seat)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "only a shared system without members shares GPU memory");
+    if (system->front.has_asked_to_share)
+        return FAIL(why, COULOMB_E_STATE, "a system can ask to share GPU memory only once");
+    system->front.has_asked_to_share = true;
+    const size_t bytes = arrays_lay_out(&system->shape, NULL, &twins->arrays);
+    TRY(engine_share(the_daemon.engine, bytes, &system->payer->device_quota, &twins->block, fd,
+                     why));
+    arrays_lay_out(&system->shape, twins->block.base, &twins->arrays);
+    twins->are_there = true;
+    return COULOMB_OK;
 }
 
 void resident_release(resident *system) {
-    turns_forget(&system->turns);
-    engine_destroy(system->engine);
-    system->engine = NULL;
-    if (system->is_pinned)
-        engine_unpin(system->memory.header, system->memory.bytes);
-    system->is_pinned = false;
-    if (system->destroyer && system->is_shared) /* others need the contents to recover from */
+    turns_forget(&system->work.turns);
+    engine_destroy(system->work.engine);
+    system->work.engine = NULL;
+    engine_unshare(the_daemon.engine, &system->payer->device_quota, &system->twins.block);
+    if (system->work.is_pinned)
+        engine_unpin(the_daemon.engine, system->memory.header, system->memory.bytes);
+    system->work.is_pinned = false;
+    if (system->front.destroyer && system->is_shared) /* others need the contents to recover from */
         shared_file_empty(resident_door(system)->header, resident_door(system)->bytes);
     region_unmap(&system->memory);
     region_unmap(&system->place.memory);
@@ -237,10 +235,10 @@ void resident_release(resident *system) {
 
 void resident_free(resident *system) {
     resident_release(system);
-    if (system->region_fd >= 0)
-        close(system->region_fd);
+    if (system->front.region_fd >= 0)
+        close(system->front.region_fd);
     account_give_back(system->payer, RESOURCE_SYSTEMS, 1);
     team_free(system->led);
-    json_decref(system->description);
+    json_decref(system->front.description);
     free(system);
 }

@@ -1,5 +1,4 @@
-/* A system that the daemon holds, or one client's place in another's. Its fields are grouped by the
- * thread that may touch them. */
+/* A system that the daemon holds, or one client's place in another's. */
 #ifndef SERVER_SCHEDULER_RESIDENT_H
 #define SERVER_SCHEDULER_RESIDENT_H
 
@@ -15,8 +14,7 @@
 
 /* What the status report shows of a system's plan. */
 typedef struct summary {
-    coulomb_plan plan;
-    uint64_t bytes;
+    system_summary planned;
     uint64_t edition; /* counts them */
 } summary;
 
@@ -26,37 +24,14 @@ typedef struct parcel {
     void (*release)(void *contents);
 } parcel;
 
-/* Each is left by one thread only: the first two by the front, and the others by the dispatcher. */
-typedef enum timing_state { TIMING_NONE, TIMING_DONE, TIMING_WANTED, TIMING_PREPARED } timing_state;
+/* The front thread leaves the first two, and the dispatcher the last. */
+typedef enum timing_state { TIMING_NONE, TIMING_DONE, TIMING_WANTED } timing_state;
 
-typedef struct resident {
-    /* Fixed at creation. */
-    uint64_t token; /* random, so that nobody else can name the system */
-    uint64_t number;
-    bool is_shared; /* the client maps the region and starts its own steps */
-    region_shape shape;
-    account *payer;
-    bool has_seat; /* the client's steps are then patches, in place.memory */
-    seat place;
-    team *led; /* only member 0 has this, an engine and the whole's memory */
-
-    /* Fixed once it is planned. */
-    region memory;
-
-    /* Any thread. */
-    atomic_bool is_cancelled;
-    _Atomic uint64_t steps, replans;
-    pthread_mutex_t summary_lock;
-    summary latest;
-    atomic_bool is_dormant, is_called; /* see watch_list.h */
-    _Atomic uint32_t last_ticket;      /* before it fell dormant */
-    _Atomic timing_state timing;
-    double stage_seconds[STAGES]; /* the front's with TIMING_DONE, and otherwise the dispatcher's */
-
-    /* The front thread. */
+/* The front thread's. */
+typedef struct resident_front {
     struct client *owner; /* NULL once it has let go */
     struct resident *next_of_owner;
-    bool is_ready, is_leaving, owes_step_reply;
+    bool is_ready, is_leaving, owes_step_reply, has_asked_to_share;
     uint64_t request_id;
     uint64_t destroyer,
         destroy_id; /* a client's number, or 0, and its request; set before it leaves */
@@ -64,28 +39,67 @@ typedef struct resident {
     int region_fd;
     json_t *description; /* in the last report */
     uint64_t described_changes;
+} resident_front;
 
-    /* The dispatcher; or the planner, from a note to it until its answer. */
+/* The dispatcher's; or a planner's, from a note to it until its answer. */
+typedef struct resident_work {
     engine_system *engine;
     bool is_pinned;
     uint64_t charged_bytes; /* of pinned memory */
     message request;        /* until the system is planned; it points into the parcel */
     parcel frames;
-    step_request step;
     turn_taker turns;
-    uint32_t notes; /* kept until a successful step has carried them to the client */
+    step_state after_plan;
     fault failure;
+} resident_work;
 
-    /* The dispatcher alone. */
+/* The dispatcher's alone. */
+typedef struct resident_watch {
     struct resident *next_watched;
     bool is_watched;
     double quiet_since;
     enum { RESIDENT_IDLE, RESIDENT_QUEUED, RESIDENT_RUNNING, RESIDENT_PLANNING } state;
-    double began, launched; /* the step, and its latest try */
-    int plans_this_step;
-    size_t forwarded_bytes;          /* of the next ticket's positions */
+    uint32_t ticket; /* of the latest step */
+    bool is_timed;
+    double began, launched;          /* the step, and its latest try */
     bool is_retiring, has_last_step; /* a step that is already submitted may still begin */
+} resident_watch;
 
+/* Twins of the region's arrays, in GPU memory that the client maps too. Fixed once they are there.
+ */
+typedef struct resident_twins {
+    shared_block block;
+    step_arrays arrays;
+    atomic_bool are_there;
+} resident_twins;
+
+typedef struct resident {
+    /* Fixed at creation. */
+    uint64_t token; /* random, so that nobody else can name the system */
+    uint64_t number;
+    bool is_shared; /* the client maps the region and starts its own steps */
+    array_shape shape;
+    account *payer;
+    bool has_seat; /* the client's steps are then patches, in place.memory */
+    seat place;
+    team *led; /* only member 0 has this, an engine and the whole's memory */
+
+    region memory; /* fixed once it is planned */
+    resident_twins twins;
+
+    /* Any thread. */
+    atomic_bool is_cancelled;
+    _Atomic uint64_t steps;
+    pthread_mutex_t summary_lock;
+    summary latest;
+    atomic_bool is_dormant, is_called; /* see watch_list.h */
+    _Atomic uint32_t last_ticket;      /* before it fell dormant */
+    _Atomic timing_state timing;
+    double stage_seconds[STAGES]; /* the front's with TIMING_DONE, and otherwise the dispatcher's */
+
+    resident_front front;
+    resident_work work;
+    resident_watch watch;
     note planning_note, watch_note, step_note, retire_note;
 } resident;
 
@@ -111,11 +125,13 @@ coulomb_status resident_create(const message *request, account *payer, resident 
 coulomb_status resident_join(const message *request, const resident *host, account *payer,
                              resident **out, fault *why);
 
-/* These may take long, and leave their outcome in system->failure. A system that cannot be planned
+/* These may take long, and leave their outcome in work.failure. A system that cannot be planned
  * is released at once. */
 void resident_plan(resident *system);
 void resident_replan(resident *system);
-void resident_prepare_timing(resident *system);
+
+/* Makes the twins, for a system that is ready. The caller closes *fd. */
+coulomb_status resident_share(resident *system, int *fd, fault *why);
 
 /* Frees all but the struct. Slow only for a system that has been planned; harmless twice. */
 void resident_release(resident *system);

@@ -12,7 +12,7 @@ static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static scheduler policy;
 
 static bool is_scheduling(void) {
-    return the_daemon.engine.backend == COULOMB_BACKEND_CUDA;
+    return the_daemon.info.backend == COULOMB_BACKEND_CUDA;
 }
 
 static void grant_and_unlock(double now) {

@@ -13,21 +13,21 @@ static void mark_asleep(const resident *system, bool is_asleep) {
 }
 
 void watch_list_mark_asleep(bool is_asleep) {
-    for (const resident *system = watched; system; system = system->next_watched)
+    for (const resident *system = watched; system; system = system->watch.next_watched)
         mark_asleep(system, is_asleep);
 }
 
 void watch_list_wake(resident *system, double now) {
-    system->quiet_since = now;
-    if (system->is_watched)
+    system->watch.quiet_since = now;
+    if (system->watch.is_watched)
         return;
-    system->is_watched = true;
+    system->watch.is_watched = true;
     system->is_dormant = false;
     mark_asleep(system, false);
     resident **end = &watched; /* a round that is under way must not lose its place */
     while (*end)
-        end = &(*end)->next_watched;
-    system->next_watched = NULL;
+        end = &(*end)->watch.next_watched;
+    system->watch.next_watched = NULL;
     *end = system;
 }
 
@@ -36,17 +36,17 @@ static bool has_ticket_after(const resident *system, uint32_t ticket) {
 }
 
 static bool is_at_work(const resident *system) {
-    return system->state != RESIDENT_IDLE || system->is_retiring || system->place.is_waiting ||
-           (system->led && system->led->waiting);
+    return system->watch.state != RESIDENT_IDLE || system->watch.is_retiring ||
+           system->place.is_waiting || (system->led && system->led->waiting);
 }
 
 bool watch_list_let_rest(resident **link, double now) {
     resident *system = *link;
     if (is_at_work(system))
-        system->quiet_since = now;
-    if (now - system->quiet_since < QUIET_SECONDS)
+        system->watch.quiet_since = now;
+    if (now - system->watch.quiet_since < QUIET_SECONDS)
         return false;
-    system->last_ticket = system->has_seat ? system->place.ticket : system->step.ticket;
+    system->last_ticket = system->has_seat ? system->place.ticket : system->watch.ticket;
     system->is_dormant = true;
     mark_asleep(system, true);
     if (has_ticket_after(system, system->last_ticket)) { /* its client may not have rung */
@@ -54,13 +54,13 @@ bool watch_list_let_rest(resident **link, double now) {
         mark_asleep(system, false);
         return false;
     }
-    system->is_watched = false;
-    *link = system->next_watched;
+    system->watch.is_watched = false;
+    *link = system->watch.next_watched;
     return true;
 }
 
 void watch_list_call(resident *system) {
-    if (!system->is_dormant || system->is_leaving)
+    if (!system->is_dormant || system->front.is_leaving)
         return;
     const uint32_t ticket = system->last_ticket;
     const bool has_news = has_ticket_after(system, ticket) ||

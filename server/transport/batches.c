@@ -94,7 +94,7 @@ static coulomb_status check_shared(const client *from, const message *request, f
     for (int i = 0; i < BATCH_INPUTS; i++)
         if (request->array[batch_inputs[i]].data)
             return FAIL(why, COULOMB_E_INVALID, "a shared batch has its '%s' in the region",
-                        array_name_text(batch_inputs[i]));
+                        array_kinds[batch_inputs[i]].name);
     const size_t bytes = batch_region_bytes(request);
     if (!from->desk || !from->desk->is_shared || from->desk->memory.bytes < bytes)
         return FAIL(why, COULOMB_E_STATE, "this shared batch needs a 'reserve' of %zu bytes first",
@@ -139,12 +139,13 @@ void batches_end(note *mail) {
         client_refuse(desk->owner, request->id, &desk->failure);
         return;
     }
+    const array_shape shape = message_shape(request);
     message reply = {.type = MESSAGE_BATCH, .id = request->id};
     for (int n = 0; n < BATCH_OUTPUTS && !request->shared; n++) {
         const array_name name = batch_outputs[n];
         if (request->outputs >> n & 1)
             reply.array[name] = span_of(batch_region_array(&desk->memory, request, name),
-                                        batch_array_bytes(request, name));
+                                        array_bytes(name, &shape));
     }
     client_reply(desk->owner, &reply, -1);
 }

@@ -99,7 +99,7 @@ bool client_may_see(const client *asker, const account *other) {
 
 void client_note_regions(client *owner) {
     size_t bytes = batches_region_bytes(owner);
-    for (const resident *system = owner->systems; system; system = system->next_of_owner)
+    for (const resident *system = owner->systems; system; system = system->front.next_of_owner)
         bytes += region_bytes(system->shape);
     if (bytes > owner->most_held_bytes)
         owner->most_held_bytes = bytes;
@@ -115,9 +115,9 @@ coulomb_status client_check_room(const client *owner, const message *request, fa
 }
 
 void client_add_system(client *owner, resident *system) {
-    system->owner = owner;
+    system->front.owner = owner;
     system->place.process.pid = owner->pid;
-    system->next_of_owner = owner->systems;
+    system->front.next_of_owner = owner->systems;
     owner->systems = system;
     owner->system_count++;
     client_note_regions(owner);
@@ -128,37 +128,37 @@ void client_add_system(client *owner, resident *system) {
 }
 
 void client_hand_over(resident *system, message *reply) {
-    system->is_ready = true;
+    system->front.is_ready = true;
     inbox_post(&the_daemon.dispatcher, &system->watch_note, NOTE_WATCH, system);
-    reply->id = system->request_id;
+    reply->id = system->front.request_id;
     reply->system = system->token;
-    client_reply(system->owner, reply, system->region_fd);
-    if (system->region_fd >= 0)
-        close(system->region_fd);
-    system->region_fd = -1;
+    client_reply(system->front.owner, reply, system->front.region_fd);
+    if (system->front.region_fd >= 0)
+        close(system->front.region_fd);
+    system->front.region_fd = -1;
 }
 
 void client_ring(const client *ringer) {
-    for (resident *system = ringer->systems; system; system = system->next_of_owner)
+    for (resident *system = ringer->systems; system; system = system->front.next_of_owner)
         watch_list_call(system);
     inbox_ring(&the_daemon.dispatcher);
 }
 
 void client_forget_system(resident *system) {
-    if (!system->owner)
+    if (!system->front.owner)
         return;
-    resident **link = &system->owner->systems;
+    resident **link = &system->front.owner->systems;
     while (*link && *link != system)
-        link = &(*link)->next_of_owner;
-    *link = system->next_of_owner;
-    system->owner->system_count--;
-    system->owner = NULL;
+        link = &(*link)->front.next_of_owner;
+    *link = system->front.next_of_owner;
+    system->front.owner->system_count--;
+    system->front.owner = NULL;
 }
 
 static void send_off(resident *system) {
-    if (system->is_ready && !system->is_leaving)
+    if (system->front.is_ready && !system->front.is_leaving)
         inbox_post(&the_daemon.dispatcher, &system->retire_note, NOTE_RETIRE, system);
-    system->is_leaving = true;
+    system->front.is_leaving = true;
 }
 
 void client_drop_system(resident *system) {
@@ -168,7 +168,7 @@ void client_drop_system(resident *system) {
 }
 
 void client_retire_system(resident *system) {
-    (system->is_ready ? send_off : client_drop_system)(system);
+    (system->front.is_ready ? send_off : client_drop_system)(system);
 }
 
 static void see_off(client *gone) {
@@ -204,9 +204,9 @@ double clients_load(void) {
     double atoms = 0;
     for (const client *each = clients; each; each = each->next) {
         atoms += each->systems || each->is_gone ? 0 : step_overhead_atoms;
-        for (const resident *system = each->systems; system; system = system->next_of_owner)
+        for (const resident *system = each->systems; system; system = system->front.next_of_owner)
             atoms +=
                 resident_is_guest(system) ? 0 : step_overhead_atoms + (double)system->shape.atoms;
     }
-    return the_daemon.engine.backend == COULOMB_BACKEND_CPU ? cpu_slowness * atoms : atoms;
+    return the_daemon.info.backend == COULOMB_BACKEND_CPU ? cpu_slowness * atoms : atoms;
 }

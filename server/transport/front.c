@@ -27,7 +27,7 @@ static void on_notes(watcher *source) {
 coulomb_status front_open(fault *why) {
     static watcher notes;
     const config *settings = &the_daemon.settings;
-    accounts_set_limits(settings, the_daemon.engine.capacity_bytes);
+    accounts_set_limits(settings, the_daemon.info.capacity_bytes);
     TRY(events_open(why));
     notes = (watcher){the_daemon.front.bell, on_notes};
     TRY(events_watch(&notes, EPOLLIN, why));
@@ -68,7 +68,7 @@ static coulomb_status reload(fault *why) {
     the_daemon.keys = keys;
     *settings = fresh;
     log_up_to(settings->log_level);
-    accounts_set_limits(settings, the_daemon.engine.capacity_bytes);
+    accounts_set_limits(settings, the_daemon.info.capacity_bytes);
     zeromq_drop_revoked();
     if (must_rebind) {
         zeromq_close();
@@ -114,7 +114,7 @@ static void finish_work_in_flight(void) {
     listeners_close();
     for (client *each = clients_first(); each; each = each->next)
         for (resident *system = each->systems, *next; system; system = next) {
-            next = system->next_of_owner;
+            next = system->front.next_of_owner;
             client_retire_system(system);
         }
     while (accounts_held(RESOURCE_SYSTEMS) > 0 || batches_in_flight() > 0) {

@@ -1,6 +1,6 @@
 #include "server/transport/requests.h"
 
-#include "protocol/wire/validate.h"
+#include "protocol/wire/validate_message.h"
 #include "server/admin/report.h"
 #include "server/daemon.h"
 #include "server/members/joining.h"
@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is_ignoring_all;
 
@@ -30,9 +31,9 @@ static coulomb_status answer_hello(client *from, const message *request, fault *
         .server = {.version = COULOMB_VERSION,
                    .max_atoms = the_daemon.settings.max_atoms,
                    .max_message_bytes = the_daemon.settings.max_message_bytes,
-                   .backend = the_daemon.engine.backend},
+                   .backend = the_daemon.info.backend},
     };
-    memcpy(reply.server.device, the_daemon.engine.device, sizeof reply.server.device);
+    memcpy(reply.server.device, the_daemon.info.device, sizeof reply.server.device);
     from->has_greeted = true;
     client_reply(from, &reply, -1);
     return COULOMB_OK;
@@ -44,8 +45,8 @@ static coulomb_status begin_create(client *from, const message *request, fault *
     TRY(joining_check_token(request->earlier_token, why));
     resident *system = NULL;
     TRY(resident_create(request, from->payer, &system, why));
-    system->frames = from->via->keep_request(from);
-    if (!system->frames.contents) {
+    system->work.frames = from->via->keep_request(from);
+    if (!system->work.frames.contents) {
         resident_free(system);
         return FAIL_MEMORY(why);
     }
@@ -60,32 +61,32 @@ static void send_to_be_destroyed(resident *system) {
 
 /* The reply waits until now, so that the client's next creation finds the room free. */
 static void end_destroy(resident *system) {
-    client *asker = clients_find(system->destroyer);
-    const message reply = {.type = MESSAGE_DESTROY, .id = system->destroy_id};
+    client *asker = clients_find(system->front.destroyer);
+    const message reply = {.type = MESSAGE_DESTROY, .id = system->front.destroy_id};
     resident_free(system);
     if (asker)
         client_reply(asker, &reply, -1);
 }
 
 static void end_create(resident *system) {
-    if (system->failure.status != COULOMB_OK) {
-        if (system->owner)
-            client_refuse(system->owner, system->request_id, &system->failure);
+    if (system->work.failure.status != COULOMB_OK) {
+        if (system->front.owner)
+            client_refuse(system->front.owner, system->front.request_id, &system->work.failure);
         client_forget_system(system);
         resident_free(system);
         return;
     }
-    if (!system->owner) {
+    if (!system->front.owner) {
         send_to_be_destroyed(system);
         return;
     }
-    client_hand_over(system,
-                     &(message){.type = MESSAGE_CREATE, .plan = resident_summary(system).plan});
+    client_hand_over(
+        system, &(message){.type = MESSAGE_CREATE, .plan = resident_summary(system).planned.plan});
 }
 
 static coulomb_status find_system(const client *from, uint64_t token, resident **out, fault *why) {
-    for (resident *system = from->systems; system; system = system->next_of_owner)
-        if (system->is_ready && system->token == token) {
+    for (resident *system = from->systems; system; system = system->front.next_of_owner)
+        if (system->front.is_ready && system->token == token) {
             *out = system;
             return COULOMB_OK;
         }
@@ -98,18 +99,18 @@ static coulomb_status begin_step(client *from, const message *request, fault *wh
     TRY(find_system(from, request->system, &system, why));
     if (system->is_shared)
         return FAIL(why, COULOMB_E_STATE, "a shared system takes its steps through its region");
-    if (system->owes_step_reply)
+    if (system->front.owes_step_reply)
         return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
-    const region_inputs inputs = message_inputs(request);
+    const step_inputs inputs = message_inputs(request);
     const region *memory = resident_door(system);
-    const region_shape brought = region_step_shape(memory, inputs.atoms);
+    const array_shape brought = shape_of_step(&memory->shape, inputs.atoms, inputs.probe_count);
     TRY(validate_step(&inputs, &memory->shape, why));
-    TRY(validate_array_sizes(request, &brought, request->probe_count, why));
+    TRY(validate_array_sizes(request, &brought, why));
 
     const uint32_t flags = request->flags | region_store_inputs(memory, &inputs);
-    system->owes_step_reply = true;
-    system->request_id = request->id;
-    if (region_submit(memory->header, ++system->relayed_ticket, flags)) {
+    system->front.owes_step_reply = true;
+    system->front.request_id = request->id;
+    if (region_submit(memory->header, ++system->front.relayed_ticket, flags)) {
         watch_list_call(system);
         inbox_ring(&the_daemon.dispatcher);
     }
@@ -118,47 +119,57 @@ static coulomb_status begin_step(client *from, const message *request, fault *wh
 
 static void end_step(resident *system) {
     const region *memory = resident_door(system);
-    system->owes_step_reply = false;
-    if (!system->owner)
+    system->front.owes_step_reply = false;
+    if (!system->front.owner)
         return;
-    message reply = {.type = MESSAGE_STEP, .id = system->request_id, .plan = memory->header->plan};
+    message reply = {
+        .type = MESSAGE_STEP, .id = system->front.request_id, .plan = memory->header->plan};
     fault why;
     if (region_outcome(memory->header, memory->header->flags, &reply.result, &why) != COULOMB_OK) {
-        client_refuse(system->owner, system->request_id, &why);
+        client_refuse(system->front.owner, system->front.request_id, &why);
         return;
     }
-    const size_t column = region_step_bytes(memory, memory->header->patch_atoms);
-    reply.array[ARRAY_FORCES] = span_of(memory->forces, 3 * column);
-    if (memory->header->flags & REGION_POTENTIALS)
-        reply.array[ARRAY_POTENTIALS] = span_of(memory->potentials, column);
-    const size_t for_probes = region_column_bytes(memory, memory->header->probe_count);
-    if (for_probes) {
-        reply.array[ARRAY_PROBE_FIELDS] = span_of(memory->probe_fields, 3 * for_probes);
-        reply.array[ARRAY_PROBE_POTENTIALS] = span_of(memory->probe_potentials, for_probes);
-    }
-    client_reply(system->owner, &reply, -1);
+    const region_header *header = memory->header;
+    const array_shape step =
+        shape_of_step(&memory->shape, header->patch_atoms, header->probe_count);
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        if (region_returns(name, header->flags, &step))
+            reply.array[name] = span_of(memory->arrays.of[name], array_bytes(name, &step));
+    client_reply(system->front.owner, &reply, -1);
 }
 
 static coulomb_status begin_destroy(client *from, const message *request, fault *why) {
     resident *system = NULL;
     TRY(find_system(from, request->system, &system, why));
-    if (system->owes_step_reply) {
+    if (system->front.owes_step_reply) {
         fault dropped;
         fault_format(&dropped, COULOMB_E_STATE, "the system was destroyed during its step");
-        client_refuse(from, system->request_id, &dropped);
+        client_refuse(from, system->front.request_id, &dropped);
     }
-    system->destroyer = from->number;
-    system->destroy_id = request->id;
+    system->front.destroyer = from->number;
+    system->front.destroy_id = request->id;
     client_drop_system(system);
+    return COULOMB_OK;
+}
+
+static coulomb_status answer_share(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    int fd = -1;
+    TRY(find_system(from, request->system, &system, why));
+    TRY(resident_share(system, &fd, why));
+    client_reply(
+        from,
+        &(message){.type = MESSAGE_SHARE, .id = request->id, .bytes = system->twins.block.bytes},
+        fd);
+    close(fd);
     return COULOMB_OK;
 }
 
 static void ask_for_timings(const client *asker) {
     for (const client *each = clients_first(); each; each = each->next)
-        for (resident *system = each->systems; system; system = system->next_of_owner)
-            if (client_may_see(asker, system->payer) && system->timing < TIMING_WANTED)
+        for (resident *system = each->systems; system; system = system->front.next_of_owner)
+            if (client_may_see(asker, system->payer) && system->timing != TIMING_WANTED)
                 system->timing = TIMING_WANTED;
-    inbox_ring(&the_daemon.dispatcher);
 }
 
 static coulomb_status answer_status(client *from, const message *request, fault *why) {
@@ -190,6 +201,8 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
         return begin_destroy(from, request, why);
     case MESSAGE_STATUS:
         return answer_status(from, request, why);
+    case MESSAGE_SHARE:
+        return answer_share(from, request, why);
     case MESSAGE_RESERVE:
         return batches_reserve(from, request, why);
     case MESSAGE_BATCH:

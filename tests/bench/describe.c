@@ -114,6 +114,7 @@ json_t *describe(const stepper *self, json_t *figures) {
     coulomb_plan plan = COULOMB_INIT(coulomb_plan);
     double error = 0;
     json_t *line = NULL;
+    stepper_fetch_forces(self);
     if (succeeded(coulomb_get_plan(self->system, &plan)) && measure_error(self, &plan, &error)) {
         line = json_pack("{ss sI sI ss}", "system", task->load->name, "atoms",
                          (json_int_t)workload_atoms(task->load), "frames",

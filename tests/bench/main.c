@@ -39,6 +39,7 @@ static const variant variants[] = {
     {"own-double", COULOMB_FLOAT64, .is_in_place = false},
     {"energy-virial", COULOMB_FLOAT32, .is_in_place = true, .flags = COULOMB_STEP_ENERGY},
     {"changing-cell", COULOMB_FLOAT32, .is_in_place = true, .changes_cell = true},
+    {"device", COULOMB_FLOAT32, .is_on_device = true},
 };
 
 enum { PRESETS = sizeof presets / sizeof *presets, VARIANTS = sizeof variants / sizeof *variants };
@@ -183,7 +184,7 @@ static bool run_all(benchmark *self) {
     if (self->batch)
         return print_line(measure_batch(self->connection, self->options.tolerance, self->seconds));
     if ((self->clients || self->first_forces || self->beside || self->groups) &&
-        strcmp(coulomb_endpoint(self->connection), "private") == 0)
+        !strchr(coulomb_endpoint(self->connection), ':'))
         return COMPLAIN("--clients, --beside, --crowd and --first-forces need a running daemon");
     for (int p = 0; p < PRESETS; p++)
         if (self->chosen_presets >> p & 1 && !run_preset(self, &presets[p]))
@@ -231,8 +232,8 @@ int main(int argc, char **argv) {
          "of w3k,w24k (the default),w96k,w240k,w1m,w24k-all-lj,w24k-triclinic", &systems},
         {"files", 0, "STEM", "the system in STEM.xyz, STEM.pairs and STEM.frames (raw float32)",
          &self.stem},
-        {"variants", 0, "LIST", "of in-place,streamed,own-double,energy-virial,changing-cell",
-         &ways},
+        {"variants", 0, "LIST",
+         "of in-place,streamed,own-double,energy-virial,changing-cell,device", &ways},
         {"clients", 0, "N", "processes that step at once; needs a running daemon", &clients},
         {"beside", 0, "SYSTEM", "time the steps beside a client with that one; needs one too",
          &beside},

@@ -1,5 +1,7 @@
 #include "tests/bench/stepper.h"
 
+#include "tests/support/gpu.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +26,15 @@ bool stepper_start(coulomb_connection *connection, const job *task, long first_s
     out->staged = way->is_streamed ? resize(NULL, values, sizeof *out->staged) : NULL;
     out->positions = out->own ? out->own : buffers.positions;
     out->forces = out->own ? out->own + values : buffers.forces;
+    if (!way->is_on_device)
+        return true;
+    if (!gpu_start())
+        return COMPLAIN("the variant %s needs a GPU", way->name);
+    out->views = (coulomb_views){
+        .size = sizeof out->views,
+        .stream = gpu_stream(),
+        .positions = {.data = gpu_array(NULL, values * sizeof(float)), .type = COULOMB_FLOAT32},
+        .forces = {.data = gpu_array(NULL, values * sizeof(float)), .type = COULOMB_FLOAT32}};
     return true;
 }
 
@@ -46,10 +57,16 @@ bool stepper_step(stepper *self) {
                   self->cell, way->is_streamed ? self->staged : self->positions);
     if (way->is_streamed)
         stream(self->positions, self->staged, 3 * workload_atoms(self->task->load));
+    const size_t device_bytes = 3 * workload_atoms(self->task->load) * sizeof(float);
+    if (way->is_on_device)
+        gpu_copy(self->views.positions.data, self->positions, device_bytes);
+    int (*finish_stream)(void *) =
+        way->is_on_device ? (int (*)(void *))gpu_function("cuStreamSynchronize") : NULL;
     const coulomb_step step = {.size = sizeof step,
                                .cell = way->changes_cell || self->strain != 0 ? self->cell : NULL,
-                               .positions = self->positions,
-                               .forces = self->forces,
+                               .positions = way->is_on_device ? NULL : self->positions,
+                               .forces = way->is_on_device ? NULL : self->forces,
+                               .views = way->is_on_device ? &self->views : NULL,
                                .flags = way->flags | self->more_flags};
     coulomb_result result = COULOMB_INIT(coulomb_result);
     if (self->is_in_flight)
@@ -57,10 +74,18 @@ bool stepper_step(stepper *self) {
     const double started = seconds_now();
     const bool is_done = succeeded(coulomb_submit(self->system, &step)) &&
                          succeeded(coulomb_wait(self->system, &result));
+    if (finish_stream)
+        gpu_require(finish_stream(self->views.stream), "cuStreamSynchronize");
     self->microseconds = 1e6 * (seconds_now() - started);
     if (self->is_in_flight)
         *self->is_in_flight = false;
     return is_done;
+}
+
+void stepper_fetch_forces(const stepper *self) {
+    if (self->views.forces.data)
+        gpu_copy(self->forces, self->views.forces.data,
+                 3 * workload_atoms(self->task->load) * sizeof(float));
 }
 
 bool stepper_warm_up(stepper *self) {
@@ -72,6 +97,10 @@ bool stepper_warm_up(stepper *self) {
 
 void stepper_stop(stepper *self) {
     coulomb_destroy(self->system);
+    gpu_free(self->views.positions.data);
+    gpu_free(self->views.forces.data);
+    if (self->views.stream)
+        GPU("cuStreamDestroy_v2", self->views.stream);
     free(self->own);
     free(self->staged);
 }

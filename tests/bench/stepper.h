@@ -11,7 +11,8 @@ typedef struct variant {
     int32_t array_type;
     bool is_in_place, changes_cell;
     uint32_t flags;
-    bool is_streamed; /* the positions are written past the processor's caches */
+    bool is_streamed;  /* the positions are written past the processor's caches */
+    bool is_on_device; /* the arrays are the caller's own, on the GPU */
 } variant;
 
 /* What one line of the benchmark's output is about. */
@@ -28,8 +29,9 @@ typedef struct stepper {
     coulomb_system *system;
     double cell[9];
     void *positions, *forces;
-    double *own;   /* the caller's arrays, unless in place */
-    float *staged; /* for streaming */
+    double *own;         /* the caller's arrays, unless in place */
+    float *staged;       /* for streaming */
+    coulomb_views views; /* on the GPU; the arrays above are then copies */
     long first_step, steps;
     uint32_t more_flags; /* than the variant's */
     double strain;       /* of the cell */
@@ -44,6 +46,9 @@ bool stepper_start(coulomb_connection *connection, const job *task, long first_s
 /* Writes the next frame's positions, which stands for the caller's integrator, and steps. */
 bool stepper_step(stepper *self);
 bool stepper_warm_up(stepper *self);
+
+/* Brings the last step's to the host, if they are on the GPU. */
+void stepper_fetch_forces(const stepper *self);
 
 void stepper_stop(stepper *self);
 

@@ -116,6 +116,16 @@ def systems(table: Table) -> None:
     table.measure(table.systems("w24k-all-lj", "w24k-triclinic", *protein), "")
 
 
+def device(table: Table) -> None:
+    """Arrays on the GPU: with the embedded engine, and then with a daemon."""
+    chosen = table.systems(*SIZES, *(["dhfr"] if table.told.dhfr else []))
+    for system in chosen:
+        inside = daemon.Daemon("embedded", os.getpid())
+        for line in table.bench(inside, system, "--variants device --backend cuda"):
+            table.emit(line)
+    table.measure(chosen, "--variants device")
+
+
 def options(table: Table) -> None:
     table.measure(table.systems("w24k"), *OPTIONS)
 
@@ -233,6 +243,7 @@ def timeline(table: Table) -> None:
 SECTIONS = {
     "sizes": sizes,
     "systems": systems,
+    "device": device,
     "options": options,
     "clients": clients,
     "four-cores": four_cores,

@@ -1,5 +1,5 @@
 /* Clients of a daemon that a service manager is slow to start. The suite stands for the manager. */
-#include "client/lib/activation.h"
+#include "client/lib/remote/activation.h"
 #include "tests/support/harness.h"
 
 #include <fcntl.h>

@@ -164,10 +164,10 @@ static message request_for_pile(void) {
                        .atoms = all.batch.atoms,
                        .coulomb_constant = 1,
                        .outputs = BATCH_ENERGIES};
+    const array_shape shape = message_shape(&request);
     const void *inputs[] = {all.atom_counts, all.boundaries, all.cells, all.positions, all.charges};
     for (int i = 0; i < BATCH_INPUTS; i++)
-        request.array[batch_inputs[i]] =
-            span_of(inputs[i], batch_array_bytes(&request, batch_inputs[i]));
+        request.array[batch_inputs[i]] = span_of(inputs[i], array_bytes(batch_inputs[i], &shape));
     return request;
 }
 

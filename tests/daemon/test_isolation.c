@@ -94,7 +94,9 @@ TEST(a_forked_child_may_disconnect_without_harm_to_its_parent) {
 
 static void scribble_while_stepping(const region *memory, const atomic_bool *is_over) {
     for (uint32_t ticket = 1; !*is_over; ticket++) {
-        const region_inputs inputs = {others.cell, others.positions, others.charges, .lambda = 0};
+        const step_inputs inputs = {.arrays.of = {[ARRAY_CELL] = others.cell,
+                                                  [ARRAY_POSITIONS] = others.positions,
+                                                  [ARRAY_CHARGES] = others.charges}};
         region_submit(memory->header, ticket, region_store_inputs(memory, &inputs));
         raw_send(&peer, &(frames){0});
         for (int stroke = 0; stroke < 200; stroke++) {

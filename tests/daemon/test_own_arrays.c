@@ -131,7 +131,7 @@ static void open_raw_lattice(void) {
                                        [ARRAY_CHARGES] = {charges, sizeof charges}}};
     assert_int_equal(raw_call(&peer, &request), COULOMB_OK);
     assert_int_equal(
-        region_map(peer.passed_fd, (region_shape){.atoms = ATOMS}, &memory, &(fault){0}),
+        region_map(peer.passed_fd, (array_shape){.atoms = ATOMS}, &memory, &(fault){0}),
         COULOMB_OK);
 }
 
@@ -150,7 +150,9 @@ static void announce(uint32_t ticket, size_t bytes) {
 }
 
 static coulomb_status raw_step(uint32_t ticket, uint32_t flags) {
-    region_store_inputs(&memory, &(region_inputs){.cell = cell, .positions = positions});
+    region_store_inputs(
+        &memory,
+        &(step_inputs){.arrays.of = {[ARRAY_CELL] = (void *)cell, [ARRAY_POSITIONS] = positions}});
     region_submit(memory.header, ticket, flags);
     raw_send(&peer, &(frames){0});
     for (int nap = 0; nap < 600 && !region_is_done(memory.header, ticket); nap++)
@@ -165,25 +167,25 @@ TEST(forwarded_positions_serve_only_the_step_that_announced_them) {
     uint32_t ticket = 0;
     for (int c = 0; c < CASES; c++) {
         name_case("case %d", c);
-        shake(memory.positions, 0.01); /* not what the step will bring */
+        shake(memory.arrays.of[ARRAY_POSITIONS], 0.01); /* not what the step will bring */
         announce(++ticket, BYTES);
         if (c == REFUSED)
             assert_int_equal(raw_step(ticket, UINT32_MAX), COULOMB_E_UNSUPPORTED);
         ticket += c == SKIPPED_TICKET || c == REFUSED;
         cell[0] *= c == RECHOSEN ? 1.3 : 1.0001; /* a new cell has the positions read in any case */
         const uint32_t check = c == CHECKED ? COULOMB_STEP_CHECK : 0;
-        assert_int_equal(raw_step(ticket, c == NO_NEW_POSITIONS ? 0 : REGION_NEW_POSITIONS | check),
+        assert_int_equal(raw_step(ticket, c == NO_NEW_POSITIONS ? 0 : BRINGS_POSITIONS | check),
                          COULOMB_OK);
-        assert_twin_gets(memory.forces, check);
+        assert_twin_gets(memory.arrays.of[ARRAY_FORCES], check);
 
         shake(positions, 0.01);
         ticket++;
         for (size_t part = 1; part <= 3; part++) {
-            memcpy(memory.positions, positions, BYTES / 3 * part);
+            memcpy(memory.arrays.of[ARRAY_POSITIONS], positions, BYTES / 3 * part);
             announce(ticket, BYTES / 3 * part);
         }
-        assert_int_equal(raw_step(ticket, REGION_NEW_POSITIONS), COULOMB_OK);
-        assert_twin_gets(memory.forces, 0);
+        assert_int_equal(raw_step(ticket, BRINGS_POSITIONS), COULOMB_OK);
+        assert_twin_gets(memory.arrays.of[ARRAY_FORCES], 0);
     }
     announce(ticket + 1, BYTES); /* and then it goes */
     close_raw_lattice();
@@ -193,7 +195,7 @@ TEST(a_scribbled_hint_spoils_nothing_and_lets_the_daemon_sleep) {
     open_raw_lattice();
     for (uint32_t ticket = 1; ticket <= 3; ticket++) {
         shake(positions, 0.01);
-        memcpy(memory.positions, positions, BYTES);
+        memcpy(memory.arrays.of[ARRAY_POSITIONS], positions, BYTES);
         announce(ticket, BYTES / 4);
         const double deadline = clock_seconds() + 10;
         for (int n = 0; n < 1000 || (!memory.header->daemon_asleep && clock_seconds() < deadline);
@@ -201,8 +203,8 @@ TEST(a_scribbled_hint_spoils_nothing_and_lets_the_daemon_sleep) {
             region_tell_stored(memory.header, ticket - (n % 5 == 0),
                                (size_t)pow(2, uniform(0, 32)));
         assert_true(clock_seconds() < deadline);
-        assert_int_equal(raw_step(ticket, REGION_NEW_POSITIONS), COULOMB_OK);
-        assert_twin_gets(memory.forces, 0);
+        assert_int_equal(raw_step(ticket, BRINGS_POSITIONS), COULOMB_OK);
+        assert_twin_gets(memory.arrays.of[ARRAY_FORCES], 0);
     }
     close_raw_lattice();
 }

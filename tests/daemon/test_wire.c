@@ -165,15 +165,16 @@ TEST(a_region_cannot_be_shrunk_and_may_be_scribbled_on) {
     assert_int_not_equal(ftruncate(peer.passed_fd, 0), 0);
     region memory;
     fault why;
-    assert_int_equal(region_map(peer.passed_fd, (region_shape){.atoms = 30}, &memory, &why),
+    assert_int_equal(region_map(peer.passed_fd, (array_shape){.atoms = 30}, &memory, &why),
                      COULOMB_OK);
     for (uint32_t ticket = 1; ticket <= 40; ticket++) {
         for (size_t k = sizeof ticket; k < memory.bytes; k++)
             ((unsigned char *)memory.header)[k] = (unsigned char)uniform(0, 256);
-        const region_inputs inputs = {.cell = ticket % 4 ? ions.cell : NULL,
-                                      .positions = ticket % 2 ? ions.positions : NULL};
+        const step_inputs inputs = {
+            .arrays.of = {[ARRAY_CELL] = ticket % 4 ? ions.cell : NULL,
+                          [ARRAY_POSITIONS] = ticket % 2 ? ions.positions : NULL}};
         const uint32_t flags = ticket % 7 ? region_store_inputs(&memory, &inputs) : 0;
-        region_submit(memory.header, ticket, ticket % 5 ? flags | REGION_NEW_CHARGES : UINT32_MAX);
+        region_submit(memory.header, ticket, ticket % 5 ? flags | BRINGS_CHARGES : UINT32_MAX);
         raw_send(&peer, &(frames){0});
         for (int nap = 0; nap < 600 && !region_is_done(memory.header, ticket); nap++)
             region_sleep(memory.header, ticket, 0.1);

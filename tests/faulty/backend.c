@@ -31,17 +31,17 @@ static coulomb_status faulty_create(const job *work, instance **out, fault *why)
     return wrapped->create(work, out, why);
 }
 
-static coulomb_status faulty_submit(instance *self, const step_input *step, size_t forwarded_bytes,
+static coulomb_status faulty_submit(instance *self, const step_input *step, const step_route *route,
                                     fault *why) {
     if (step->lambda == CUE_LAMBDA_HOLD)
         hold();
     if (step->lambda == CUE_LAMBDA_POISON || unlink(CUE_FAULT_ONCE) == 0)
         TRY(device_break(step->lambda == CUE_LAMBDA_POISON, why));
-    return wrapped->submit(self, step, forwarded_bytes, why);
+    return wrapped->submit(self, step, route, why);
 }
 
-static bool faulty_is_broken(void) {
-    return device_pretends_to_be_broken() || wrapped->is_broken();
+static bool faulty_is_broken(const device_context *device) {
+    return device_pretends_to_be_broken() || wrapped->is_broken(device);
 }
 
 __attribute__((constructor)) static void wrap_real_module(void) {

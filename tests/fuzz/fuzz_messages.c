@@ -2,7 +2,8 @@
  * again as one message's marked frames. Whatever decodes must encode and decode to the same. */
 #include "protocol/wire/batch.h"
 #include "protocol/wire/framing.h"
-#include "protocol/wire/validate.h"
+#include "protocol/wire/region.h"
+#include "protocol/wire/validate_message.h"
 #include "tests/fuzz/faults.h"
 #include "tests/fuzz/frame_marks.h"
 #include "tests/fuzz/fuzz.h"
@@ -56,7 +57,7 @@ static bool decodes(codec way, const frames *parts, message *out) {
     return true;
 }
 
-static void store(region_shape shape, const region_inputs *inputs) {
+static void store(array_shape shape, const step_inputs *inputs) {
     region memory;
     REQUIRE(PASSES(region_map(-1, shape, &memory, &why)));
     region_store_inputs(&memory, inputs);
@@ -70,14 +71,14 @@ static void require_length(const message *request, array_name name, size_t size)
 static void take_create(const message *request) {
     if (!PASSES(validate_create(request, MOST_ATOMS, &why)))
         return;
-    const region_inputs inputs = message_inputs(request);
+    const step_inputs inputs = message_inputs(request);
     store(message_shape(request), &inputs);
 
     /* The engine takes these lengths on trust. */
     const size_t atoms = request->atoms, types = request->type_count;
     const size_t pairs = request->array[ARRAY_PAIRS].size / 8;
     REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
-    REQUIRE(!atoms || (inputs.positions && inputs.charges));
+    REQUIRE(!atoms || (inputs.arrays.of[ARRAY_POSITIONS] && inputs.arrays.of[ARRAY_CHARGES]));
     require_length(request, ARRAY_PAIRS, 8 * pairs);
     require_length(request, ARRAY_COULOMB_SCALES, 8 * pairs);
     require_length(request, ARRAY_VDW_SCALES, 8 * pairs);
@@ -88,11 +89,11 @@ static void take_create(const message *request) {
     require_length(request, ARRAY_TYPE_TABLE, 16 * types * types);
 }
 
-static void take_step(const message *request, region_shape shape) {
-    const region_inputs inputs = message_inputs(request);
-    const region_shape brought = region_step_shape(&(region){.shape = shape}, inputs.atoms);
+static void take_step(const message *request, array_shape shape) {
+    const step_inputs inputs = message_inputs(request);
+    const array_shape brought = shape_of_step(&shape, inputs.atoms, inputs.probe_count);
     if (PASSES(validate_step(&inputs, &shape, &why)) &&
-        PASSES(validate_array_sizes(request, &brought, request->probe_count, &why)))
+        PASSES(validate_array_sizes(request, &brought, &why)))
         store(shape, &inputs);
 }
 
@@ -121,9 +122,10 @@ static void take_request(const message *request) {
     if (request->type == MESSAGE_BATCH)
         take_batch(request);
     if (request->type == MESSAGE_STEP) {
-        take_step(request, (region_shape){.atoms = 2, .max_probes = 2, .has_state_b = true});
-        take_step(request, (region_shape){.atoms = 4, .array_type = COULOMB_FLOAT32});
-        take_step(request, (region_shape){.atoms = 3, .has_state_b = true, .is_patch = true});
+        take_step(request,
+                  (array_shape){.atoms = 2, .probes = 2, .optional = ARRAY_BIT(ARRAY_CHARGES_B)});
+        take_step(request, (array_shape){.atoms = 4, .array_type = COULOMB_FLOAT32});
+        take_step(request, (array_shape){.atoms = 3, .optional = ~0ULL});
     }
 }
 

@@ -17,7 +17,7 @@ static void check_fixed(const fixed_config *got) {
         endpoint again;
         REQUIRE(IS_TERMINATED(place->text) && IS_TERMINATED(place->path));
         REQUIRE(PASSES(endpoint_parse(place->text, &again, &why)));
-        REQUIRE(again.kind == place->kind && again.kind != ENDPOINT_PRIVATE);
+        REQUIRE(again.kind == place->kind && again.kind < ENDPOINT_PRIVATE);
         REQUIRE(place->kind == ENDPOINT_TCP ? strchr(endpoint_host_and_port(place), ':') != NULL
                                             : *endpoint_address(place).sun_path != '\0');
     }

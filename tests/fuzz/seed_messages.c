@@ -2,7 +2,8 @@
  */
 #include "protocol/wire/batch.h"
 #include "protocol/wire/framing.h"
-#include "protocol/wire/validate.h"
+#include "protocol/wire/region.h"
+#include "protocol/wire/validate_message.h"
 #include "tests/fuzz/frame_marks.h"
 #include "tests/fuzz/fuzz.h"
 

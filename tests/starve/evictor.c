@@ -1,15 +1,13 @@
 /* A thread in the starved daemon that empties the caches on demand, so that every attempt at a call
  * makes the same allocations. */
-#include "kernels/engine/backend.h"
-#include "kernels/tables/tables.h"
+#include "server/daemon.h"
 #include "tests/starve/ledger.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 static void evict(void) {
-    active_backend()->evict();
-    tables_clear();
+    engine_evict(the_daemon.engine);
 }
 
 static void *serve(void *unused) {

@@ -10,17 +10,9 @@
         ledger_enter(kind, handle, CALLER);                                                        \
     return error
 
-WRAP(cudaError_t, cudaMalloc, void **out, size_t size) {
-    RETURN_TAKEN(HELD_DEVICE_MEMORY, *out, cudaMalloc(out, size));
-}
-
-WRAP(cudaError_t, cudaMallocAsync, void **out, size_t size, cudaStream_t stream) {
-    RETURN_TAKEN(HELD_DEVICE_MEMORY, *out, cudaMallocAsync(out, size, stream));
-}
-
-WRAP(cudaError_t, cudaFree, void *memory) {
-    ledger_strike(HELD_DEVICE_MEMORY, memory);
-    return cudaFree(memory);
+WRAP(cudaError_t, cudaMallocFromPoolAsync, void **out, size_t size, cudaMemPool_t pool,
+     cudaStream_t stream) {
+    RETURN_TAKEN(HELD_DEVICE_MEMORY, *out, cudaMallocFromPoolAsync(out, size, pool, stream));
 }
 
 WRAP(cudaError_t, cudaFreeAsync, void *memory, cudaStream_t stream) {
@@ -44,10 +36,6 @@ WRAP(cudaError_t, cudaHostRegister, void *memory, size_t size, unsigned flags) {
 WRAP(cudaError_t, cudaHostUnregister, void *memory) {
     ledger_strike(HELD_REGISTRATION, memory);
     return cudaHostUnregister(memory);
-}
-
-WRAP(cudaError_t, cudaStreamCreateWithFlags, cudaStream_t *out, unsigned flags) {
-    RETURN_TAKEN(HELD_STREAM, *out, cudaStreamCreateWithFlags(out, flags));
 }
 
 WRAP(cudaError_t, cudaStreamCreateWithPriority, cudaStream_t *out, unsigned flags, int priority) {

@@ -176,7 +176,9 @@ int stop_process(pid_t process, int signal_number) {
 }
 
 coulomb_status try_connect(const char *endpoint, coulomb_connection **out) {
-    return coulomb_connect(CONNECT(.endpoint = endpoint), out);
+    const bool is_embedded = endpoint && strcmp(endpoint, "embedded") == 0;
+    return coulomb_connect(
+        CONNECT(.endpoint = endpoint, .backend = is_embedded ? world_backend() : 0), out);
 }
 
 coulomb_connection *connect_to(const char *endpoint) {
@@ -223,6 +225,14 @@ static bool can_use_gpu(void) {
            (access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0);
 }
 
+static int run_embedded(const struct CMUnitTest *tests, size_t count) {
+    snprintf(world.endpoint, sizeof world.endpoint, "embedded");
+    world.connection = connect_to(world.endpoint);
+    const int failures = _cmocka_run_group_tests(world.backend, tests, count, NULL, NULL);
+    coulomb_disconnect(world.connection);
+    return failures != 0;
+}
+
 static int run_with_daemon(const struct CMUnitTest *tests, size_t count) {
     snprintf(world.endpoint, sizeof world.endpoint, "%s%s/socket",
              world.is_local ? "unix:" : "ipc://", world.folder);
@@ -249,7 +259,12 @@ static int run_with_daemon(const struct CMUnitTest *tests, size_t count) {
 int run_suite(int argc, char **argv, const struct CMUnitTest *tests, size_t count) {
     char program[sizeof world.build];
     world.backend = argc > 1 ? argv[1] : "cpu";
-    world.is_local = argc < 3 || strcmp(argv[2], "local") == 0;
+    const char *carrier = argc > 2 ? argv[2] : "local";
+    world.is_local = strcmp(carrier, "local") == 0;
+    world.has_views = strcmp(carrier, "views") == 0;
+    world.is_embedded = world.has_views || strcmp(carrier, "embedded") == 0;
+    if (argc > 3)
+        cmocka_set_test_filter(argv[3]);
     if (!realpath("/proc/self/exe", program))
         return EXIT_FAILURE;
     snprintf(world.build, sizeof world.build, "%s", dirname(dirname(program)));
@@ -265,7 +280,7 @@ int run_suite(int argc, char **argv, const struct CMUnitTest *tests, size_t coun
          *name; name++)
         unsetenv(*name);
     seed_random(1);
-    const int status = run_with_daemon(tests, count);
+    const int status = (world.is_embedded ? run_embedded : run_with_daemon)(tests, count);
     nftw(world.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return status;
 }

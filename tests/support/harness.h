@@ -1,4 +1,5 @@
-/* Gives a suite a daemon of its own, on the back end and carrier that its arguments name. */
+/* Gives a suite an engine of its own, on the back end and carrier that its arguments name.
+ * The carriers "local" and "zeromq" lead to a daemon; "embedded" and "views" have none. */
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
@@ -15,7 +16,8 @@
 
 typedef struct test_world {
     const char *backend;
-    bool is_local;
+    bool is_local, is_embedded;
+    bool has_views;  /* see as_views.c */
     char folder[64]; /* scratch, and the working directory */
     char build[4096];
     char endpoint[128];

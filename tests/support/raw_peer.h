@@ -4,6 +4,7 @@
 #define TESTS_RAW_PEER_H
 
 #include "protocol/wire/framing.h"
+#include "protocol/wire/region.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample.h"
 

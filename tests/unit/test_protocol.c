@@ -134,9 +134,8 @@ TEST(any_hint_yields_a_few_whole_pieces_and_never_the_last) {
     static region_header header;
     const size_t sizes[] = {0, 1, 256, 8333, 8334, 24000, 65536, 1029000, COULOMB_MAX_ATOMS};
     for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
-        const region memory = {
-            .shape.atoms = sizes[s], .header = &header, .column_bytes = sizes[s] * sizeof(double)};
-        const size_t whole = 3 * memory.column_bytes;
+        const region memory = {.shape.atoms = sizes[s], .header = &header};
+        const size_t whole = 3 * sizes[s] * sizeof(double);
         size_t last = 0, pieces = 0;
         for (size_t told = 0; told < 2 * whole; told += 1000) {
             region_tell_stored(&header, 5, told);
@@ -172,22 +171,28 @@ TEST(the_region_is_laid_out_as_documented) {
     assert_int_equal(offsetof(region_header, error_text), 1536);
     assert_int_equal(offsetof(region_header, narrow_unit), 400);
     assert_int_equal(offsetof(region_header, stored), 1920);
-    assert_int_equal(region_bytes((region_shape){100, 0, COULOMB_FLOAT32, false, false}),
+    assert_int_equal(region_bytes((array_shape){.atoms = 100, .array_type = COULOMB_FLOAT32}),
                      4096 + 2 * (1280 + 512));
-    assert_int_equal(region_bytes((region_shape){100, 30, COULOMB_FLOAT32, true, false}),
+    assert_int_equal(region_bytes((array_shape){100, 30, COULOMB_FLOAT32,
+                                                .optional = ARRAY_BIT(ARRAY_CHARGES_B)}),
                      4096 + 2 * 1280 + 3 * 512 + 2 * 512 + 256);
 
-    const uint32_t flags[] = {REGION_NEW_POSITIONS, REGION_NEW_CHARGES,     REGION_POTENTIALS,
-                              REGION_NARROW_FORCES, REGION_PATCH_CHARGES_B, REGION_PATCH_CELL};
+    const uint32_t flags[] = {BRINGS_POSITIONS,    BRINGS_CHARGES,         WANTS_POTENTIALS,
+                              WANTS_NARROW_FORCES, PATCH_BRINGS_CHARGES_B, PATCH_BRINGS_CELL,
+                              WANTS_FIXED_POINT,   REGION_ON_DEVICE};
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         assert_int_equal(flags[i], 1U << (16 + i));
 
     region all;
-    assert_int_equal(region_map(-1, (region_shape){1, 1, COULOMB_FLOAT64, true, true}, &all, &why),
-                     COULOMB_OK);
-    const void *arrays[] = {all.positions,    all.charges,          all.forces,
-                            all.potentials,   all.charges_b,        all.probe_positions,
-                            all.probe_fields, all.probe_potentials, all.indices};
+    assert_int_equal(
+        region_map(-1, (array_shape){1, 1, COULOMB_FLOAT64, .optional = ~0ULL}, &all, &why),
+        COULOMB_OK);
+    const void *arrays[] = {
+        all.arrays.of[ARRAY_POSITIONS],    all.arrays.of[ARRAY_CHARGES],
+        all.arrays.of[ARRAY_FORCES],       all.arrays.of[ARRAY_POTENTIALS],
+        all.arrays.of[ARRAY_CHARGES_B],    all.arrays.of[ARRAY_PROBE_POSITIONS],
+        all.arrays.of[ARRAY_PROBE_FIELDS], all.arrays.of[ARRAY_PROBE_POTENTIALS],
+        all.arrays.of[ARRAY_INDICES]};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         assert_ptr_equal(arrays[i], (char *)all.header + 4096 + 256 * i);
     region_unmap(&all);

@@ -115,19 +115,23 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
         if (constants.states > 1)
             output += share_of_output(job, STATE_B, charge[STATE_B], field[STATE_B], lane);
         double force = constants.force_unit * output + constants.vdw_force_unit * vdw_force + 0.0;
+        const bool is_past_fixed_point =
+            (state.step.flags & STEP_FIXED_POINT) && lane < 3 && !(fabs(force) < FIXED_POINT_LIMIT);
         if (constants.narrow_unit != 0) /* the same bits, however they cross the bus */
             force =
                 (float)(force / constants.narrow_unit) * (is_narrow ? 1 : constants.narrow_unit);
         fits = lane < 3 ? array_store(force_type, shared_forces, 3 * slot + lane, force)
                         : array_store(job.io.array_type, shared_potentials, slot,
                                       constants.potential_unit * output);
+        fits &= !is_past_fixed_point;
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
     __syncthreads();
-    send(force_type, shared_forces, job.io.forces, 3 * ATOMS, 3 * coulomb.atoms);
+    send(force_type, shared_forces, job.io.array[ARRAY_FORCES], 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
-        send(job.io.array_type, shared_potentials, job.io.potentials, ATOMS, coulomb.atoms);
+        send(job.io.array_type, shared_potentials, job.io.array[ARRAY_POTENTIALS], ATOMS,
+             coulomb.atoms);
     if (!constants.is_monitored) /* the rest is done while the outputs cross the bus */
         return;
 

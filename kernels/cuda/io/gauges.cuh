@@ -21,10 +21,9 @@ HOST_DEVICE void add_to_bin(unsigned long long bins[GAUGE_BINS], float value) {
                                                           << exponent % EXPONENTS_IN_BIN);
 }
 
-/* GAUGE_BINS neighbouring lanes call it, and each gets the reading. It empties the bins. */
-HOST_DEVICE float take_reading(unsigned long long bins[GAUGE_BINS], int bin) {
+/* GAUGE_BINS neighbouring lanes call it, and each gets the reading. */
+HOST_DEVICE float read_gauge(const unsigned long long bins[GAUGE_BINS], int bin) {
     const double part = scalbn((double)bins[bin], EXPONENTS_IN_BIN * bin - 150);
-    bins[bin] = 0;
     return as_reading(sum_over_lanes<GAUGE_BINS>(part));
 }
 

@@ -1,4 +1,4 @@
-/* The first kernel of a step: reads the caller's arrays over the bus, once, and checks them.
+/* The first kernel of a step: reads the arrays, as a rule over the bus, once, and checks them.
  * It hands the atoms to both channels, measures how far they have moved for the pair lists, and
  * counts them into bins for a sort. CPU twin: cpu/step.c. */
 #include "kernels/cuda/atom.cuh"
@@ -26,8 +26,10 @@ HOST_DEVICE void fetch_step(const device_job &job, step_head *shared_head) {
     const int word = (int)threadIdx.x - FIRST_STEP_THREAD;
     if (word < 0 || word >= HEAD_VECTORS + (blockIdx.x == 0 ? STEP_VECTORS : 0))
         return;
+    const step_head *head = job.is_on_device ? &job.orders->head : &job.mail->head[blockIdx.x];
+    const step_input *step = job.is_on_device ? &job.orders->step : &job.mail->step;
     const bool is_head = word < HEAD_VECTORS;
-    const void *from = is_head ? (const void *)&job.mail->head[blockIdx.x] : &job.mail->step;
+    const void *from = is_head ? (const void *)head : step;
     void *to = is_head ? (void *)shared_head : &coulomb_of(job).state->step;
     const int place = is_head ? word : word - HEAD_VECTORS;
     static_cast<uint4 *>(to)[place] = static_cast<const uint4 *>(from)[place];
@@ -35,7 +37,7 @@ HOST_DEVICE void fetch_step(const device_job &job, step_head *shared_head) {
 
 template <typename real, typename given>
 HOST_DEVICE real take_charge(const device_job &job, int state, int index, charge_sums *sums) {
-    double charge = static_cast<const given *>(job.io.charges[state])[index];
+    double charge = static_cast<const given *>(job.io.array[ARRAY_CHARGES + state])[index];
     if (!is_valid_charge(charge)) {
         report(coulomb_of(job), PROBLEM(PROBLEM_CHARGE, index, state));
         charge = 0;
@@ -228,7 +230,7 @@ __global__ void __launch_bounds__(BLOCK)
         for (int round = 0, v = threadIdx.x; round < ROUNDS; round++, v += BLOCK)
             if (const int at = tile * VECTORS + v; v < VECTORS && at < all_vectors)
                 arriving[round] = static_cast<const uint4 *>(
-                    at < forwarded ? job.forwarded_positions : job.io.positions)[at];
+                    at < forwarded ? job.forwarded_positions : job.io.array[ARRAY_POSITIONS])[at];
     };
     ask_for(blockIdx.x);
     invite_next_kernel(coulomb_of(job).state->is_alone);

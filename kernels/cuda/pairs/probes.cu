@@ -13,7 +13,8 @@ __global__ void __launch_bounds__(BLOCK) load_probes(const __grid_constant__ dev
         return;
     double position[3];
     for (int c = 0; c < 3; c++)
-        position[c] = array_read(job.io.array_type, job.io.probe_positions, 3 * index + c);
+        position[c] =
+            array_read(job.io.array_type, job.io.array[ARRAY_PROBE_POSITIONS], 3 * index + c);
     device_atom<real> probe = {};
     place(job, step.to_fractional, position, PROBLEM_PROBE, index, &probe);
     static_cast<device_atom<real> *>(job.probe_atom)[index] = probe;
@@ -136,9 +137,9 @@ __global__ void __launch_bounds__(BLOCK)
             (far + (lane == 3 ? background_potential(&job.constants, &now.charges[state], &now.step)
                               : 0));
     }
-    if (!(lane < 3 ? array_store(job.io.array_type, job.io.probe_fields, 3 * index + lane,
-                                 job.constants.field_unit * total)
-                   : array_store(job.io.array_type, job.io.probe_potentials, index,
+    if (!(lane < 3 ? array_store(job.io.array_type, job.io.array[ARRAY_PROBE_FIELDS],
+                                 3 * index + lane, job.constants.field_unit * total)
+                   : array_store(job.io.array_type, job.io.array[ARRAY_PROBE_POTENTIALS], index,
                                  job.constants.potential_unit * total)))
         report(channel, PROBLEM(PROBLEM_PROBE_OVERFLOW, index, 0));
 }

@@ -1,165 +1,75 @@
-/* The CUDA module's function table: launches steps and watches for their outcomes. */
+/* The CUDA module's function table. */
 #include "kernels/cuda/runtime/batch_lane.h"
-#include "kernels/cuda/runtime/device_tables.h"
-#include "kernels/cuda/runtime/fft_helper.h"
-#include "kernels/cuda/runtime/instance.h"
-#include "kernels/cuda/runtime/mailboxes.h"
 #include "kernels/cuda/runtime/pinning.h"
+#include "kernels/cuda/runtime/sharing.h"
+#include "kernels/cuda/runtime/stepping.h"
+#include "kernels/cuda/runtime/views.h"
 
-#include <string.h>
+#include <unistd.h>
 
-/* The atoms are sorted again once spreading them takes this much more work than it did. */
-static const double stale_work_ratio = 1.3;
-
-/* A faulting kernel writes no outcome, so now and then the driver is asked. */
-static const unsigned polls_between_queries = 1 << 14;
-
-/* Of those that were submitted. Only the dispatcher counts them. */
-static int steps_in_flight;
-
-static coulomb_status cuda_open(int device, void (*on_step_end)(void), engine_info *info,
-                                fault *why) {
-    (void)on_step_end;
-    return runtime_open(device, info, why);
+static cache_counts cuda_count_fft_plans(device_context *device) {
+    return cache_count(&device->fft_plans);
 }
 
-static void cuda_rest(bool is_empty) {
-    runtime_enter();
-    fft_helper_stop();
-    if (!is_empty) /* freeing stalls the streams */
-        return;
-    mailboxes_clear();
-    runtime_trim_pool();
+static bool cuda_is_broken(const device_context *device) {
+    return device->context.is_broken;
 }
 
-static void cuda_evict(void) {
-    runtime_enter();
-    fft_clear();
-    device_tables_clear();
-    cuda_rest(true);
+static coulomb_status cuda_pin(device_context *device, void *memory, size_t bytes, fault *why) {
+    WORK_IN(&device->context);
+    return pin_memory(memory, bytes, why);
+}
+
+static void cuda_unpin(device_context *device, void *memory, size_t bytes) {
+    WORK_IN(&device->context);
+    unpin_memory(memory, bytes);
+}
+
+/* The memory may have been another client's. */
+static coulomb_status create_zeroed(device_context *device, size_t bytes, shared_block *out,
+                                    int *fd, fault *why) {
+    TRY(sharing_create(&device->context, bytes, out, fd, why));
+    cudaError_t error = cudaMemsetAsync(out->base, 0, bytes, device->chores);
+    if (error == cudaSuccess)
+        error = cudaStreamSynchronize(device->chores);
+    if (error != cudaSuccess) {
+        close(*fd);
+        sharing_unmap(out);
+    }
+    return cuda_status(error, "cudaMemsetAsync", why);
+}
+
+static coulomb_status cuda_share(device_context *device, size_t bytes, quota *payer,
+                                 shared_block *out, int *fd, fault *why) {
+    WORK_IN(&device->context);
+    TRY(sharing_round_up(&device->context, &bytes, why));
+    TRY(payer->take(payer, bytes, why));
+    const coulomb_status status = create_zeroed(device, bytes, out, fd, why);
+    if (status != COULOMB_OK)
+        payer->give_back(payer, bytes);
+    return status;
+}
+
+static void cuda_unshare(device_context *device, shared_block *block) {
+    WORK_IN(&device->context);
+    sharing_unmap(block);
+}
+
+static coulomb_status cuda_import_views(device_context *device, const device_views *views,
+                                        fault *why) {
+    return views_import(&device->context, views, why);
+}
+
+static coulomb_status cuda_download(device_context *device, void *pinned, const void *from,
+                                    size_t bytes, fault *why) {
+    WORK_IN(&device->context);
+    TRY_CUDA(copy_pinned((void *)from, pinned, bytes, cudaMemcpyDeviceToHost, device->chores));
+    TRY_CUDA(cudaStreamSynchronize(device->chores));
+    return COULOMB_OK;
 }
 
 static uint64_t cuda_bytes(const instance *self) {
     return self->bytes;
-}
-
-static void write_heads(instance *self, const step_input *step, size_t forwarded_bytes,
-                        bool is_alone) {
-    step_head head;
-    memset(&head, 0, sizeof head); /* the padding too, since it is compared */
-    memcpy(head.to_fractional, step->to_fractional, sizeof head.to_fractional);
-    head.flags = step->flags;
-    head.is_alone = is_alone;
-    for (int a = 0; a < 3; a++)
-        for (int b = a; b < 3; b++)
-            head.metric[a == b ? a : a + b + 2] =
-                (float)((a == b ? 1 : 2) * dot(self->age.cell + 3 * a, self->age.cell + 3 * b));
-    head.allowance = (float)list_age_allowance(&self->age);
-    head.forwarded_vectors = (uint32_t)(forwarded_bytes / 16);
-    if (memcmp((const char *)&head, (const char *)&self->mail->head[0], sizeof head) == 0)
-        return;
-    for (int block = 0; block < self->on_device.load_blocks; block++)
-        memcpy(&self->mail->head[block], &head, sizeof head);
-}
-
-/* Expects atoms to move as far in this step as in the last, so that few steps find a list stale. */
-static bool is_sort_due(const instance *self) {
-    const upkeep *last = &self->last;
-    return !self->age.is_built ||
-           (double)last->spread_work > stale_work_ratio * (double)self->fresh_spread_work ||
-           (self->on_device.built_atom &&
-            last->moved + last->stride > list_age_allowance(&self->age));
-}
-
-static coulomb_status launch(instance *self, step_kind kind, fault *why) {
-    __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
-    if (!self->graph[kind]) /* it has nothing to sort */
-        kind = KIND_PLAIN;
-    self->is_sorting = kind == KIND_SORTING;
-    self->idle_polls = 0;
-    TRY_CUDA(
-        cudaGraphLaunch((self->is_timed ? self->timed_graph : self->graph)[kind], self->stream));
-    return COULOMB_OK;
-}
-
-/* What cannot be sent ahead is left for the step to read. */
-static void cuda_forward_positions(instance *self, size_t from_byte, size_t to_byte) {
-    char *on_device = self->on_device.forwarded_positions;
-    if (!on_device || from_byte > self->forwarded_bytes)
-        return;
-    runtime_enter();
-    fault ignored;
-    const cudaError_t error = copy_pinned_to_device(
-        on_device + from_byte, (const char *)self->work->io.positions + from_byte,
-        to_byte - from_byte, self->stream);
-    self->forwarded_bytes =
-        cuda_status(error, "cudaMemcpyAsync", &ignored) == COULOMB_OK ? to_byte : from_byte;
-}
-
-static void prepare(instance *self, const step_input *step, size_t forwarded_bytes, bool is_alone) {
-    runtime_enter();
-    self->mail->step = *step;
-    self->is_timed = (step->flags & STEP_TIMED) && self->timed_graph[KIND_PLAIN];
-    list_age_follow(&self->age, self->work, step);
-    write_heads(self, step,
-                forwarded_bytes < self->forwarded_bytes ? forwarded_bytes : self->forwarded_bytes,
-                is_alone);
-    self->forwarded_bytes = 0;
-}
-
-static coulomb_status cuda_submit(instance *self, const step_input *step, size_t forwarded_bytes,
-                                  fault *why) {
-    prepare(self, step, forwarded_bytes, steps_in_flight == 0);
-    const bool is_still =
-        !(step->flags & STEP_NEW_POSITIONS) && (self->age.is_built || !self->graph[KIND_SORTING]);
-    TRY(launch(self, is_still ? KIND_STILL : is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why));
-    steps_in_flight++;
-    return COULOMB_OK;
-}
-
-static bool take_outcome(instance *self, step_problem *problem) {
-    const step_problem outcome = __atomic_load_n(&self->mail->outcome, __ATOMIC_ACQUIRE);
-    if (outcome == OUTCOME_PENDING)
-        return false;
-    /* A step that is repeated finds the atoms where they already are. */
-    const float first_stride = self->is_repeating ? self->last.stride : 0;
-    self->is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
-    self->last = self->mail->report;
-    self->last.stride += first_stride;
-    if (self->is_sorting) {
-        self->fresh_spread_work = self->last.spread_work;
-        list_age_renew(&self->age);
-    }
-    self->age.is_built &= outcome >= PROBLEM(PROBLEM_UNCHECKED, 0, 0);
-    *problem = outcome;
-    return true;
-}
-
-static coulomb_status look(instance *self, bool *finished, step_problem *problem, fault *why) {
-    *finished = take_outcome(self, problem);
-    if (*finished && self->is_repeating) {
-        *finished = false;
-        return launch(self, KIND_SORTING, why);
-    }
-    if (*finished || ++self->idle_polls % polls_between_queries != 0)
-        return COULOMB_OK;
-    const cudaError_t state = cudaStreamQuery(self->stream);
-    return state == cudaErrorNotReady ? COULOMB_OK : cuda_status(state, "a kernel", why);
-}
-
-static coulomb_status cuda_poll(instance *self, bool *finished, step_problem *problem, fault *why) {
-    const coulomb_status status = look(self, finished, problem, why);
-    steps_in_flight -= *finished || status != COULOMB_OK;
-    return status;
-}
-
-static coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem,
-                               fault *why) {
-    prepare(self, step, 0, false);
-    TRY(launch(self, KIND_SORTING, why));
-    TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
-    return take_outcome(self, problem) ? COULOMB_OK
-                                       : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
 }
 
 static gauge_readings cuda_read_gauges(const instance *self) {
@@ -167,12 +77,11 @@ static gauge_readings cuda_read_gauges(const instance *self) {
 }
 
 static const double *cuda_stage_seconds(const instance *self) {
-    return self->is_timed ? self->mail->stage_seconds : NULL;
+    return self->mail->stage_seconds;
 }
 
 const backend coulombd_backend = {
     .version = COULOMB_VERSION,
-    .has_mixed_precision = true,
     .cost = {.pair = 0.0012,
              .stencil_point = 0.0018,
              .grid_point = 0.055,
@@ -181,28 +90,34 @@ const backend coulombd_backend = {
              .ewald_term = 0.006,
              .direct_term = 0.0015,
              .buffer = 0.72,
+             .has_mixed_precision = true,
              .launch = 5000,
              .atom = 0.25,
              .doubles = 2.5,
              .batch_term = 0.015},
-    .open = cuda_open,
-    .close = cuda_evict,
-    .count_fft_plans = fft_count,
-    .rest = cuda_rest,
-    .evict = cuda_evict,
-    .is_broken = runtime_is_broken,
+    .open = device_open,
+    .close = device_close,
+    .count_fft_plans = cuda_count_fft_plans,
+    .rest = device_rest,
+    .evict = device_evict,
+    .is_broken = cuda_is_broken,
     .pin = cuda_pin,
     .unpin = cuda_unpin,
+    .share = cuda_share,
+    .unshare = cuda_unshare,
+    .import_views = cuda_import_views,
+    .download = cuda_download,
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cuda_bytes,
     .make_room = instance_make_room,
     .forward_positions = cuda_forward_positions,
+    .is_prepared = cuda_is_prepared,
+    .prepare = cuda_prepare,
     .submit = cuda_submit,
     .poll = cuda_poll,
     .run = cuda_run,
     .read_gauges = cuda_read_gauges,
-    .prepare_timing = instance_prepare_timing,
     .stage_seconds = cuda_stage_seconds,
     .open_lane = cuda_open_lane,
     .close_lane = cuda_close_lane,

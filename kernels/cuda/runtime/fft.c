@@ -1,8 +1,5 @@
 #include "kernels/cuda/runtime/fft.h"
 
-#include "kernels/cuda/runtime/fft_helper.h"
-#include "kernels/cuda/runtime/runtime.h"
-
 #include <stdlib.h>
 
 struct fft_plans {
@@ -11,14 +8,12 @@ struct fft_plans {
     bool is_double;
 };
 
-static pthread_rwlock_t captures = PTHREAD_RWLOCK_INITIALIZER;
-
-void fft_begin_capture(void) {
-    pthread_rwlock_rdlock(&captures);
+void fft_begin_capture(device_context *device) {
+    pthread_rwlock_rdlock(&device->captures);
 }
 
-void fft_end_capture(void) {
-    pthread_rwlock_unlock(&captures);
+void fft_end_capture(device_context *device) {
+    pthread_rwlock_unlock(&device->captures);
 }
 
 static coulomb_status fft_status(cufftResult result, fault *why) {
@@ -30,50 +25,59 @@ static coulomb_status fft_status(cufftResult result, fault *why) {
                : FAIL(why, COULOMB_E_DEVICE, "cuFFT failed with error %d", (int)result);
 }
 
-static void destroy_plans(void *value) {
+static void destroy_plans(void *owner, void *value) {
+    device_context *device = owner;
     fft_plans *plans = value;
-    pthread_rwlock_wrlock(&captures);
+    pthread_rwlock_wrlock(&device->captures);
     fft_pair_destroy(&plans->pair);
-    pthread_rwlock_unlock(&captures);
+    pthread_rwlock_unlock(&device->captures);
     pthread_mutex_destroy(&plans->lock);
     free(plans);
 }
 
+typedef struct fft_order {
+    device_context *device;
+    fft_size size;
+} fft_order;
+
 static coulomb_status make_plans(cache_key key, const void *source, void **value, fault *why) {
-    const fft_size *size = source;
+    const fft_order *order = source;
     (void)key;
     fft_plans *plans = calloc(1, sizeof *plans);
     if (!plans)
         return FAIL_MEMORY(why);
     pthread_mutex_init(&plans->lock, NULL);
-    plans->is_double = size->is_double;
-    const coulomb_status status = fft_status(fft_pair_make(*size, &plans->pair), why);
+    plans->is_double = order->size.is_double;
+    const coulomb_status status = fft_status(fft_pair_make(order->size, &plans->pair), why);
     if (status == COULOMB_OK)
         *value = plans;
     else
-        destroy_plans(plans);
+        destroy_plans(order->device, plans);
     return status;
 }
 
-static cache plan_cache = {.lock = PTHREAD_MUTEX_INITIALIZER,
-                           .make = make_plans,
-                           .destroy = destroy_plans,
-                           .idle_limit = 64};
+cache fft_new_cache(device_context *device) {
+    return (cache){.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .make = make_plans,
+                   .destroy = destroy_plans,
+                   .owner = device,
+                   .idle_limit = 64};
+}
 
-coulomb_status fft_acquire(const int grid[3], int32_t precision, bool has_company, fft_plans **out,
-                           fault *why) {
+coulomb_status fft_acquire(device_context *device, const int grid[3], int32_t precision,
+                           bool has_company, fft_plans **out, fault *why) {
     const cache_key key = {{grid[0], grid[1], grid[2], precision}};
     void *value = NULL;
     const fft_size size = {{grid[0], grid[1], grid[2]}, precision == COULOMB_PRECISION_DOUBLE};
-    if (has_company && !cache_holds(&plan_cache, key))
-        fft_helper_compile(size);
-    TRY(cache_acquire(&plan_cache, key, &size, &value, why));
+    if (has_company && !cache_holds(&device->fft_plans, key))
+        fft_helper_compile(&device->compiler, device->context.device, size);
+    TRY(cache_acquire(&device->fft_plans, key, &(fft_order){device, size}, &value, why));
     *out = value;
     return COULOMB_OK;
 }
 
-void fft_release(fft_plans *plans) {
-    cache_release(&plan_cache, plans);
+void fft_release(device_context *device, fft_plans *plans) {
+    cache_release(&device->fft_plans, plans);
 }
 
 size_t fft_work_bytes(const fft_plans *plans) {
@@ -102,12 +106,4 @@ coulomb_status fft_capture(fft_plans *plans, fft_direction direction, void *grid
     cufftSetStream(plan, NULL); /* the plan outlives this stream */
     pthread_mutex_unlock(&plans->lock);
     return fft_status(result, why);
-}
-
-cache_counts fft_count(void) {
-    return cache_count(&plan_cache);
-}
-
-void fft_clear(void) {
-    cache_clear(&plan_cache);
 }

@@ -5,10 +5,19 @@
 
 #include "kernels/cuda/runtime/fft_plan.h"
 
+#include <pthread.h>
+#include <sys/types.h>
+
+typedef struct fft_helper {
+    pthread_mutex_t lock;
+    pid_t process; /* or 0 */
+    int socket;
+} fft_helper;
+
 /* Blocks until the helper has planned the size. If it cannot, planning here works all the same. */
-void fft_helper_compile(fft_size size);
+void fft_helper_compile(fft_helper *self, int device, fft_size size);
 
 /* Ends the helper, whose context takes memory on the GPU. The next size starts another. */
-void fft_helper_stop(void);
+void fft_helper_stop(fft_helper *self);
 
 #endif

@@ -5,7 +5,6 @@
  *                    +- spread - transforms - gather -+    a second state, and dispersion
  */
 #include "kernels/cuda/runtime/instance.h"
-#include "kernels/cuda/runtime/runtime.h"
 
 /* Each pass's far field has the branch of its number. The first stays on the system's stream. */
 enum { BRANCH_PAIRS = PASSES, BRANCHES };
@@ -13,6 +12,7 @@ enum { BRANCH_PAIRS = PASSES, BRANCHES };
 /* Needed only while recording. */
 typedef struct recorder {
     const instance *system;
+    const device_job *routed; /* the system's, with the arrays that this graph uses */
     step_kind kind;
     bool is_timed;               /* so all goes on one stream, with a stamp after each stage */
     cudaStream_t side[BRANCHES]; /* NULL unless forked */
@@ -28,7 +28,7 @@ static coulomb_status follow(const recorder *self, cudaStream_t first, cudaStrea
 
 static coulomb_status fork_off(recorder *self, int branch, fault *why) {
     const instance *system = self->system;
-    if (system->on_device.channel->traits.is_serial || self->is_timed)
+    if (self->routed->channel->traits.is_serial || self->is_timed)
         return COULOMB_OK;
     TRY_CUDA_MAKE(self->side[branch],
                   cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
@@ -41,9 +41,8 @@ static cudaStream_t stream_of(const recorder *self, int branch) {
 }
 
 static cudaError_t end_stage(const recorder *self, int stage) {
-    return self->is_timed
-               ? launch_stamp(&self->system->on_device, stage, false, self->system->stream)
-               : cudaSuccess;
+    return self->is_timed ? launch_stamp(self->routed, stage, false, self->system->stream)
+                          : cudaSuccess;
 }
 
 static coulomb_status record_cufft(const instance *self, const device_channel *pass,
@@ -88,7 +87,7 @@ static coulomb_status record_far_field(const recorder *self, const device_channe
 }
 
 static coulomb_status record_pairs(const recorder *self, cudaStream_t stream, fault *why) {
-    const device_job *on_device = &self->system->on_device;
+    const device_job *on_device = self->routed;
     const job_channel *work = self->system->work->channel;
     if (on_device->channel[PASS_STATE_B].list.clusters)
         TRY_CUDA(launch_follow_sort(&on_device->channel[PASS_STATE_B], stream));
@@ -105,8 +104,7 @@ static coulomb_status record_pairs(const recorder *self, cudaStream_t stream, fa
     return COULOMB_OK;
 }
 
-static coulomb_status record_probes(const instance *self, fault *why) {
-    const device_job *on_device = &self->on_device;
+static coulomb_status record_probes(const instance *self, const device_job *on_device, fault *why) {
     const job_channel *work = &self->work->channel[CHANNEL_COULOMB];
     TRY_CUDA(launch_load_probes(on_device, self->stream));
     for (int state = 0; state < on_device->constants.states; state++) {
@@ -128,14 +126,14 @@ static coulomb_status record_probes(const instance *self, fault *why) {
 static coulomb_status record(recorder *self, fault *why) {
     const instance *system = self->system;
     TRY_CUDA(end_stage(self, STAGE_NONE));
-    TRY_CUDA(launch_load(&system->on_device, self->kind, system->stream));
-    for (int state = 0; state < system->on_device.constants.states; state++)
-        if (system->on_device.strays.count) /* before the fork, since it may fail the step */
-            TRY_CUDA(launch_strays(&system->on_device, pass_of_state(state), system->stream));
+    TRY_CUDA(launch_load(self->routed, self->kind, system->stream));
+    for (int state = 0; state < self->routed->constants.states; state++)
+        if (self->routed->strays.count) /* before the fork, since it may fail the step */
+            TRY_CUDA(launch_strays(self->routed, pass_of_state(state), system->stream));
     TRY_CUDA(end_stage(self, STAGE_LOAD));
-    const device_channel *pass = system->on_device.channel;
+    const device_channel *pass = self->routed->channel;
     if (self->kind == KIND_SORTING) {
-        TRY_CUDA(launch_sort(&system->on_device, system->stream));
+        TRY_CUDA(launch_sort(self->routed, system->stream));
         TRY_CUDA(end_stage(self, STAGE_SORT));
     }
     if (pass[CHANNEL_COULOMB].reciprocal.out.row_count)
@@ -150,14 +148,14 @@ static coulomb_status record(recorder *self, fault *why) {
     for (int branch = 0; branch < BRANCHES; branch++)
         if (self->side[branch])
             TRY(follow(self, self->side[branch], system->stream, why));
-    if (system->on_device.io.max_probes) {
-        TRY(record_probes(system, why));
+    if (self->routed->io.max_probes) {
+        TRY(record_probes(system, self->routed, why));
         TRY_CUDA(end_stage(self, STAGE_PROBES));
     }
-    TRY_CUDA(launch_finish(&system->on_device, system->stream));
+    TRY_CUDA(launch_finish(self->routed, system->stream));
     if (self->is_timed)
-        TRY_CUDA(launch_stamp(&system->on_device, STAGE_FINISH, true, system->stream));
-    TRY_CUDA(launch_publish(&system->on_device, system->stream));
+        TRY_CUDA(launch_stamp(self->routed, STAGE_FINISH, true, system->stream));
+    TRY_CUDA(launch_publish(self->routed, system->stream));
     return COULOMB_OK;
 }
 
@@ -179,13 +177,13 @@ static coulomb_status instantiate(cudaGraph_t graph, cudaStream_t stream, cudaGr
     return COULOMB_OK;
 }
 
-coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
-                           cudaGraphExec_t *out, fault *why) {
-    recorder recording = {.system = self, .kind = kind, .is_timed = is_timed};
+coulomb_status graph_build(const instance *self, const device_job *routed, step_kind kind,
+                           bool is_timed, cudaGraphExec_t *out, fault *why) {
+    recorder recording = {.system = self, .routed = routed, .kind = kind, .is_timed = is_timed};
     cudaGraph_t graph = NULL;
-    fft_begin_capture();
+    fft_begin_capture(self->device);
     coulomb_status status = capture(&recording, &graph, why);
-    fft_end_capture();
+    fft_end_capture(self->device);
     if (status == COULOMB_OK)
         status = instantiate(graph, self->stream, out, why);
     if (graph)

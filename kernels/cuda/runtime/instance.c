@@ -2,8 +2,6 @@
 #include "kernels/cuda/runtime/instance.h"
 
 #include "kernels/cuda/runtime/device_tables.h"
-#include "kernels/cuda/runtime/mailboxes.h"
-#include "kernels/cuda/runtime/runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +48,7 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
     *out = (device_channel){
         .which = which,
         .pass = which,
-        .traits = runtime_traits(),
+        .traits = whole->device->traits,
         .atoms = work->atoms,
         .is_double = whole->precision == COULOMB_PRECISION_DOUBLE,
         .allows_overlap = whole->allows_overlap,
@@ -95,7 +93,7 @@ static coulomb_status acquire_curve(const job *work, const table *source, curve 
     if (!source)
         return COULOMB_OK;
     *out = (curve){NULL, source->range, source->pieces_per_unit};
-    return device_table_acquire(source, work->precision, &out->coefficients, why);
+    return device_table_acquire(work->device, source, work->precision, &out->coefficients, why);
 }
 
 static coulomb_status acquire_tables(instance *self, int which, fault *why) {
@@ -105,60 +103,34 @@ static coulomb_status acquire_tables(instance *self, int which, fault *why) {
     TRY(acquire_curve(whole, work->smooth, &out->pairs.smooth, why));
     TRY(acquire_curve(whole, work->filter, &out->reciprocal.filter, why));
     if (which == CHANNEL_VDW && work->atoms)
-        TRY(device_values_upload(whole->sites->site[0], (size_t)SITE_PARTS * work->atoms,
-                                 whole->precision, &out->pairs.site, why));
+        TRY(device_values_upload(self->device, whole->sites->site[0],
+                                 (size_t)SITE_PARTS * work->atoms, whole->precision,
+                                 &out->pairs.site, why));
     if (work->atoms && out->pairs.types)
-        TRY(device_values_upload(whole->sites->table,
+        TRY(device_values_upload(self->device, whole->sites->table,
                                  (size_t)2 * out->pairs.types * out->pairs.types, whole->precision,
                                  &out->pairs.type_table, why));
     if (!uses_mesh(work))
         return COULOMB_OK;
-    TRY(device_table_acquire(work->window, whole->precision, &out->mesh.window, why));
+    TRY(device_table_acquire(self->device, work->window, whole->precision, &out->mesh.window, why));
     for (int axis = 0; axis < 3; axis++)
-        TRY(device_table_acquire(work->deconvolution[axis], whole->precision,
+        TRY(device_table_acquire(self->device, work->deconvolution[axis], whole->precision,
                                  &out->mesh.deconvolution[axis], why));
     return out->mesh.has_own_transform ? COULOMB_OK
-                                       : fft_acquire(work->grid, whole->precision,
+                                       : fft_acquire(self->device, work->grid, whole->precision,
                                                      whole->has_company, &self->fft[which], why);
 }
 
 static void release_tables(const instance *self, int which) {
     const device_channel *held = &self->on_device.channel[which];
-    fft_release(self->fft[which]);
-    device_values_free(held->pairs.site);
-    device_values_free(held->pairs.type_table);
-    device_table_release(held->pairs.smooth.coefficients);
-    device_table_release(held->reciprocal.filter.coefficients);
-    device_table_release(held->mesh.window);
+    fft_release(self->device, self->fft[which]);
+    device_values_free(self->device, held->pairs.site);
+    device_values_free(self->device, held->pairs.type_table);
+    device_table_release(self->device, held->pairs.smooth.coefficients);
+    device_table_release(self->device, held->reciprocal.filter.coefficients);
+    device_table_release(self->device, held->mesh.window);
     for (int axis = 0; axis < 3; axis++)
-        device_table_release(held->mesh.deconvolution[axis]);
-}
-
-static coulomb_status map_host_memory(instance *self, fault *why) {
-    const job_io *host = &self->work->io;
-    job_io *out = &self->on_device.io;
-    TRY(mailbox_take(&self->mail, why));
-    const struct {
-        void *device_address;
-        const void *host_address;
-    } mapping[] = {
-        {&self->on_device.mail, self->mail},
-        {&out->positions, host->positions},
-        {&out->charges[STATE_A], host->charges[STATE_A]},
-        {&out->charges[STATE_B], host->charges[STATE_B]},
-        {&out->probe_positions, host->probe_positions},
-        {&out->probe_fields, host->probe_fields},
-        {&out->probe_potentials, host->probe_potentials},
-        {&out->forces, host->forces},
-        {&out->potentials, host->potentials},
-        {&out->result, host->result},
-        {&out->succeeded, host->succeeded},
-    };
-    for (size_t i = 0; i < sizeof mapping / sizeof *mapping; i++)
-        if (mapping[i].host_address)
-            TRY_CUDA(cudaHostGetDevicePointer(mapping[i].device_address,
-                                              (void *)mapping[i].host_address, 0));
-    return COULOMB_OK;
+        device_table_release(self->device, held->mesh.deconvolution[axis]);
 }
 
 static void destroy_graphs(cudaGraphExec_t graph[STEP_KINDS]) {
@@ -169,36 +141,51 @@ static void destroy_graphs(cudaGraphExec_t graph[STEP_KINDS]) {
     }
 }
 
-/* Replaces all the graphs of that sort or none. */
-static coulomb_status build_graphs(instance *self, bool are_timed, fault *why) {
+static device_job route_job(const instance *self, int set, const step_arrays *arrays) {
+    device_job routed = self->on_device;
+    if (set & GRAPHS_ON_DEVICE) {
+        memcpy(routed.io.array, arrays->of, sizeof routed.io.array);
+        routed.is_on_device = true;
+        routed.forwarded_positions = NULL;
+    }
+    return routed;
+}
+
+/* Replaces all the graphs of that set or none. */
+static coulomb_status build_graphs(instance *self, int set, const step_arrays *arrays, fault *why) {
     const job_channel *channel = self->work->channel;
     const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
     const step_kind first = sorts ? KIND_SORTING : KIND_PLAIN,
                     last = self->work->is_trial ? first : KIND_STILL;
-    cudaGraphExec_t made[STEP_KINDS] = {NULL}, *kept = are_timed ? self->timed_graph : self->graph;
+    cudaGraphExec_t made[STEP_KINDS] = {NULL};
     coulomb_status status = COULOMB_OK;
     self->on_device.channel[PASS_STATE_B].list.pool =
         self->on_device.channel[CHANNEL_COULOMB].list.pool;
+    const device_job routed = route_job(self, set, arrays);
     for (step_kind kind = first; kind <= last && status == COULOMB_OK; kind++)
-        status = graph_build(self, kind, are_timed, &made[kind], why);
-    destroy_graphs(status == COULOMB_OK ? kept : made);
+        status = graph_build(self, &routed, kind, set & GRAPHS_TIMED, &made[kind], why);
+    destroy_graphs(status == COULOMB_OK ? self->graph[set] : made);
     TRY(status);
-    memcpy(kept, made, sizeof made);
+    memcpy(self->graph[set], made, sizeof made);
     return COULOMB_OK;
 }
 
-coulomb_status instance_prepare_timing(instance *self, fault *why) {
-    runtime_enter();
-    return self->timed_graph[KIND_PLAIN] ? COULOMB_OK : build_graphs(self, true, why);
+/* They may be launched on a stream that knows nothing of the instance's allocations. */
+coulomb_status instance_add_graphs(instance *self, int set, const step_arrays *arrays, fault *why) {
+    WORK_IN(&self->device->context);
+    TRY(build_graphs(self, set, arrays, why));
+    TRY_CUDA(cudaStreamSynchronize(self->stream));
+    return COULOMB_OK;
 }
 
 /* The graphs hold the pools' addresses, so they are made anew. */
 coulomb_status instance_make_room(instance *self, fault *why) {
-    runtime_enter();
+    WORK_IN(&self->device->context);
     device_channel *channel = self->on_device.channel;
     const device_channel before[CHANNELS] = {channel[CHANNEL_COULOMB], channel[CHANNEL_VDW]};
     coulomb_status status = COULOMB_OK;
-    destroy_graphs(self->timed_graph);
+    for (int set = GRAPHS_PLAIN + 1; set < GRAPH_SETS; set++)
+        destroy_graphs(self->graph[set]);
     for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
         if (self->last.list_chunks[c] > channel[c].list.pool_chunks) {
             channel[c].list.pool_chunks =
@@ -207,7 +194,7 @@ coulomb_status instance_make_room(instance *self, fault *why) {
                 memory_take_pool(self, channel[c].list.pool_chunks, &channel[c].list.pool, why);
         }
     if (status == COULOMB_OK)
-        status = build_graphs(self, false, why);
+        status = build_graphs(self, GRAPHS_PLAIN, NULL, why);
     for (int c = 0; c < CHANNELS; c++) {
         const device_channel *spare = status == COULOMB_OK ? &before[c] : &channel[c];
         if (channel[c].list.pool != before[c].list.pool)
@@ -231,7 +218,7 @@ static unsigned long long expected_chunks(const job_channel *work, const device_
 
 static coulomb_status open_stream(instance *self, fault *why) {
     /* The mesh is a chain of short kernels. It goes ahead of the pairs, which fill its gaps. */
-    self->side_priority = runtime_priority(self->work->load.rank);
+    self->side_priority = device_priority(self->device, self->work->load.rank);
     TRY_CUDA_MAKE(self->stream, cudaStreamCreateWithPriority(&self->stream, cudaStreamNonBlocking,
                                                              self->side_priority - 1));
     return COULOMB_OK;
@@ -241,27 +228,27 @@ static coulomb_status build(instance *self, fault *why) {
     const job *work = self->work;
     device_job *out = &self->on_device;
     TRY(open_stream(self, why));
-    *out =
-        (device_job){.constants = work->constants,
-                     .io = {.array_type = work->io.array_type, .max_probes = work->io.max_probes},
-                     .site_charges = work->sites->charges};
+    *out = (device_job){
+        .constants = work->constants, .io = work->io, .site_charges = work->sites->charges};
     for (int c = 0; c < CHANNELS; c++) {
         describe_channel(work, c, &out->channel[c]);
         TRY(acquire_tables(self, c, why));
         self->last.list_chunks[c] = expected_chunks(&work->channel[c], &out->channel[c]);
     }
     out->load_blocks = load_row_count(&out->channel[CHANNEL_COULOMB]);
-    TRY(map_host_memory(self, why));
+    TRY(mailbox_take(&self->device->spare_mail, &self->mail, why));
+    out->mail = self->mail;
     TRY(memory_provide(self, why));
     return instance_make_room(self, why);
 }
 
 coulomb_status instance_create(const job *work, instance **out, fault *why) {
-    runtime_enter();
+    WORK_IN(&work->device->context);
     instance *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
     self->work = work;
+    self->device = work->device;
     const coulomb_status status = build(self, why);
     if (status == COULOMB_OK)
         *out = self;
@@ -271,15 +258,15 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
 }
 
 void instance_destroy(instance *self) {
-    runtime_enter();
+    WORK_IN(&self->device->context);
     memory_release(self);
     if (self->stream) {
         cudaStreamSynchronize(self->stream);
         cudaStreamDestroy(self->stream);
     }
-    destroy_graphs(self->graph);
-    destroy_graphs(self->timed_graph);
-    mailbox_give_back(self->mail);
+    for (int set = 0; set < GRAPH_SETS; set++)
+        destroy_graphs(self->graph[set]);
+    mailbox_give_back(&self->device->spare_mail, self->mail);
     for (int c = 0; c < CHANNELS; c++)
         release_tables(self, c);
     free(self);

@@ -6,32 +6,44 @@
 #include "kernels/engine/backend.h"
 #include "kernels/engine/list_age.h"
 
+/* The sets of graphs, as bits. All but the plain one are built when a step first needs them. */
+enum { GRAPHS_PLAIN, GRAPHS_TIMED, GRAPHS_ON_DEVICE, GRAPH_SETS = 2 * GRAPHS_ON_DEVICE };
+
+/* The latest launch. */
+typedef struct launch_state {
+    cudaStream_t stream; /* the instance's, or the caller's */
+    int graphs;
+    bool is_sorting, is_repeating;
+    unsigned idle_polls;
+} launch_state;
+
 struct instance {
     const job *work;
+    device_context *device;
     device_job on_device;
     char *memory; /* all but the pair lists' pools and the tables */
     size_t bytes;
-    mailbox *mail; /* by its host address */
+    mailbox *mail;
     fft_plans *fft[CHANNELS];
     void *fft_work_area[PASSES];
 
     cudaStream_t stream;
     int side_priority;
-    cudaGraphExec_t graph[STEP_KINDS];       /* each NULL if the job never needs it */
-    cudaGraphExec_t timed_graph[STEP_KINDS]; /* all NULL until they are asked for */
+    cudaGraphExec_t graph[GRAPH_SETS][STEP_KINDS]; /* NULL for a kind that the job never needs */
 
     list_age age;
     upkeep last; /* of the latest step */
-    bool is_sorting, is_repeating, is_timed;
     unsigned long long fresh_spread_work;
-    unsigned idle_polls;
     size_t forwarded_bytes;
+    launch_state launched;
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
 coulomb_status instance_make_room(instance *self, fault *why);
-coulomb_status instance_prepare_timing(instance *self, fault *why);
+
+/* Builds a further set of graphs. The arrays are for one that is on the device. */
+coulomb_status instance_add_graphs(instance *self, int set, const step_arrays *arrays, fault *why);
 
 /* Allocates and fills the arrays of a job that has been described, but for the pools. */
 coulomb_status memory_provide(instance *self, fault *why);
@@ -43,7 +55,7 @@ void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool)
 
 void memory_release(instance *self);
 
-coulomb_status graph_build(const instance *self, step_kind kind, bool is_timed,
-                           cudaGraphExec_t *out, fault *why);
+coulomb_status graph_build(const instance *self, const device_job *routed, step_kind kind,
+                           bool is_timed, cudaGraphExec_t *out, fault *why);
 
 #endif

@@ -1,8 +1,7 @@
 #include "kernels/cuda/runtime/mailboxes.h"
 
-#include "kernels/cuda/runtime/runtime.h"
+#include "kernels/cuda/runtime/context.h"
 
-#include <pthread.h>
 #include <string.h>
 
 typedef union slot {
@@ -10,37 +9,34 @@ typedef union slot {
     union slot *next_spare;
 } slot;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static slot *spares;
-
-static slot *take_spare(void) {
-    pthread_mutex_lock(&lock);
-    slot *taken = spares;
+static slot *take_spare(mailboxes *self) {
+    pthread_mutex_lock(&self->lock);
+    slot *taken = self->spares;
     if (taken)
-        spares = taken->next_spare;
-    pthread_mutex_unlock(&lock);
+        self->spares = taken->next_spare;
+    pthread_mutex_unlock(&self->lock);
     return taken;
 }
 
-coulomb_status mailbox_take(mailbox **out, fault *why) {
-    slot *taken = take_spare();
+coulomb_status mailbox_take(mailboxes *self, mailbox **out, fault *why) {
+    slot *taken = take_spare(self);
     if (!taken)
         TRY_CUDA(cudaHostAlloc((void **)&taken, sizeof *taken, cudaHostAllocMapped));
     *out = memset(taken, 0, sizeof *taken);
     return COULOMB_OK;
 }
 
-void mailbox_give_back(mailbox *mail) {
+void mailbox_give_back(mailboxes *self, mailbox *mail) {
     if (!mail)
         return;
     slot *spare = (slot *)mail;
-    pthread_mutex_lock(&lock);
-    spare->next_spare = spares;
-    spares = spare;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&self->lock);
+    spare->next_spare = self->spares;
+    self->spares = spare;
+    pthread_mutex_unlock(&self->lock);
 }
 
-void mailboxes_clear(void) {
-    for (slot *spare; (spare = take_spare());)
+void mailboxes_clear(mailboxes *self) {
+    for (slot *spare; (spare = take_spare(self));)
         cudaFreeHost(spare);
 }

@@ -1,6 +1,5 @@
 /* Allocates and uploads a system's arrays. */
 #include "kernels/cuda/runtime/instance.h"
-#include "kernels/cuda/runtime/runtime.h"
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
@@ -159,8 +158,9 @@ static carver carve_all(instance *self, cudaStream_t stream) {
     const size_t atoms = (size_t)work->atoms;
     carver from = {.memory = self->memory, .stream = stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
+    out->orders = carve(&from, 1, sizeof *out->orders);
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
-    if (region_pieces(atoms, work->io.array_type) > 1 && !work->is_trial)
+    if (position_pieces(atoms, work->io.array_type) > 1 && !work->is_trial)
         out->forwarded_positions = carve(&from, 3 * atoms, sizeof(double));
     if (coulomb->list.clusters || vdw->list.clusters)
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
@@ -187,12 +187,10 @@ static coulomb_status take(instance *self, size_t bytes, cudaStream_t stream, vo
                            fault *why) {
     TRY(self->work->memory->take(self->work->memory, bytes, why));
     self->bytes += bytes;
-    const cudaError_t error = cudaMallocAsync(out, bytes, stream);
-    if (error != cudaSuccess) {
-        *out = NULL;
+    const coulomb_status status = device_allocate(self->device, bytes, stream, out, why);
+    if (status != COULOMB_OK)
         refund(self, bytes);
-    }
-    return cuda_status(error, "cudaMallocAsync", why);
+    return status;
 }
 
 static coulomb_status fill(instance *self, cudaStream_t stream, fault *why) {
@@ -205,7 +203,8 @@ static coulomb_status fill(instance *self, cudaStream_t stream, fault *why) {
 /* This short work takes no turn, so only the highest priority keeps it from starving. */
 coulomb_status memory_provide(instance *self, fault *why) {
     cudaStream_t urgent = NULL;
-    TRY_CUDA(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, runtime_priority(-1)));
+    TRY_CUDA(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking,
+                                          device_priority(self->device, -1)));
     const coulomb_status status = fill(self, urgent, why);
     const cudaError_t error = cudaStreamSynchronize(urgent);
     cudaStreamDestroy(urgent);
@@ -216,7 +215,7 @@ coulomb_status memory_provide(instance *self, fault *why) {
 coulomb_status memory_take_pool(instance *self, unsigned long long chunks, uint32_t **pool,
                                 fault *why) {
     *pool = NULL;
-    if (chunks * chunk_bytes > runtime_memory_bytes() / 2 || chunks > UINT32_MAX)
+    if (chunks * chunk_bytes > self->device->memory_bytes / 2 || chunks > UINT32_MAX)
         return FAIL(
             why, COULOMB_E_LIMIT,
             "a pair list of %.3g GB is past the limit of half the GPU's memory: the atoms form "

@@ -18,15 +18,14 @@ static void give_way(size_t bytes_left) {
         usleep(100);
 }
 
-coulomb_status cuda_pin(void *memory, size_t bytes, fault *why) {
-    runtime_enter();
+coulomb_status pin_memory(void *memory, size_t bytes, fault *why) {
     for (size_t done = 0, size; done < bytes; done += size) {
         char *piece = (char *)memory + done;
         size = first_piece(piece, bytes - done);
         madvise(piece, size, MADV_POPULATE_WRITE);
         const cudaError_t error = cudaHostRegister(piece, size, cudaHostRegisterMapped);
         if (error != cudaSuccess) {
-            cuda_unpin(memory, done);
+            unpin_memory(memory, done);
             return cuda_status(error, "cudaHostRegister", why);
         }
         give_way(bytes - done - size);
@@ -34,8 +33,7 @@ coulomb_status cuda_pin(void *memory, size_t bytes, fault *why) {
     return COULOMB_OK;
 }
 
-void cuda_unpin(void *memory, size_t bytes) {
-    runtime_enter();
+void unpin_memory(void *memory, size_t bytes) {
     for (size_t done = 0; done < bytes; give_way(bytes - done)) {
         char *piece = (char *)memory + done;
         cudaHostUnregister(piece);
@@ -43,12 +41,14 @@ void cuda_unpin(void *memory, size_t bytes) {
     }
 }
 
-cudaError_t copy_pinned_to_device(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+cudaError_t copy_pinned(void *on_device, void *on_host, size_t bytes, enum cudaMemcpyKind way,
+                        cudaStream_t stream) {
     cudaError_t error = cudaSuccess;
     for (size_t done = 0, size; done < bytes && error == cudaSuccess; done += size) {
-        const char *piece = (const char *)from + done;
+        char *piece = (char *)on_host + done, *twin = (char *)on_device + done;
         size = first_piece(piece, bytes - done);
-        error = cudaMemcpyAsync((char *)to + done, piece, size, cudaMemcpyHostToDevice, stream);
+        error = way == cudaMemcpyHostToDevice ? cudaMemcpyAsync(twin, piece, size, way, stream)
+                                              : cudaMemcpyAsync(piece, twin, size, way, stream);
     }
     return error;
 }

@@ -3,12 +3,13 @@
 #ifndef KERNELS_CUDA_RUNTIME_PINNING_H
 #define KERNELS_CUDA_RUNTIME_PINNING_H
 
-#include "kernels/cuda/runtime/runtime.h"
+#include "kernels/cuda/runtime/context.h"
 
-coulomb_status cuda_pin(void *memory, size_t bytes, fault *why);
-void cuda_unpin(void *memory, size_t bytes);
+coulomb_status pin_memory(void *memory, size_t bytes, fault *why);
+void unpin_memory(void *memory, size_t bytes);
 
-/* From pinned memory, since one copy cannot cross from piece to piece. */
-cudaError_t copy_pinned_to_device(void *to, const void *from, size_t bytes, cudaStream_t stream);
+/* Either way, since one copy cannot cross from piece to piece. It takes other host memory too. */
+cudaError_t copy_pinned(void *on_device, void *on_host, size_t bytes, enum cudaMemcpyKind way,
+                        cudaStream_t stream);
 
 #endif

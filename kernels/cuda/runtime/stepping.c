@@ -1,0 +1,163 @@
+#include "kernels/cuda/runtime/stepping.h"
+
+#include "kernels/cuda/runtime/pinning.h"
+
+/* The atoms are sorted again once spreading them takes this much more work than it did. */
+static const double stale_work_ratio = 1.3;
+
+/* A faulting kernel writes no outcome, so now and then the driver is asked. */
+static const unsigned polls_between_queries = 1 << 14;
+
+static int graphs_for(uint32_t flags, const step_route *route) {
+    return (flags & STEP_TIMED ? GRAPHS_TIMED : 0) | (route->on_device ? GRAPHS_ON_DEVICE : 0);
+}
+
+bool cuda_is_prepared(const instance *self, uint32_t flags, const step_route *route) {
+    return self->graph[graphs_for(flags, route)][KIND_PLAIN] != NULL;
+}
+
+coulomb_status cuda_prepare(instance *self, uint32_t flags, const step_route *route, fault *why) {
+    return instance_add_graphs(self, graphs_for(flags, route), route->on_device, why);
+}
+
+/* What cannot be sent ahead is left for the step to read. */
+void cuda_forward_positions(instance *self, size_t from_byte, size_t to_byte) {
+    char *on_device = self->on_device.forwarded_positions;
+    if (!on_device || from_byte > self->forwarded_bytes)
+        return;
+    WORK_IN(&self->device->context);
+    fault ignored;
+    const cudaError_t error = copy_pinned(
+        on_device + from_byte, (char *)self->work->io.array[ARRAY_POSITIONS] + from_byte,
+        to_byte - from_byte, cudaMemcpyHostToDevice, self->stream);
+    self->forwarded_bytes =
+        cuda_status(error, "cudaMemcpyAsync", &ignored) == COULOMB_OK ? to_byte : from_byte;
+}
+
+static void fill_head(const instance *self, const step_input *step, size_t forwarded_bytes,
+                      bool is_alone, step_head *head) {
+    memset(head, 0, sizeof *head); /* the padding too, since it is compared */
+    memcpy(head->to_fractional, step->to_fractional, sizeof head->to_fractional);
+    head->flags = step->flags;
+    head->is_alone = is_alone;
+    for (int a = 0; a < 3; a++)
+        for (int b = a; b < 3; b++)
+            head->metric[a == b ? a : a + b + 2] =
+                (float)((a == b ? 1 : 2) * dot(self->age.cell + 3 * a, self->age.cell + 3 * b));
+    head->allowance = (float)list_age_allowance(&self->age);
+    head->forwarded_vectors =
+        (uint32_t)((forwarded_bytes < self->forwarded_bytes ? forwarded_bytes
+                                                            : self->forwarded_bytes) /
+                   16);
+}
+
+static void order_by_mail(instance *self, const step_input *step, const step_head *head) {
+    self->mail->step = *step;
+    if (memcmp((const char *)head, (const char *)&self->mail->head[0], sizeof *head) == 0)
+        return;
+    for (int block = 0; block < self->on_device.load_blocks; block++)
+        memcpy(&self->mail->head[block], head, sizeof *head);
+}
+
+static coulomb_status order_by_kernel(instance *self, const step_input *step, const step_head *head,
+                                      const device_views *views, fault *why) {
+    static const device_views none;
+    views = views ? views : &none;
+    const step_orders orders = {*head, *step, views->out, views->map};
+    TRY_CUDA(launch_receive(&self->on_device, &orders, &views->in, self->launched.stream));
+    return COULOMB_OK;
+}
+
+static coulomb_status give_orders(instance *self, const step_input *step, const step_route *route,
+                                  bool is_alone, fault *why) {
+    step_head head;
+    list_age_follow(&self->age, self->work, step);
+    fill_head(self, step, route->forwarded_bytes, is_alone, &head);
+    self->forwarded_bytes = 0;
+    self->launched.graphs = graphs_for(step->flags, route);
+    self->launched.stream = route->views ? route->views->stream : self->stream;
+    if (route->on_device)
+        return order_by_kernel(self, step, &head, route->views, why);
+    order_by_mail(self, step, &head);
+    return COULOMB_OK;
+}
+
+/* Expects atoms to move as far in this step as in the last, so that few steps find a list stale. */
+static bool is_sort_due(const instance *self) {
+    const upkeep *last = &self->last;
+    return !self->age.is_built ||
+           (double)last->spread_work > stale_work_ratio * (double)self->fresh_spread_work ||
+           (self->on_device.built_atom &&
+            last->moved + last->stride > list_age_allowance(&self->age));
+}
+
+static coulomb_status launch(instance *self, step_kind kind, fault *why) {
+    launch_state *launched = &self->launched;
+    cudaGraphExec_t *graph = self->graph[launched->graphs];
+    __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
+    if (!graph[kind]) /* it has nothing to sort */
+        kind = KIND_PLAIN;
+    launched->is_sorting = kind == KIND_SORTING;
+    launched->idle_polls = 0;
+    TRY_CUDA(cudaGraphLaunch(graph[kind], launched->stream));
+    return COULOMB_OK;
+}
+
+coulomb_status cuda_submit(instance *self, const step_input *step, const step_route *route,
+                           fault *why) {
+    WORK_IN(&self->device->context);
+    TRY(give_orders(self, step, route, self->device->steps_in_flight == 0, why));
+    const bool is_still = !(step->flags & STEP_NEW_POSITIONS) &&
+                          (self->age.is_built || !self->graph[GRAPHS_PLAIN][KIND_SORTING]);
+    TRY(launch(self, is_still ? KIND_STILL : is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why));
+    self->device->steps_in_flight++;
+    return COULOMB_OK;
+}
+
+static bool take_outcome(instance *self, step_problem *problem) {
+    const step_problem outcome = __atomic_load_n(&self->mail->outcome, __ATOMIC_ACQUIRE);
+    if (outcome == OUTCOME_PENDING)
+        return false;
+    /* A step that is repeated finds the atoms where they already are. */
+    const float first_stride = self->launched.is_repeating ? self->last.stride : 0;
+    self->launched.is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
+    self->last = self->mail->report;
+    self->last.stride += first_stride;
+    if (self->launched.is_sorting) {
+        self->fresh_spread_work = self->last.spread_work;
+        list_age_renew(&self->age);
+    }
+    self->age.is_built &= outcome >= PROBLEM(PROBLEM_UNCHECKED, 0, 0);
+    *problem = outcome;
+    return true;
+}
+
+static coulomb_status look(instance *self, bool is_overdue, bool *finished, step_problem *problem,
+                           fault *why) {
+    const bool has_ended = take_outcome(self, problem);
+    *finished = has_ended && !self->launched.is_repeating;
+    if (*finished ||
+        (!has_ended && !is_overdue && ++self->launched.idle_polls % polls_between_queries != 0))
+        return COULOMB_OK;
+    WORK_IN(&self->device->context);
+    if (has_ended)
+        return launch(self, KIND_SORTING, why);
+    const cudaError_t state = cudaStreamQuery(self->launched.stream);
+    return state == cudaErrorNotReady ? COULOMB_OK : cuda_status(state, "a kernel", why);
+}
+
+coulomb_status cuda_poll(instance *self, bool is_overdue, bool *finished, step_problem *problem,
+                         fault *why) {
+    const coulomb_status status = look(self, is_overdue, finished, problem, why);
+    self->device->steps_in_flight -= *finished || status != COULOMB_OK;
+    return status;
+}
+
+coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem, fault *why) {
+    WORK_IN(&self->device->context);
+    TRY(give_orders(self, step, &(step_route){0}, false, why));
+    TRY(launch(self, KIND_SORTING, why));
+    TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
+    return take_outcome(self, problem) ? COULOMB_OK
+                                       : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
+}

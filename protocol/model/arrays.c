@@ -1,0 +1,138 @@
+#include "protocol/model/arrays.h"
+
+#include <string.h>
+
+#define DESCRIBED(member) [IN_DESCRIPTION] = offsetof(coulomb_description, member)
+#define STEPPED(member) [IN_STEP] = offsetof(coulomb_step, member)
+#define BUFFERED(member) STEPPED(member), [IN_BUFFERS] = offsetof(coulomb_buffers, member)
+#define VIEWED(member) BUFFERED(member), [IN_VIEWS] = offsetof(coulomb_views, member)
+#define BATCHED(member) [IN_BATCH] = offsetof(coulomb_batch, member)
+
+_Static_assert(ARRAY_NAMES <= 8 * sizeof(array_set), "a set has a bit for each array");
+
+const array_kind array_kinds[ARRAY_NAMES] = {
+    [ARRAY_CELL] = {"cell", OF_DOUBLES, PER_SYSTEM, 9, .patch_flag = PATCH_BRINGS_CELL,
+                    .offset = {DESCRIBED(cell), STEPPED(cell)}},
+    [ARRAY_POSITIONS] = {"positions", OF_ARRAY_TYPE, PER_ATOM, 3, .flag = BRINGS_POSITIONS,
+                         .offset = {DESCRIBED(positions), VIEWED(positions), BATCHED(positions)}},
+    [ARRAY_CHARGES] = {"charges", OF_ARRAY_TYPE, PER_ATOM, 1, .flag = BRINGS_CHARGES,
+                       .offset = {DESCRIBED(charges), VIEWED(charges), BATCHED(charges)}},
+    [ARRAY_CHARGES_B] = {"charges_b", OF_ARRAY_TYPE, PER_ATOM, 1, .is_optional = true,
+                         .flag = BRINGS_CHARGES, .patch_flag = PATCH_BRINGS_CHARGES_B,
+                         .offset = {DESCRIBED(charges_b), VIEWED(charges_b)}},
+    [ARRAY_FORCES] = {"forces", OF_ARRAY_TYPE, PER_ATOM, 3, .is_output = true,
+                      .offset = {VIEWED(forces), BATCHED(forces)}},
+    [ARRAY_POTENTIALS] = {"potentials", OF_ARRAY_TYPE, PER_ATOM, 1, .is_output = true,
+                          .flag = WANTS_POTENTIALS,
+                          .offset = {VIEWED(potentials), BATCHED(potentials)}},
+    [ARRAY_PROBE_POSITIONS] = {"probe_positions", OF_ARRAY_TYPE, PER_PROBE, 3,
+                               .offset = {VIEWED(probe_positions)}},
+    [ARRAY_PROBE_FIELDS] = {"probe_fields", OF_ARRAY_TYPE, PER_PROBE, 3, .is_output = true,
+                            .offset = {VIEWED(probe_fields)}},
+    [ARRAY_PROBE_POTENTIALS] = {"probe_potentials", OF_ARRAY_TYPE, PER_PROBE, 1, .is_output = true,
+                                .offset = {VIEWED(probe_potentials)}},
+    [ARRAY_INDICES] = {"indices", OF_INT32, PER_ATOM, 1, .is_optional = true,
+                       .offset = {BUFFERED(indices)}},
+
+    [ARRAY_PAIRS] = {"pairs", OF_INT32, PER_PAIR, 2, .offset = {DESCRIBED(pairs)}},
+    [ARRAY_COULOMB_SCALES] = {"coulomb_scales", OF_DOUBLES, PER_PAIR, 1,
+                              .offset = {DESCRIBED(coulomb_scales)}},
+    [ARRAY_SIGMAS] = {"sigmas", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
+                      .offset = {DESCRIBED(sigmas)}},
+    [ARRAY_EPSILONS] = {"epsilons", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
+                        .offset = {DESCRIBED(epsilons)}},
+    [ARRAY_TYPES] = {"types", OF_INT32, PER_ATOM, 1, .needs_vdw = true,
+                     .offset = {DESCRIBED(types)}},
+    [ARRAY_TYPE_TABLE] = {"type_table", OF_DOUBLES, PER_TYPE_PAIR, 2, .needs_vdw = true,
+                          .offset = {DESCRIBED(type_table)}},
+    [ARRAY_VDW_SCALES] = {"vdw_scales", OF_DOUBLES, PER_PAIR, 1, .needs_vdw = true,
+                          .offset = {DESCRIBED(vdw_scales)}},
+    [ARRAY_VDW_PARAMETERS] = {"vdw_parameters", OF_DOUBLES, PER_PAIR, 2, .needs_vdw = true,
+                              .offset = {DESCRIBED(vdw_parameters)}},
+
+    [ARRAY_REPORT] = {"report", OF_BYTES, PER_SYSTEM, 0, .is_output = true}, /* of any length */
+
+    [ARRAY_ATOM_COUNTS] = {"atom_counts", OF_INT32, PER_SYSTEM, 1,
+                           .offset = {BATCHED(atom_counts)}},
+    [ARRAY_BOUNDARIES] = {"boundaries", OF_INT32, PER_SYSTEM, 1, .offset = {BATCHED(boundaries)}},
+    [ARRAY_CELLS] = {"cells", OF_DOUBLES, PER_SYSTEM, 9, .offset = {BATCHED(cells)}},
+    [ARRAY_ENERGIES] = {"energies", OF_DOUBLES, PER_SYSTEM, 1, .is_output = true,
+                        .offset = {BATCHED(energies)}},
+    [ARRAY_VIRIALS] = {"virials", OF_DOUBLES, PER_SYSTEM, 9, .is_output = true,
+                       .offset = {BATCHED(virials)}},
+};
+
+uint64_t array_rows(array_name name, const array_shape *shape) {
+    const uint64_t rows[] = {[PER_SYSTEM] = array_kinds[name].offset[IN_BATCH] ? shape->systems : 1,
+                             [PER_ATOM] = shape->atoms,
+                             [PER_PROBE] = shape->probes,
+                             [PER_PAIR] = shape->pairs,
+                             [PER_TYPE_PAIR] = shape->types * shape->types};
+    return rows[array_kinds[name].row];
+}
+
+size_t array_bytes(array_name name, const array_shape *shape) {
+    const array_kind *kind = &array_kinds[name];
+    const size_t element[] = {[OF_ARRAY_TYPE] = array_element_bytes(shape->array_type),
+                              [OF_DOUBLES] = sizeof(double),
+                              [OF_INT32] = sizeof(int32_t),
+                              [OF_BYTES] = 1};
+    return array_rows(name, shape) * (size_t)kind->width * element[kind->element];
+}
+
+void *array_in(array_holder kind, const void *holder, array_name name) {
+    const size_t offset = array_kinds[name].offset[kind];
+    void *array = NULL;
+    if (offset)
+        memcpy(&array, (const char *)holder + offset, sizeof array);
+    return array;
+}
+
+void array_put_in(array_holder kind, void *holder, array_name name, const void *array) {
+    const size_t offset = array_kinds[name].offset[kind];
+    if (offset)
+        memcpy((char *)holder + offset, &array, sizeof array);
+}
+
+step_arrays arrays_in(array_holder kind, const void *holder) {
+    step_arrays arrays;
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        arrays.of[name] = array_in(kind, holder, name);
+    return arrays;
+}
+
+size_t arrays_lay_out(const array_shape *shape, void *base, step_arrays *out) {
+    size_t bytes = 0;
+    *out = (step_arrays){0};
+    for (size_t member = sizeof(void *); member < sizeof(coulomb_buffers); member += sizeof(void *))
+        for (array_name name = 0; name < STEP_ARRAYS; name++) {
+            const array_kind *kind = &array_kinds[name];
+            if (kind->offset[IN_BUFFERS] != member || !shape_has(shape, name) ||
+                (kind->row == PER_PROBE && !shape->probes))
+                continue;
+            out->of[name] = base ? (char *)base + bytes : NULL;
+            bytes += array_padded(array_bytes(name, shape));
+        }
+    return bytes;
+}
+
+uint32_t arrays_flags(const step_arrays *arrays, const array_shape *shape) {
+    uint32_t flags = 0;
+    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+        const array_kind *kind = &array_kinds[name];
+        if (arrays->of[name])
+            flags |= kind->patch_flag && shape_is_patch(shape) ? kind->patch_flag : kind->flag;
+    }
+    return flags;
+}
+
+void array_copy(array_name name, const array_shape *shape, void *to, const void *from) {
+    if (to && from && to != from)
+        memcpy(to, from, array_bytes(name, shape));
+}
+
+size_t position_piece_bytes(const array_shape *shape) {
+    enum { TILE_BYTES = 6144 }; /* a piece is whole tiles of 256 atoms */
+    const size_t pieces = position_pieces(shape->atoms, shape->array_type);
+    return (array_bytes(ARRAY_POSITIONS, shape) / pieces / TILE_BYTES + 1) * TILE_BYTES;
+}
