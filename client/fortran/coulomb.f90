@@ -34,7 +34,8 @@ module coulomb
    integer(c_int32_t), parameter :: &
       COULOMB_DEFAULT = 0, COULOMB_ON = 1, COULOMB_OFF = 2, &
       COULOMB_BACKEND_AUTO = 0, COULOMB_BACKEND_CUDA = 1, COULOMB_BACKEND_CPU = 2, &
-      COULOMB_FLOAT64 = 0, COULOMB_FLOAT32 = 1, &
+      COULOMB_FLOAT64 = 0, COULOMB_FLOAT32 = 1, COULOMB_FIXED64 = 2, &
+      COULOMB_MEMORY_DEVICE = 0, COULOMB_MEMORY_HOST = 1, &
       COULOMB_PRECISION_AUTO = 0, COULOMB_PRECISION_MIXED = 1, COULOMB_PRECISION_DOUBLE = 2
    integer(c_int32_t), parameter :: &
       COULOMB_METHOD_AUTO = 0, COULOMB_METHOD_PME = 1, COULOMB_METHOD_EWALD = 2, &
@@ -62,6 +63,7 @@ module coulomb
       COULOMB_CONNECT_OR_START = 1, COULOMB_CONNECT_NO_RECOVERY = 2, &
       COULOMB_TERMS_ALL = 0, COULOMB_TERM_MESH = 1, COULOMB_TERM_SELF = 2, COULOMB_TERM_PAIRS = 4, &
       COULOMB_TERM_LISTED = 8, COULOMB_TERM_VDW = 16, &
+      COULOMB_VIEW_ADD = 1, &
       COULOMB_STEP_ENERGY = 1, COULOMB_STEP_CHECK = 2, COULOMB_STEP_ABORT = 4, &
       COULOMB_NOTE_RECHOSEN = 1, COULOMB_NOTE_CHECKED = 2, COULOMB_NOTE_RECOVERED = 4
 
@@ -92,8 +94,25 @@ module coulomb
       integer(c_int32_t) :: deterministic = 0, differentiation = 0, free_charges = 0
    end type
 
+   type, bind(c) :: coulomb_view
+      type(c_ptr) :: data = c_null_ptr
+      integer(c_int32_t) :: type = 0, flags = 0
+      integer(c_int64_t) :: row_stride = 0, column_stride = 0
+   end type
+
+   type, bind(c) :: coulomb_views
+      integer(c_int64_t) :: size = 288
+      integer(c_int32_t) :: memory = 0, reserved = 0
+      type(c_ptr) :: stream = c_null_ptr, index_map = c_null_ptr
+      type(coulomb_view) :: positions = coulomb_view(), charges = coulomb_view()
+      type(coulomb_view) :: charges_b = coulomb_view()
+      type(coulomb_view) :: forces = coulomb_view(), potentials = coulomb_view()
+      type(coulomb_view) :: probe_positions = coulomb_view(), probe_fields = coulomb_view()
+      type(coulomb_view) :: probe_potentials = coulomb_view()
+   end type
+
    type, bind(c) :: coulomb_description
-      integer(c_int64_t) :: size = 176, atoms = 0
+      integer(c_int64_t) :: size = 184, atoms = 0
       real(c_double) :: coulomb_constant = 0
       type(c_ptr) :: cell = c_null_ptr, positions = c_null_ptr, charges = c_null_ptr
       integer(c_int64_t) :: pair_count = 0
@@ -106,6 +125,7 @@ module coulomb
       type(c_ptr) :: charges_b = c_null_ptr
       integer(c_int64_t) :: max_probes = 0, members = 0, max_patch_atoms = 0
       real(c_double) :: member_timeout = 0
+      type(c_ptr) :: views = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_plan
@@ -133,7 +153,7 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_step
-      integer(c_int64_t) :: size = 120, atoms = 0
+      integer(c_int64_t) :: size = 128, atoms = 0
       type(c_ptr) :: cell = c_null_ptr, positions = c_null_ptr, charges = c_null_ptr
       type(c_ptr) :: forces = c_null_ptr, potentials = c_null_ptr
       integer(c_int32_t) :: flags = 0, reserved = 0
@@ -141,7 +161,7 @@ module coulomb
       real(c_double) :: lambda = 0
       integer(c_int64_t) :: probe_count = 0
       type(c_ptr) :: probe_positions = c_null_ptr, probe_fields = c_null_ptr
-      type(c_ptr) :: probe_potentials = c_null_ptr, indices = c_null_ptr
+      type(c_ptr) :: probe_potentials = c_null_ptr, indices = c_null_ptr, views = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_result

@@ -2,11 +2,12 @@
 module facts
    use, intrinsic :: iso_c_binding
    use checks
+   use coulomb, only: coulomb_view
    implicit none
    private
    public :: compare, compare_type, compare_member, kind_of
 
-   integer, parameter :: WHOLE = 1, FLOATING = 2, TEXT = 3, ADDRESS = 4
+   integer, parameter :: WHOLE = 1, FLOATING = 2, TEXT = 3, ADDRESS = 4, VIEW = 5
    integer(c_int) :: next = 0
 
    interface
@@ -29,8 +30,9 @@ contains
       character(*), intent(in) :: name
       integer(c_int64_t), intent(in) :: words(:)
       call compare("the size of "//name, 8d0*size(words))
-      call expect(name//" starts as its size and zeros", &
-                  words(1) == 8*size(words) .and. all(words(2:) == 0))
+      call expect(name//" starts as its size, if it has one, and zeros", &
+                  words(1) == merge(0, 8*size(words), name == "coulomb_view") .and. &
+                  all(words(2:) == 0))
    end subroutine
 
    subroutine compare_member(name, kind, bytes, place, start)
@@ -45,7 +47,7 @@ contains
 
    integer function kind_of(values)
       class(*), intent(in) :: values(:)
-      kind_of = ADDRESS
+      kind_of = merge(VIEW, ADDRESS, storage_size(values) == storage_size(coulomb_view()))
       select type (values)
       type is (integer(c_int32_t))
          kind_of = WHOLE

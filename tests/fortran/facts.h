@@ -5,13 +5,13 @@
 #include <coulomb.h>
 #include <stddef.h>
 
-enum { WHOLE = 1, REAL, TEXT, ADDRESS };
+enum { WHOLE = 1, REAL, TEXT, ADDRESS, VIEW };
 
 /* By its address, which tells an array from a pointer. */
 #define KIND_OF(member)                                                                            \
-    _Generic(&(member), int32_t *: WHOLE, uint32_t *: WHOLE, uint64_t *: WHOLE,                    \
-             int32_t(*)[]: WHOLE, double *: REAL, double(*)[]: REAL, char(*)[]: TEXT,              \
-             default: ADDRESS)
+    _Generic(&(member), int32_t *: WHOLE, uint32_t *: WHOLE, int64_t *: WHOLE,                     \
+             uint64_t *: WHOLE, int32_t(*)[]: WHOLE, double *: REAL, double(*)[]: REAL,            \
+             char(*)[]: TEXT, coulomb_view *: VIEW, default: ADDRESS)
 
 #define MEMBER(type, name)                                                                         \
     KIND_OF(((type *)0)->name), sizeof(((type *)0)->name), offsetof(type, name)

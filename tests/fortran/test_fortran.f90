@@ -1,4 +1,4 @@
-! Calls every function of the module, on a private daemon:  test_fortran [cpu|cuda]
+! Calls every function of the module, on a private daemon and embedded:  test_fortran [cpu|cuda]
 program test_fortran
    use, intrinsic :: iso_c_binding
    use checks
@@ -43,6 +43,17 @@ program test_fortran
    call test_members_bring_patches()
    call test_a_batch_holds_one_system_after_another()
    call test_keys_go_to_paths_without_their_padding()
+   call test_views_take_the_programs_own_layout()
+   call test_forces_are_added_in_fixed_point()
+   call coulomb_disconnect(connection)
+
+   call must(coulomb_connect(coulomb_connect_options(backend=backend), connection, "embedded"))
+   call expect_text(coulomb_endpoint(connection), "embedded")
+   call test_rock_salt_has_its_madelung_energy()
+   call test_buffers_are_arrays()
+   call test_a_batch_holds_one_system_after_another()
+   call test_views_take_the_programs_own_layout()
+   call test_forces_are_added_in_fixed_point()
    call coulomb_disconnect(connection)
    call expect("the scratch folder is left empty", remove(folder//c_null_char) == 0)
    call finish()
@@ -161,6 +172,43 @@ contains
                                                     forces=buffers%forces)))
       call must(coulomb_wait(system))
       call expect_near("the forces at twice the distance", [forces], [pull, -pull]/4, 1d-4)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! The columns are x, y, z and the charge, and the second atom comes first.
+   subroutine test_views_take_the_programs_own_layout()
+      real(c_float), target :: atoms(2, 4)
+      real(c_double), target :: forces(2, 3)
+      integer(c_int32_t), target :: order(2) = [1, 0]
+      type(coulomb_views), target :: views
+      type(coulomb_description) :: description
+      type(c_ptr) :: system
+      atoms(:, :3) = real(transpose(dimer(:, order + 1)), c_float)
+      atoms(:, 4) = real(charges(order + 1), c_float)
+      views = coulomb_views(memory=COULOMB_MEMORY_HOST, index_map=c_loc(order))
+      views%positions = coulomb_view(c_loc(atoms), COULOMB_FLOAT32, row_stride=1, column_stride=2)
+      views%charges = coulomb_view(c_loc(atoms(1, 4)), COULOMB_FLOAT32)
+      description = coulomb_description(atoms=2, coulomb_constant=1, views=c_loc(views), &
+                                        boundary=COULOMB_BOUNDARY_OPEN)
+      call must(coulomb_create(connection, description, system=system))
+      atoms(:, :3) = 2*atoms(:, :3)
+      views%forces = coulomb_view(c_loc(forces), row_stride=1, column_stride=2)
+      call must(coulomb_evaluate(system, coulomb_step(views=c_loc(views))))
+      call expect_near("the forces by rows", [transpose(forces)], [-pull, pull]/4, 1d-4)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_forces_are_added_in_fixed_point()
+      integer(c_int64_t), parameter :: one = 2_c_int64_t**32
+      integer(c_int64_t), target :: sums(3, 2)
+      type(coulomb_views), target :: views
+      type(c_ptr) :: system
+      call must(coulomb_create(connection, two_ions(), system=system))
+      views%memory = COULOMB_MEMORY_HOST
+      views%forces = coulomb_view(c_loc(sums), COULOMB_FIXED64, COULOMB_VIEW_ADD)
+      sums = one
+      call must(coulomb_evaluate(system, coulomb_step(views=c_loc(views))))
+      call expect_near("the sums", [dble(sums)/one], 1 + [pull, -pull], 1d-4)
       call coulomb_destroy(system)
    end subroutine
 
