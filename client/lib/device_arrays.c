@@ -15,28 +15,6 @@ static void place_twins(device_arrays *self, void *base) {
     self->newer_on_host = kept_arrays(self);
 }
 
-static coulomb_status allocate(device_arrays *self, void *context, const array_views *views,
-                               fault *why) {
-    char folder[PATH_MAX];
-    const void *calls = NULL;
-    TRY(find_modules(folder, why));
-    TRY(module_load(folder, "gpu_arrays", "module", GPU_ARRAYS_SYMBOL, &calls, why));
-    self->calls = calls;
-    TRY(self->calls->open(context, views->of[__builtin_ctzll(views->named)].data, &self->context,
-                          why));
-
-    const size_t twins = arrays_lay_out(&self->shape, NULL, &self->twins);
-    const size_t column = array_padded(self->shape.atoms * sizeof(int32_t));
-    TRY(self->calls->allocate(self->context, twins + 2 * column + sizeof(step_problem), &self->own,
-                              why));
-    char *rest = (char *)self->own + twins;
-    self->kept_map = (int32_t *)rest;
-    self->step.map.seen = (uint32_t *)(rest + column);
-    self->step.refusal = (step_problem *)(rest + 2 * column);
-    place_twins(self, self->own);
-    return COULOMB_OK;
-}
-
 static coulomb_status check_views(const device_arrays *self, const array_views *views, fault *why) {
     const array_set used = views_with_rows(views, false) | views_with_rows(views, true);
     for (array_name name = 0; name < STEP_ARRAYS; name++)
@@ -51,14 +29,35 @@ static coulomb_status check_views(const device_arrays *self, const array_views *
     return self->calls->check_stream(self->context, views->stream, why);
 }
 
+static coulomb_status allocate(device_arrays *self, void *context, const array_views *views,
+                               fault *why) {
+    char folder[PATH_MAX];
+    const void *calls = NULL;
+    TRY(find_modules(folder, why));
+    TRY(module_load(folder, "gpu_arrays", "module", GPU_ARRAYS_SYMBOL, &calls, why));
+    self->calls = calls;
+    TRY(self->calls->open(context, views->of[__builtin_ctzll(views->named)].data, &self->context,
+                          why));
+    TRY(check_views(self, views, why));
+
+    const size_t twins = arrays_lay_out(&self->shape, NULL, &self->twins);
+    const size_t column = array_padded(self->shape.atoms * sizeof(int32_t));
+    TRY(self->calls->allocate(self->context, twins + 2 * column + sizeof(step_problem), &self->own,
+                              why));
+    char *rest = (char *)self->own + twins;
+    self->kept_map = (int32_t *)rest;
+    self->step.map.seen = (uint32_t *)(rest + column);
+    self->step.refusal = (step_problem *)(rest + 2 * column);
+    place_twins(self, self->own);
+    return COULOMB_OK;
+}
+
 /* Views that are refused do not tie the system to their context. */
 coulomb_status device_arrays_open(device_arrays *self, void *context, const array_views *views,
                                   const array_shape *shape, const step_arrays *on_host,
                                   fault *why) {
     *self = (device_arrays){.shape = *shape, .step_shape = views->shape, .on_host = *on_host};
-    coulomb_status status = allocate(self, context, views, why);
-    if (status == COULOMB_OK)
-        status = check_views(self, views, why);
+    const coulomb_status status = allocate(self, context, views, why);
     if (status != COULOMB_OK)
         device_arrays_close(self);
     return status;

@@ -156,9 +156,10 @@ typedef struct device_mesh {
     int grid[3], order; /* order is 0 without a mesh */
     int32_t basis[9];   /* job_channel's to_mesh */
     bool is_ik;
-    bool has_own_transform; /* and not cuFFT's */
-    bool gathers_early;     /* and not on the way out */
-    uint64_t shift[3];      /* in fixed point */
+    bool has_own_transform;    /* and not cuFFT's */
+    bool gathers_early;        /* and not on the way out */
+    bool gathers_beside_pairs; /* likewise, but with the sums of the way out, and so its bits */
+    uint64_t shift[3];         /* in fixed point */
     const void *window, *deconvolution[3];
     double headroom;
     size_t grid_vectors; /* of 16 bytes, that cover real_grid */

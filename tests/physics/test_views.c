@@ -222,6 +222,41 @@ TEST(each_array_may_come_by_pointer_or_by_view_or_be_repeated) {
     coulomb_destroy(twin);
 }
 
+/* From 10,000 atoms on, a step on the device gathers in another kernel. */
+TEST(a_large_system_gives_the_same_bits_too) {
+    enum { EDGE = 24, MANY = EDGE * EDGE * EDGE };
+    static double positions[3 * MANY], charges[MANY], forces[3 * MANY], twin_forces[3 * MANY];
+    for (int k = 0; k < 3 * MANY; k++) {
+        const int atom = k / 3, place = atom / (int)pow(EDGE, k % 3) % EDGE;
+        positions[k] = place + uniform(-0.3, 0.3);
+        charges[atom] = uniform(-1, 1);
+    }
+    const coulomb_description description = {
+        sizeof description, MANY, 1, (double[9]){[0] = EDGE, [4] = EDGE, [8] = EDGE}, positions,
+        .charges = charges};
+    const bool is_gpu = world_backend() == COULOMB_BACKEND_CUDA;
+    for (int order = 4; order <= (is_gpu ? 9 : 4); order++)
+        for (int32_t precision = is_gpu ? COULOMB_PRECISION_MIXED : COULOMB_PRECISION_DOUBLE;
+             precision <= COULOMB_PRECISION_DOUBLE; precision++) {
+            name_case("order %d, precision %d", order, precision);
+            coulomb_system *resident = NULL;
+            assert_ok(coulomb_create(world.connection, &description,
+                                     OPTIONS(.method = COULOMB_METHOD_PME, .tolerance = 1e-3,
+                                             .order = order, .precision = precision),
+                                     &resident));
+            assert_ok(coulomb_evaluate(resident, STEP(.forces = twin_forces), NULL));
+            void *array = space_array(forces, sizeof forces);
+            assert_ok(coulomb_evaluate(resident, STEP(.views = VIEWS(.forces.data = array)), NULL));
+            space_copy(forces, array, sizeof forces);
+            space_free(array);
+            double most = 0;
+            for (int k = 0; k < 3 * MANY; k++)
+                most = fmax(most, fabs(forces[k] - twin_forces[k]));
+            assert_at_most(most, 0);
+            coulomb_destroy(resident);
+        }
+}
+
 TEST(a_system_of_floats_is_created_from_views_and_keeps_the_tolerance) {
     static laid_array positions, charges, forces;
     make_ions();
@@ -385,6 +420,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_layout_gives_the_same_bits_and_touches_nothing_else),
         cmocka_unit_test(each_array_may_come_by_pointer_or_by_view_or_be_repeated),
+        cmocka_unit_test(a_large_system_gives_the_same_bits_too),
         cmocka_unit_test(a_system_of_floats_is_created_from_views_and_keeps_the_tolerance),
         cmocka_unit_test(a_bad_index_map_is_refused_and_leaves_no_wrong_atoms),
         cmocka_unit_test(a_bad_view_is_refused_by_name),

@@ -78,6 +78,7 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
+    __shared__ float shared_terms[WARPS][GAUGES];
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     const device_state &state = *coulomb.state;
     await_earlier_kernels(coulomb.state);
@@ -92,19 +93,26 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     const bool wants_potentials = state.step.flags & STEP_POTENTIALS;
     const bool has_failed = state.problem < PROBLEM(PROBLEM_OVERFLOW, 0, 0);
 
+    const job_constants &constants = job.constants;
     const collected<real> vdw = collect<real>(job.channel[CHANNEL_VDW], index, lane % 4);
     collected<real> of_a = collect<real>(coulomb, index, lane % 4), of_b = {};
+    real charge[STATES] = {atom.charge};
+    if (constants.states > 1)
+        charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
+
+    /* A block's time is that of its reads, one after another. These go with the first. */
+    const bool has_terms =
+        constants.is_monitored && lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms;
+    const atom_changes changes =
+        has_terms ? changes_of(job, index, lane, atom, charge) : atom_changes{};
     if constexpr (ORDER > 0)
-        of_a.far += gather<real, ORDER>(coulomb, coulomb.mesh.real_grid, atom, lane);
+        if (!coulomb.mesh.gathers_beside_pairs)
+            of_a.far += gather<real, ORDER>(coulomb, coulomb.mesh.real_grid, atom, lane);
     if (has_failed)
         return;
 
-    const job_constants &constants = job.constants;
-    real charge[STATES] = {atom.charge};
-    if (constants.states > 1) {
-        charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
+    if (constants.states > 1)
         of_b = collect<real>(job.channel[PASS_STATE_B], index, lane % 4);
-    }
     const real field[STATES] = {of_a.near + of_a.far, of_b.near + of_b.far};
     const real vdw_force = vdw.near + vdw.far;
     const bool is_narrow = constants.narrow_unit != 0 && (state.step.flags & STEP_NARROW_FORCES);
@@ -127,24 +135,25 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
+    if (constants.is_monitored) {
+        float term[GAUGES] = {};
+        if (has_terms)
+            set_terms(job, changes,
+                      {.field = {(float)field[STATE_A], (float)field[STATE_B]},
+                       .mesh_field = {(float)of_a.far, (float)of_b.far},
+                       .charge = {(float)charge[STATE_A], (float)charge[STATE_B]},
+                       .vdw = (float)vdw_force,
+                       .vdw_mesh = (float)vdw.far},
+                      term);
+        sum_terms(term, shared_terms);
+    }
     __syncthreads();
     send(force_type, shared_forces, job.io.array[ARRAY_FORCES], 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
         send(job.io.array_type, shared_potentials, job.io.array[ARRAY_POTENTIALS], ATOMS,
              coulomb.atoms);
-    if (!constants.is_monitored) /* the rest is done while the outputs cross the bus */
-        return;
-
-    float term[GAUGES] = {};
-    if (lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms)
-        set_terms(job, index, lane, atom,
-                  {.field = {(float)field[STATE_A], (float)field[STATE_B]},
-                   .mesh_field = {(float)of_a.far, (float)of_b.far},
-                   .charge = {(float)charge[STATE_A], (float)charge[STATE_B]},
-                   .vdw = (float)vdw_force,
-                   .vdw_mesh = (float)vdw.far},
-                  term);
-    add_to_gauges(coulomb.state, term);
+    if (constants.is_monitored)
+        add_to_gauges(coulomb.state, shared_terms);
 }
 
 } // namespace

@@ -86,10 +86,11 @@ __global__ void __launch_bounds__(TRANSFER_BLOCK)
         mail->readings = shared_readings;
         __threadfence_system();
     }
-    const int rows = blockIdx.x > 0 && problem == NO_PROBLEM ? moves_most_rows(&shared_outputs) : 0;
-    for (int row = (blockIdx.x - 1) * TRANSFER_BLOCK + threadIdx.x; row < rows;
-         row += (gridDim.x - 1) * TRANSFER_BLOCK)
-        export_row(&shared_outputs, row, atom_in_row(map, row));
+    if (blockIdx.x > 0 && problem == NO_PROBLEM)
+        for (int row = (blockIdx.x - 1) * TRANSFER_BLOCK + threadIdx.x,
+                 rows = moves_most_rows(&shared_outputs);
+             row < rows; row += (gridDim.x - 1) * TRANSFER_BLOCK)
+            export_row(&shared_outputs, row, atom_in_row(map, row));
     __syncthreads();
     if (threadIdx.x == 0) {
         __threadfence();

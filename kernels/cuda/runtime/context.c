@@ -87,9 +87,12 @@ void context_close(cuda_context *self) {
 }
 
 context_visit context_enter(cuda_context *self) {
-    const context_visit visit = {entered,
-                                 context_current() != self->handle &&
-                                     driver.cuCtxPushCurrent(self->handle) == CUDA_SUCCESS};
+    context_visit visit = {.outer = entered};
+    const bool is_current = context_current() == self->handle;
+    if (!is_current && self->owns_threads)
+        driver.cuCtxSetCurrent(self->handle);
+    else if (!is_current)
+        visit.has_pushed = driver.cuCtxPushCurrent(self->handle) == CUDA_SUCCESS;
     entered = self;
     return visit;
 }

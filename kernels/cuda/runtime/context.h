@@ -14,14 +14,11 @@
     X(cuCtxGetDevice)                                                                              \
     X(cuCtxPopCurrent)                                                                             \
     X(cuCtxPushCurrent)                                                                            \
-    X(cuDevicePrimaryCtxRelease)                                                                   \
-    X(cuDevicePrimaryCtxRetain)                                                                    \
-    X(cuMemAddressFree)                                                                            \
-    X(cuMemAddressReserve)                                                                         \
-    X(cuMemCreate)                                                                                 \
-    X(cuMemExportToShareableHandle) X(cuMemGetAllocationGranularity)                               \
-        X(cuMemImportFromShareableHandle) X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess)            \
-            X(cuMemUnmap) X(cuPointerGetAttributes) X(cuStreamGetCtx)
+    X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)                    \
+        X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) X(cuMemExportToShareableHandle)  \
+            X(cuMemGetAllocationGranularity) X(cuMemImportFromShareableHandle) X(cuMemMap)         \
+                X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuPointerGetAttributes)          \
+                    X(cuStreamGetCtx)
 #define DRIVER_MEMBER(name) __typeof__(name) *(name);
 
 /* The same for every context, once context_find_driver has succeeded. */
@@ -45,7 +42,8 @@ coulomb_status cuda_status(cudaError_t error, const char *call, fault *why);
 struct cuda_context {
     CUcontext handle;
     int device;
-    bool is_retained; /* as the device's primary context */
+    bool owns_threads; /* so it may stay current on them, which is quicker */
+    bool is_retained;  /* as the device's primary context */
     atomic_bool is_broken;
 };
 

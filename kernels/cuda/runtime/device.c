@@ -62,6 +62,7 @@ coulomb_status device_open(const engine_settings *settings, device_context **out
                              .spare_mail.lock = PTHREAD_MUTEX_INITIALIZER};
     coulomb_status status = context_open(settings->is_guest ? context_current() : NULL,
                                          settings->device, &self->context, why);
+    self->context.owns_threads = !settings->is_guest;
     if (status == COULOMB_OK)
         status = equip(self, info, why);
     if (status == COULOMB_OK)

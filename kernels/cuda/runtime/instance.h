@@ -26,6 +26,7 @@ struct instance {
     mailbox *mail;
     fft_plans *fft[CHANNELS];
     void *fft_work_area[PASSES];
+    void *gathered; /* the mesh's field, if a step on the device gathers it beside the pairs */
 
     cudaStream_t stream;
     int side_priority;

@@ -3,6 +3,10 @@
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
+/* A step on the device has no bus to hide its gathering behind. From so many atoms on the pairs
+ * outlast the mesh, and hide it in its place. */
+static const int least_atoms_to_hide_gathering = 10000;
+
 /* Cuts arrays from one allocation. Without memory it only adds up their sizes. */
 typedef struct carver {
     char *memory;
@@ -166,6 +170,9 @@ static carver carve_all(instance *self, cudaStream_t stream) {
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_geometry(&from, &work->channel[CHANNEL_COULOMB], coulomb);
     carve_states(&from, self);
+    if (coulomb->mesh.order && !coulomb->mesh.gathers_early && coulomb->list.clusters &&
+        !work->is_trial && work->atoms >= least_atoms_to_hide_gathering)
+        self->gathered = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_strays(&from, work, out);
     if (vdw->atoms) {
         out->site_of_atom = carve_copy(&from, work->sites->member, atoms, sizeof(int32_t));
