@@ -41,6 +41,19 @@ def assert_close(found, expected, tolerance=1e-7):
     assert np.linalg.norm(found - expected) <= tolerance * np.linalg.norm(expected)
 
 
+class Bare:
+    """Shows nothing of an array but DLPack."""
+
+    def __init__(self, array):
+        self._array = array
+
+    def __dlpack__(self, **keywords):
+        return self._array.__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+
 def eventually(condition):
     deadline = time.monotonic() + 30
     while not condition():

@@ -38,3 +38,13 @@ def connection(daemon, backend):
 
     with coulombd.connect(daemon.endpoint, backend=backend, timeout=120) as connected:
         yield connected
+
+
+@pytest.fixture(scope="module", params=["embedded", "daemon"])
+def engine(request, daemon, backend):
+    """A connection of each kind."""
+    import coulombd
+
+    endpoint = "embedded" if request.param == "embedded" else daemon.endpoint
+    with coulombd.connect(endpoint, backend=backend, timeout=120) as connected:
+        yield connected

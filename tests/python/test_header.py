@@ -19,20 +19,22 @@ HEADER = re.sub(
 
 STRUCTS = {
     "coulomb" + re.sub("([A-Z])", r"_\1", struct.__name__).lower(): struct
-    for struct in _abi.Sized.__subclasses__()
+    for struct in (*_abi.Sized.__subclasses__(), _abi.View)
 }
 SCALARS = {
     ctypes.c_char: "char",
     ctypes.c_char_p: "const char *",
     ctypes.c_double: "double",
     ctypes.c_int32: "int32_t",
+    ctypes.c_int64: "int64_t",
     ctypes.c_uint32: "uint32_t",
     ctypes.c_uint64: "uint64_t",
 }
 
 
 def members_of(struct):
-    return (*_abi.Sized._fields_, *struct._fields_)
+    size = _abi.Sized._fields_ if issubclass(struct, _abi.Sized) else ()
+    return (*size, *struct._fields_)
 
 
 def claims():
@@ -47,6 +49,8 @@ def claims():
                 member, kind = member + "[0]", kind._type_
             if kind is ctypes.c_void_p:
                 yield f"__builtin_classify_type({member}) == __builtin_classify_type(&main)"
+            elif kind is _abi.View:
+                yield f"_Generic({member}, coulomb_view: 1, default: 0)"
             else:
                 yield f"_Generic({member}, {SCALARS[kind]}: 1, default: 0)"
     for name, value in vars(_abi).items():

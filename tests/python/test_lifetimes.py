@@ -2,11 +2,7 @@
 
 import copy
 import gc
-import os
 import pickle
-import subprocess
-import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,40 +10,16 @@ import coulombd
 import numpy as np
 import pytest
 from charge_sets import assert_close, cloud, direct_sum, eventually
+from programs import run_python
 
 POSITIONS, CHARGES, _ = cloud()
 FORCES = direct_sum(POSITIONS, CHARGES)[1]
-
-PRELUDE = """
-import atexit, os, sys, threading
-import coulombd
-
-def make(connection=None):
-    pair = [[0, 0, 0], [2, 0, 0]], [1, -1]
-    return coulombd.System(*pair, coulomb_constant=1, connection=connection)
-
-def is_right(system):
-    return abs(system.evaluate().energy + 0.5) < 1e-4
-"""
 
 
 def make(connection=None):
     return coulombd.System(
         POSITIONS, CHARGES, coulomb_constant=1, tolerance=1e-9, connection=connection
     )
-
-
-def run_python(program, **environment):
-    ended = subprocess.run(
-        [sys.executable, "-c", PRELUDE + textwrap.dedent(program)],
-        env={name: text for name, text in (os.environ | environment).items() if text},
-        capture_output=True,
-        text=True,
-        timeout=100,
-        check=False,
-    )
-    assert ended.returncode == 0, ended.stderr
-    return ended
 
 
 def is_running(pid):

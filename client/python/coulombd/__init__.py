@@ -1,9 +1,10 @@
-"""Electrostatic and Lennard-Jones forces, computed by a coulombd daemon."""
+"""Electrostatic and Lennard-Jones forces, computed by a daemon or in this process."""
 
 from ._batch import BatchResult, evaluate_batch
 from ._buffers import Buffers
 from ._connection import Connection, connect, default_connection
 from ._description import Description, Options
+from ._device_array import DeviceArray
 from ._errors import (
     DeniedError,
     DeviceError,
@@ -36,6 +37,7 @@ __all__ = [
     "Connection",
     "DeniedError",
     "Description",
+    "DeviceArray",
     "DeviceError",
     "DisconnectedError",
     "Error",

@@ -6,6 +6,7 @@ from ctypes import (
     c_char_p,
     c_double,
     c_int32,
+    c_int64,
     c_uint32,
     c_uint64,
     c_void_p,
@@ -17,7 +18,9 @@ OK = 0
 E_TIMEOUT = 7
 BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU = 0, 1, 2
 CONNECT_OR_START, CONNECT_NO_RECOVERY = 1, 2
-FLOAT64, FLOAT32 = 0, 1
+FLOAT64, FLOAT32, FIXED64 = 0, 1, 2
+MEMORY_DEVICE, MEMORY_HOST = 0, 1
+VIEW_ADD = 1
 BOUNDARY_SLAB_A, BOUNDARY_SLAB_B, BOUNDARY_SLAB_C, BOUNDARY_OPEN = 1, 2, 4, 7
 TERM_MESH, TERM_SELF, TERM_PAIRS, TERM_LISTED, TERM_VDW = 1, 2, 4, 8, 16
 STEP_ENERGY, STEP_CHECK, STEP_ABORT = 1, 2, 4
@@ -54,6 +57,33 @@ class Options(Sized):
     )
 
 
+class View(Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("type", c_int32),
+        ("flags", c_uint32),
+        ("row_stride", c_int64),
+        ("column_stride", c_int64),
+    )
+
+
+class Views(Sized):
+    _fields_ = (
+        ("memory", c_int32),
+        ("reserved", c_uint32),
+        ("stream", c_void_p),
+        ("index_map", c_void_p),
+        ("positions", View),
+        ("charges", View),
+        ("charges_b", View),
+        ("forces", View),
+        ("potentials", View),
+        ("probe_positions", View),
+        ("probe_fields", View),
+        ("probe_potentials", View),
+    )
+
+
 class Description(Sized):
     _fields_ = (
         ("atoms", c_uint64),
@@ -78,6 +108,7 @@ class Description(Sized):
         ("members", c_uint64),
         ("max_patch_atoms", c_uint64),
         ("member_timeout", c_double),
+        ("views", c_void_p),
     )
 
 
@@ -197,6 +228,7 @@ class Step(Sized):
         ("probe_fields", c_void_p),
         ("probe_potentials", c_void_p),
         ("indices", c_void_p),
+        ("views", c_void_p),
     )
 
 

@@ -2,14 +2,17 @@
 
 from ctypes import addressof, c_char
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _abi
+from ._dlpack import SupportsDLPack
 from ._errors import InvalidError, UnsupportedError
+from ._frameworks import on_host
 
+ArrayInput: TypeAlias = ArrayLike | SupportsDLPack
 Floats = NDArray[np.floating[Any]]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
@@ -44,11 +47,8 @@ def array_type_of(dtype: DTypeLike) -> int:
     raise UnsupportedError(f"dtype must be float64 or float32, not {dtype!r}")
 
 
-def _array(name: str, values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(values)
-    except ValueError as cause:
-        raise InvalidError(f"{name} is not an array: {cause}") from None
+def _array(name: str, values: ArrayInput, kinds: str, what: str) -> NDArray[Any]:
+    array = on_host(name, values)
     if array.dtype.kind not in kinds and array.size:
         found = None if values is None else array.dtype
         raise InvalidError(f"{name} must hold {what}, not {found}")
@@ -64,12 +64,23 @@ def _shaped(name: str, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
         wanted in (None, length) for wanted, length in zip(shape, array.shape)
     ):
         return array
+    refuse_shape(name, shape, array.shape)
+
+
+def refuse_shape(name: str, shape: Shape, found: tuple[int, ...]) -> NoReturn:
     wanted = str(shape).replace("None", "n")
-    raise InvalidError(f"{name} must have the shape {wanted}, not {array.shape}")
+    raise InvalidError(f"{name} must have the shape {wanted}, not {tuple(found)}")
+
+
+def refuse_rounding(name: str) -> NoReturn:
+    raise UnsupportedError(
+        f"{name} holds float64 and the system float32, but an array on a GPU or under "
+        "an index_map is not rounded: convert it, or use dtype=float64"
+    )
 
 
 def reals(
-    name: str, values: ArrayLike, shape: Shape, dtype: DTypeLike = DTYPES[_abi.FLOAT64]
+    name: str, values: ArrayInput, shape: Shape, dtype: DTypeLike = DTYPES[_abi.FLOAT64]
 ) -> NDArray[Any]:
     """The values as the library reads them. Copies only if it must."""
     if type(values) is np.ndarray and values.dtype is dtype and values.shape == shape:
@@ -81,7 +92,7 @@ def reals(
 
 
 def coordinates(
-    name: str, values: ArrayLike, shape: Shape, dtype: np.dtype[Any]
+    name: str, values: ArrayInput, shape: Shape, dtype: np.dtype[Any]
 ) -> NDArray[Any]:
     """Like reals(), but doubles if dtype could not hold them all exactly."""
     if dtype.itemsize == 4 and getattr(values, "dtype", None) is not dtype:
@@ -91,7 +102,7 @@ def coordinates(
     return reals(name, values, shape, dtype)
 
 
-def integers(name: str, values: ArrayLike, shape: Shape) -> Integers:
+def integers(name: str, values: ArrayInput, shape: Shape) -> Integers:
     """Always a copy, which cannot change between the library's check and its use."""
     array = _shaped(name, _array(name, values, "iu", "integers"), shape)
     narrow = array.astype(np.int32, order="C")
@@ -100,12 +111,12 @@ def integers(name: str, values: ArrayLike, shape: Shape) -> Integers:
     return narrow
 
 
-def cell_vectors(cell: ArrayLike) -> Doubles:
+def cell_vectors(cell: ArrayInput) -> Doubles:
     array = _array("cell", cell, "fiu", "real numbers")
     return reals("cell", np.diag(array) if array.shape == (3,) else array, (3, 3))
 
 
-def boundaries(pbc: ArrayLike, systems: int | None = None) -> Integers:
+def boundaries(pbc: ArrayInput, systems: int | None = None) -> Integers:
     """COULOMB_BOUNDARY_* of one system, or of each of so many."""
     periodic = _array("pbc", pbc, "biu", "booleans")
     shape = (3,) if systems is None else (systems, 3)

@@ -1,16 +1,15 @@
 """Many small systems in one call."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _abi
 from ._arguments import (
     DTYPES,
-    Doubles,
-    Floats,
+    ArrayInput,
     address,
     array_type_of,
     boundaries,
@@ -21,6 +20,7 @@ from ._arguments import (
 )
 from ._connection import Connection, given_or_default
 from ._errors import InvalidError, ToleranceError
+from ._frameworks import Array, framework_of
 from ._library import check, library
 from ._units import constant_for
 
@@ -29,21 +29,21 @@ _LEAST_FLOAT32_TOLERANCE = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class BatchResult:
-    """The per-atom arrays hold one system after another."""
+    """In the memory of the positions. Per-atom arrays hold one system after another."""
 
-    energies: Doubles  # (systems,)
-    virials: Doubles  # (systems, 3, 3): -dE/d(strain)
-    forces: Floats  # (atoms, 3)
-    potentials: Floats  # (atoms,): dE/dq
+    energies: Array  # (systems,)
+    virials: Array  # (systems, 3, 3): -dE/d(strain)
+    forces: Array  # (atoms, 3)
+    potentials: Array  # (atoms,): dE/dq
 
 
 def evaluate_batch(
-    positions: ArrayLike,
-    charges: ArrayLike,
-    atom_counts: ArrayLike,
-    cells: ArrayLike | None = None,
+    positions: ArrayInput,
+    charges: ArrayInput,
+    atom_counts: ArrayInput,
+    cells: ArrayInput | None = None,
     *,
-    pbc: ArrayLike | None = None,
+    pbc: ArrayInput | None = None,
     tolerance: float = 1e-4,
     units: str | None = None,
     coulomb_constant: float | None = None,
@@ -55,9 +55,10 @@ def evaluate_batch(
     positions (atoms, 3) and charges (atoms,) hold one system after another, and
     atom_counts their sizes. cells has the shape (systems, 3, 3). pbc is one bool or
     three for all, or has the shape (systems, 3); by default it is true if there are
-    cells. The other arguments are System's.
+    cells. The other arguments are System's. Arrays on a GPU pass through the host.
     """
     wanted = DTYPES[array_type_of(dtype)]
+    framework = framework_of("positions", positions)
     counts = integers("atom_counts", atom_counts, (None,))
     # A batch is summed in double anyway, so doubles are sent as they are.
     positions = coordinates("positions", positions, (None, 3), wanted)
@@ -97,8 +98,9 @@ def evaluate_batch(
     )
     link = given_or_default(connection)._link
     link.call(lambda: check(library.coulomb_evaluate_batch(link.handle, batch)))
-    return replace(
-        result,
-        forces=result.forces.astype(wanted, copy=False),
-        potentials=result.potentials.astype(wanted, copy=False),
+    return BatchResult(
+        energies=framework.from_host(result.energies),
+        virials=framework.from_host(result.virials),
+        forces=framework.from_host(result.forces.astype(wanted, copy=False)),
+        potentials=framework.from_host(result.potentials.astype(wanted, copy=False)),
     )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from ._arguments import ArrayInput
 from ._resident import Resident
 
 
@@ -18,15 +19,16 @@ class _Buffer:
             return self
         return buffers._resident.lend(self._name)
 
-    def __set__(self, buffers: Buffers, values: ArrayLike) -> None:
+    def __set__(self, buffers: Buffers, values: ArrayInput) -> None:
         buffers._resident.store(self._name, values)
 
 
 class Buffers:
-    """A system's own arrays, which a local daemon reads and writes directly.
+    """A system's own arrays, on the host, which the engine reads and writes directly.
 
     Leave them alone while a step is in flight. One that the system lacks raises
-    StateError. An array keeps its system in the daemon, even after close().
+    StateError. So does an input that a step last gave on a GPU, until it is assigned
+    to. An array keeps its system alive, even after close().
     """
 
     __slots__ = ("_resident",)

@@ -1,4 +1,4 @@
-"""Connections to a daemon."""
+"""Connections to a daemon, or to the engine in this process."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from . import _abi
 from ._arguments import real_number
 from ._errors import InvalidError, UnsupportedError
 from ._library import c_text, check, library
-from ._link import Link
+from ._link import EMBEDDED, Link
 from ._threads import interruptibly
 
 _BACKENDS = {
@@ -26,7 +26,7 @@ _BACKENDS = {
 
 
 class Connection:
-    """A connection to a daemon, as made by connect(). Threads may share it."""
+    """A connection to an engine, as made by connect(). Threads may share it."""
 
     _link: Link
 
@@ -36,7 +36,11 @@ class Connection:
     @classmethod
     def _open(cls, options: _abi.ConnectOptions) -> Connection:
         handle = c_void_p()
-        check(library.coulomb_connect(options, handle))
+        try:
+            check(library.coulomb_connect(options, handle))
+        except BaseException:  # Ctrl-C is raised only once the call has returned
+            library.coulomb_disconnect(handle)
+            raise
         self = cls.__new__(cls)
         self._link = Link(handle, options.timeout)
         weakref.finalize(self, self._link.let_go).atexit = False
@@ -54,7 +58,7 @@ class Connection:
 
     @property
     def endpoint(self) -> str:
-        """Where the daemon is, or "private"."""
+        """Where the daemon is, or "private" or "embedded"."""
         return self._link.endpoint
 
     @property
@@ -84,7 +88,7 @@ class Connection:
         return report
 
     def close(self) -> None:
-        """Closes its systems too, and ends a private daemon."""
+        """Closes its systems too, and ends a private daemon or an embedded engine."""
         self._link.let_go()
         self._link.settle()
 
@@ -135,6 +139,9 @@ def connect(
     named, is refused. timeout is the seconds that each call may take. Unless recover is
     false, a call that loses its daemon waits for one to come back. The key files are
     for tcp://. Other processes can reach a private daemon at private_listen.
+
+    The endpoint "embedded" needs no daemon. It runs the engine in this process, in the
+    calling thread's current CUDA context.
     """
     if backend not in _BACKENDS:
         raise UnsupportedError(
@@ -150,9 +157,11 @@ def connect(
         server_key_file=c_text("server_key_file", server_key_file),
         private_listen=c_text("private_listen", private_listen),
     )
-    is_named = endpoint is not None or os.environ.get("COULOMB_SERVER")
+    named = endpoint if endpoint is not None else os.environ.get("COULOMB_SERVER")
+    if named == EMBEDDED:  # a helper thread would have another CUDA context
+        return Connection._open(options)
     connection = interruptibly(lambda: Connection._open(options))
-    if not is_named and connection.endpoint == "private":
+    if not named and connection.endpoint == "private":
         _announce_private_daemon(connection.backend)
     return connection
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _abi
 from ._arguments import (
     DTYPES,
+    ArrayInput,
     Shape,
     address,
     array_type_of,
@@ -19,8 +20,10 @@ from ._arguments import (
     periodic_vectors,
     real_number,
     reals,
+    refuse_rounding,
     whole_number,
 )
+from ._frameworks import HOST, framework_of
 from ._library import c_text, check, library
 from ._narrowing import DEFAULT_TOLERANCE, Narrowing, sensitivity_of
 
@@ -52,15 +55,15 @@ class Description(Options, total=False):
     """The options, and all that a system may have beyond charges in a cell."""
 
     dtype: DTypeLike | None
-    pairs: ArrayLike | None
-    coulomb_scales: ArrayLike | None
-    sigmas: ArrayLike | None
-    epsilons: ArrayLike | None
-    types: ArrayLike | None
-    type_table: ArrayLike | None
-    vdw_scales: ArrayLike | None
-    vdw_parameters: ArrayLike | None
-    charges_b: ArrayLike | None
+    pairs: ArrayInput | None
+    coulomb_scales: ArrayInput | None
+    sigmas: ArrayInput | None
+    epsilons: ArrayInput | None
+    types: ArrayInput | None
+    type_table: ArrayInput | None
+    vdw_scales: ArrayInput | None
+    vdw_parameters: ArrayInput | None
+    charges_b: ArrayInput | None
     max_probes: int | None
     members: int | None
     max_patch_atoms: int | None
@@ -114,11 +117,19 @@ def _arrays_from(
     return arrays
 
 
+def _check_unrounded(arrays: Mapping[str, object]) -> None:
+    """Refuses at once the doubles on a GPU that a step of floats would refuse."""
+    for name, values in arrays.items():
+        framework = framework_of(name, values)
+        if framework is not HOST and framework.layout(name, values).dtype == "float64":
+            refuse_rounding(name)
+
+
 def description_from(
-    positions: ArrayLike,
-    charges: ArrayLike,
-    cell: ArrayLike | None,
-    pbc: ArrayLike | None,
+    positions: ArrayInput,
+    charges: ArrayInput,
+    cell: ArrayInput | None,
+    pbc: ArrayInput | None,
     coulomb_constant: float,
     keywords: Mapping[str, Any],
     options: _abi.Options,
@@ -126,6 +137,11 @@ def description_from(
     given = {name: value for name, value in keywords.items() if value is not None}
     array_type = array_type_of(given.get("dtype", np.float64))
     dtype = DTYPES[array_type]
+    if array_type == _abi.FLOAT32:
+        second = given.get("charges_b")
+        _check_unrounded(
+            {"positions": positions, "charges": charges, "charges_b": second}
+        )
     positions = coordinates("positions", positions, (None, 3), dtype)
     atoms = len(positions)
     arrays = _arrays_from(given, atoms, dtype)

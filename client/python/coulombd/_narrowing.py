@@ -70,11 +70,17 @@ class Narrowing:
                 return True
         return False
 
-    def narrow(self, inputs: dict[str, NDArray[Any]], held: Floats | None) -> Placement:
+    def narrow(
+        self,
+        inputs: dict[str, NDArray[Any]],
+        held: Floats | None,
+        has_view: bool = False,
+    ) -> Placement:
         """Makes floats of the positions and probe positions among a step's inputs.
 
-        held is the buffer of positions if the step repeats it. The result is to become
-        self.placement once the library has taken the step.
+        held is the buffer of positions if the step repeats it, and has_view says that
+        it brings floats in a view. The result is to become self.placement once the
+        library has taken the step.
         """
         placement = self.placement
         cell = inputs["cell"].copy() if "cell" in inputs else placement.cell
@@ -85,7 +91,9 @@ class Narrowing:
             # Wrapped atoms are other atoms in another cell.
             is_same_cell = "cell" not in inputs or _are_equal(cell, placement.cell)
             positions = None if is_same_cell else placement.given
-        if positions is None:
+        if has_view:
+            placement = Placement(cell)
+        elif positions is None:
             placement = placement._replace(cell=cell)
         elif positions.itemsize == 4:
             placement = Placement(cell)

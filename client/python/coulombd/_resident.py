@@ -2,17 +2,19 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from ctypes import c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _abi
-from ._arguments import DTYPES, address, coordinates
+from ._arguments import DTYPES, ArrayInput, address, coordinates
 from ._connection import Connection
 from ._errors import Error, StateError, TimedOutError
+from ._frameworks import Array, Framework, on_host
 from ._library import check, last_error, library
 from ._narrowing import Narrowing, Placement
 from ._result import Result
@@ -48,11 +50,13 @@ class _Span:
 
 
 class Flight:
-    """A step from its submission until its result is taken.
+    """A step from its submission until its result is taken."""
 
-    The library is only ever given the system's own buffers to write to, so nothing
-    here must outlive a step that is abandoned.
-    """
+    # Only a step with views has these.
+    owners: Sequence[object] = ()  # of their arrays, which outlive an abandoned step
+    viewed: Sequence[str] = ()  # the inputs among them
+    has_gpu_views = False
+    home: Framework | None = None  # of the positions, if they are on a GPU
 
     def __init__(
         self,
@@ -64,7 +68,8 @@ class Flight:
     ) -> None:
         self.step = step
         self.inputs = inputs  # which the step points at until it is submitted
-        self.rows = rows  # of each output
+        self.rows = rows  # of each output that is written to the system's buffers
+        self.outputs: dict[str, Array] = {}  # the others
         self.in_place = in_place
         self.placement = placement
         self.totals = _abi.Result.from_buffer_copy(_BLANK_TOTALS)
@@ -76,13 +81,17 @@ class Resident:
     def __init__(self, connection: Connection, handle: c_void_p) -> None:
         """The caller holds the link's lock."""
         link, memory = connection._link, _Memory()
-        link.adopt(handle, self, memory)
+        self._owners: list[object] = []  # those of the step in flight
+        link.adopt(handle, self, memory, self._owners)
         self.connection = connection
         self.link = link
         self.handle = handle
         self._turn = threading.RLock()
         self._flight: Flight | None = None
         self.narrowing: Narrowing | None = None  # with float32 arrays
+        self.home: Framework | None = None  # of the latest positions, if on a GPU
+        self._lent: set[str] = set()  # the repeated inputs whose buffers the caller has
+        self._on_gpu: set[str] = set()  # and those whose buffers are out of date
         self.shape, self.buffers = _abi.Shape(), _abi.Buffers()
         check(library.coulomb_get_shape(handle, self.shape))
         check(library.coulomb_get_buffers(handle, self.buffers))
@@ -137,11 +146,17 @@ class Resident:
     def lend(self, name: str) -> NDArray[Any]:
         self.check()
         array = self._array(name)
+        if name in self._on_gpu:
+            raise StateError(
+                f"a step gave {name} on a GPU, so the buffer is out of date: "
+                f"assign to buffers.{name} first"
+            )
         if name in _POINTS and self.narrowing and not self.narrowing.is_lent:
             self._lend_points(self.narrowing)
         if name in _REPEATED and not self.shape.members:
             # It may now change at any time, so every step reads it.
             setattr(self.blank_step, name, getattr(self.buffers, name))
+            self._lent.add(name)
         return array
 
     def _lend_points(self, narrowing: Narrowing) -> None:
@@ -154,10 +169,21 @@ class Resident:
             narrowing.lend(self._array("positions"))
             self.blank_step.positions = self.buffers.positions
 
-    def store(self, name: str, values: ArrayLike) -> None:
+    def store(self, name: str, values: ArrayInput) -> None:
         """Assigns to a buffer."""
-        buffer, narrowing = self.lend(name), self.narrowing
+        if hasattr(values, "__dlpack_device__"):
+            values = on_host(name, values)
+        if name not in self._on_gpu:
+            self._assign(name, self.lend(name), values)
+            return
+        self._assign(name, self._array(name), values)
+        self._on_gpu.remove(name)
+        self.lend(name)
+
+    def _assign(self, name: str, buffer: NDArray[Any], values: Any) -> None:
+        narrowing = self.narrowing
         if name in _POINTS and narrowing:
+            narrowing.is_lent = True
             if np.shape(values) != buffer.shape:
                 values = np.broadcast_to(values, buffer.shape)
             values = coordinates(name, values, buffer.shape, self.dtype)
@@ -169,10 +195,14 @@ class Resident:
                 narrowing.check_in_place(values)
         np.copyto(buffer, values)
 
-    def narrow(self, inputs: dict[str, NDArray[Any]]) -> Placement | None:
+    def narrow(
+        self, inputs: dict[str, NDArray[Any]], has_view: bool
+    ) -> Placement | None:
         """Makes floats of the doubles among a step's positions."""
         if not self.narrowing or not self.narrowing.has_work(inputs):
             return None
+        if has_view:
+            return self.narrowing.narrow(inputs, None, has_view=True)
         positions, held = inputs.get("positions"), None
         if positions is None or (
             self.narrowing.placement.given is not None
@@ -181,6 +211,10 @@ class Resident:
         ):
             held = self._array("positions")
         return self.narrowing.narrow(inputs, held)
+
+    def holds(self, start: int) -> bool:
+        """Whether an address lies in the buffers."""
+        return start in self._addresses
 
     def is_foreign_buffer(self, name: str, start: int | None) -> bool:
         """Whether an input lies in the buffers, but not where it belongs."""
@@ -217,14 +251,41 @@ class Resident:
         with self.link.lock:
             self.check()
             self.link.allow(_SLICE_SECONDS)
-            self._flight = flight
-            status = library.coulomb_submit(self.handle, flight.step)
-            flight.inputs.clear()
-            if status:
-                self._flight = None
-                raise last_error(status)
-            if self.narrowing and flight.placement:
-                self.narrowing.placement = flight.placement
+            self._flight, self._owners[:] = flight, flight.owners
+            statuses: list[int] = []
+            try:
+                # As in _await. An embedded engine may take long, so Ctrl-C is likely here.
+                statuses[:] = map(library.coulomb_submit, [self.handle], [flight.step])
+            finally:
+                flight.inputs.clear()
+                if statuses == [_abi.OK]:
+                    self._note_inputs(flight)
+                else:
+                    self._land()
+            if statuses[0]:
+                raise last_error(statuses[0])
+
+    def _note_inputs(self, flight: Flight) -> None:
+        """Keeps track of what a later step repeats, and of where that lies."""
+        if self.narrowing and flight.placement:
+            self.narrowing.placement = flight.placement
+        self.home = flight.home
+        if self.shape.members or not (flight.viewed or self._on_gpu):
+            return
+        for name in _REPEATED:
+            is_viewed = name in flight.viewed
+            if is_viewed and flight.has_gpu_views:
+                self._on_gpu.add(name)
+                setattr(self.blank_step, name, None)
+            elif name in self._on_gpu and (is_viewed or getattr(flight.step, name)):
+                self._on_gpu.remove(name)
+                if name in self._lent:
+                    setattr(self.blank_step, name, getattr(self.buffers, name))
+
+    def _land(self) -> None:
+        """The library has no step, and so uses none of the caller's arrays."""
+        self._flight = None
+        self._owners.clear()
 
     def abort_for_members(self) -> None:
         """Tells the other members of a step that was refused here. The next drops it."""
@@ -264,7 +325,7 @@ class Resident:
             try:
                 narrowing.check_forces(self._array("forces"), self._array(state))
             except Error:
-                self._flight = None
+                self._land()
                 raise
 
     def wait(self) -> Result:
@@ -274,16 +335,14 @@ class Resident:
         flight.is_promised = False
         self._await(flight)
         if status := flight.statuses[-1]:
-            self._flight = None
+            self._land()
             raise last_error(status)
         if self.narrowing and self.narrowing.placement.rounding:
             self._check_rounding(self.narrowing, flight)
-        arrays = {}
+        arrays = flight.outputs
         for name, rows in flight.rows.items():
             output = self._array(name, rows)
             arrays[name] = output if flight.in_place else output.copy()
-        result = Result(
-            flight.totals, arrays, flight.step.flags, self.shape.charge_states
-        )
-        self._flight = None
+        result = Result(flight.totals, arrays, flight.step, self.shape.charge_states)
+        self._land()
         return result

@@ -3,8 +3,9 @@
 import numpy as np
 
 from . import _abi
-from ._arguments import Doubles, Floats
+from ._arguments import Doubles
 from ._errors import StateError
+from ._frameworks import Array
 
 _NOTES = {
     "rechosen": _abi.NOTE_RECHOSEN,
@@ -30,16 +31,17 @@ class Result:
     def __init__(
         self,
         totals: _abi.Result,
-        arrays: dict[str, Floats],
-        step_flags: int,
+        arrays: dict[str, Array],
+        step: _abi.Step,
         charge_states: int,
     ) -> None:
         self._totals = totals
         self._arrays = arrays
-        self._has_energy = step_flags & _abi.STEP_ENERGY
+        self._atoms = step.atoms
+        self._has_energy = step.flags & _abi.STEP_ENERGY
         self._has_states = charge_states == 2
 
-    def _array(self, name: str, keyword: str) -> Floats:
+    def _array(self, name: str, keyword: str) -> Array:
         if name not in self._arrays:
             raise StateError(f"the result has no {name}: the step needs {keyword}")
         return self._arrays[name]
@@ -55,22 +57,22 @@ class Result:
         return self._energies()
 
     @property
-    def forces(self) -> Floats:
+    def forces(self) -> Array:
         """Shape (atoms, 3)."""
         return self._arrays["forces"]
 
     @property
-    def potentials(self) -> Floats:
+    def potentials(self) -> Array:
         """dE/dq of each atom."""
         return self._array("potentials", "potentials=True")
 
     @property
-    def probe_fields(self) -> Floats:
+    def probe_fields(self) -> Array:
         """Shape (probes, 3)."""
         return self._array("probe_fields", "probe_positions")
 
     @property
-    def probe_potentials(self) -> Floats:
+    def probe_potentials(self) -> Array:
         """Shape (probes,)."""
         return self._array("probe_potentials", "probe_positions")
 
@@ -112,4 +114,4 @@ class Result:
 
     def __repr__(self) -> str:
         energy = f", energy {self.energy!r}" if self._has_energy else ""
-        return f"<coulombd.Result of {len(self.forces)} atoms{energy}>"
+        return f"<coulombd.Result of {self._atoms} atoms{energy}>"

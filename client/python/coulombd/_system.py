@@ -7,17 +7,18 @@ from ctypes import c_void_p
 from typing import Any, NoReturn, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ._arguments import reals, whole_number
+from ._arguments import ArrayInput, reals, whole_number
 from ._buffers import Buffers
 from ._connection import Connection, given_or_default
 from ._description import Description, description_from, options_from
+from ._frameworks import HOST, framework_of
 from ._library import check, library
 from ._narrowing import narrowing_for_joiner
 from ._plan import Plan, plan_from
 from ._resident import Resident
 from ._result import Result
+from ._routing import Outputs
 from ._step import prepare
 from ._units import constant_for
 
@@ -30,15 +31,17 @@ class System:
     there is a cell. units is a key of COULOMB_CONSTANTS, by default "eV-angstrom";
     or give coulomb_constant. Description lists the other keywords, such as tolerance,
     the relative RMS force error, which is 1e-4 by default.
+
+    An array is anything that NumPy takes or that has DLPack, on the host or a GPU.
     """
 
     def __init__(
         self,
-        positions: ArrayLike,
-        charges: ArrayLike,
-        cell: ArrayLike | None = None,
+        positions: ArrayInput,
+        charges: ArrayInput,
+        cell: ArrayInput | None = None,
         *,
-        pbc: ArrayLike | None = None,
+        pbc: ArrayInput | None = None,
         units: str | None = None,
         coulomb_constant: float | None = None,
         connection: Connection | None = None,
@@ -51,6 +54,8 @@ class System:
         )
         self._open(connection, library.coulomb_create, description, options)
         self._resident.narrowing = narrowing
+        if (home := framework_of("positions", positions)) is not HOST:
+            self._resident.home = home
 
     def _open(
         self, connection: Connection | None, make: Callable[..., int], *inputs: object
@@ -60,7 +65,11 @@ class System:
 
         def settle() -> Resident:
             handle = c_void_p()
-            check(make(link.handle, *inputs, handle))
+            try:
+                check(make(link.handle, *inputs, handle))
+            except BaseException:  # Ctrl-C is raised only once the call has returned
+                library.coulomb_destroy(handle)
+                raise
             return Resident(connection, handle)
 
         self._resident = link.call(settle)
@@ -98,24 +107,32 @@ class System:
 
     def evaluate(
         self,
-        positions: ArrayLike | None = None,
+        positions: ArrayInput | None = None,
         *,
-        cell: ArrayLike | None = None,
-        charges: ArrayLike | None = None,
-        charges_b: ArrayLike | None = None,
+        cell: ArrayInput | None = None,
+        charges: ArrayInput | None = None,
+        charges_b: ArrayInput | None = None,
         lambda_: float = 0.0,
-        probe_positions: ArrayLike | None = None,
-        indices: ArrayLike | None = None,
+        probe_positions: ArrayInput | None = None,
+        indices: ArrayInput | None = None,
         potentials: bool = False,
         energy: bool = True,
         check: bool = False,
         in_place: bool = False,
+        out: Outputs | None = None,
+        add_to: Outputs | None = None,
+        index_map: ArrayInput | None = None,
     ) -> Result:
         """Computes a step. Positions, cell and charges stay as they were unless given.
 
         lambda_ mixes two charge states. A member's step has the indices of its atoms.
         energy asks for energies and the virial, and check has the error measured. With
         in_place the result's arrays are the system's buffers, and not copies of them.
+
+        The result's arrays are where the latest positions were, on the host or a GPU.
+        out is your own array for the forces, or a mapping from the result's names to
+        such arrays; add_to is the same, but is added to. Forces in int64 count units of
+        2**-32. index_map holds the atom in each row of this step's per-atom arrays.
         """
         flight = prepare(
             self._resident,
@@ -130,6 +147,9 @@ class System:
             energy,
             check,
             in_place,
+            out,
+            add_to,
+            index_map,
         )
         with self._resident.turn():
             self._resident.submit(flight)
@@ -137,20 +157,27 @@ class System:
 
     def submit(
         self,
-        positions: ArrayLike | None = None,
+        positions: ArrayInput | None = None,
         *,
-        cell: ArrayLike | None = None,
-        charges: ArrayLike | None = None,
-        charges_b: ArrayLike | None = None,
+        cell: ArrayInput | None = None,
+        charges: ArrayInput | None = None,
+        charges_b: ArrayInput | None = None,
         lambda_: float = 0.0,
-        probe_positions: ArrayLike | None = None,
-        indices: ArrayLike | None = None,
+        probe_positions: ArrayInput | None = None,
+        indices: ArrayInput | None = None,
         potentials: bool = False,
         energy: bool = True,
         check: bool = False,
         in_place: bool = False,
+        out: Outputs | None = None,
+        add_to: Outputs | None = None,
+        index_map: ArrayInput | None = None,
     ) -> None:
-        """Starts a step like evaluate()'s. Your own arrays are free again on return."""
+        """Starts a step like evaluate()'s.
+
+        Your inputs are free again on return; those on a GPU, for work on the step's
+        stream. Leave out and add_to alone until the step has ended.
+        """
         flight = prepare(
             self._resident,
             positions,
@@ -164,6 +191,9 @@ class System:
             energy,
             check,
             in_place,
+            out,
+            add_to,
+            index_map,
         )
         with self._resident.turn():
             self._resident.submit(flight)
@@ -211,17 +241,17 @@ def join(token: int, member: int, *, connection: Connection | None = None) -> Sy
 
 
 def evaluate(
-    positions: ArrayLike,
-    charges: ArrayLike,
-    cell: ArrayLike | None = None,
+    positions: ArrayInput,
+    charges: ArrayInput,
+    cell: ArrayInput | None = None,
     *,
-    pbc: ArrayLike | None = None,
+    pbc: ArrayInput | None = None,
     units: str | None = None,
     coulomb_constant: float | None = None,
     connection: Connection | None = None,
     potentials: bool = False,
     lambda_: float = 0.0,
-    probe_positions: ArrayLike | None = None,
+    probe_positions: ArrayInput | None = None,
     **keywords: Unpack[Description],
 ) -> Result:
     """One step of a new System. For a second step, keeping the System is faster."""
