@@ -24,7 +24,7 @@ target_link_libraries(engine_module PRIVATE engine)
 set(in_every_backend engine/cache.c engine/list_age.c model/cell.c)
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3>=3.3.9)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_module(backend_cpu cpu ${in_every_backend}
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/gauges.c cpu/instance.c cpu/listed.c

@@ -37,12 +37,11 @@ static coulomb_status make_plans(cache_key key, const void *source, void **value
     if (!plans)
         return FAIL_MEMORY(why);
     pthread_mutex_lock(&planner);
-    const int hosts_threads = fftw_planner_nthreads();
     fftw_plan_with_nthreads(
         (double)n[0] * n[1] * n[2] < points_worth_threads ? 1 : omp_get_max_threads());
     plans->forward = fftw_plan_dft_r2c(3, n, arrays->points, arrays->spectrum, FFTW_ESTIMATE);
     plans->backward = fftw_plan_dft_c2r(3, n, arrays->spectrum, arrays->points, FFTW_ESTIMATE);
-    fftw_plan_with_nthreads(hosts_threads);
+    fftw_plan_with_nthreads(1); /* FFTW's default, for a host that uses it too */
     pthread_mutex_unlock(&planner);
     if (!plans->forward || !plans->backward) {
         destroy_plans(NULL, plans);
