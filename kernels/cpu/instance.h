@@ -118,6 +118,11 @@ step_problem cpu_strays(cpu_channel *self);
 step_problem cpu_probes(instance *self);
 step_problem cpu_read_gauges(instance *self);
 
+/* The three stages of cpu_mesh. The grid holds charges after the first, and then potentials. */
+void cpu_spread(cpu_channel *self);
+void cpu_solve(cpu_channel *self);  /* adds to the mesh's sums */
+void cpu_gather(cpu_channel *self); /* adds to the fields */
+
 /* After their stages, each adds its field and potential at a fractional point. */
 void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]);
 void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4]);

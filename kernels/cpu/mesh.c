@@ -76,7 +76,7 @@ static void spread_atom(cpu_channel *self, int atom) {
         }
 }
 
-static void spread(cpu_channel *self) {
+void cpu_spread(cpu_channel *self) {
     memset(self->grid, 0, grid_points(self->work) * sizeof *self->grid);
     for (int parity = 0; parity < 2; parity++) {
 #pragma omp parallel for schedule(dynamic) if (self->work->atoms > CPU_WORTH_THREADS)
@@ -173,10 +173,8 @@ void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]
         field[c] += work->is_ik ? interpolate(work, self->field_grid[c], &at, along) : -gradient[c];
 }
 
-void cpu_mesh(cpu_channel *self) {
+void cpu_solve(cpu_channel *self) {
     const job_channel *work = self->work;
-    spread(self);
-    cpu_end_stage(self->system, STAGE_SPREAD);
     fft_forward(self->fft, self->grid, self->spectrum);
 #pragma omp parallel for if (spectrum_points(work) > 4 * CPU_WORTH_THREADS)
     for (int x = 0; x < work->grid[0]; x++)
@@ -185,11 +183,21 @@ void cpu_mesh(cpu_channel *self) {
     fft_backward(self->fft, self->spectrum, self->grid);
     for (int c = 0; c < 3 && work->is_ik; c++)
         fft_backward(self->fft, self->field_spectrum[c], self->field_grid[c]);
-    cpu_end_stage(self->system, STAGE_SOLVE);
-#pragma omp parallel for if (work->atoms > CPU_WORTH_THREADS)
-    for (int k = 0; k < work->atoms; k++) {
+}
+
+void cpu_gather(cpu_channel *self) {
+#pragma omp parallel for if (self->work->atoms > CPU_WORTH_THREADS)
+    for (int k = 0; k < self->work->atoms; k++) {
         double far[4] = {0};
         cpu_mesh_at(self, self->fractional[self->order[k]], far);
         cpu_add_far_field(self, self->order[k], far);
     }
+}
+
+void cpu_mesh(cpu_channel *self) {
+    cpu_spread(self);
+    cpu_end_stage(self->system, STAGE_SPREAD);
+    cpu_solve(self);
+    cpu_end_stage(self->system, STAGE_SOLVE);
+    cpu_gather(self);
 }
