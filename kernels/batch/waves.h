@@ -1,4 +1,5 @@
-/* The reciprocal sum of a batch's system, run by run, in double precision. Valid in C and CUDA. */
+/* The reciprocal sum (Ewald 1921) of a batch's system, run by run, in double precision. Valid in C
+ * and CUDA. */
 #ifndef KERNELS_BATCH_WAVES_H
 #define KERNELS_BATCH_WAVES_H
 
@@ -103,7 +104,7 @@ HOST_DEVICE void add_dilution(const batch_system *system, double energy, double 
 
 /* Turns the run's structure factors into its waves, and adds their virial; for a slab, only that
  * within its plane. A slab's Green's function ends at half the padded height R, which multiplies
- * the mode by 1 - (-1)^n exp(-p R), with p the wave number in the plane. */
+ * the mode by 1 - (-1)^n exp(-p R), with p the wave number in the plane (Ismail-Beigi 2006). */
 HOST_DEVICE void solve_run(const batch_system *system, wave_run *run, double sums[SUMS]) {
     const bool is_slab = system->height > 0;
     const double spread = 0.25 / (system->alpha * system->alpha), half_height = system->height / 2;

@@ -1,4 +1,4 @@
-/* The mesh pipeline: spread, transform, multiply, transform back, gather.
+/* The mesh pipeline (Essmann et al. 1995): spread, transform, multiply, transform back, gather.
  * CUDA twins: cuda/mesh/spread.cu, cuda/mesh/transform.cu, cuda/mesh/solve.cuh and
  * cuda/mesh/gather.cuh. */
 #include "kernels/cpu/instance.h"

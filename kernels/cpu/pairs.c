@@ -1,5 +1,5 @@
-/* The pair kernel: a cluster's atoms are the lanes of a vector, and meet its list one by one. Each
- * atom sums over all its neighbours, so no two threads write to one.
+/* The pair kernel, after Pall and Hess 2013: a cluster's atoms are the lanes of a vector, and meet
+ * its list one by one. Each atom sums over all its neighbours, so no two threads write to one.
  * CUDA twin: cuda/pairs/unlisted.cuh. */
 #include "kernels/cpu/instance.h"
 

@@ -1,5 +1,5 @@
-/* Keeps the pair list: for each cluster, the atoms within the cutoff and the buffer of any of its
- * own. CUDA twin: cuda/neighbours/search.cu. */
+/* Keeps the buffered pair list (Verlet 1967): for each cluster, the atoms within the cutoff and the
+ * buffer of any of its own. CUDA twin: cuda/neighbours/search.cu. */
 #include "kernels/cpu/instance.h"
 #include "kernels/math/listed.h"
 

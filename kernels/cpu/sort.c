@@ -1,4 +1,5 @@
-/* The spatial sort: a stable counting sort into the bins of math/bins.h. */
+/* The spatial sort: a stable counting sort into the bins of math/bins.h.
+ * CUDA twin: cuda/neighbours/sort.cu. */
 #include "kernels/cpu/instance.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The plain Ewald sum over wave vectors. CUDA twin: cuda/mesh/waves.cu. */
+/* The plain Ewald sum over wave vectors (Ewald 1921). CUDA twin: cuda/mesh/waves.cu. */
 #include "kernels/cpu/instance.h"
 #include "kernels/math/mode.h"
 

@@ -1,6 +1,7 @@
 /* The spatial sort's bins: columns along the third cell vector, cut into thin slices. Bin (a, b, c)
  * has the number (a * bins[1] + b) * bins[2] + c, so a stretch of a column is contiguous. Each
- * column's atoms are cut into clusters, which the pair kernels take one at a time. */
+ * column's atoms are cut into clusters, which the pair kernels take one at a time (Pall and Hess
+ * 2013). */
 #ifndef KERNELS_MATH_BINS_H
 #define KERNELS_MATH_BINS_H
 

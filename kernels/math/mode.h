@@ -1,4 +1,5 @@
-/* The reciprocal-space terms. */
+/* The reciprocal-space terms of Ewald's sum (Ewald 1921), and of its form on a mesh
+ * (Essmann et al. 1995). */
 #ifndef KERNELS_MATH_MODE_H
 #define KERNELS_MATH_MODE_H
 
@@ -28,7 +29,8 @@ FORMULA void wave_vector(const int mode[3], const real reciprocal[9], real k[3])
     transform(turns, reciprocal, k);
 }
 
-/* The factor that truncating 1/r puts on its transform, and its slope against k^2. A slab's cell
+/* The factor that truncating 1/r puts on its transform, and its slope against k^2: at a sphere for
+ * an open system (Rozzi et al. 2006), and at a height for a slab (Ismail-Beigi 2006). A slab's cell
  * is two radii high. Phases run to hundreds of turns, so this is never in floats. */
 HOST_DEVICE void truncation_at(const truncation *range, const int mode[3],
                                const double reciprocal[9], double *factor, double *slope) {
@@ -95,7 +97,7 @@ HOST_DEVICE int copies_of(const int mode[3]) {
     return mode[0] | mode[1] | mode[2] ? 2 : 1;
 }
 
-/* Likewise for dispersion, which attracts, and keeps k = 0. */
+/* Likewise for dispersion, which attracts, and keeps k = 0 (LJ-PME; Essmann et al. 1995). */
 FORMULA real dispersion_influence(real beta2, const real k[3], real inverse_volume, real weight,
                                   real power, bool wants_energy, real sums[SUMS]) {
     const real b2 = dot(k, k) / (4 * beta2), b = sqrt(b2), root_pi = (real)(2 / M_2_SQRTPI);

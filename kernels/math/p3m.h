@@ -1,4 +1,6 @@
-/* What P3M adds to the mesh pipeline (Hockney and Eastwood), in units of 1/alpha. */
+/* What P3M adds to the mesh pipeline (Hockney and Eastwood 1988), in units of 1/alpha. The optimal
+ * influence function for ik is as in Deserno and Holm 1998, and that for analytic differentiation
+ * as in Ballenegger, Cerda and Holm 2012. */
 #ifndef KERNELS_MATH_P3M_H
 #define KERNELS_MATH_P3M_H
 

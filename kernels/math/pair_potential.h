@@ -22,7 +22,7 @@ enum { MOST_FLOAT_TERMS = 24, MOST_TERMS = 40 };
  * few terms err. */
 enum { MOST_PLAIN_TERMS = 7 };
 
-/* A potential is an array, so that it can be of either precision. */
+/* A pair potential's parameters are an array, so that they can be of either precision. */
 enum {
     POTENTIAL_CUTOFF2,
     POTENTIAL_LISTED_SMOOTH2, /* how far, squared, a listed pair finds S in the table or polynomial

@@ -1,5 +1,4 @@
-/* Lennard-Jones pairs. Each formula gives the energy and the force over r, which is -dV/dr over r.
- */
+/* Lennard-Jones pairs. Each formula gives the energy V, and the force over r: -V'(r) / r. */
 #ifndef KERNELS_MATH_VDW_H
 #define KERNELS_MATH_VDW_H
 
@@ -27,7 +26,8 @@ FORMULA void plain_vdw(real sigma2, real depth, real inverse2, real *energy, rea
     *force_over_r = attraction * (12 * ratio6 - 6) * inverse2;
 }
 
-/* What the mesh takes of 1/r^6: (1 - exp(-y) (1 + y + y^2/2)) / r^6, with y = beta^2 r^2. */
+/* What the mesh of LJ-PME takes of 1/r^6 (Essmann et al. 1995):
+ * (1 - exp(-y) (1 + y + y^2/2)) / r^6, with y = beta^2 r^2. */
 FORMULA void smooth_dispersion(real beta2, real r2, real inverse2, real *energy,
                                real *force_over_r) {
     const real y = beta2 * r2, decay = exp_of_minus(y);
@@ -46,13 +46,15 @@ FORMULA void near_smooth_dispersion(real beta2, real r2, real *energy, real *for
     *force_over_r = factor * beta2 * rest / 4;
 }
 
-/* Multiplies a potential by a switch, given with minus its derivative over r. */
+/* Multiplies a potential by a switch s, which is given as s(r) and -s'(r) / r. */
 FORMULA void apply_switch(real factor, real factor_force_over_r, real *energy, real *force_over_r) {
     *force_over_r = *force_over_r * factor + *energy * factor_force_over_r;
     *energy *= factor;
 }
 
-/* An unlisted pair within the potential's reach. */
+/* An unlisted pair within the potential's reach. CHARMM's switch is as in Steinbach and Brooks
+ * 1994. The other two, and LJ-PME's correction to the pair's own C6 inside the cutoff, are as in
+ * the GROMACS reference manual. */
 FORMULA void vdw_pair(int form, const real *potential, const real mix[MIX_PARTS], real r2,
                       real inverse, real *energy, real *force_over_r) {
     const real inverse2 = inverse * inverse, start = potential[POTENTIAL_SWITCH];

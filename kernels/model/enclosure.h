@@ -1,5 +1,6 @@
 /* Slabs and open systems are computed in a periodic cell that is padded along the other directions,
- * with 1/r truncated so that it spans the system but meets no image. */
+ * with 1/r truncated so that it spans the system but meets no image (Rozzi et al. 2006;
+ * Ismail-Beigi 2006). */
 #ifndef KERNELS_MODEL_ENCLOSURE_H
 #define KERNELS_MODEL_ENCLOSURE_H
 

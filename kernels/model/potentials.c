@@ -79,7 +79,8 @@ pair_potential potential_of_ewald(const split *parts, double cutoff, int terms) 
     return potential;
 }
 
-/* S = 1 + k - k r^2. */
+/* The reaction field (Tironi et al. 1995, with no ionic strength): S = 1 + k - k r^2. The plain
+ * cutoff has k = 0. */
 pair_potential potential_of_cutoff(const coulomb_options *options, double *self) {
     const bool has_field = options->method == COULOMB_METHOD_REACTION_FIELD;
     const double inverse_epsilon = options->rf_epsilon != 0 ? 1 / options->rf_epsilon : 0;

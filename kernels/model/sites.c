@@ -141,7 +141,8 @@ static double moment(const vdw_sites *sites, int power) {
     return sum;
 }
 
-/* The sum of 4 epsilon sigma^power over all ordered pairs of sites, in linear time. */
+/* The sum of 4 epsilon sigma^power over all ordered pairs of sites, in linear time. The tail
+ * correction needs it (Allen and Tildesley 1987). */
 static double sum_over_pairs(const system_request *request, const vdw_sites *sites, int power) {
     double sum = 0;
     if (sites->types) {

@@ -1,4 +1,5 @@
-/* The window of smooth PME (Essmann et al. 1995) and of P3M: cardinal B-splines. */
+/* The window of smooth PME and of P3M: cardinal B-splines (Essmann et al. 1995, eq. 4.1). PME
+ * divides by their moduli (eq. 4.4), and P3M sums over their aliases (see math/p3m.h). */
 #ifndef KERNELS_TABLES_BSPLINE_H
 #define KERNELS_TABLES_BSPLINE_H
 

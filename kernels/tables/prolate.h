@@ -1,5 +1,6 @@
-/* The first prolate spheroidal wave function: of all functions on [-1, 1], the one with the most of
- * its transform inside the bandwidth. There the transform has the function's own shape. */
+/* The first prolate spheroidal wave function (Slepian and Pollak 1961): of all functions on
+ * [-1, 1], the one with the most of its transform inside the bandwidth. There the transform has the
+ * function's own shape. */
 #ifndef KERNELS_TABLES_PROLATE_H
 #define KERNELS_TABLES_PROLATE_H
 

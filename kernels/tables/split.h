@@ -1,6 +1,6 @@
-/* The two ways to write 1/r = S(r) + remainder. Ewald's has S = erf(r)/r, and 1/alpha as its unit
- * of length. The prolate one has the integral of a prolate function in place of erf, and the cutoff
- * as its unit. */
+/* The two ways to write 1/r = S(r) + remainder. Ewald's (1921) has S = erf(r)/r, and 1/alpha as its
+ * unit of length. The prolate one (Liang et al. 2025, arXiv:2505.09727) has the integral of a
+ * prolate function in place of erf, and the cutoff as its unit. */
 #ifndef KERNELS_TABLES_SPLIT_H
 #define KERNELS_TABLES_SPLIT_H
 

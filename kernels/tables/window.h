@@ -1,4 +1,5 @@
-/* The windows of the method esp, from their rungs. */
+/* The windows of the method esp, from their rungs. The prolate window is that of Ewald summation
+ * with prolates (Liang et al. 2025, arXiv:2505.09727); the fitted ones come from tools/windows. */
 #ifndef KERNELS_TABLES_WINDOW_H
 #define KERNELS_TABLES_WINDOW_H
 

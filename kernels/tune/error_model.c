@@ -61,7 +61,7 @@ static double strength(const parameters *values) {
     return values->is_dispersion ? pow(values->alpha, 5) / M_2_SQRTPI : 1;
 }
 
-/* Kolafa and Perram's estimate is this times exp(-(alpha cutoff)^2). */
+/* The real-space estimate of Kolafa and Perram 1992 is this times exp(-(alpha cutoff)^2). */
 static double real_prefactor(const parameters *values, double density) {
     const double y = pow(values->alpha * values->cutoff, 2);
     const double nearer = values->is_dispersion ? 1 + (3 + (6 + 6 / y) / y) / y : 1;

@@ -1,4 +1,5 @@
-/* RMS force errors that unit charges at random places would see. They only guide the search:
+/* RMS force errors that unit charges at random places would see, in the manner of Kolafa and Perram
+ * 1992 for Ewald's sum and of Deserno and Holm 1998 for a mesh. They only guide the search:
  * measurement on the caller's configuration decides. */
 #ifndef KERNELS_TUNE_ERROR_MODEL_H
 #define KERNELS_TUNE_ERROR_MODEL_H

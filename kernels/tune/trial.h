@@ -7,8 +7,8 @@
 
 typedef struct trial_bench trial_bench;
 
-/* Each call is like the reference_sum's, or its scales', of that name. Call trial_close whatever
- * the outcome. */
+/* Each call is like the one of its name in reference.h or accuracy.h. Call trial_close whatever the
+ * outcome. */
 coulomb_status trial_open(const topology *fixed, const snapshot *planned, int channel,
                           trial_bench **out, fault *why);
 void trial_close(trial_bench *bench);

@@ -1,4 +1,5 @@
-/* Forward Fourier transforms of many lines in a block's shared memory, by Stockham's method. */
+/* Forward Fourier transforms of many lines in a block's shared memory, by Stockham's self-sorting
+ * method in mixed radices (Temperton 1983). */
 #pragma once
 
 #include "kernels/cuda/atom.cuh"

@@ -1,6 +1,7 @@
-/* Multiplies the half spectrum by the influence function. That is computed here from the step's
- * cell and three tables along the axes, so a changing cell costs nothing. P3M's sums over aliases
- * are stored, and renewed here when the cell has changed. CPU twin: cpu/mesh.c. */
+/* Multiplies the half spectrum by the influence function of math/mode.h or math/p3m.h. That is
+ * computed here from the step's cell and three tables along the axes, so a changing cell costs
+ * nothing. P3M's sums over aliases are stored, and renewed here when the cell has changed.
+ * CPU twin: cpu/mesh.c. */
 #pragma once
 
 #include "kernels/cuda/atom.cuh"

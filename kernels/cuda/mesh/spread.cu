@@ -1,4 +1,4 @@
-/* Spreads charges onto the mesh. CPU twin: cpu/mesh.c.
+/* Spreads charges onto the mesh (Essmann et al. 1995, eq. 4.6). CPU twin: cpu/mesh.c.
  *
  * A block sums its atoms in a tile (see tile.cuh), and adds that to the mesh. Sums are of whole
  * numbers (see spread.cuh), so neither the order of the threads nor the age of the sort changes a

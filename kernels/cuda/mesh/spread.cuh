@@ -1,4 +1,5 @@
-/* The fixed-point format of the charge mesh. */
+/* The fixed-point format of the charge mesh. Integer sums do not depend on their order (Le Grand,
+ * Goetz and Walker 2013). */
 #pragma once
 
 #include "kernels/cuda/atom.cuh"

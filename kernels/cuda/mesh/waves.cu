@@ -1,4 +1,4 @@
-/* The plain Ewald sum: a warp for each wave vector, then a warp for each atom.
+/* The plain Ewald sum (Ewald 1921): a warp for each wave vector, then a warp for each atom.
  * CPU twin: cpu/waves.c. */
 #include "kernels/cuda/atom.cuh"
 #include "kernels/cuda/sums.cuh"

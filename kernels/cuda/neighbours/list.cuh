@@ -1,4 +1,4 @@
-/* The pair list on the device.
+/* The pair list on the device: a buffered list (Verlet 1967) of clusters (Pall and Hess 2013).
  *
  * A cluster of 8 atoms lists every atom near any of them, so each pair appears from both ends. That
  * doubles the arithmetic, but the kernel needs no atomics and every sum has a fixed order. Single

@@ -1,6 +1,6 @@
 /* The spatial sort: by the bins of math/bins.h, then by height and index within a bin. So every
- * column is in order of height, and the result does not depend on thread timing. The atoms
- * have been counted by load.cu. CPU twin: cpu/sort.c. */
+ * column is in order of height, and the result does not depend on thread timing. The atoms have
+ * been counted by cuda/io/load.cu. CPU twin: cpu/sort.c. */
 #include "kernels/cuda/neighbours/list.cuh"
 
 namespace {

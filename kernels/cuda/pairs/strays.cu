@@ -1,6 +1,6 @@
-/* Adds what parking the strays has changed; load.cu parks them. A block for each stray meets all
- * the atoms, and in the further blocks each of the other atoms meets the strays. CPU twin:
- * cpu/strays.c. */
+/* Adds what parking the strays has changed; cuda/io/load.cu parks them. A block for each stray
+ * meets all the atoms, and in the further blocks each of the other atoms meets the strays.
+ * CPU twin: cpu/strays.c. */
 #include "kernels/cuda/atom.cuh"
 #include "kernels/math/strays.h"
 

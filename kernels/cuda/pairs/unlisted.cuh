@@ -79,8 +79,8 @@ HOST_DEVICE void read_chunks(const device_channel &channel, const cluster<real> 
     }
 }
 
-/* Adds force_over_r times d if the entry has the bit and r2 is below the limit. Left to itself the
- * compiler selects, which takes two more instructions for each pair. */
+/* Adds a pair's force to the sum, if the entry has the bit and r2 is below the limit. Left to
+ * itself the compiler selects, which takes two more instructions for each pair. */
 HOST_DEVICE void add_if_acting(uint32_t entry, uint32_t bit, float r2, float limit,
                                float force_over_r, const float d[3], float sum[3]) {
     asm("{ .reg .pred acts; .reg .b32 masked;\n"
@@ -220,7 +220,7 @@ HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potentia
     return value;
 }
 
-/* The work of one of the channel's pair_row_count blocks. */
+/* The work of one of the channel's pairs_row_count blocks. */
 template <bool IS_VDW, typename real>
 HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potential, int block) {
     __shared__ cluster<real> shared_cluster[LIST_WARPS];
