@@ -52,7 +52,7 @@ endfunction()
 add_cuda_module(gpu_arrays gpu_arrays cuda/runtime/gpu_arrays.c)
 
 add_cuda_module(backend_cuda cuda ${in_every_backend}
-  cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu cuda/io/receive.cu
+  cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu
   cuda/io/stamp.cu cuda/mesh/gather.cu cuda/mesh/gather_tiles.cu cuda/mesh/solve.cu
   cuda/mesh/spread.cu cuda/mesh/transform.cu cuda/mesh/waves.cu cuda/neighbours/search.cu
   cuda/neighbours/sort.cu cuda/pairs/direct.cu cuda/pairs/pairs.cu cuda/pairs/probes.cu

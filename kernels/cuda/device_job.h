@@ -48,6 +48,9 @@ typedef struct step_head {
     /* For the pair lists, in units of their buffer; see list_age.h. */
     float metric[6]; /* from a fractional move to its square: xx, yy, zz, xy, xz, yz */
     float allowance; /* for moves since the lists were built */
+    /* On the device: where the positions are read, which may be a view of the caller's. */
+    const void *positions;
+    int32_t row_stride, column_stride;
 } step_head;
 
 /* What the host learns from a step, to decide whether the next one sorts and searches. */
@@ -58,18 +61,17 @@ typedef struct upkeep {
     float stride;                             /* the longest in this step */
 } upkeep;
 
-/* All that the host tells a step on the device. */
-typedef struct step_orders {
-    step_head head;
-    step_input step;
-    array_moves outputs;
+/* What a step on the device does with its outputs. */
+typedef struct step_exports {
+    alignas(16) array_moves moves;
     index_map map;
-} step_orders;
+} step_exports;
 
 /* Pinned, and mapped by the engine alone. */
 typedef struct mailbox {
     step_head head[MAX_LOAD_BLOCKS];
     step_input step;
+    step_exports exports;
     double stage_seconds[STAGES]; /* of a timed step */
     alignas(128) upkeep report;
     gauge_readings readings;
@@ -156,10 +158,9 @@ typedef struct device_mesh {
     int grid[3], order; /* order is 0 without a mesh */
     int32_t basis[9];   /* job_channel's to_mesh */
     bool is_ik;
-    bool has_own_transform;    /* and not cuFFT's */
-    bool gathers_early;        /* and not on the way out */
-    bool gathers_beside_pairs; /* likewise, but with the sums of the way out, and so its bits */
-    uint64_t shift[3];         /* in fixed point */
+    bool has_own_transform; /* and not cuFFT's */
+    bool gathers_early;     /* and not on the way out */
+    uint64_t shift[3];      /* in fixed point */
     const void *window, *deconvolution[3];
     double headroom;
     size_t grid_vectors; /* of 16 bytes, that cover real_grid */
@@ -203,8 +204,8 @@ typedef struct device_channel {
 typedef struct device_job {
     job_constants constants;
     job_io io;
-    bool is_on_device; /* its arrays are, and its orders come in place of the mailbox's */
-    step_orders *orders;
+    bool is_on_device; /* io's arrays are */
+    step_exports *exports;
     mailbox *mail;
     void *forwarded_positions; /* NULL if none are ever sent ahead */
     int load_blocks;
@@ -251,8 +252,6 @@ bool suits_own_transform(const device_channel *channel);
  * the module holds none. */
 cudaError_t get_kernels_target(int *capability);
 
-cudaError_t launch_receive(const device_job *job, const step_orders *orders,
-                           const array_moves *inputs, cudaStream_t stream);
 cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
 cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);

@@ -71,7 +71,8 @@ TEST(a_step_takes_its_place_on_the_callers_stream) {
     void *stream = gpu_stream(), *positions = gpu_array(ions.positions, BYTES),
          *forces = gpu_array(NULL, BYTES);
     assert_ok(step_on(resident, stream, positions, forces));
-    sample_shake(&ions, 0.1); /* so that the step is checked, and repeated */
+    sample_shake(&ions, 0.1); /* so that the step is repeated for a check, */
+    ions.positions[0] += 0.6; /* and for a stale list */
     void *later = gpu_array(ions.positions, BYTES);
     volatile uint32_t *word = hold(stream);
     GPU("cuMemcpyAsync", positions, later, (size_t)BYTES, stream);

@@ -222,9 +222,9 @@ TEST(each_array_may_come_by_pointer_or_by_view_or_be_repeated) {
     coulomb_destroy(twin);
 }
 
-/* From 10,000 atoms on, a step on the device gathers in another kernel. */
+/* The first and the last kernel then take several rounds. */
 TEST(a_large_system_gives_the_same_bits_too) {
-    enum { EDGE = 24, MANY = EDGE * EDGE * EDGE };
+    enum { EDGE = 30, MANY = EDGE * EDGE * EDGE };
     static double positions[3 * MANY], charges[MANY], forces[3 * MANY], twin_forces[3 * MANY];
     for (int k = 0; k < 3 * MANY; k++) {
         const int atom = k / 3, place = atom / (int)pow(EDGE, k % 3) % EDGE;
@@ -234,27 +234,24 @@ TEST(a_large_system_gives_the_same_bits_too) {
     const coulomb_description description = {
         sizeof description, MANY, 1, (double[9]){[0] = EDGE, [4] = EDGE, [8] = EDGE}, positions,
         .charges = charges};
-    const bool is_gpu = world_backend() == COULOMB_BACKEND_CUDA;
-    for (int order = 4; order <= (is_gpu ? 9 : 4); order++)
-        for (int32_t precision = is_gpu ? COULOMB_PRECISION_MIXED : COULOMB_PRECISION_DOUBLE;
-             precision <= COULOMB_PRECISION_DOUBLE; precision++) {
-            name_case("order %d, precision %d", order, precision);
-            coulomb_system *resident = NULL;
-            assert_ok(coulomb_create(world.connection, &description,
-                                     OPTIONS(.method = COULOMB_METHOD_PME, .tolerance = 1e-3,
-                                             .order = order, .precision = precision),
-                                     &resident));
-            assert_ok(coulomb_evaluate(resident, STEP(.forces = twin_forces), NULL));
-            void *array = space_array(forces, sizeof forces);
-            assert_ok(coulomb_evaluate(resident, STEP(.views = VIEWS(.forces.data = array)), NULL));
-            space_copy(forces, array, sizeof forces);
-            space_free(array);
-            double most = 0;
-            for (int k = 0; k < 3 * MANY; k++)
-                most = fmax(most, fabs(forces[k] - twin_forces[k]));
-            assert_at_most(most, 0);
-            coulomb_destroy(resident);
-        }
+    const coulomb_options *loose = OPTIONS(.tolerance = 1e-3);
+    coulomb_system *viewed = NULL, *twin = NULL;
+    assert_ok(coulomb_create(world.connection, &description, loose, &viewed));
+    assert_ok(coulomb_create(world.connection, &description, loose, &twin));
+    for (int k = 0; k < 3 * MANY; k++)
+        positions[k] += uniform(-0.01, 0.01);
+    void *array = space_array(positions, sizeof positions);
+    assert_ok(coulomb_evaluate(viewed, STEP(.views = VIEWS(.forces.data = array)), NULL));
+    assert_ok(coulomb_evaluate(twin, STEP(.forces = twin_forces), NULL));
+    space_copy(array, positions, sizeof positions);
+    assert_ok(coulomb_evaluate(
+        viewed, STEP(.views = VIEWS(.positions.data = array, .forces.data = array)), NULL));
+    assert_ok(coulomb_evaluate(twin, STEP(.positions = positions, .forces = twin_forces), NULL));
+    space_copy(forces, array, sizeof forces);
+    assert_memory_equal(forces, twin_forces, sizeof forces);
+    space_free(array);
+    coulomb_destroy(viewed);
+    coulomb_destroy(twin);
 }
 
 TEST(a_system_of_floats_is_created_from_views_and_keeps_the_tolerance) {

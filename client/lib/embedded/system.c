@@ -101,7 +101,8 @@ void embedded_remove(coulomb_system *system, bool is_closing) {
 
 coulomb_status embedded_choose_route(coulomb_system *system, array_route *route, fault *why) {
     (void)why;
-    *route = system->connection->gpu_context ? ROUTE_DIRECT : ROUTE_COPIED;
+    /* Without atoms nothing is launched, so nothing would export the probes. */
+    *route = system->connection->gpu_context && system->atoms ? ROUTE_DIRECT : ROUTE_COPIED;
     return COULOMB_OK;
 }
 

@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     finish_atoms(const __grid_constant__ device_job job) {
     constexpr int ATOMS = BLOCK / LANES<ORDER>;
     __shared__ uint4 shared_forces[3 * ATOMS / 2], shared_potentials[ATOMS / 2];
-    __shared__ float shared_terms[WARPS][GAUGES];
+    __shared__ gauge_inputs<ATOMS> shared_gauged;
     const device_channel &coulomb = job.channel[CHANNEL_COULOMB];
     const device_state &state = *coulomb.state;
     await_earlier_kernels(coulomb.state);
@@ -100,14 +100,13 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     if (constants.states > 1)
         charge[STATE_B] = atoms_of<real>(job.channel[PASS_STATE_B])[index].charge;
 
-    /* A block's time is that of its reads, one after another. These go with the first. */
-    const bool has_terms =
-        constants.is_monitored && lane < 3 && block_of_atoms() * ATOMS + slot < coulomb.atoms;
-    const atom_changes changes =
-        has_terms ? changes_of(job, index, lane, atom, charge) : atom_changes{};
+    const int gauged = constants.is_monitored ? gauged_slot<ATOMS>() : -1,
+              gauged_index = block_of_atoms() * ATOMS + gauged;
+    const bool has_gauged_atom = gauged >= 0 && gauged < ATOMS && gauged_index < coulomb.atoms;
+    if (has_gauged_atom)
+        note_changes<real>(job, gauged_index, gauged, shared_gauged);
     if constexpr (ORDER > 0)
-        if (!coulomb.mesh.gathers_beside_pairs)
-            of_a.far += gather<real, ORDER>(coulomb, coulomb.mesh.real_grid, atom, lane);
+        of_a.far += gather<real, ORDER>(coulomb, coulomb.mesh.real_grid, atom, lane);
     if (has_failed)
         return;
 
@@ -135,25 +134,21 @@ __global__ void __launch_bounds__(BLOCK, is_float<real> &&ORDER <= 6 ? 4 : 2)
     }
     if (!fits)
         report(coulomb, PROBLEM(PROBLEM_OVERFLOW, index, 0));
-    if (constants.is_monitored) {
-        float term[GAUGES] = {};
-        if (has_terms)
-            set_terms(job, changes,
-                      {.field = {(float)field[STATE_A], (float)field[STATE_B]},
-                       .mesh_field = {(float)of_a.far, (float)of_b.far},
-                       .charge = {(float)charge[STATE_A], (float)charge[STATE_B]},
-                       .vdw = (float)vdw_force,
-                       .vdw_mesh = (float)vdw.far},
-                      term);
-        sum_terms(term, shared_terms);
+    if (constants.is_monitored && lane < 3) {
+        shared_gauged.field[STATE_A][lane][slot] = field[STATE_A];
+        shared_gauged.field[STATE_B][lane][slot] = field[STATE_B];
+        shared_gauged.mesh_field[STATE_A][lane][slot] = of_a.far;
+        shared_gauged.mesh_field[STATE_B][lane][slot] = of_b.far;
+        shared_gauged.vdw[lane][slot] = vdw_force;
+        shared_gauged.vdw_mesh[lane][slot] = vdw.far;
     }
     __syncthreads();
     send(force_type, shared_forces, job.io.array[ARRAY_FORCES], 3 * ATOMS, 3 * coulomb.atoms);
     if (wants_potentials)
         send(job.io.array_type, shared_potentials, job.io.array[ARRAY_POTENTIALS], ATOMS,
              coulomb.atoms);
-    if (constants.is_monitored)
-        add_to_gauges(coulomb.state, shared_terms);
+    if (gauged >= 0)
+        add_to_gauges(job, has_gauged_atom, shared_gauged);
 }
 
 } // namespace

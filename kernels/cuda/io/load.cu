@@ -26,13 +26,41 @@ HOST_DEVICE void fetch_step(const device_job &job, step_head *shared_head) {
     const int word = (int)threadIdx.x - FIRST_STEP_THREAD;
     if (word < 0 || word >= HEAD_VECTORS + (blockIdx.x == 0 ? STEP_VECTORS : 0))
         return;
-    const step_head *head = job.is_on_device ? &job.orders->head : &job.mail->head[blockIdx.x];
-    const step_input *step = job.is_on_device ? &job.orders->step : &job.mail->step;
     const bool is_head = word < HEAD_VECTORS;
-    const void *from = is_head ? (const void *)head : step;
+    const void *from = is_head ? (const void *)&job.mail->head[blockIdx.x] : &job.mail->step;
     void *to = is_head ? (void *)shared_head : &coulomb_of(job).state->step;
     const int place = is_head ? word : word - HEAD_VECTORS;
     static_cast<uint4 *>(to)[place] = static_cast<const uint4 *>(from)[place];
+}
+
+HOST_DEVICE void fetch_exports(const device_job &job) {
+    constexpr int VECTORS = sizeof(step_exports) / sizeof(uint4);
+    static_assert(VECTORS <= FIRST_STEP_THREAD);
+    if (blockIdx.x == 0 && threadIdx.x < VECTORS)
+        reinterpret_cast<uint4 *>(job.exports)[threadIdx.x] =
+            reinterpret_cast<const uint4 *>(&job.mail->exports)[threadIdx.x];
+}
+
+template <typename given>
+struct point {
+    given x[3];
+};
+
+template <typename given>
+HOST_DEVICE point<given> read_on_device(const device_job &job, const step_head &head, int index) {
+    point<given> read = {};
+    for (int c = 0; c < 3 && index < coulomb_of(job).atoms; c++)
+        read.x[c] = static_cast<const given *>(
+            head.positions)[(int64_t)index * head.row_stride + (int64_t)c * head.column_stride];
+    return read;
+}
+
+/* For the planner, and for a step that is repeated. */
+template <typename given>
+HOST_DEVICE void keep_in_twin(const device_job &job, const step_head &head, int index,
+                              const point<given> &position) {
+    if (head.positions != job.io.array[ARRAY_POSITIONS])
+        static_cast<point<given> *>(job.io.array[ARRAY_POSITIONS])[index] = position;
 }
 
 template <typename real, typename given>
@@ -202,8 +230,8 @@ HOST_DEVICE void load_second_state(const device_job &job, const step_head &head,
     *own = atom;
 }
 
-/* Positions pass through shared memory so that the bus sees whole, aligned lines. */
-template <typename real, typename given>
+/* Positions from the host pass through shared memory, so that the bus sees whole, aligned lines. */
+template <typename real, typename given, bool IS_ON_DEVICE>
 __global__ void __launch_bounds__(BLOCK)
     load_atoms(const __grid_constant__ device_job job, step_kind kind) {
     constexpr int VECTORS = BLOCK * 3 * sizeof(given) / sizeof(uint4);
@@ -212,13 +240,17 @@ __global__ void __launch_bounds__(BLOCK)
     __shared__ step_head shared_head;
     const bool will_sort = kind == KIND_SORTING, has_moved = kind != KIND_STILL;
     const int all_vectors =
-        !has_moved ? 0 : (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
+        !has_moved || IS_ON_DEVICE
+            ? 0
+            : (int)((3 * sizeof(given) * coulomb_of(job).atoms + 15) / sizeof(uint4));
 
     if (blockIdx.x >= job.load_blocks) {
         clear_mesh(job);
         return;
     }
     fetch_step(job, &shared_head);
+    if (IS_ON_DEVICE)
+        fetch_exports(job);
     int forwarded = 0;
     if (job.forwarded_positions) { /* only then must the head arrive first */
         __syncthreads();
@@ -236,6 +268,7 @@ __global__ void __launch_bounds__(BLOCK)
     invite_next_kernel(coulomb_of(job).state->is_alone);
     charge_sums sums[STATES] = {};
     float in_step = 0, since_built = 0;
+    point<given> next = {};
     for (int tile = blockIdx.x; tile * BLOCK < coulomb_of(job).atoms; tile += job.load_blocks) {
         const int index = tile * BLOCK + threadIdx.x;
         const record<real> known = look_up<real>(job, min(index, coulomb_of(job).atoms - 1));
@@ -246,11 +279,18 @@ __global__ void __launch_bounds__(BLOCK)
                 shared_positions[v] = arriving[round];
         ask_for(tile + job.load_blocks);
         __syncthreads();
+        if (IS_ON_DEVICE && has_moved && tile == blockIdx.x) /* the head has only now arrived */
+            next = read_on_device<given>(job, shared_head, index);
+        const point<given> position =
+            IS_ON_DEVICE ? next
+                         : reinterpret_cast<const point<given> *>(shared_positions)[threadIdx.x];
+        if (IS_ON_DEVICE && has_moved)
+            next = read_on_device<given>(job, shared_head, index + job.load_blocks * BLOCK);
         if (index < coulomb_of(job).atoms) {
+            if (IS_ON_DEVICE && has_moved)
+                keep_in_twin(job, shared_head, index, position);
             if (has_moved)
-                place(job, shared_head.to_fractional,
-                      reinterpret_cast<const given *>(shared_positions) + 3 * threadIdx.x,
-                      PROBLEM_POSITION, index, &atom);
+                place(job, shared_head.to_fractional, position.x, PROBLEM_POSITION, index, &atom);
             if (shared_head.flags & STEP_NEW_CHARGES)
                 atom.charge = take_charge<real, given>(job, STATE_A, index, &sums[STATE_A]);
             if (job.constants.states > 1)
@@ -278,7 +318,7 @@ __global__ void __launch_bounds__(BLOCK)
 
 cudaError_t get_kernels_target(int *capability) {
     cudaFuncAttributes attributes = {};
-    const cudaError_t error = cudaFuncGetAttributes(&attributes, load_atoms<float, float>);
+    const cudaError_t error = cudaFuncGetAttributes(&attributes, load_atoms<float, float, false>);
     *capability = attributes.ptxVersion;
     return error;
 }
@@ -293,9 +333,11 @@ cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stre
     for (const device_channel &each : job->channel)
         blocks += clearing_blocks(each);
     return with_precision(coulomb, [&](auto zero) {
-        if (job->io.array_type == COULOMB_FLOAT32)
-            load_atoms<decltype(zero), float><<<blocks, BLOCK, 0, stream>>>(*job, kind);
-        else
-            load_atoms<decltype(zero), double><<<blocks, BLOCK, 0, stream>>>(*job, kind);
+        using real = decltype(zero);
+        void (*const kernel[2][2])(device_job, step_kind) = {
+            {load_atoms<real, double, false>, load_atoms<real, double, true>},
+            {load_atoms<real, float, false>, load_atoms<real, float, true>}};
+        kernel[job->io.array_type == COULOMB_FLOAT32]
+              [job->is_on_device]<<<blocks, BLOCK, 0, stream>>>(*job, kind);
     });
 }

@@ -68,15 +68,15 @@ __global__ void publish(device_state *state, mailbox *mail, uint32_t *done) {
  * the last to end gives the outcome. So once the host has that, nothing reads or writes an array.
  */
 __global__ void __launch_bounds__(TRANSFER_BLOCK)
-    publish_views(device_state *state, mailbox *mail, uint32_t *done, const step_orders *orders) {
+    publish_views(device_state *state, mailbox *mail, uint32_t *done, const step_exports *exports) {
     __shared__ gauge_readings shared_readings;
     __shared__ array_moves shared_outputs;
     __shared__ bool is_last;
     static_assert(sizeof shared_outputs / sizeof(int) <= TRANSFER_BLOCK);
     if (threadIdx.x < sizeof shared_outputs / sizeof(int))
         reinterpret_cast<int *>(&shared_outputs)[threadIdx.x] =
-            reinterpret_cast<const int *>(&orders->outputs)[threadIdx.x];
-    const index_map map = orders->map;
+            reinterpret_cast<const int *>(&exports->moves)[threadIdx.x];
+    const index_map map = exports->map;
     await_earlier_kernels(state);
     const upkeep report = state->report;
     const done_signal signal = signal_of(state, done);
@@ -112,7 +112,7 @@ cudaError_t launch_publish(const device_job *job, cudaStream_t stream) {
         blocks_for(max(coulomb.atoms, job->io.max_probes), TRANSFER_BLOCK, MOST_EXPORT_BLOCKS);
     if (job->is_on_device)
         launch(coulomb.traits, publish_views, {1 + export_blocks, TRANSFER_BLOCK}, stream,
-               coulomb.state, job->mail, job->io.done, job->orders);
+               coulomb.state, job->mail, job->io.done, job->exports);
     else
         launch(coulomb.traits, publish, {1, GAUGE_THREADS}, stream, coulomb.state, job->mail,
                job->io.done);

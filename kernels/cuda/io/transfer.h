@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-/* A bad index map lowers the views' refusal. */
-cudaError_t launch_import(const device_views *views);
+/* A bad index map lowers the problem, which is on the device. */
+cudaError_t launch_import(const device_views *views, step_problem *problem);
 cudaError_t launch_export(const device_views *views);
 
 #ifdef __cplusplus

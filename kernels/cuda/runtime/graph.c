@@ -76,9 +76,9 @@ static coulomb_status record_far_field(const recorder *self, const device_channe
     else
         TRY(record_cufft(self->system, pass, stream, why));
     TRY_CUDA(end_stage(self, STAGE_SOLVE));
-    if (!pass->mesh.gathers_early && !pass->mesh.gathers_beside_pairs)
+    if (!pass->mesh.gathers_early)
         return COULOMB_OK;
-    if (pass->mesh.is_ik || pass->mesh.gathers_beside_pairs)
+    if (pass->mesh.is_ik)
         TRY_CUDA(launch_gather(pass, stream));
     else
         TRY_CUDA(launch_gather_tiles(pass, work->window->value, stream));

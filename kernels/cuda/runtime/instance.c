@@ -148,10 +148,6 @@ static device_job route_job(const instance *self, int set, const step_arrays *ar
         routed.is_on_device = true;
         routed.forwarded_positions = NULL;
     }
-    if ((set & GRAPHS_ON_DEVICE) && self->gathered && !getenv("X_LATE")) {
-        routed.channel[CHANNEL_COULOMB].mesh.gathers_beside_pairs = true;
-        routed.channel[CHANNEL_COULOMB].reciprocal.out.field = self->gathered;
-    }
     return routed;
 }
 

@@ -11,7 +11,8 @@ enum { GRAPHS_PLAIN, GRAPHS_TIMED, GRAPHS_ON_DEVICE, GRAPH_SETS = 2 * GRAPHS_ON_
 
 /* The latest launch. */
 typedef struct launch_state {
-    cudaStream_t stream; /* the instance's, or the caller's */
+    cudaStream_t stream;   /* the instance's, or the caller's */
+    const void *positions; /* their twin, if it is on the device */
     int graphs;
     bool is_sorting, is_repeating;
     unsigned idle_polls;
@@ -26,7 +27,6 @@ struct instance {
     mailbox *mail;
     fft_plans *fft[CHANNELS];
     void *fft_work_area[PASSES];
-    void *gathered; /* the mesh's field, if a step on the device gathers it beside the pairs */
 
     cudaStream_t stream;
     int side_priority;

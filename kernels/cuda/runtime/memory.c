@@ -3,10 +3,6 @@
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
-/* A step on the device has no bus to hide its gathering behind. From so many atoms on the pairs
- * outlast the mesh, and hide it in its place. */
-static const int least_atoms_to_hide_gathering = 10000;
-
 /* Cuts arrays from one allocation. Without memory it only adds up their sizes. */
 typedef struct carver {
     char *memory;
@@ -162,7 +158,7 @@ static carver carve_all(instance *self, cudaStream_t stream) {
     const size_t atoms = (size_t)work->atoms;
     carver from = {.memory = self->memory, .stream = stream};
     coulomb->state = vdw->state = carve_copy(&from, &first_state, 1, sizeof first_state);
-    out->orders = carve(&from, 1, sizeof *out->orders);
+    out->exports = carve(&from, 1, sizeof *out->exports);
     out->charge_rows = carve(&from, (size_t)out->load_blocks, row_bytes);
     if (position_pieces(atoms, work->io.array_type) > 1 && !work->is_trial)
         out->forwarded_positions = carve(&from, 3 * atoms, sizeof(double));
@@ -170,9 +166,6 @@ static carver carve_all(instance *self, cudaStream_t stream) {
         out->built_atom = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_geometry(&from, &work->channel[CHANNEL_COULOMB], coulomb);
     carve_states(&from, self);
-    if (coulomb->mesh.order && !coulomb->mesh.gathers_early && coulomb->list.clusters &&
-        !work->is_trial && work->atoms >= least_atoms_to_hide_gathering)
-        self->gathered = carve(&from, atoms, 4 * number_bytes(coulomb));
     carve_strays(&from, work, out);
     if (vdw->atoms) {
         out->site_of_atom = carve_copy(&from, work->sites->member, atoms, sizeof(int32_t));

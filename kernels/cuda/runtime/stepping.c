@@ -1,6 +1,9 @@
 #include "kernels/cuda/runtime/stepping.h"
 
+#include "kernels/cuda/io/transfer.h"
 #include "kernels/cuda/runtime/pinning.h"
+
+#include <stdlib.h>
 
 /* The atoms are sorted again once spreading them takes this much more work than it did. */
 static const double stale_work_ratio = 1.3;
@@ -51,34 +54,56 @@ static void fill_head(const instance *self, const step_input *step, size_t forwa
                    16);
 }
 
-static void order_by_mail(instance *self, const step_input *step, const step_head *head) {
-    self->mail->step = *step;
+static void post_heads(instance *self, const step_head *head) {
     if (memcmp((const char *)head, (const char *)&self->mail->head[0], sizeof *head) == 0)
         return;
     for (int block = 0; block < self->on_device.load_blocks; block++)
         memcpy(&self->mail->head[block], head, sizeof *head);
 }
 
-static coulomb_status order_by_kernel(instance *self, const step_input *step, const step_head *head,
-                                      const device_views *views, fault *why) {
-    static const device_views none;
-    views = views ? views : &none;
-    const step_orders orders = {*head, *step, views->out, views->map};
-    TRY_CUDA(launch_receive(&self->on_device, &orders, &views->in, self->launched.stream));
+static void read_positions_at(step_head *head, const void *positions, int64_t row_stride,
+                              int64_t column_stride) {
+    head->positions = positions;
+    head->row_stride = (int32_t)row_stride;
+    head->column_stride = (int32_t)column_stride;
+}
+
+/* A launch of its own costs a small step a tenth of its time, so the first kernel imports what it
+ * can: positions alone, in the atoms' order. Strays would read their leaders' twins too soon. */
+static bool is_left_to_load(const instance *self, const device_views *views) {
+    const array_move *move = views->in.of;
+    return views->in.count == 1 && !views->map.given && move->ours == self->launched.positions &&
+           move->theirs.type == views->in.array_type && !self->work->strays.count &&
+           llabs(move->theirs.row_stride) <= INT32_MAX &&
+           llabs(move->theirs.column_stride) <= INT32_MAX;
+}
+
+static coulomb_status follow_views(instance *self, const device_views *views, step_head *head,
+                                   fault *why) {
+    self->mail->exports = (step_exports){views->out, views->map};
+    const coulomb_view *first = &views->in.of->theirs;
+    if (is_left_to_load(self, views))
+        read_positions_at(head, first->data, first->row_stride, first->column_stride);
+    else if (views->in.count || views->map.given)
+        TRY_CUDA(launch_import(views, &self->on_device.channel->state->problem));
     return COULOMB_OK;
 }
 
 static coulomb_status give_orders(instance *self, const step_input *step, const step_route *route,
                                   bool is_alone, fault *why) {
+    static const device_views none;
     step_head head;
+    self->mail->step = *step;
     list_age_follow(&self->age, self->work, step);
     fill_head(self, step, route->forwarded_bytes, is_alone, &head);
     self->forwarded_bytes = 0;
     self->launched.graphs = graphs_for(step->flags, route);
     self->launched.stream = route->views ? route->views->stream : self->stream;
+    self->launched.positions = route->on_device ? route->on_device->of[ARRAY_POSITIONS] : NULL;
+    read_positions_at(&head, self->launched.positions, 3, 1);
     if (route->on_device)
-        return order_by_kernel(self, step, &head, route->views, why);
-    order_by_mail(self, step, &head);
+        TRY(follow_views(self, route->views ? route->views : &none, &head, why));
+    post_heads(self, &head);
     return COULOMB_OK;
 }
 
@@ -132,6 +157,15 @@ static bool take_outcome(instance *self, step_problem *problem) {
     return true;
 }
 
+/* The caller may have written to its view by now. */
+static coulomb_status repeat_with_sort(instance *self, fault *why) {
+    step_head head;
+    memcpy(&head, &self->mail->head[0], sizeof head);
+    read_positions_at(&head, self->launched.positions, 3, 1);
+    post_heads(self, &head);
+    return launch(self, KIND_SORTING, why);
+}
+
 static coulomb_status look(instance *self, bool is_overdue, bool *finished, step_problem *problem,
                            fault *why) {
     const bool has_ended = take_outcome(self, problem);
@@ -141,7 +175,7 @@ static coulomb_status look(instance *self, bool is_overdue, bool *finished, step
         return COULOMB_OK;
     WORK_IN(&self->device->context);
     if (has_ended)
-        return launch(self, KIND_SORTING, why);
+        return repeat_with_sort(self, why);
     const cudaError_t state = cudaStreamQuery(self->launched.stream);
     return state == cudaErrorNotReady ? COULOMB_OK : cuda_status(state, "a kernel", why);
 }

@@ -7,7 +7,7 @@ coulomb_status views_import(cuda_context *context, const device_views *views, fa
     step_problem problem = NO_PROBLEM;
     if (views->map.given)
         TRY_CUDA(cudaMemsetAsync(views->refusal, 0xff, sizeof problem, views->stream));
-    TRY_CUDA(launch_import(views));
+    TRY_CUDA(launch_import(views, views->refusal));
     if (views->map.given)
         TRY_CUDA(cudaMemcpyAsync(&problem, views->refusal, sizeof problem, cudaMemcpyDeviceToHost,
                                  views->stream));

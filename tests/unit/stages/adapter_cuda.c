@@ -207,6 +207,8 @@ void adapter_pairs(const setup *made, int channel, double (*field)[4], double su
     memset(sums, 0, SUMS * sizeof *sums);
     for (int p = 0; p < 2; p++) {
         download_reals(self, part, parts[p]->field, reals);
+        fill(self, parts[p]->field, 0,
+             reals * real_bytes(self)); /* atoms without a site rely on it */
         add_rows(self, parts[p], sums);
         for (int i = 0; i < own->atoms; i++)
             for (int c = 0; c < 4; c++)
