@@ -9,16 +9,14 @@
 #include <stdatomic.h>
 
 /* The driver's calls that the runtime has no match for. */
-#define DRIVER_CALLS(X)                                                                            \
-    X(cuCtxGetCurrent)                                                                             \
-    X(cuCtxGetDevice)                                                                              \
-    X(cuCtxPopCurrent)                                                                             \
-    X(cuCtxPushCurrent)                                                                            \
-    X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)                    \
-        X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) X(cuMemExportToShareableHandle)  \
-            X(cuMemGetAllocationGranularity) X(cuMemImportFromShareableHandle) X(cuMemMap)         \
-                X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuPointerGetAttributes)          \
-                    X(cuStreamGetCtx)
+// clang-format off
+#define DRIVER_CALLS(X) \
+    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSetCurrent) \
+    X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
+    X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) X(cuMemExportToShareableHandle) \
+    X(cuMemGetAllocationGranularity) X(cuMemImportFromShareableHandle) X(cuMemMap) \
+    X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) X(cuPointerGetAttributes) X(cuStreamGetCtx)
+// clang-format on
 #define DRIVER_MEMBER(name) __typeof__(name) *(name);
 
 /* The same for every context, once context_find_driver has succeeded. */

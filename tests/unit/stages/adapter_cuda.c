@@ -207,7 +207,7 @@ void adapter_pairs(const setup *made, int channel, double (*field)[4], double su
     memset(sums, 0, SUMS * sizeof *sums);
     for (int p = 0; p < 2; p++) {
         download_reals(self, part, parts[p]->field, reals);
-        fill(self, parts[p]->field, 0,
+        fill(self, parts[p]->field, ZEROS,
              reals * real_bytes(self)); /* atoms without a site rely on it */
         add_rows(self, parts[p], sums);
         for (int i = 0; i < own->atoms; i++)
