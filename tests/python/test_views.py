@@ -178,6 +178,21 @@ def test_another_kind_of_device_is_refused(system):
         system.evaluate(OnRocm(MOVED))
 
 
+def test_a_step_that_adds_to_an_array_is_not_dropped(own_daemon):
+    with coulombd.connect(own_daemon.endpoint) as connection:
+        system, total = make(connection), np.zeros((8, 3))
+        own_daemon.pause()
+        connection.timeout = 0.01
+        with pytest.raises(coulombd.TimedOutError):
+            system.evaluate(MOVED, add_to=total)
+        own_daemon.resume()
+        connection.timeout = 60
+        with pytest.raises(coulombd.StateError, match="wait"):
+            system.evaluate(MOVED, add_to=total)
+        system.wait()
+        assert_close(total, FORCES)
+
+
 @pytest.mark.parametrize("ending", ["wait", "close"])
 def test_an_output_is_held_while_its_step_may_write_it(own_daemon, ending):
     with coulombd.connect(own_daemon.endpoint) as connection:

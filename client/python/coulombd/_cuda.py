@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ._errors import DeviceError, OutOfMemoryError
 
 _OUT_OF_MEMORY = 2
+_DEFAULT_STREAMS = {0, 1, 2}  # as DLPack numbers them
 
 
 @functools.cache
@@ -60,19 +61,27 @@ def _inside(context: c_void_p) -> Iterator[None]:
         _call("cuCtxPopCurrent_v2", byref(c_void_p()))
 
 
-def _free(context: c_void_p, address: c_void_p, process: int) -> None:
+def _free(
+    context: c_void_p, address: c_void_p, streams: set[int], process: int
+) -> None:
     if process == os.getpid():  # CUDA does not survive a fork
         with suppress(DeviceError), _inside(context):
+            if streams - _DEFAULT_STREAMS:  # which may be gone, so none can be named
+                _call("cuCtxSynchronize")
             _call("cuMemFreeAsync", address, None)
 
 
-def allocate(owner: object, device: int, size: int) -> int:
-    """The address of so many bytes, which last as long as the owner."""
+def allocate(owner: object, device: int, size: int, streams: set[int]) -> int:
+    """The address of so many bytes.
+
+    They last as long as the owner, and the work of the streams that are added to the set.
+    """
     context, address = _context_on(device), c_void_p()
     with _inside(context):
         # The plain calls would synchronise the whole device.
         _call("cuMemAllocAsync", byref(address), c_size_t(max(size, 1)), None)
-    weakref.finalize(owner, _free, context, address, os.getpid()).atexit = False
+    release = weakref.finalize(owner, _free, context, address, streams, os.getpid())
+    release.atexit = False
     return address.value or 0
 
 

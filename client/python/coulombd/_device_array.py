@@ -15,7 +15,9 @@ class DeviceArray:
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, device: int) -> None:
         self._shape, self._dtype, self._device = shape, np.dtype(dtype), device
-        self._address = _cuda.allocate(self, device, prod(shape) * self._dtype.itemsize)
+        self._streams: set[int] = set()  # on which consumers may use it
+        size = prod(shape) * self._dtype.itemsize
+        self._address = _cuda.allocate(self, device, size, self._streams)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,6 +47,7 @@ class DeviceArray:
             return on_host.__dlpack__()
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a coulombd.DeviceArray can be copied only to the host")
+        self._streams.add(stream or 0)
         interface = {
             "version": 3,
             "data": (self._address, False),

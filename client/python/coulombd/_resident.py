@@ -56,6 +56,7 @@ class Flight:
     owners: Sequence[object] = ()  # of their arrays, which outlive an abandoned step
     viewed: Sequence[str] = ()  # the inputs among them
     has_gpu_views = False
+    writes_given_arrays = False  # those of out and add_to
     home: Framework | None = None  # of the positions, if they are on a GPU
 
     def __init__(
@@ -299,6 +300,11 @@ class Resident:
         """Ends a step whose wait was interrupted or has timed out."""
         if flight.is_promised:
             raise StateError("the system already has a step in flight")
+        if flight.writes_given_arrays:
+            raise StateError(
+                "an unfinished step will still write to its out or add_to: "
+                "call wait() first"
+            )
         self._await(flight)
 
     def _await(self, flight: Flight) -> None:

@@ -122,6 +122,7 @@ class Routing:
                 "in_place gives the system's buffers on the host, so it does not go "
                 "with positions on a GPU, out, add_to or index_map"
             )
+        flight.writes_given_arrays = bool(given)
         if "potentials" in given:
             flight.rows["potentials"] = step.atoms
         for name, (array, framework, adds) in given.items():
