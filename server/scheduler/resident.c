@@ -207,6 +207,10 @@ coulomb_status resident_share(resident *system, int *fd, fault *why) {
     if (system->front.has_asked_to_share)
         return FAIL(why, COULOMB_E_STATE, "a system can ask to share GPU memory only once");
     system->front.has_asked_to_share = true;
+    /* A client that keeps the descriptor keeps the memory, and that cannot be revoked. */
+    if (accounts_limit(SCOPE_USER, RESOURCE_DEVICE_MEMORY) != UINT64_MAX)
+        return FAIL(why, COULOMB_E_LIMIT, "no GPU memory is shared under %s",
+                    config_limit_name(SCOPE_USER, RESOURCE_DEVICE_MEMORY));
     const size_t bytes = arrays_lay_out(&system->shape, NULL, &twins->arrays);
     TRY(engine_share(the_daemon.engine, bytes, &system->payer->device_quota, &twins->block, fd,
                      why));
