@@ -105,23 +105,24 @@ coulomb_status device_arrays_unshare(device_arrays *self, fault *why) {
     return COULOMB_OK;
 }
 
+static void note_inputs(device_arrays *self, array_set brought, bool are_on_device) {
+    self->spoiled &= ~brought;
+    self->newer_on_device = (self->newer_on_device & ~brought) | (are_on_device ? brought : 0);
+    self->newer_on_host = (self->newer_on_host & ~brought) | (are_on_device ? 0 : brought);
+}
+
 coulomb_status device_arrays_begin(device_arrays *self, const step_arrays *brought,
-                                   const array_shape *shape, fault *why) {
+                                   array_set in_place, const array_shape *shape, fault *why) {
     for (array_name name = 0; name < STEP_ARRAYS; name++)
         if ((self->spoiled & ARRAY_BIT(name)) && !brought->of[name])
             return FAIL(why, COULOMB_E_STATE,
                         "a step with an index map was refused, so this one must bring '%s' again",
                         array_kinds[name].name);
+    note_inputs(self, in_place, false); /* or moving the twins would overwrite them */
     self->newer_on_device &= kept_arrays(self);
     self->newer_on_host &= kept_arrays(self);
     self->step_shape = *shape;
     return COULOMB_OK;
-}
-
-static void note_inputs(device_arrays *self, array_set brought, bool are_on_device) {
-    self->spoiled &= ~brought;
-    self->newer_on_device = (self->newer_on_device & ~brought) | (are_on_device ? brought : 0);
-    self->newer_on_host = (self->newer_on_host & ~brought) | (are_on_device ? 0 : brought);
 }
 
 void device_arrays_distrust(device_arrays *self, const array_views *views) {

@@ -41,9 +41,10 @@ void device_arrays_close(device_arrays *self);
 coulomb_status device_arrays_share(device_arrays *self, int fd, size_t bytes, fault *why);
 coulomb_status device_arrays_unshare(device_arrays *self, fault *why);
 
-/* Refuses a step that would repeat a spoiled array, and otherwise forgets the last one's probes. */
+/* Refuses a step that would repeat a spoiled array, and otherwise forgets the last one's probes.
+ * The inputs in_place are in the host's arrays already. */
 coulomb_status device_arrays_begin(device_arrays *self, const step_arrays *brought,
-                                   const array_shape *shape, fault *why);
+                                   array_set in_place, const array_shape *shape, fault *why);
 
 /* Checks a step's views, and imports them as the route has it. */
 coulomb_status device_arrays_take(device_arrays *self, const array_views *views, array_route route,

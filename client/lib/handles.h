@@ -75,7 +75,8 @@ struct coulomb_system {
     step_phase phase;
     submitted_step step;
     bool owes_inputs; /* it holds some that no step has brought to the engine */
-    bool suits_fixed_point;
+    bool knows_weak_forces;
+    double weak_forces[2]; /* of each state's charges, which fixed point must resolve */
     host_map on_host;
     device_arrays on_device;
 

@@ -21,24 +21,56 @@ static array_set pointed_at(const submitted_step *step, bool are_outputs) {
     return found & ~step->views.named;
 }
 
+/* The inputs that the caller has written to the system's own buffers. */
+static array_set written_in_place(const coulomb_system *system) {
+    array_set found = 0;
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        if (system->step.inputs.arrays.of[name] == system->memory.arrays.of[name])
+            found |= ARRAY_BIT(name);
+    return found & pointed_at(&system->step, false);
+}
+
+/* Rows would be overwritten before they are read. */
+static coulomb_status check_apart(const array_views *views, const region *memory, fault *why) {
+    const array_set used = views_with_rows(views, false) | views_with_rows(views, true);
+    const uintptr_t start = (uintptr_t)memory->header;
+    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+        if (!(used & ARRAY_BIT(name)))
+            continue;
+        const span extent = views_extent(views, name);
+        const uintptr_t first = (uintptr_t)extent.data;
+        if (first < start + memory->bytes && first + extent.size > start)
+            return FAIL(why, COULOMB_E_INVALID,
+                        "the view of '%s' lies in the system's own buffers: pass those by pointer",
+                        array_kinds[name].name);
+    }
+    return COULOMB_OK;
+}
+
 coulomb_status own_arrays_take_views(coulomb_system *system, fault *why) {
     submitted_step *step = &system->step;
     const array_views *views = &step->views;
     const region *memory = &system->memory;
     device_arrays *twins = &system->on_device;
     step->route = ROUTE_HOST;
+    fixed_point_note_inputs(system);
     if (device_arrays_are_open(twins))
-        TRY(device_arrays_begin(twins, &step->inputs.arrays, &step->shape, why));
+        TRY(device_arrays_begin(twins, &step->inputs.arrays, written_in_place(system), &step->shape,
+                                why));
     if (!views->named)
         return COULOMB_OK;
-    if (views_want_fixed_point(views))
-        TRY(fixed_point_check_resolution(system, why));
-    if (views->memory == COULOMB_MEMORY_HOST)
+    if (views_want_fixed_point(views) && system->members)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "a member's forces cannot be in fixed point");
+    if (views->memory == COULOMB_MEMORY_HOST) {
+        TRY(check_apart(views, memory, why));
         return host_views_import(&system->on_host, views, &memory->arrays, why);
+    }
     if (!device_arrays_are_open(twins))
         TRY(device_arrays_open(twins, system->connection->gpu_context, views, &memory->shape,
                                &memory->arrays, why));
     TRY(system->connection->calls->choose_route(system, &step->route, why));
+    if (views_want_fixed_point(views) && !fixed_point_is_known_to_suit(system))
+        step->route = ROUTE_COPIED;
     return device_arrays_take(twins, views, step->route, why);
 }
 
@@ -99,7 +131,7 @@ void own_arrays_offer(const coulomb_system *system) {
 static coulomb_status export_views(coulomb_system *system, fault *why) {
     const submitted_step *step = &system->step;
     if (views_want_fixed_point(&step->views) && !stays_on_device(step))
-        TRY(fixed_point_check_range(system, why));
+        TRY(fixed_point_check(system, why));
     if (step->route != ROUTE_HOST)
         return device_arrays_give(&system->on_device, &step->views, pointed_at(step, true),
                                   step->route, why);

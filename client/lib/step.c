@@ -59,7 +59,7 @@ coulomb_status coulomb_wait(coulomb_system *system, coulomb_result *result) {
     if (status == COULOMB_E_INVALID && system->step.route == ROUTE_DIRECT)
         device_arrays_distrust(&system->on_device, &system->step.views);
     TRY(status);
-    system->suits_fixed_point &= !(outcome.notes & COULOMB_NOTE_RECHOSEN);
+    system->knows_weak_forces &= !(outcome.notes & COULOMB_NOTE_RECHOSEN);
     TRY(own_arrays_fetch(system, why));
     return result ? struct_export(&outcome, sizeof outcome, result, "coulomb_result", why)
                   : COULOMB_OK;

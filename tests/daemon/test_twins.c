@@ -4,6 +4,7 @@
 #include "tests/support/space.h"
 
 #include <signal.h>
+#include <string.h>
 
 enum { ATOMS = 500, BYTES = sizeof(double[3 * ATOMS]) };
 
@@ -61,6 +62,18 @@ TEST(a_step_outlives_its_daemon_and_is_added_once) {
     assert_forces(forces, 2);
     assert_ok(coulomb_evaluate(resident, again, NULL));
     assert_forces(forces, 3);
+
+    /* Positions written in place are newer than those that are rescued from its memory. */
+    stop_process(daemon, SIGKILL);
+    daemon = start_daemon("--listen", endpoint, NULL);
+    coulomb_destroy(create_on(connection, &ions, NULL));
+    coulomb_buffers own = COULOMB_INIT(coulomb_buffers);
+    assert_ok(coulomb_get_buffers(resident, &own));
+    sample_shake(&ions, 0.05);
+    memcpy(own.positions, ions.positions, BYTES);
+    assert_ok(coulomb_evaluate(
+        resident, STEP(.positions = own.positions, .views = VIEWS(.forces.data = forces)), NULL));
+    assert_forces(forces, 1);
     coulomb_disconnect(connection);
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
 }
@@ -82,6 +95,25 @@ TEST(a_daemon_that_cannot_share_is_served_by_copies) {
         assert_forces(forces, 1);
         coulomb_disconnect(connections[c]);
     }
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+}
+
+TEST(nothing_is_shared_under_a_users_limit) {
+    const pid_t daemon =
+        start_daemon("--listen", "unix:limited", "--max-device-memory-per-user", "1G", NULL);
+    coulomb_connection *connection = connect_to("unix:limited");
+    sample_ions(&ions, ATOMS);
+    coulomb_system *resident = create_on(connection, &ions, NULL);
+    coulomb_buffers on_host = COULOMB_INIT(coulomb_buffers);
+    assert_ok(coulomb_get_buffers(resident, &on_host));
+    sample_shake(&ions, 0.001);
+    void *positions = space_array(ions.positions, BYTES),
+         *forces = space_array(ions.positions, BYTES);
+    assert_ok(coulomb_evaluate(
+        resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)), NULL));
+    assert_forces(forces, 1);
+    assert_memory_equal(on_host.positions, ions.positions, BYTES);
+    coulomb_disconnect(connection);
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
 }
 
@@ -119,6 +151,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_local_step_stays_on_the_gpu_and_its_user_pays_for_the_memory),
         cmocka_unit_test(a_step_outlives_its_daemon_and_is_added_once),
         cmocka_unit_test(a_daemon_that_cannot_share_is_served_by_copies),
+        cmocka_unit_test(nothing_is_shared_under_a_users_limit),
         cmocka_unit_test(a_system_shares_once_and_only_then_takes_steps_on_the_device),
     };
     return RUN_SUITE(tests);

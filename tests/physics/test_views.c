@@ -382,6 +382,47 @@ TEST(fixed_point_refuses_forces_that_it_cannot_hold) {
     coulomb_destroy(resident);
 }
 
+TEST(fixed_point_is_judged_on_the_charges_of_each_step) {
+    static laid_array forces;
+    static double tiny[ATOMS];
+    make_ions();
+    for (int i = 0; i < ATOMS; i++)
+        tiny[i] = 1e-5 * ions.charges[i];
+    coulomb_description description = sample_description(&ions);
+    description.charges_b = tiny;
+    coulomb_system *resident = NULL;
+    assert_ok(coulomb_create(world.connection, &description, NULL, &resident));
+    const coulomb_view fixed = lay_out(&forces, COULOMB_FIXED64, ATOMS, 3, NULL, NULL);
+    void *weak = space_array(tiny, sizeof tiny), *strong = space_array(ions.charges, sizeof tiny);
+    const coulomb_views *repeated = VIEWS(.forces = fixed);
+
+    assert_ok(coulomb_evaluate(resident, STEP(.views = repeated), NULL));
+    assert_fails(coulomb_evaluate(resident, STEP(.lambda = 1, .views = repeated), NULL),
+                 COULOMB_E_TOLERANCE, "too coarse");
+    assert_refused(resident, VIEWS(.charges.data = weak), COULOMB_E_TOLERANCE, "too coarse");
+    assert_refused(resident, VIEWS(), COULOMB_E_TOLERANCE, "too coarse");
+    assert_ok(coulomb_evaluate(resident, STEP(.charges = ions.charges, .views = repeated), NULL));
+    assert_ok(coulomb_evaluate(resident, STEP(.views = VIEWS(.charges.data = weak)), NULL));
+    assert_refused(resident, VIEWS(), COULOMB_E_TOLERANCE, "too coarse");
+    assert_ok(coulomb_evaluate(
+        resident, STEP(.views = VIEWS(.charges.data = strong, .forces = fixed)), NULL));
+    coulomb_destroy(resident);
+    space_free(weak);
+    space_free(strong);
+}
+
+TEST(a_view_of_the_systems_own_buffers_is_refused) {
+    make_ions();
+    coulomb_system *resident = create(&ions, NULL);
+    coulomb_buffers own = COULOMB_INIT(coulomb_buffers);
+    assert_ok(coulomb_get_buffers(resident, &own));
+    const coulomb_views views = {
+        .size = sizeof views, .memory = COULOMB_MEMORY_HOST, .forces.data = own.forces};
+    assert_fails(coulomb_evaluate(resident, STEP(.views = &views), NULL), COULOMB_E_INVALID,
+                 "'forces' lies in the system's own buffers");
+    coulomb_destroy(resident);
+}
+
 TEST(a_member_brings_its_patch_in_views) {
     static laid_array positions, forces;
     static double patch[3 * ATOMS];
@@ -410,6 +451,12 @@ TEST(a_member_brings_its_patch_in_views) {
         NULL));
     assert_holds(&forces, twins.forces);
     assert_holds(&positions, NULL);
+    const coulomb_view fixed = lay_out(&forces, COULOMB_FIXED64, ATOMS, 3, NULL, NULL);
+    assert_fails(coulomb_evaluate(resident,
+                                  STEP(.atoms = ATOMS, .indices = map, .positions = patch,
+                                       .views = VIEWS(.forces = fixed)),
+                                  NULL),
+                 COULOMB_E_UNSUPPORTED, "fixed point");
     coulomb_destroy(resident);
 }
 
@@ -422,6 +469,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_bad_index_map_is_refused_and_leaves_no_wrong_atoms),
         cmocka_unit_test(a_bad_view_is_refused_by_name),
         cmocka_unit_test(fixed_point_refuses_forces_that_it_cannot_hold),
+        cmocka_unit_test(fixed_point_is_judged_on_the_charges_of_each_step),
+        cmocka_unit_test(a_view_of_the_systems_own_buffers_is_refused),
         cmocka_unit_test(a_member_brings_its_patch_in_views),
     };
     return RUN_SUITE(tests);

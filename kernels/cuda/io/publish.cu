@@ -100,8 +100,10 @@ __global__ void __launch_bounds__(TRANSFER_BLOCK)
     if (!is_last)
         return;
     clear(state);
-    if (threadIdx.x == 0)
-        announce(problem, signal, mail);
+    if (threadIdx.x != 0)
+        return;
+    __threadfence_system();
+    announce(problem, signal, mail);
 }
 
 } // namespace
