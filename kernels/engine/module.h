@@ -4,7 +4,7 @@
 
 #include "kernels/engine/engine.h"
 
-#define ENGINE_CALL(name) __typeof__(engine_##name) *(name)
+#define ENGINE_CALL(name) __typeof__(&engine_##name) name
 
 typedef struct engine_calls {
     char version[32];

@@ -8,7 +8,7 @@ from .check import check
 from .ladder import all_rungs
 from .table import from_source, to_source
 
-TABLE = Path(__file__).resolve().parents[2] / "kernels" / "plan" / "window_rungs.c"
+TABLE = Path(__file__).resolve().parents[2] / "kernels" / "tables" / "window_rungs.c"
 
 
 def main() -> int:
