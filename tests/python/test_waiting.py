@@ -165,8 +165,10 @@ def test_recovery_keeps_the_buffers(own_daemon):
         own_daemon.kill()
         positions[:] = MOVED
         system.submit()
-        threading.Timer(0.15, own_daemon.start).start()  # after a slice of the wait
+        restart = threading.Timer(0.15, own_daemon.start)  # after a slice of the wait
+        restart.start()
         result = system.wait()
+        restart.join()  # its probe would wait minutes for a daemon that is killed under it
     assert "recovered" in result.notes
     assert_right(result, MOVED)
 
