@@ -11,7 +11,7 @@
 typedef struct fft_helper {
     pthread_mutex_t lock;
     pid_t process; /* or 0 */
-    int socket;
+    int requests, answers;
 } fft_helper;
 
 /* Blocks until the helper has planned the size. If it cannot, planning here works all the same. */
