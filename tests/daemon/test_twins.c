@@ -19,6 +19,17 @@ static void assert_forces(const void *forces, double times) {
     assert_at_most(force_error(&ions, &got, &wanted), 1e-4);
 }
 
+/* Shakes the ions, and checks a step on arrays on the GPU. Returns that of the forces. */
+static void *step_on_gpu(coulomb_system *resident, double shake) {
+    sample_shake(&ions, shake);
+    void *positions = space_array(ions.positions, BYTES),
+         *forces = space_array(ions.positions, BYTES);
+    assert_ok(coulomb_evaluate(
+        resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)), NULL));
+    assert_forces(forces, 1);
+    return forces;
+}
+
 TEST(a_local_step_stays_on_the_gpu_and_its_user_pays_for_the_memory) {
     sample_ions(&ions, ATOMS);
     coulomb_system *resident = create(&ions, NULL);
@@ -26,12 +37,7 @@ TEST(a_local_step_stays_on_the_gpu_and_its_user_pays_for_the_memory) {
     coulomb_buffers on_host = COULOMB_INIT(coulomb_buffers);
     assert_ok(coulomb_get_buffers(resident, &on_host));
     const double first = *(double *)on_host.positions;
-    sample_shake(&ions, 0.001);
-    void *positions = space_array(ions.positions, BYTES),
-         *forces = space_array(ions.positions, BYTES);
-    assert_ok(coulomb_evaluate(
-        resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)), NULL));
-    assert_forces(forces, 1);
+    step_on_gpu(resident, 0.001);
     assert_true(*(double *)on_host.positions == first);
     assert_true(reported("memory.working_bytes") > bytes);
     coulomb_destroy(resident);
@@ -45,11 +51,7 @@ TEST(a_step_outlives_its_daemon_and_is_added_once) {
     coulomb_connection *connection = connect_to(endpoint);
     sample_ions(&ions, ATOMS);
     coulomb_system *resident = create_on(connection, &ions, NULL);
-    sample_shake(&ions, 0.05);
-    void *positions = space_array(ions.positions, BYTES),
-         *forces = space_array(ions.positions, BYTES);
-    assert_ok(coulomb_evaluate(
-        resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)), NULL));
+    void *forces = step_on_gpu(resident, 0.05);
     const coulomb_step *again =
         STEP(.views = VIEWS(.forces = {.data = forces, .flags = COULOMB_VIEW_ADD}));
     signal_process(daemon, SIGSTOP);
@@ -86,13 +88,7 @@ TEST(a_daemon_that_cannot_share_is_served_by_copies) {
     for (int c = 0; c < 2; c++) {
         sample_ions(&ions, ATOMS);
         coulomb_system *resident = create_on(connections[c], &ions, NULL);
-        sample_shake(&ions, 0.05);
-        void *positions = space_array(ions.positions, BYTES),
-             *forces = space_array(ions.positions, BYTES);
-        assert_ok(coulomb_evaluate(
-            resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)),
-            NULL));
-        assert_forces(forces, 1);
+        step_on_gpu(resident, 0.05);
         coulomb_disconnect(connections[c]);
     }
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
@@ -106,12 +102,7 @@ TEST(nothing_is_shared_under_a_users_limit) {
     coulomb_system *resident = create_on(connection, &ions, NULL);
     coulomb_buffers on_host = COULOMB_INIT(coulomb_buffers);
     assert_ok(coulomb_get_buffers(resident, &on_host));
-    sample_shake(&ions, 0.001);
-    void *positions = space_array(ions.positions, BYTES),
-         *forces = space_array(ions.positions, BYTES);
-    assert_ok(coulomb_evaluate(
-        resident, STEP(.views = VIEWS(.positions.data = positions, .forces.data = forces)), NULL));
-    assert_forces(forces, 1);
+    step_on_gpu(resident, 0.001);
     assert_memory_equal(on_host.positions, ions.positions, BYTES);
     coulomb_disconnect(connection);
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
