@@ -2,7 +2,8 @@ add_library(engine STATIC
   batch/intake.c batch/runner.c batch/split.c engine/cache.c engine/demand.c engine/engine.c
   engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
   engine/step_loop.c engine/system.c model/cell.c model/distances.c model/enclosure.c
-  model/listing.c model/parking.c model/potentials.c model/sites.c model/snapshot.c model/topology.c
+  model/listing.c model/parking.c model/potentials.c model/revision.c model/sites.c
+  model/snapshot.c model/topology.c
   tables/bspline.c tables/curve_fit.c tables/ladder.c tables/prolate.c tables/split.c
   tables/tables.c tables/window.c tables/window_rungs.c tune/accuracy.c tune/comparison.c
   tune/converge.c tune/error_model.c tune/fit.c tune/grid_sizes.c tune/layout.c tune/monitor.c
@@ -52,13 +53,14 @@ endfunction()
 add_cuda_module(gpu_arrays gpu_arrays cuda/runtime/gpu_arrays.c)
 
 add_cuda_module(backend_cuda cuda ${in_every_backend}
-  cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu
+  cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu cuda/io/sites.cu
   cuda/io/stamp.cu cuda/mesh/gather.cu cuda/mesh/gather_tiles.cu cuda/mesh/solve.cu
   cuda/mesh/spread.cu cuda/mesh/transform.cu cuda/mesh/waves.cu cuda/neighbours/search.cu
   cuda/neighbours/sort.cu cuda/pairs/direct.cu cuda/pairs/pairs.cu cuda/pairs/probes.cu
   cuda/pairs/strays.cu cuda/runtime/backend.c cuda/runtime/batch_lane.c cuda/runtime/device.c
   cuda/runtime/device_tables.c cuda/runtime/fft.c cuda/runtime/fft_helper.c cuda/runtime/graph.c
-  cuda/runtime/instance.c cuda/runtime/mailboxes.c cuda/runtime/memory.c cuda/runtime/stepping.c)
+  cuda/runtime/instance.c cuda/runtime/mailboxes.c cuda/runtime/memory.c cuda/runtime/refresh.c
+  cuda/runtime/stepping.c)
 target_link_libraries(backend_cuda PRIVATE CUDA::cufft)
 # CMake takes the toolkit's folder for one that the loader searches, which it may not be.
 set_property(TARGET backend_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})

@@ -128,6 +128,14 @@ module coulomb
       type(c_ptr) :: views = c_null_ptr
    end type
 
+   type, bind(c) :: coulomb_parameters
+      integer(c_int64_t) :: size = 64
+      type(c_ptr) :: sigmas = c_null_ptr, epsilons = c_null_ptr
+      type(c_ptr) :: types = c_null_ptr, type_table = c_null_ptr
+      type(c_ptr) :: coulomb_scales = c_null_ptr
+      type(c_ptr) :: vdw_scales = c_null_ptr, vdw_parameters = c_null_ptr
+   end type
+
    type, bind(c) :: coulomb_plan
       integer(c_int64_t) :: size = 160
       real(c_double) :: tolerance = 0, measured_error = 0, cutoff = 0, alpha = 0, bandwidth = 0
@@ -236,6 +244,12 @@ module coulomb
          import
          type(c_ptr), value :: system
       end subroutine
+
+      integer(c_int32_t) function coulomb_set_parameters(system, parameters) bind(c)
+         import
+         type(c_ptr), value :: system
+         type(coulomb_parameters), intent(in) :: parameters
+      end function
 
       integer(c_int32_t) function coulomb_get_plan(system, plan) bind(c)
          import

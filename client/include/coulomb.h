@@ -120,6 +120,12 @@ COULOMB_EXPORT coulomb_status coulomb_join(coulomb_connection *connection, uint6
 /* Abandons a step in flight. Once a member has done so, the others' steps fail. Accepts NULL. */
 COULOMB_EXPORT void coulomb_destroy(coulomb_system *system);
 
+/* Between steps: gives the system new Lennard-Jones parameters or scales of its listed pairs, at
+ * about the cost of copying them. Of members, only the creator can. Keeps no pointer. After a
+ * failure the system is unchanged; for that, COULOMB_E_TIMEOUT gives the daemon up as lost. */
+COULOMB_EXPORT coulomb_status coulomb_set_parameters(coulomb_system *system,
+                                                     const coulomb_parameters *parameters);
+
 COULOMB_EXPORT coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan);
 
 /* What a system's arrays hold. */

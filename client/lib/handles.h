@@ -23,6 +23,9 @@ typedef struct driver {
     coulomb_status (*add)(coulomb_system *system, const message *request, fault *why);
     void (*remove)(coulomb_system *system, bool is_closing);
 
+    /* Between steps. */
+    coulomb_status (*set_parameters)(coulomb_system *system, const message *request, fault *why);
+
     /* The next step's way for the device arrays, which are open. */
     coulomb_status (*choose_route)(coulomb_system *system, array_route *route, fault *why);
 
@@ -68,6 +71,7 @@ struct coulomb_system {
     coulomb_plan plan;
     double coulomb_constant;
     uint64_t atoms, members; /* of the whole system */
+    array_shape described;   /* at its creation; empty if it was joined */
     uint32_t member;
     uint64_t sequence; /* of a member's latest step */
     fault mistake;     /* for which that step was sent as an abort, or no status */

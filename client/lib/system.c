@@ -27,8 +27,7 @@ static coulomb_status make_request(const coulomb_description *given, const array
             return FAIL_MEMORY(why);
         arrays_lay_out(&views->shape, *packed, &places);
     }
-    const array_shape lengths = {given->atoms, .array_type = given->array_type,
-                                 .pairs = given->pair_count, .types = given->type_count};
+    const array_shape lengths = shape_of_description(given);
     for (array_name name = 0; name < ARRAY_NAMES; name++) {
         const void *array = views->named & ARRAY_BIT(name) ? places.of[name]
                                                            : array_in(IN_DESCRIPTION, given, name);
@@ -65,6 +64,7 @@ static coulomb_status add_system(coulomb_connection *connection, const message *
     *self = (coulomb_system){.connection = connection,
                              .next = connection->systems,
                              .coulomb_constant = request->coulomb_constant,
+                             .described = message_shape(request),
                              .member = (uint32_t)request->member};
     connection->systems = self;
     const coulomb_status status = connection->calls->add(self, request, why);
@@ -147,6 +147,27 @@ void system_free(coulomb_system *system, bool is_closing) {
 void coulomb_destroy(coulomb_system *system) {
     if (system)
         system_free(system, false);
+}
+
+coulomb_status coulomb_set_parameters(coulomb_system *system,
+                                      const coulomb_parameters *parameters) {
+    REQUIRE(system);
+    REQUIRE(parameters);
+    fault *why = last_fault();
+    coulomb_parameters given;
+    TRY(connection_check(system->connection, why));
+    TRY(struct_import(parameters, &given, sizeof given, "coulomb_parameters", why));
+    if (system->member)
+        return FAIL_NOT_CREATOR(why);
+    if (system->phase != STEP_NONE)
+        return FAIL(why, COULOMB_E_STATE, "the system has a step in flight");
+    message request = {.type = MESSAGE_PARAMETERS};
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        const void *array = array_in(IN_PARAMETERS, &given, name);
+        if (array)
+            request.array[name] = span_of(array, array_bytes(name, &system->described));
+    }
+    return system->connection->calls->set_parameters(system, &request, why);
 }
 
 coulomb_status coulomb_get_plan(const coulomb_system *system, coulomb_plan *plan) {

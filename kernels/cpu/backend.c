@@ -65,6 +65,14 @@ static uint64_t cpu_bytes(const instance *self) {
     return self->bytes;
 }
 
+/* Steps read all else where the job has it. */
+static coulomb_status cpu_refresh(instance *self, const changed_parts *changed, fault *why) {
+    (void)why;
+    for (int site = changed->sites.first; site < changed->sites.end; site++)
+        self->channel[CHANNEL_VDW].charge[site] = self->work->sites->charge[site];
+    return COULOMB_OK;
+}
+
 static void step_quietly(void *self) {
     cpu_step(self);
 }
@@ -132,6 +140,7 @@ const backend coulombd_backend = {
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cpu_bytes,
+    .refresh = cpu_refresh,
     .make_room = instance_shortage, /* a step lengthens its lists itself, if it can */
     .submit = cpu_submit,
     .poll = cpu_poll,

@@ -216,7 +216,6 @@ typedef struct device_job {
     void *built_atom;            /* the atoms when the lists were built, or NULL without lists */
     const int32_t *site_of_atom; /* NULL without Lennard-Jones */
     const double *site_charge;
-    charge_sums site_charges;
 
     job_strays strays;
     double (*stray_shift)[3]; /* of each group; see math/strays.h */
@@ -253,6 +252,8 @@ bool suits_own_transform(const device_channel *channel);
 cudaError_t get_kernels_target(int *capability);
 
 cudaError_t launch_load(const device_job *job, step_kind kind, cudaStream_t stream);
+cudaError_t launch_follow_sites(const device_channel *channel, charge_sums charges,
+                                cudaStream_t stream);
 cudaError_t launch_sort(const device_job *job, cudaStream_t stream);
 cudaError_t launch_follow_sort(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_direct(const device_channel *channel, cudaStream_t stream);

@@ -63,6 +63,10 @@ typedef struct backend {
     void (*destroy)(instance *self);
     uint64_t (*bytes)(const instance *self);
 
+    /* Between steps: follows the job's sites and listed pairs, in which those numbers have changed.
+     * It blocks, and keeps the pair lists. After a failure the instance can only be destroyed. */
+    coulomb_status (*refresh)(instance *self, const changed_parts *changed, fault *why);
+
     /* After PROBLEM_LIST_FULL: allocates what that step lacked. On failure nothing changes. */
     coulomb_status (*make_room)(instance *self, fault *why);
 

@@ -108,6 +108,11 @@ coulomb_status engine_create(engine *self, const system_request *request, engine
 /* Not while its step is STEP_RUNNING. Accepts NULL. */
 void engine_destroy(engine_system *system);
 
+/* Between steps, and blocks. The arrays are aligned and of the description's lengths; it keeps no
+ * pointer. On failure the system is unchanged. */
+coulomb_status engine_set_parameters(engine_system *system, const coulomb_parameters *given,
+                                     fault *why);
+
 typedef struct system_summary {
     coulomb_plan plan;
     double narrow_unit; /* see job_constants */

@@ -27,7 +27,7 @@ typedef struct listed_pairs {
 } listed_pairs;
 
 /* The atoms that have Lennard-Jones, which its channel counts from 0. In water that leaves a ninth
- * of the pairs. The cutoff is the unit of length. */
+ * of the pairs. An atom that has once been a site stays one. The cutoff is the unit of length. */
 typedef struct vdw_sites {
     int count;
     int32_t *atom;   /* of each site */
@@ -41,6 +41,26 @@ typedef struct vdw_sites {
     double energy_unit, largest_sigma;
     double sum_c6, sum_c12; /* over all ordered pairs, if there is a tail correction */
 } vdw_sites;
+
+typedef struct index_range {
+    int first, end; /* empty unless the end is the greater */
+} index_range;
+
+static inline bool range_is_empty(index_range range) {
+    return range.end <= range.first;
+}
+
+static inline index_range range_around(index_range a, index_range b) {
+    if (range_is_empty(a) || range_is_empty(b))
+        return range_is_empty(a) ? b : a;
+    return (index_range){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
+}
+
+/* Where new parameters have changed the numbers of the sites and of the listed pairs. */
+typedef struct changed_parts {
+    index_range sites, table;
+    index_range listed[CHANNELS]; /* entries */
+} changed_parts;
 
 typedef struct job_channel {
     int atoms;

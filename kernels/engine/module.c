@@ -10,6 +10,7 @@ __attribute__((visibility("default"))) const engine_calls coulombd_engine = {
     .give_pinned = engine_give_pinned,
     .create = engine_create,
     .destroy = engine_destroy,
+    .set_parameters = engine_set_parameters,
     .summarise = engine_summarise,
     .report = engine_report,
     .begin_step = engine_begin_step,

@@ -16,6 +16,7 @@ typedef struct engine_calls {
     ENGINE_CALL(give_pinned);
     ENGINE_CALL(create);
     ENGINE_CALL(destroy);
+    ENGINE_CALL(set_parameters);
     ENGINE_CALL(summarise);
     ENGINE_CALL(report);
     ENGINE_CALL(begin_step);

@@ -17,10 +17,6 @@ static const double least_extent = 1e-3, most_extent = 1e6;
 /* A trial's list serves one step, so it needs next to no buffer. */
 static const double trial_buffer_share = 0.01;
 
-/* Errors do not average out over fewer charges than the lesser of these, so even free ones are then
- * measured anew. */
-static const double free_spread = 4, free_share = 1.0 / 8;
-
 /* Moves count by the charge's square, but at least by this share of the mean. */
 static const double least_move_share = 0.25;
 
@@ -119,12 +115,22 @@ static void describe_coulomb(const setup_request *request, setup *made) {
         .field_unit = potential_unit * per_length,
         .least_move_weight = (largest > 0 ? least_move_share : 1) / made->work.atoms,
         .charge_margin = request->charge_margin,
-        .free_spread = options->free_charges == COULOMB_ON && largest > 0
-                           ? fmin(free_spread, free_share * made->work.atoms)
-                           : INFINITY,
+        .free_spread = request->free_spread,
     };
     if (!request->is_trial) /* which moves the atoms about */
         made->work.constants.room = around->room;
+}
+
+static vdw_offsets offsets_of(const job *work) {
+    const job_channel *channel = &work->channel[CHANNEL_VDW];
+    const vdw_sites *sites = work->sites;
+    if (!channel->atoms)
+        return (vdw_offsets){0};
+    return (vdw_offsets){
+        .self = pow(channel->potential.value[POTENTIAL_BETA2], 3) * sites->charges.squares / 12,
+        .tail_energy = 2 * M_PI * (sites->sum_c12 / 9 - sites->sum_c6 / 3),
+        .tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3),
+    };
 }
 
 static void describe_vdw(const setup_request *request, setup *made) {
@@ -144,9 +150,7 @@ static void describe_vdw(const setup_request *request, setup *made) {
     constants->vdw_energy_unit = sites->energy_unit;
     constants->vdw_force_unit = sites->energy_unit / unit;
     constants->vdw_force_ratio = fmin(constants->vdw_force_unit / constants->force_unit, 1e15);
-    constants->vdw_self = pow(beta, 6) * sites->charges.squares / 12;
-    constants->tail_energy = 2 * M_PI * (sites->sum_c12 / 9 - sites->sum_c6 / 3);
-    constants->tail_virial = 2 * M_PI * (4 * sites->sum_c12 / 9 - 2 * sites->sum_c6 / 3);
+    made->offsets = offsets_of(&made->work);
 }
 
 /* Large enough for any sum of the two forces, if that leaves the lesser most of a float's range. */
@@ -323,6 +327,19 @@ uint64_t setup_bytes(const setup *made) {
     return made ? made->owner->calls->bytes(made->running) : 0;
 }
 
+coulomb_status setup_refresh(setup *made, const changed_parts *changed, fault *why) {
+    changed_parts own = *changed;
+    if (!made->work.channel[CHANNEL_VDW].atoms)
+        own.sites = own.table = own.listed[CHANNEL_VDW] = (index_range){0};
+    if (!uses_listed(&made->work.channel[CHANNEL_COULOMB]))
+        own.listed[CHANNEL_COULOMB] = (index_range){0};
+    if (range_is_empty(own.sites) && range_is_empty(own.listed[CHANNEL_COULOMB]) &&
+        range_is_empty(own.listed[CHANNEL_VDW]))
+        return COULOMB_OK;
+    made->offsets = offsets_of(&made->work);
+    return made->owner->calls->refresh(made->running, &own, why);
+}
+
 static coulomb_status measure_reach(const setup *made, int which, step_geometry *geometry,
                                     fault *why) {
     const job_channel *channel = &made->work.channel[which];
@@ -387,6 +404,7 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
     double binned[9];
     cell_multiply(made->basis.entry, cell, binned);
     cell_inverse(binned, step->to_fractional);
+    step->vdw = made->offsets;
     for (int c = 0; c < CHANNELS; c++)
         if (made->work.channel[c].atoms)
             TRY(measure_channel(made, c, cell, binned, &step->geometry[c], why));

@@ -12,7 +12,7 @@ typedef struct setup_request {
     parameters values[CHANNELS];
     uint32_t terms;
     bool is_trial, is_monitored, allows_overlap;
-    double charge_margin;
+    double charge_margin, free_spread; /* see job_constants */
     job_io io;
 } setup_request;
 
@@ -23,6 +23,7 @@ typedef struct setup {
     double planned_cell[9];
     basis_change basis; /* from the caller's cell to the bins' */
     job work;
+    vdw_offsets offsets;
     gate *turns;
     instance *running;
 } setup;
@@ -38,7 +39,11 @@ coulomb_status setup_create_trial(const topology *fixed, const snapshot *planned
 void setup_destroy(setup *made);
 uint64_t setup_bytes(const setup *made);
 
-/* Fills in all of the step that follows from a cell that has passed cell_check. */
+/* Follows the topology, whose numbers have changed in place. After a failure it must not run until
+ * this has succeeded. */
+coulomb_status setup_refresh(setup *made, const changed_parts *changed, fault *why);
+
+/* Fills in the offsets, and all of the step that follows from a cell that has passed cell_check. */
 coulomb_status setup_geometry(const setup *made, const double cell[9], step_input *step,
                               fault *why);
 

@@ -78,6 +78,12 @@ typedef struct gauge_window {
     float low[GAUGES], high[GAUGES];
 } gauge_window;
 
+/* Lennard-Jones's terms that depend on no position, in its channel's units. */
+typedef struct vdw_offsets {
+    double self;
+    double tail_energy, tail_virial; /* times the volume */
+} vdw_offsets;
+
 typedef struct step_input {
     double to_fractional[9]; /* from the caller's coordinates */
     uint32_t flags;          /* STEP_* bits */
@@ -86,6 +92,7 @@ typedef struct step_input {
     int probe_count;
     gauge_window window;
     step_geometry geometry[CHANNELS];
+    vdw_offsets vdw; /* here, since they change with the parameters and a job's constants do not */
 } step_input;
 
 /* Where a slab's or an open system's atoms and probes may be, in fractional coordinates that have
@@ -143,8 +150,6 @@ typedef struct job_constants {
     double vdw_energy_unit, vdw_force_unit;
     double vdw_force_ratio;   /* its unit of force over Coulomb's */
     double least_move_weight; /* of an atom whose charge is small, or 0 */
-    double vdw_self;
-    double tail_energy, tail_virial; /* times the volume */
 } job_constants;
 
 /* The memory that a step reads once and writes once, laid out by arrays_lay_out. */

@@ -81,10 +81,10 @@ static step_state look_ahead(engine_system *system, fault *why) {
     const step_state state = follow_cell(system, why);
     if (state != STEP_READY)
         return state;
-    if (system->step.measured == HAS_FAILED ||
+    if (system->step.measured == HAS_FAILED || system->plan.is_unsuited ||
         (request->probe_count && system->plan.around.has_no_scale))
         return ask_for(system, NEEDS_CHOICE, why);
-    if (request->flags & COULOMB_STEP_CHECK)
+    if ((request->flags & COULOMB_STEP_CHECK) || system->plan.is_outdated)
         return ask_for(system, NEEDS_FULL_CHECK, why);
     const step_route route = route_of(system);
     if (backend_of(system)->is_prepared &&
@@ -207,11 +207,28 @@ static coulomb_status download_inputs(const engine_system *system, fault *why) {
     return COULOMB_OK;
 }
 
+/* A rebuilt plan binds the charges to the pattern that it finds, so that must be one that the
+ * choice was made for, or that the monitor can measure. */
+static bool may_keep_choice(const system_plan *plan, const snapshot *now) {
+    return !plan->is_outdated || now->largest_charge == 0 || isinf(plan->chosen.charge_margin) ||
+           isfinite(plan->chosen.free_spread);
+}
+
+static coulomb_status check_in_full(engine_system *system, const snapshot *now, bool *still_holds,
+                                    fault *why) {
+    system_plan *plan = &system->plan;
+    if (!may_keep_choice(plan, now))
+        return COULOMB_OK;
+    snapshot in_basis[CHANNELS];
+    snapshot_in_basis(now, &plan->current->basis, in_basis);
+    TRY(recheck(&system->fixed, in_basis, &plan->chosen, still_holds, why));
+    return *still_holds && plan->is_outdated ? system_rebuild(system, in_basis, why) : COULOMB_OK;
+}
+
 static coulomb_status choose_or_check(engine_system *system, const snapshot *now, fault *why) {
     bool still_holds = false;
     if (system->step.need == NEEDS_FULL_CHECK)
-        TRY(recheck(&system->fixed, now, &system->plan.current->basis, &system->plan.chosen,
-                    &still_holds, why));
+        TRY(check_in_full(system, now, &still_holds, why));
     if (!still_holds) {
         TRY(system_plan_anew(system, now, why));
         system->last.notes |= COULOMB_NOTE_RECHOSEN;

@@ -1,6 +1,8 @@
 /* Creates a system, and gives it its plans. */
 #include "kernels/engine/system.h"
 
+#include "kernels/model/revision.h"
+
 #include <stdlib.h>
 
 /* A first step loads the kernels, sorts the atoms and meets any limit that the plan runs into. */
@@ -14,6 +16,7 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
         .terms = system->fixed.options.terms,
         .is_monitored = monitor_is_needed(&system->fixed, chosen),
         .charge_margin = chosen->charge_margin,
+        .free_spread = chosen->free_spread,
         .io = system->io,
     };
     TRY(setup_create(&request, &fresh, why));
@@ -30,6 +33,12 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
     return COULOMB_OK;
 }
 
+static void start_afresh(engine_system *system) {
+    system->plan.is_outdated = system->plan.is_unsuited = false;
+    system->last.has_geometry = false;
+    system->step.measured = NOT_MEASURED;
+}
+
 coulomb_status system_plan_anew(engine_system *system, const snapshot *now, fault *why) {
     choice chosen;
     TRY(tune(&system->fixed, now, &chosen, why));
@@ -37,8 +46,13 @@ coulomb_status system_plan_anew(engine_system *system, const snapshot *now, faul
         TRY(adopt(system, now, &chosen, why));
     system->plan.chosen = chosen;
     system->plan.around = now->around;
-    system->last.has_geometry = false;
-    system->step.measured = NOT_MEASURED;
+    start_afresh(system);
+    return COULOMB_OK;
+}
+
+coulomb_status system_rebuild(engine_system *system, const snapshot *now, fault *why) {
+    TRY(adopt(system, now, &system->plan.chosen, why));
+    start_afresh(system);
     return COULOMB_OK;
 }
 
@@ -87,6 +101,24 @@ void engine_destroy(engine_system *system) {
     setup_destroy(system->plan.current);
     topology_free(&system->fixed);
     free(system);
+}
+
+/* Once the topology has changed, a device that fails is left for the next step to report. */
+coulomb_status engine_set_parameters(engine_system *system, const coulomb_parameters *given,
+                                     fault *why) {
+    system_plan *plan = &system->plan;
+    revision done;
+    TRY(topology_revise(&system->fixed, given, &done, why));
+    if (!plan->current)
+        return COULOMB_OK;
+    fault ignored;
+    plan->is_unsuited = !choice_suits_sites(&system->fixed, &plan->chosen);
+    plan->is_outdated = plan->is_outdated || done.has_new_sites ||
+                        setup_refresh(plan->current, &done.changed, &ignored) != COULOMB_OK;
+    system->last.input.vdw = plan->current->offsets;
+    if (plan->watch && !plan->is_outdated)
+        monitor_note_change(plan->watch, &done.changed);
+    return COULOMB_OK;
 }
 
 static coulomb_plan public_plan(const engine_system *system) {

@@ -10,6 +10,8 @@ typedef struct system_plan {
     enclosure around;
     setup *current; /* NULL without atoms */
     monitor *watch; /* NULL if it has no error to watch */
+    /* After new parameters: those two cannot run any more; the choice has to go too. */
+    bool is_outdated, is_unsuited;
 } system_plan;
 
 /* The step that is under way. */
@@ -46,5 +48,8 @@ struct engine_system {
 
 /* Chooses parameters for the snapshots, one for each channel. On failure the old plan stays. */
 coulomb_status system_plan_anew(engine_system *system, const snapshot *now, fault *why);
+
+/* The same with the choice that it has, which must hold for the snapshots. */
+coulomb_status system_rebuild(engine_system *system, const snapshot *now, fault *why);
 
 #endif

@@ -93,12 +93,12 @@ HOST_DEVICE double add_vdw(const job_constants *constants, const step_input *ste
                  density = step->geometry[CHANNEL_VDW].inverse_volume;
     out->energy_vdw_pairs += unit * 0.5 * sums->pairs[SUM_ENERGY];
     out->energy_vdw_listed += unit * 0.5 * sums->pairs[SUM_LISTED_ENERGY];
-    out->energy_vdw_mesh += unit * (sums->mesh[SUM_ENERGY] + constants->vdw_self);
-    out->energy_vdw_tail += unit * constants->tail_energy * density;
+    out->energy_vdw_mesh += unit * (sums->mesh[SUM_ENERGY] + step->vdw.self);
+    out->energy_vdw_tail += unit * step->vdw.tail_energy * density;
     UNROLLED
     for (int i = 0; i < 9; i++)
         out->virial[i] += unit * (virial_of(sums, i / 3, i % 3) +
-                                  (i % 4 == 0 ? constants->tail_virial * density : 0));
+                                  (i % 4 == 0 ? step->vdw.tail_virial * density : 0));
     return out->energy_vdw_pairs + out->energy_vdw_listed + out->energy_vdw_mesh +
            out->energy_vdw_tail;
 }

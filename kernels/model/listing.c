@@ -24,8 +24,6 @@ static coulomb_status check_pairs(const coulomb_description *given, fault *why) 
                         (int)given->atoms);
         if (i == j)
             return FAIL(why, COULOMB_E_INVALID, "listed pair %zu pairs atom %d with itself", p, i);
-        TRY(check_scale("Coulomb", given->coulomb_scales, p, why));
-        TRY(check_scale("Lennard-Jones", given->vdw_scales, p, why));
     }
     return COULOMB_OK;
 }
@@ -51,9 +49,34 @@ static bool are_alike(const coulomb_description *given, size_t a, size_t b) {
            (own_a && own_b ? own_a[0] == own_b[0] && own_a[1] == own_b[1] : own_a == own_b);
 }
 
-/* A pair that is listed twice alike, as from both of its atoms, counts once. */
+coulomb_status listing_check(const coulomb_description *given, const pair_origins *origins,
+                             fault *why) {
+    for (size_t p = 0; p < given->pair_count; p++) {
+        TRY(check_scale("Coulomb", given->coulomb_scales, p, why));
+        TRY(check_scale("Lennard-Jones", given->vdw_scales, p, why));
+    }
+    for (size_t p = 0; p < given->pair_count; p++) {
+        const size_t other = (size_t)origins->of_pair[p];
+        const int32_t i = given->pairs[2 * p], j = given->pairs[2 * p + 1];
+        if (other != p && !are_alike(given, p, other))
+            return FAIL(why, COULOMB_E_INVALID,
+                        "the pair (%d, %d) is listed twice, with different scales or parameters",
+                        i < j ? i : j, i < j ? j : i);
+    }
+    return COULOMB_OK;
+}
+
+index_range listing_rescale(const coulomb_description *given, const pair_origins *origins,
+                            index_range atoms, listed_pairs *listed) {
+    const index_range entries = {listed->start[atoms.first], listed->start[atoms.end]};
+    for (int k = entries.first; k < entries.end; k++)
+        listed->scale[k] = scale_of(given->coulomb_scales, (size_t)origins->of_entry[k]);
+    return entries;
+}
+
+/* A pair that is listed twice, as from both of its atoms, counts once. */
 static coulomb_status merge_groups(const coulomb_description *given, half_pair *halves,
-                                   listed_pairs *out, int32_t *origin, fault *why) {
+                                   listed_pairs *out, pair_origins *origins, fault *why) {
     int32_t first = 0, kept = 0;
     for (int i = 0; i < (int)given->atoms; i++) {
         const int32_t end = out->start[i];
@@ -63,17 +86,11 @@ static coulomb_status merge_groups(const coulomb_description *given, half_pair *
         out->start[i] = kept;
         qsort(halves + first, (size_t)(end - first), sizeof *halves, by_partner);
         for (int32_t k = first; k < end; k++) {
-            const size_t pair = (size_t)halves[k].origin;
             if (k == first || halves[k].partner != halves[k - 1].partner) {
-                origin[kept] = halves[k].origin;
-                out->partner[kept] = halves[k].partner;
-                out->scale[kept++] = scale_of(given->coulomb_scales, pair);
-            } else if (!are_alike(given, pair, (size_t)halves[k - 1].origin)) {
-                return FAIL(
-                    why, COULOMB_E_INVALID,
-                    "the pair (%d, %d) is listed twice, with different scales or parameters", i,
-                    halves[k].partner);
+                origins->of_entry[kept] = halves[k].origin;
+                out->partner[kept++] = halves[k].partner;
             }
+            origins->of_pair[halves[k].origin] = origins->of_entry[kept - 1];
         }
         first = end;
     }
@@ -81,23 +98,27 @@ static coulomb_status merge_groups(const coulomb_description *given, half_pair *
     return COULOMB_OK;
 }
 
-coulomb_status listing_make(const coulomb_description *given, listed_pairs *out, int32_t **origin,
-                            fault *why) {
+coulomb_status listing_make(const coulomb_description *given, listed_pairs *out,
+                            pair_origins *origins, fault *why) {
     TRY(check_pairs(given, why));
     const size_t room = 2 * given->pair_count + 1;
     out->start = calloc(given->atoms + 1, sizeof *out->start);
     out->partner = malloc(room * sizeof *out->partner);
     out->scale = malloc(room * sizeof *out->scale);
-    *origin = malloc(room * sizeof **origin);
+    origins->of_entry = calloc(room, sizeof *origins->of_entry);
+    origins->of_pair = calloc(given->pair_count + 1, sizeof *origins->of_pair);
     half_pair *halves = calloc(room, sizeof *halves);
-    if (!out->start || !out->partner || !out->scale || !*origin || !halves) {
+    if (!out->start || !out->partner || !out->scale || !origins->of_entry || !origins->of_pair ||
+        !halves) {
         free(halves);
         return FAIL_MEMORY(why);
     }
     group_by_atom(given, out->start, halves);
-    const coulomb_status status = merge_groups(given, halves, out, *origin, why);
+    const coulomb_status status = merge_groups(given, halves, out, origins, why);
     free(halves);
-    return status;
+    TRY(status);
+    listing_rescale(given, origins, (index_range){0, (int)given->atoms}, out);
+    return listing_check(given, origins, why);
 }
 
 void listing_free(listed_pairs *listed) {
@@ -105,4 +126,9 @@ void listing_free(listed_pairs *listed) {
     free(listed->partner);
     free(listed->scale);
     free(listed->sigma2);
+}
+
+void listing_free_origins(pair_origins *origins) {
+    free(origins->of_entry);
+    free(origins->of_pair);
 }

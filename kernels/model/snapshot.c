@@ -236,16 +236,21 @@ static coulomb_status take_atoms(const topology *fixed, const snapshot_request *
     return measure_density(out, out->local_density, why);
 }
 
+void snapshot_measure_sites(snapshot *taken, const topology *fixed) {
+    const vdw_sites *sites = &fixed->sites;
+    const double unit = sqrt(sites->energy_unit) * pow(fixed->options.vdw_cutoff, 3);
+    taken->largest_charge = unit * sites->charges.largest;
+    taken->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
+}
+
 static coulomb_status take_sites(const topology *fixed, const snapshot *all, snapshot *out,
                                  fault *why) {
     const vdw_sites *sites = &fixed->sites;
-    const double unit = sqrt(sites->energy_unit) * pow(fixed->options.vdw_cutoff, 3);
     *out = *all;
     out->atoms = sites->count;
     out->power = 6;
     out->max_probes = 0;
-    out->largest_charge = unit * sites->charges.largest;
-    out->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
+    snapshot_measure_sites(out, fixed);
     out->charges[STATE_A] = out->charges[STATE_B] = NULL;
     out->positions = calloc(3 * (size_t)sites->count + 1, sizeof *out->positions);
     if (!out->positions)
@@ -268,6 +273,14 @@ void snapshot_free(snapshot taken[CHANNELS]) {
         free(taken[c].positions);
         free(taken[c].charges[STATE_A]);
         free(taken[c].charges[STATE_B]);
+    }
+}
+
+void snapshot_in_basis(const snapshot *taken, const basis_change *basis, snapshot out[CHANNELS]) {
+    for (int c = 0; c < CHANNELS; c++) {
+        out[c] = taken[c];
+        out[c].reduction = *basis;
+        cell_multiply(basis->entry, taken->cell, out[c].reduced_cell);
     }
 }
 

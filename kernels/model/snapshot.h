@@ -54,4 +54,10 @@ void snapshot_scramble(const snapshot *taken, double *charges);
 /* Sets largest_charge and rms_charge from the charges. */
 void snapshot_measure_charges(snapshot *taken);
 
+/* The same for the snapshot of Lennard-Jones's channel. */
+void snapshot_measure_sites(snapshot *taken, const topology *fixed);
+
+/* Copies of a snapshot for each channel that have that basis, and borrow the arrays. */
+void snapshot_in_basis(const snapshot *taken, const basis_change *basis, snapshot out[CHANNELS]);
+
 #endif

@@ -1,13 +1,29 @@
 #include "kernels/model/topology.h"
 
 #include "kernels/engine/context.h"
-#include "kernels/model/listing.h"
-#include "kernels/model/sites.h"
 #include "protocol/model/bounds.h"
 
 #include <stdlib.h>
 
 static const atomic_bool never;
+
+static coulomb_status keep_description(const coulomb_description *given, coulomb_description *out,
+                                       fault *why) {
+    *out = (coulomb_description){
+        .atoms = given->atoms, .pair_count = given->pair_count, .type_count = given->type_count};
+    const array_shape shape = shape_of_description(out);
+    for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++) {
+        const void *theirs = array_in(IN_DESCRIPTION, given, name);
+        if (!theirs || !array_bytes(name, &shape))
+            continue;
+        void *ours = malloc(array_bytes(name, &shape));
+        if (!ours)
+            return FAIL_MEMORY(why);
+        array_copy(name, &shape, ours, theirs);
+        array_put_in(IN_DESCRIPTION, out, name, ours);
+    }
+    return COULOMB_OK;
+}
 
 coulomb_status topology_init(topology *out, engine *owner, const system_request *request,
                              fault *why) {
@@ -43,17 +59,20 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
                            has_all_coulomb_terms(options) &&
                            (double)out->atoms * out->max_probes <= MAX_DIRECT_TERMS;
 
-    int32_t *origin = NULL;
-    coulomb_status status = listing_make(&request->description, &out->listed, &origin, why);
-    if (status == COULOMB_OK && given->vdw != COULOMB_VDW_NONE)
-        status = sites_make(request, &out->listed, origin, &out->sites, why);
-    free(origin);
-    out->has_vdw_mesh = given->vdw == COULOMB_VDW_PME && out->sites.charges.largest > 0;
-    return status;
+    TRY(keep_description(&request->description, &out->given, why));
+    TRY(listing_make(&out->given, &out->listed, &out->origins, why));
+    if (given->vdw == COULOMB_VDW_NONE)
+        return COULOMB_OK;
+    site_source source = topology_site_source(out, &out->given);
+    TRY(sites_check(&source, why));
+    return sites_make(&source, &(vdw_sites){0}, &out->sites, why);
 }
 
 void topology_free(topology *fixed) {
     fixed->owner->systems--;
+    for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++)
+        free(array_in(IN_DESCRIPTION, &fixed->given, name));
+    listing_free_origins(&fixed->origins);
     listing_free(&fixed->listed);
     sites_free(&fixed->sites);
 }

@@ -166,7 +166,7 @@ error_scales scales_of(const topology *fixed, const snapshot *taken, const answe
 }
 
 void scales_hold_to(error_scales *self, double force, double energy, double virial) {
-    const double own_part = self->fixed->has_vdw_mesh ? M_SQRT1_2 : 1;
+    const double own_part = has_vdw_mesh(self->fixed) ? M_SQRT1_2 : 1;
     const double total[QUANTITIES] = {force, INFINITY, energy, fmax(virial, energy)};
     for (int q = 0; q < QUANTITIES; q++)
         self->share[q] =

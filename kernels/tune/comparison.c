@@ -113,6 +113,13 @@ uint64_t comparison_bytes(const comparison *self) {
                 : 0;
 }
 
+coulomb_status comparison_refresh(comparison *self, const changed_parts *changed, fault *why) {
+    TRY(setup_refresh(self->reference, changed, why));
+    if (self->tight_mesh)
+        TRY(setup_refresh(self->tight_mesh, changed, why));
+    return setup_refresh(self->plan, changed, why);
+}
+
 static coulomb_status evaluate(setup *sum, const snapshot *now, int state, answer *out,
                                fault *why) {
     const job_io *io = &sum->work.io;
@@ -147,7 +154,7 @@ coulomb_status comparison_measure(comparison *self, const snapshot *now,
     verdict of[STATES] = {0};
     *out = (finding){0};
     for (int state = 0; state < STATES; state++) {
-        if (is_coulomb ? charges->rms[state] == 0 : state == STATE_B)
+        if (is_coulomb ? charges->rms[state] == 0 : state == STATE_B || now->rms_charge == 0)
             continue;
         snapshot own = *now;
         own.rms_charge = is_coulomb ? charges->rms[state] : now->rms_charge;

@@ -33,6 +33,9 @@ coulomb_status comparison_open(const topology *fixed, const snapshot *planned, c
 void comparison_close(comparison *self);
 uint64_t comparison_bytes(const comparison *self);
 
+/* Like setup_refresh. */
+coulomb_status comparison_refresh(comparison *self, const changed_parts *changed, fault *why);
+
 /* Of the channel's snapshot it reads no array. The charges are the sizes of those in io. */
 coulomb_status comparison_measure(comparison *self, const snapshot *now,
                                   const charge_sizes *charges, const whole_sizes *whole,

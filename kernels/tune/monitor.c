@@ -34,6 +34,8 @@ struct monitor {
     snapshot now[CHANNELS]; /* of the latest step that was measured, without arrays */
     charge_sizes charges;
     watched_channel channel[CHANNELS];
+    changed_parts unseen; /* by the comparisons, which follow only when they are needed */
+    double *site_charges; /* of the dispersion mesh when it was last measured, if it is watched */
     triggers armed;
     triggers next; /* for once the step that has passed is the anchor */
 };
@@ -182,6 +184,12 @@ static void set_limits(watched_channel *own, int atoms, const measurement *known
         own->unseen_error = sqrt(fmax(pow(known->error, 2) - pow(first->force_error, 2), 0));
 }
 
+static void keep_site_charges(monitor *self) {
+    const vdw_sites *sites = &self->fixed->sites;
+    if (self->site_charges)
+        memcpy(self->site_charges, sites->charge, (size_t)sites->count * sizeof *sites->charge);
+}
+
 coulomb_status monitor_open(const topology *fixed, const snapshot *planned, const choice *chosen,
                             const setup *watched, monitor **out, fault *why) {
     monitor *self = *out = calloc(1, sizeof *self);
@@ -198,6 +206,10 @@ coulomb_status monitor_open(const topology *fixed, const snapshot *planned, cons
             TRY(comparison_open(fixed, planned, chosen, c, &io, &self->outputs,
                                 &self->channel[c].compared, why));
     }
+    if (self->channel[CHANNEL_VDW].compared &&
+        !(self->site_charges = malloc((size_t)fixed->sites.count * sizeof *self->site_charges)))
+        return FAIL_MEMORY(why);
+    keep_site_charges(self);
     const gauge_readings readings = read_gauges(self);
     TRY(measure(self, &readings, STEP_ENERGY, why));
     for (int c = 0; c < CHANNELS; c++)
@@ -213,6 +225,7 @@ void monitor_close(monitor *self) {
         comparison_close(self->channel[c].compared);
     scratch_close(&self->outputs);
     scratch_close(&self->widened);
+    free(self->site_charges);
     free(self);
 }
 
@@ -235,6 +248,33 @@ void monitor_note_step(monitor *self, uint32_t flags) {
     }
 }
 
+void monitor_note_change(monitor *self, const changed_parts *changed) {
+    changed_parts *unseen = &self->unseen;
+    unseen->sites = range_around(unseen->sites, changed->sites);
+    unseen->table = range_around(unseen->table, changed->table);
+    for (int c = 0; c < CHANNELS; c++)
+        unseen->listed[c] = range_around(unseen->listed[c], changed->listed[c]);
+    if (!self->site_charges || range_is_empty(changed->sites))
+        return;
+    const vdw_sites *sites = &self->fixed->sites;
+    double changes = 0, squares = 0;
+    for (int site = 0; site < sites->count; site++) {
+        const double before = self->site_charges[site], change = sites->charge[site] - before;
+        changes += change * change;
+        squares += before * before;
+    }
+    triggers_note_sites(&self->armed, changes, squares);
+}
+
+static coulomb_status follow_parameters(monitor *self, fault *why) {
+    for (int c = 0; c < CHANNELS; c++)
+        if (self->channel[c].compared)
+            TRY(comparison_refresh(self->channel[c].compared, &self->unseen, why));
+    self->unseen = (changed_parts){0};
+    snapshot_measure_sites(&self->now[CHANNEL_VDW], self->fixed);
+    return COULOMB_OK;
+}
+
 /* A system with only some terms takes the size of its force from the density. */
 static coulomb_status follow_density(monitor *self, const double cell[9], fault *why) {
     for (int c = 0; c < CHANNELS; c++)
@@ -254,6 +294,7 @@ coulomb_status monitor_check(monitor *self, const double cell[9], uint32_t flags
                              bool *still_holds, fault *why) {
     const gauge_readings readings = read_gauges(self);
     *still_holds = false;
+    TRY(follow_parameters(self, why));
     TRY(follow_density(self, cell, why));
     const coulomb_status status = measure(self, &readings, flags, why);
     if (status != COULOMB_OK)
@@ -264,6 +305,7 @@ coulomb_status monitor_check(monitor *self, const double cell[9], uint32_t flags
         if (self->channel[c].compared)
             chosen->measured[c].error =
                 hypot(self->channel[c].latest.result.force_error, self->channel[c].unseen_error);
+    keep_site_charges(self);
     self->next = triggers_for(self, &readings);
     *still_holds = true;
     return COULOMB_OK;

@@ -24,6 +24,9 @@ uint64_t monitor_bytes(const monitor *self);
 gauge_window monitor_window(const monitor *self, const double cell[9]);
 void monitor_note_step(monitor *self, uint32_t flags); /* that has succeeded, with its flags */
 
+/* Call when the topology's numbers have changed in place. */
+void monitor_note_change(monitor *self, const changed_parts *changed);
+
 /* Measures the step that has ended in PROBLEM_UNCHECKED. If the plan holds, it notes the errors in
  * the choice, and the step is to be repeated with STEP_ANCHOR. */
 coulomb_status monitor_check(monitor *self, const double cell[9], uint32_t flags, choice *chosen,

@@ -20,19 +20,24 @@ int32_t first_precision(const cost_model *cost, const coulomb_options *options) 
                                                        : COULOMB_PRECISION_DOUBLE;
 }
 
-static double least_tolerance_in_floats(const topology *fixed, const snapshot *planned) {
-    const snapshot *sites = &planned[CHANNEL_VDW], *own = sites->atoms ? sites : planned;
-    if (!sites->atoms && fixed->is_ewald)
-        return 0;
+static double least_sigma_among(const topology *fixed, const snapshot *own) {
     double length[3];
     cell_lengths(own->reduced_cell, length);
     const double spacing = cbrt(1 / own->local_density);
     const double vacuum = own->local_density > own->mean_density ? length[2] : 0;
     return fmax(rounding_by_spacing * spacing, rounding_by_vacuum * vacuum) /
-           (sites->atoms ? fixed->sites.largest_sigma : coulomb_sigma * spacing);
+           fixed->options.tolerance;
+}
+
+double least_sigma_in_floats(const topology *fixed, const snapshot *planned) {
+    return fixed->options.precision == COULOMB_PRECISION_AUTO && planned[CHANNEL_VDW].atoms
+               ? least_sigma_among(fixed, &planned[CHANNEL_VDW])
+               : 0;
 }
 
 bool is_too_sparse_for_floats(const topology *fixed, const snapshot *planned) {
-    return fixed->options.precision == COULOMB_PRECISION_AUTO &&
-           fixed->options.tolerance < least_tolerance_in_floats(fixed, planned);
+    if (planned[CHANNEL_VDW].atoms && fixed->sites.largest_sigma > 0)
+        return fixed->sites.largest_sigma < least_sigma_in_floats(fixed, planned);
+    return fixed->options.precision == COULOMB_PRECISION_AUTO && !fixed->is_ewald &&
+           coulomb_sigma * cbrt(1 / planned->local_density) < least_sigma_among(fixed, planned);
 }

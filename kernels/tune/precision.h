@@ -10,4 +10,7 @@ int32_t first_precision(const cost_model *cost, const coulomb_options *options);
 /* Whether auto must mean double, for sums whose rounding is not measured. Takes both snapshots. */
 bool is_too_sparse_for_floats(const topology *fixed, const snapshot *planned);
 
+/* Likewise. They are too sparse if the largest sigma is below this, unless it is 0. */
+double least_sigma_in_floats(const topology *fixed, const snapshot *planned);
+
 #endif

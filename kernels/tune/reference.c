@@ -100,7 +100,7 @@ static coulomb_status keep_tight(reference_sum *self, setup *made, int configura
 }
 
 static bool is_approximate(const reference_sum *self) {
-    return self->channel == CHANNEL_COULOMB || self->fixed->has_vdw_mesh;
+    return self->channel == CHANNEL_COULOMB || has_vdw_mesh(self->fixed);
 }
 
 /* Sets up a sum that is far tighter than the tolerance. alpha may be 0. */

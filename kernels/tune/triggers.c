@@ -100,9 +100,14 @@ gauge_window triggers_window(const triggers *self, const double cell[9]) {
     const float step = squared(jump * self->move_unit);
     window.low[GAUGE_MOVE] = self->last_move - step;
     window.high[GAUGE_MOVE] = fminf(window.high[GAUGE_MOVE], self->last_move + step);
-    if (self->steps >= MOST_STEPS_UNMEASURED || has_stretched(self, cell))
+    if (self->steps >= MOST_STEPS_UNMEASURED || self->have_sites_drifted ||
+        has_stretched(self, cell))
         window.high[GAUGE_MOVE] = -1;
     return window;
+}
+
+void triggers_note_sites(triggers *self, double changes, double squares) {
+    self->have_sites_drifted = changes > most_charge_change * most_charge_change * squares;
 }
 
 void triggers_note_step(triggers *self, const gauge_readings *readings) {

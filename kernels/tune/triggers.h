@@ -22,7 +22,8 @@ typedef struct triggers {
     double excess;
     double move_limit, move_unit; /* the first is in spacings; the second turns it into the root */
     float last_move;              /* the reading of the latest step that was answered */
-    int steps;                    /* with new inputs, since the anchor */
+    bool have_sites_drifted;
+    int steps; /* with new inputs, since the anchor */
 } triggers;
 
 /* By what factor each of three causes may raise an error that now has this excess. */
@@ -35,6 +36,10 @@ void triggers_arm(triggers *self, const anchor_facts *facts, const gauge_reading
 
 /* For the next step. No readings fit it if a measurement is due anyway. */
 gauge_window triggers_window(const triggers *self, const double cell[9]);
+
+/* Call when the charges of the dispersion mesh have changed, which no gauge shows. Takes the sums
+ * of the squares of their changes since the anchor, and of the anchor's own. */
+void triggers_note_sites(triggers *self, double changes, double squares);
 
 /* Call for each step with new inputs that was answered unmeasured. */
 void triggers_note_step(triggers *self, const gauge_readings *readings);

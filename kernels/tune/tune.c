@@ -14,10 +14,14 @@ static const double most_checked_excess = 0.95;
 
 static const double promised_min_stretch = 0.95, promised_charge_margin = 0.2;
 
+/* Errors do not average out over fewer charges than the lesser of these. */
+static const double free_spread = 4, free_share = 1.0 / 8;
+
 static void open_margins(const topology *fixed, const snapshot *now, choice *out) {
     memcpy(out->cell, now->cell, sizeof out->cell);
     out->min_stretch = fixed->is_promised ? promised_min_stretch : 1 / MOST_STRETCH;
     out->max_stretch = MOST_STRETCH;
+    out->least_sigma = least_sigma_in_floats(fixed, now);
 }
 
 /* A growing cell may use half of what is left of the tolerance. */
@@ -114,7 +118,7 @@ static bool is_excused(const topology *fixed, coulomb_status status) {
 }
 
 static bool is_vdw_promised(const topology *fixed) {
-    return fixed->has_vdw_mesh && (fixed->options.terms & COULOMB_TERM_VDW);
+    return has_vdw_mesh(fixed) && (fixed->options.terms & COULOMB_TERM_VDW);
 }
 
 /* Leaves NULL where there is nothing to measure. Call close_benches whatever the outcome. */
@@ -221,6 +225,14 @@ static coulomb_status check_method_fits(const topology *fixed, const snapshot *p
     return attempt_refuse(&fixed->options, &(attempt){.result.excess = INFINITY}, why);
 }
 
+/* The monitor measures new patterns of charges. But it needs a sum that was planned with some, and
+ * it does not see the caller's truncation, which was measured on the planned ones. */
+static double free_spread_of(const topology *fixed, const snapshot *planned, const choice *chosen) {
+    const bool is_free = !chosen->is_mesh_alone || fixed->options.free_charges == COULOMB_ON;
+    return is_free && planned->largest_charge > 0 ? fmin(free_spread, free_share * planned->atoms)
+                                                  : INFINITY;
+}
+
 coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out, fault *why) {
     *out = (choice){.charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY};
     open_margins(fixed, planned, out);
@@ -235,11 +247,20 @@ coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out,
     if (status == COULOMB_OK)
         status = choose_vdw(bench[CHANNEL_VDW], fixed, planned, out, why);
     close_benches(bench);
+    out->free_spread = free_spread_of(fixed, planned, out);
     return status;
 }
 
-coulomb_status recheck(const topology *fixed, const snapshot *now, const basis_change *basis,
-                       choice *chosen, bool *still_holds, fault *why) {
+bool choice_suits_sites(const topology *fixed, const choice *chosen) {
+    const double sigma = fixed->sites.largest_sigma;
+    if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED && sigma > 0 &&
+        sigma < chosen->least_sigma)
+        return false;
+    return !is_vdw_promised(fixed) || chosen->values[CHANNEL_VDW].order > 0;
+}
+
+coulomb_status recheck(const topology *fixed, const snapshot *now, choice *chosen,
+                       bool *still_holds, fault *why) {
     /* A trial would list the plain sum's wave vectors anew, and so measure another sum. For a mesh
      * alone, only a new choice measures the caller's truncation. */
     *still_holds = false;
@@ -249,18 +270,11 @@ coulomb_status recheck(const topology *fixed, const snapshot *now, const basis_c
     if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED &&
         is_too_sparse_for_floats(fixed, now))
         return COULOMB_OK;
-    /* A grid means something only along the vectors that it was chosen for. */
-    snapshot in_basis[CHANNELS];
-    for (int c = 0; c < CHANNELS; c++) {
-        in_basis[c] = now[c];
-        in_basis[c].reduction = *basis;
-        cell_multiply(basis->entry, now->cell, in_basis[c].reduced_cell);
-    }
     trial_bench *bench[CHANNELS] = {NULL};
     verdict coulomb = {0}, vdw = {0};
-    coulomb_status status = open_benches(fixed, in_basis, bench, why);
+    coulomb_status status = open_benches(fixed, now, bench, why);
     if (status == COULOMB_OK)
-        status = measure_coulomb(bench[CHANNEL_COULOMB], fixed, in_basis,
+        status = measure_coulomb(bench[CHANNEL_COULOMB], fixed, now,
                                  &chosen->values[CHANNEL_COULOMB], &coulomb, why);
     if (status == COULOMB_OK && is_vdw_promised(fixed))
         status = trial_measure(bench[CHANNEL_VDW], &chosen->values[CHANNEL_VDW], &vdw, why);
@@ -272,9 +286,9 @@ coulomb_status recheck(const topology *fixed, const snapshot *now, const basis_c
         chosen->measured[CHANNEL_VDW].error = vdw.force_error;
         open_margins(fixed, now, chosen);
         if (fixed->is_promised)
-            narrow_margins(in_basis, CHANNEL_COULOMB, &coulomb, chosen);
+            narrow_margins(now, CHANNEL_COULOMB, &coulomb, chosen);
         if (is_vdw_promised(fixed))
-            narrow_margins(in_basis, CHANNEL_VDW, &vdw, chosen);
+            narrow_margins(now, CHANNEL_VDW, &vdw, chosen);
     }
     return status == COULOMB_E_LIMIT ? COULOMB_OK : status; /* a new choice may fit the limits */
 }

@@ -23,14 +23,20 @@ typedef struct choice {
     bool is_mesh_alone; /* the promise leaves out the pairs, which are the caller's affair */
     /* The margins within which the choice holds. */
     double cell[9], min_stretch, max_stretch, charge_margin;
+    double free_spread; /* see job_constants */
+    double least_sigma; /* that the largest must keep, in mixed precision */
 } choice;
 
 /* Both take a snapshot for each channel. */
 coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out, fault *why);
 
-/* Measures a choice, made in that basis, on a later configuration. If it holds, notes the errors
- * and sets the margins round that cell. */
-coulomb_status recheck(const topology *fixed, const snapshot *now, const basis_change *basis,
-                       choice *chosen, bool *still_holds, fault *why);
+/* False if new parameters of Lennard-Jones call for a mesh, or a precision, that it lacks. */
+bool choice_suits_sites(const topology *fixed, const choice *chosen);
+
+/* Measures a choice on a later configuration, in the basis that it was made in: a grid means
+ * something only along those vectors. If it holds, notes the errors and sets the margins round that
+ * cell. */
+coulomb_status recheck(const topology *fixed, const snapshot *now, choice *chosen,
+                       bool *still_holds, fault *why);
 
 #endif

@@ -231,6 +231,16 @@ typedef struct coulomb_description {
     const coulomb_views *views; /* optional: of the positions and charges */
 } coulomb_description;
 
+/* New values for arrays of a system's description, each of its length there. NULL keeps what the
+ * system has. */
+typedef struct coulomb_parameters {
+    uint64_t size;
+    const double *sigmas, *epsilons;
+    const int32_t *types;
+    const double *type_table;
+    const double *coulomb_scales, *vdw_scales, *vdw_parameters; /* the listed pairs stay */
+} coulomb_parameters;
+
 /* The parameters in use. */
 typedef struct coulomb_plan {
     uint64_t size;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define DESCRIBED(member) [IN_DESCRIPTION] = offsetof(coulomb_description, member)
+#define CHANGEABLE(member) DESCRIBED(member), [IN_PARAMETERS] = offsetof(coulomb_parameters, member)
 #define STEPPED(member) [IN_STEP] = offsetof(coulomb_step, member)
 #define BUFFERED(member) STEPPED(member), [IN_BUFFERS] = offsetof(coulomb_buffers, member)
 #define VIEWED(member) BUFFERED(member), [IN_VIEWS] = offsetof(coulomb_views, member)
@@ -36,19 +37,19 @@ const array_kind array_kinds[ARRAY_NAMES] = {
 
     [ARRAY_PAIRS] = {"pairs", OF_INT32, PER_PAIR, 2, .offset = {DESCRIBED(pairs)}},
     [ARRAY_COULOMB_SCALES] = {"coulomb_scales", OF_DOUBLES, PER_PAIR, 1,
-                              .offset = {DESCRIBED(coulomb_scales)}},
+                              .offset = {CHANGEABLE(coulomb_scales)}},
     [ARRAY_SIGMAS] = {"sigmas", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
-                      .offset = {DESCRIBED(sigmas)}},
+                      .offset = {CHANGEABLE(sigmas)}},
     [ARRAY_EPSILONS] = {"epsilons", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
-                        .offset = {DESCRIBED(epsilons)}},
+                        .offset = {CHANGEABLE(epsilons)}},
     [ARRAY_TYPES] = {"types", OF_INT32, PER_ATOM, 1, .needs_vdw = true,
-                     .offset = {DESCRIBED(types)}},
+                     .offset = {CHANGEABLE(types)}},
     [ARRAY_TYPE_TABLE] = {"type_table", OF_DOUBLES, PER_TYPE_PAIR, 2, .needs_vdw = true,
-                          .offset = {DESCRIBED(type_table)}},
+                          .offset = {CHANGEABLE(type_table)}},
     [ARRAY_VDW_SCALES] = {"vdw_scales", OF_DOUBLES, PER_PAIR, 1, .needs_vdw = true,
-                          .offset = {DESCRIBED(vdw_scales)}},
+                          .offset = {CHANGEABLE(vdw_scales)}},
     [ARRAY_VDW_PARAMETERS] = {"vdw_parameters", OF_DOUBLES, PER_PAIR, 2, .needs_vdw = true,
-                              .offset = {DESCRIBED(vdw_parameters)}},
+                              .offset = {CHANGEABLE(vdw_parameters)}},
 
     [ARRAY_REPORT] = {"report", OF_BYTES, PER_SYSTEM, 0, .is_output = true}, /* of any length */
 

@@ -64,6 +64,7 @@ typedef enum array_holder {
     IN_BUFFERS,
     IN_VIEWS,
     IN_BATCH,
+    IN_PARAMETERS,
     ARRAY_HOLDERS,
 } array_holder;
 
@@ -111,6 +112,18 @@ static inline bool shape_has(const array_shape *shape, array_name name) {
 /* A member's steps are patches, which hold up to the shape's atoms. */
 static inline bool shape_is_patch(const array_shape *shape) {
     return shape_has(shape, ARRAY_INDICES);
+}
+
+/* Gives the lengths of its arrays. */
+static inline array_shape shape_of_description(const coulomb_description *given) {
+    const array_shape shape = {given->atoms,
+                               given->max_probes,
+                               given->array_type,
+                               0,
+                               given->pair_count,
+                               given->type_count,
+                               0};
+    return shape;
 }
 
 /* Of a valid step that names so many atoms and probes. */

@@ -9,17 +9,10 @@
 #include <string.h>
 
 static const word type_words[] = {
-    {"hello", MESSAGE_HELLO},
-    {"create", MESSAGE_CREATE},
-    {"step", MESSAGE_STEP},
-    {"destroy", MESSAGE_DESTROY},
-    {"status", MESSAGE_STATUS},
-    {"reserve", MESSAGE_RESERVE},
-    {"batch", MESSAGE_BATCH},
-    {"join", MESSAGE_JOIN},
-    {"share", MESSAGE_SHARE},
-    {"error", MESSAGE_ERROR},
-    {0},
+    {"hello", MESSAGE_HELLO},           {"create", MESSAGE_CREATE}, {"step", MESSAGE_STEP},
+    {"destroy", MESSAGE_DESTROY},       {"status", MESSAGE_STATUS}, {"reserve", MESSAGE_RESERVE},
+    {"batch", MESSAGE_BATCH},           {"join", MESSAGE_JOIN},     {"share", MESSAGE_SHARE},
+    {"parameters", MESSAGE_PARAMETERS}, {"error", MESSAGE_ERROR},   {0},
 };
 
 static const word output_words[] = {
@@ -151,6 +144,7 @@ static const struct {
     [MESSAGE_BATCH] = {{batch_fields, no_fields}, true, IN_BATCH},
     [MESSAGE_JOIN] = {.fields = {join_request, join_reply}},
     [MESSAGE_SHARE] = {.fields = {system_alone, reserve_fields}},
+    [MESSAGE_PARAMETERS] = {{system_alone, no_fields}, true, IN_PARAMETERS},
     [MESSAGE_ERROR] = {.fields = {no_fields, error_reply}},
 };
 
@@ -192,6 +186,13 @@ coulomb_description message_description(const message *request) {
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         array_put_in(IN_DESCRIPTION, &description, name, request->array[name].data);
     return description;
+}
+
+coulomb_parameters message_parameters(const message *request) {
+    coulomb_parameters given = {.size = sizeof given};
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        array_put_in(IN_PARAMETERS, &given, name, request->array[name].data);
+    return given;
 }
 
 array_shape message_patch_shape(const message *any) {

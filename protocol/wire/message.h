@@ -20,6 +20,7 @@ typedef enum message_type {
     MESSAGE_BATCH,
     MESSAGE_JOIN,
     MESSAGE_SHARE,
+    MESSAGE_PARAMETERS,
     MESSAGE_ERROR, /* the reply to any request that fails */
 } message_type;
 
@@ -108,6 +109,9 @@ step_inputs message_inputs(const message *request);
 
 /* A create request as its client gave it. It points at the message's arrays. */
 coulomb_description message_description(const message *request);
+
+/* Likewise a request for new parameters. */
+coulomb_parameters message_parameters(const message *request);
 
 /* Of each member's region, from a create request or the reply to a join. */
 array_shape message_patch_shape(const message *any);

@@ -9,4 +9,7 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
 /* Checks the length of each array that the message holds. */
 coulomb_status validate_array_sizes(const message *any, const array_shape *shape, fault *why);
 
+#define FAIL_NOT_CREATOR(why)                                                                      \
+    FAIL(why, COULOMB_E_UNSUPPORTED, "of a system's members, only the creator sets parameters")
+
 #endif

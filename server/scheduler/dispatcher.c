@@ -50,13 +50,15 @@ static void end_step(resident *system, const fault *failure) {
         inbox_post(&the_daemon.front, &system->step_note, NOTE_STEPPED, system);
 }
 
+static inbox *checkers_of(const resident *system) {
+    return resident_is_small(system) ? &the_daemon.small_checks : &the_daemon.large_checks;
+}
+
 static inbox *crew_for(const resident *system) {
     const plan_need need = engine_need(system->work.engine);
     if (need == NEEDS_ROOM || need == NEEDS_PREPARATION)
         return &the_daemon.chores;
-    if (need != NEEDS_MEASUREMENT)
-        return &the_daemon.new_choices;
-    return resident_is_small(system) ? &the_daemon.small_checks : &the_daemon.large_checks;
+    return need == NEEDS_MEASUREMENT ? checkers_of(system) : &the_daemon.new_choices;
 }
 
 /* For a step that does not run yet, or any more. */
@@ -136,6 +138,13 @@ static bool forward_positions(resident *system) {
                                     region_stored_bytes(&system->memory, system->watch.ticket + 1));
 }
 
+/* It has waited for the system to be idle, since a client may see a step's end before we do. */
+static void begin_change(resident *system) {
+    system->watch.awaits_change = false;
+    system->watch.state = RESIDENT_PLANNING;
+    inbox_post(checkers_of(system), &system->planning_note, NOTE_CHANGE, system);
+}
+
 /* Returns whether anything happened. */
 static bool advance(resident *system) {
     if (launch_if_granted(system))
@@ -145,6 +154,10 @@ static bool advance(resident *system) {
         follow_turn(system, engine_poll(system->work.engine, false, &system->work.failure));
     if (system->watch.state != RESIDENT_IDLE)
         return moved;
+    if (system->watch.awaits_change) {
+        begin_change(system);
+        return true;
+    }
     if (system->watch.is_retiring) {
         const bool may_step = system->watch.has_last_step || system->led;
         system->watch.has_last_step = false;
@@ -161,6 +174,11 @@ static void read_note(const note *mail, double now) {
             team_seat(system);
     } else if (mail->kind == NOTE_CALL) {
         system->is_called = false;
+    } else if (mail->kind == NOTE_CHANGE) {
+        system->watch.awaits_change = true;
+    } else if (mail->kind == NOTE_CHANGED) {
+        system->watch.state = RESIDENT_IDLE;
+        inbox_post(&the_daemon.front, &system->change_note, NOTE_CHANGED, system);
     } else if (mail->kind == NOTE_RETIRE) {
         system->watch.is_retiring = true;
         system->watch.has_last_step = !system->is_cancelled;

@@ -17,6 +17,8 @@ typedef enum note_kind {
     NOTE_REPLAN,    /* dispatcher to planner */
     NOTE_REPLANNED, /* planner to dispatcher */
     NOTE_STEPPED,   /* dispatcher to front, for a step that came as a message */
+    NOTE_CHANGE,    /* front to dispatcher, and on to a planner: new parameters */
+    NOTE_CHANGED,   /* back the same way */
     NOTE_RETIRE,    /* front to dispatcher */
     NOTE_RETIRED,   /* dispatcher to front */
     NOTE_DESTROY,   /* front to planner */

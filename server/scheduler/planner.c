@@ -1,4 +1,4 @@
-/* The threads that create, replan and destroy systems, away from any step's path. */
+/* The threads that create, replan, change and destroy systems, away from any step's path. */
 #include "server/scheduler/planner.h"
 
 #include "server/daemon.h"
@@ -45,6 +45,7 @@ static void carry_out(const note *task) {
     } tasks[] = {
         [NOTE_CREATE] = {resident_plan, &the_daemon.front, NOTE_CREATED},
         [NOTE_REPLAN] = {resident_replan, &the_daemon.dispatcher, NOTE_REPLANNED},
+        [NOTE_CHANGE] = {resident_set_parameters, &the_daemon.dispatcher, NOTE_CHANGED},
         [NOTE_DESTROY] = {resident_release, &the_daemon.front, NOTE_DESTROYED},
     };
     resident *system = task->system;

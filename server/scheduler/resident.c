@@ -199,6 +199,28 @@ void resident_replan(resident *system) {
     the_counters.new_plans += system->latest.planned.rechosen - rechosen;
 }
 
+/* The caller frees the aligned copies whatever the outcome. */
+static coulomb_status set_parameters(resident *system, void *aligned[ARRAY_NAMES], fault *why) {
+    coulomb_parameters given = {.size = sizeof given};
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        span array = system->change.array[name];
+        if (array.size && (uintptr_t)array.data % sizeof(double) != 0) {
+            if (!(aligned[name] = malloc(array.size)))
+                return FAIL_MEMORY(why);
+            array.data = memcpy(aligned[name], array.data, array.size);
+        }
+        array_put_in(IN_PARAMETERS, &given, name, array.data);
+    }
+    return engine_set_parameters(system->work.engine, &given, why);
+}
+
+void resident_set_parameters(resident *system) {
+    void *aligned[ARRAY_NAMES] = {NULL};
+    system->change.outcome.status = set_parameters(system, aligned, &system->change.outcome);
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        free(aligned[name]);
+}
+
 coulomb_status resident_share(resident *system, int *fd, fault *why) {
     resident_twins *twins = &system->twins;
     if (!system->is_shared || system->has_seat)

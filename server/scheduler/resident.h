@@ -31,7 +31,7 @@ typedef enum timing_state { TIMING_NONE, TIMING_DONE, TIMING_WANTED } timing_sta
 typedef struct resident_front {
     struct client *owner; /* NULL once it has let go */
     struct resident *next_of_owner;
-    bool is_ready, is_leaving, owes_step_reply, has_asked_to_share;
+    bool is_ready, is_leaving, owes_step_reply, owes_change_reply, has_asked_to_share;
     uint64_t request_id;
     uint64_t destroyer,
         destroy_id; /* a client's number, or 0, and its request; set before it leaves */
@@ -62,8 +62,17 @@ typedef struct resident_watch {
     uint32_t ticket; /* of the latest step */
     bool is_timed;
     double began, launched;          /* the step, and its latest try */
+    bool awaits_change;              /* which goes ahead of the next step */
     bool is_retiring, has_last_step; /* a step that is already submitted may still begin */
 } resident_watch;
+
+/* A request for new parameters. It belongs to the thread that has the note about it. */
+typedef struct resident_change {
+    span array[ARRAY_NAMES]; /* they point into the parcel */
+    parcel frames;
+    uint64_t charged_bytes;
+    fault outcome;
+} resident_change;
 
 /* Twins of the region's arrays, in GPU memory that the client maps too. Fixed once they are there.
  */
@@ -100,7 +109,8 @@ typedef struct resident {
     resident_front front;
     resident_work work;
     resident_watch watch;
-    note planning_note, watch_note, step_note, retire_note;
+    resident_change change;
+    note planning_note, watch_note, step_note, change_note, retire_note;
 } resident;
 
 static inline bool resident_is_guest(const resident *system) {
@@ -129,6 +139,9 @@ coulomb_status resident_join(const message *request, const resident *host, accou
  * is released at once. */
 void resident_plan(resident *system);
 void resident_replan(resident *system);
+
+/* Likewise, with its outcome in change.outcome. */
+void resident_set_parameters(resident *system);
 
 /* Makes the twins, for a system that is ready. The caller closes *fd. */
 coulomb_status resident_share(resident *system, int *fd, fault *why);

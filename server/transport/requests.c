@@ -93,14 +93,20 @@ static coulomb_status find_system(const client *from, uint64_t token, resident *
     return FAIL(why, COULOMB_E_INVALID, "this connection has no such system");
 }
 
+static coulomb_status check_idle(const resident *system, fault *why) {
+    if (system->front.owes_step_reply || system->front.owes_change_reply)
+        return FAIL(why, COULOMB_E_STATE, "the system already has %s in flight",
+                    system->front.owes_step_reply ? "a step" : "new parameters");
+    return COULOMB_OK;
+}
+
 /* Does in the region what a local client does for itself. */
 static coulomb_status begin_step(client *from, const message *request, fault *why) {
     resident *system = NULL;
     TRY(find_system(from, request->system, &system, why));
     if (system->is_shared)
         return FAIL(why, COULOMB_E_STATE, "a shared system takes its steps through its region");
-    if (system->front.owes_step_reply)
-        return FAIL(why, COULOMB_E_STATE, "the system already has a step in flight");
+    TRY(check_idle(system, why));
     const step_inputs inputs = message_inputs(request);
     const region *memory = resident_door(system);
     const array_shape brought = shape_of_step(&memory->shape, inputs.atoms, inputs.probe_count);
@@ -138,12 +144,50 @@ static void end_step(resident *system) {
     client_reply(system->front.owner, &reply, -1);
 }
 
+static coulomb_status begin_change(client *from, const message *request, fault *why) {
+    resident *system = NULL;
+    TRY(find_system(from, request->system, &system, why));
+    if (resident_is_guest(system))
+        return FAIL_NOT_CREATOR(why);
+    TRY(check_idle(system, why));
+    TRY(validate_array_sizes(request, &system->shape, why));
+    resident_change *change = &system->change;
+    memcpy(change->array, request->array, sizeof change->array);
+    change->charged_bytes = 0;
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        change->charged_bytes += request->array[name].size;
+    TRY(account_take(system->payer, RESOURCE_PINNED_MEMORY, change->charged_bytes, why));
+    change->frames = from->via->keep_request(from);
+    if (!change->frames.contents) {
+        account_give_back(system->payer, RESOURCE_PINNED_MEMORY, change->charged_bytes);
+        return FAIL_MEMORY(why);
+    }
+    system->front.owes_change_reply = true;
+    system->front.request_id = request->id;
+    inbox_post(&the_daemon.dispatcher, &system->change_note, NOTE_CHANGE, system);
+    return COULOMB_OK;
+}
+
+static void end_change(resident *system) {
+    const resident_change *change = &system->change;
+    client *owner = system->front.owner;
+    change->frames.release(change->frames.contents);
+    account_give_back(system->payer, RESOURCE_PINNED_MEMORY, change->charged_bytes);
+    system->front.owes_change_reply = false;
+    if (owner && change->outcome.status != COULOMB_OK)
+        client_refuse(owner, system->front.request_id, &change->outcome);
+    else if (owner)
+        client_reply(owner, &(message){.type = MESSAGE_PARAMETERS, .id = system->front.request_id},
+                     -1);
+}
+
 static coulomb_status begin_destroy(client *from, const message *request, fault *why) {
     resident *system = NULL;
     TRY(find_system(from, request->system, &system, why));
-    if (system->front.owes_step_reply) {
+    if (system->front.owes_step_reply || system->front.owes_change_reply) {
         fault dropped;
-        fault_format(&dropped, COULOMB_E_STATE, "the system was destroyed during its step");
+        fault_format(&dropped, COULOMB_E_STATE, "the system was destroyed during its %s",
+                     system->front.owes_step_reply ? "step" : "change of parameters");
         client_refuse(from, system->front.request_id, &dropped);
     }
     system->front.destroyer = from->number;
@@ -197,6 +241,8 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
         return joining_answer(from, request, why);
     case MESSAGE_STEP:
         return begin_step(from, request, why);
+    case MESSAGE_PARAMETERS:
+        return begin_change(from, request, why);
     case MESSAGE_DESTROY:
         return begin_destroy(from, request, why);
     case MESSAGE_STATUS:
@@ -239,6 +285,8 @@ void requests_read_notes(void) {
             end_create(mail->system);
         else if (mail->kind == NOTE_STEPPED)
             end_step(mail->system);
+        else if (mail->kind == NOTE_CHANGED)
+            end_change(mail->system);
         else if (mail->kind == NOTE_BATCHED)
             batches_end(mail);
         else if (mail->kind == NOTE_RETIRED)

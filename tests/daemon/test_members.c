@@ -96,6 +96,24 @@ TEST(charges_that_a_patch_leaves_out_are_the_descriptions) {
     members_disband(members, 3);
 }
 
+TEST(only_the_creator_sets_parameters) {
+    seed_random(73);
+    sample_ions(&ions, 40);
+    sample_bind_dipoles(&ions, 0.5);
+    gather(2, NULL);
+    ions.scales[3] = 1;
+    const coulomb_parameters *scaled = PARAMETERS(.coulomb_scales = ions.scales);
+    assert_fails(coulomb_set_parameters(members[1].system, scaled), COULOMB_E_UNSUPPORTED,
+                 "creator");
+    members_deal(members, 2, &ions);
+    assert_ok(member_submit(&members[1]));
+    assert_ok(coulomb_set_parameters(members[0].system, scaled));
+    assert_ok(member_submit(&members[0]));
+    members_collect(members, 2, &got);
+    assert_right(&ions, &got, 1e-4);
+    members_disband(members, 2);
+}
+
 TEST(float_patches_in_place) {
     static float positions[3 * 40], charges[40];
     sample_ions(&ions, 40);
@@ -228,6 +246,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_deal_gives_the_bits_of_one_client),
         cmocka_unit_test(charges_that_a_patch_leaves_out_are_the_descriptions),
+        cmocka_unit_test(only_the_creator_sets_parameters),
         cmocka_unit_test(float_patches_in_place),
         cmocka_unit_test(a_bad_patch_fails_the_step_of_all_and_no_other),
         cmocka_unit_test(bad_descriptions_joins_and_steps),

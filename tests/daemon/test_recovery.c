@@ -117,6 +117,48 @@ TEST(the_latest_plan_and_a_callers_split_are_kept) {
     supervisor_stop(manager);
 }
 
+TEST(the_latest_parameters_are_kept_and_none_that_failed) {
+    supervisor *manager = supervise_own();
+    coulomb_connection *connection = connect_to(own_endpoint());
+    sample_ions(&ions, 40);
+    sample_bind_dipoles(&ions, 0.5);
+    sample_give_vdw(&ions);
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 1.5);
+    coulomb_description description = sample_description(&ions);
+    description.coulomb_scales = NULL;
+    coulomb_system *resident = NULL;
+    assert_ok(coulomb_create(connection, &description, options, &resident));
+    enum { LOST_AFTER, LOST_BEFORE, LOST_BEFORE_REFUSAL, TIMED_OUT, CASES };
+    for (int c = 0; c < CASES; c++) {
+        name_case("case %d", c);
+        others = ions;
+        others.scales[c] = others.epsilons[c] = c == LOST_BEFORE_REFUSAL ? NAN : 0.9;
+        if (c == LOST_BEFORE || c == LOST_BEFORE_REFUSAL)
+            restart_daemon(manager, SIGKILL);
+        if (c == TIMED_OUT) {
+            signal_process(manager->daemon, SIGSTOP);
+            assert_ok(coulomb_set_timeout(connection, 0.1));
+        }
+        const coulomb_status status = coulomb_set_parameters(
+            resident, PARAMETERS(.epsilons = others.epsilons, .coulomb_scales = others.scales));
+        assert_int_equal(status, c == TIMED_OUT             ? COULOMB_E_TIMEOUT
+                                 : c == LOST_BEFORE_REFUSAL ? COULOMB_E_INVALID
+                                                            : COULOMB_OK);
+        if (status == COULOMB_OK)
+            ions = others;
+        signal_process(manager->daemon, SIGCONT);
+        assert_ok(coulomb_set_timeout(connection, 300));
+        if (c == LOST_AFTER)
+            restart_daemon(manager, SIGKILL);
+        assert_ok(step_all(resident, &ions, &got));
+        assert_true(got.totals.notes & COULOMB_NOTE_RECOVERED);
+        direct_answer(&ions, options, &exact);
+        assert_agree(&ions, &got, &exact, 1e-4);
+    }
+    coulomb_disconnect(connection);
+    supervisor_stop(manager);
+}
+
 TEST(creations_batches_and_reports_find_the_new_daemon) {
     static pile all;
     supervisor *manager = supervise_own();
@@ -318,6 +360,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_restart_keeps_the_description_the_inputs_and_the_buffers),
         cmocka_unit_test(steps_in_flight_are_repeated_and_a_bad_one_is_still_refused),
         cmocka_unit_test(the_latest_plan_and_a_callers_split_are_kept),
+        cmocka_unit_test(the_latest_parameters_are_kept_and_none_that_failed),
         cmocka_unit_test(creations_batches_and_reports_find_the_new_daemon),
         cmocka_unit_test(the_deadline_holds_and_short_waits_add_up),
         cmocka_unit_test(a_device_fault_ends_the_daemon_and_not_the_client),

@@ -60,6 +60,34 @@ TEST(a_step_is_answered_even_if_its_system_is_destroyed) {
     hang_up_and_check_daemon();
 }
 
+TEST(parameters_are_answered_whatever_follows_them) {
+    raw_greet(&peer);
+    const message request = create_request();
+    for (int round = 0; round < 20; round++) {
+        assert_int_equal(raw_call(&peer, &request), COULOMB_OK);
+        const uint64_t token = peer.reply.system;
+        message change = {.type = MESSAGE_PARAMETERS, .id = 8, .system = token};
+        change.array[ARRAY_COULOMB_SCALES] = (span){ions.scales, 8};
+        assert_error(raw_call(&peer, &change), COULOMB_E_INVALID, "wrong length");
+        change.array[ARRAY_COULOMB_SCALES].size = 0;
+        const message burst[] = {change,
+                                 {.type = MESSAGE_STEP, .id = 9, .system = token},
+                                 change,
+                                 {.type = MESSAGE_DESTROY, .id = 10, .system = token}};
+        const int first = round % 3, end = round < 19 ? 4 : 3;
+        for (int k = first; k < end; k++) {
+            encoded_message encoded;
+            request_encode(&burst[k], &encoded);
+            raw_send(&peer, &encoded.parts);
+        }
+        for (int k = first; k < end && end == 4; k++) { /* the last round just hangs up */
+            const coulomb_status status = raw_receive(&peer);
+            assert_true(status == COULOMB_OK || status == COULOMB_E_STATE);
+        }
+    }
+    hang_up_and_check_daemon();
+}
+
 TEST(arrays_of_the_wrong_length) {
     raw_greet(&peer);
     message request = create_request();
@@ -189,6 +217,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_as_messages_give_the_right_forces),
         cmocka_unit_test(a_step_is_answered_even_if_its_system_is_destroyed),
+        cmocka_unit_test(parameters_are_answered_whatever_follows_them),
         cmocka_unit_test(arrays_of_the_wrong_length),
         cmocka_unit_test(a_connection_starts_with_a_hello_and_reaches_only_its_own_systems),
         cmocka_unit_test(truncated_and_damaged_headers),

@@ -39,6 +39,7 @@ program test_fortran
    call test_options_are_set_from_text()
    call test_rock_salt_has_its_madelung_energy()
    call test_forces_replace_what_the_compiler_knows()
+   call test_parameters_change_between_steps()
    call test_buffers_are_arrays()
    call test_members_bring_patches()
    call test_a_batch_holds_one_system_after_another()
@@ -154,6 +155,22 @@ contains
       status = coulomb_evaluate(system, step)
       call expect_near("a force, once read", [forces(1, 1)], pull(:1), 1d-4)
       call must(status)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_parameters_change_between_steps()
+      integer(c_int32_t), target :: pairs(2, 1) = reshape([0, 1], [2, 1])
+      real(c_double), target :: scales(1) = 0.5d0
+      type(coulomb_description) :: bonded
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      bonded = two_ions()
+      bonded%pair_count = 1
+      bonded%pairs = c_loc(pairs)
+      call must(coulomb_create(connection, bonded, system=system))
+      call must(coulomb_set_parameters(system, coulomb_parameters(coulomb_scales=c_loc(scales))))
+      call must(coulomb_evaluate(system, coulomb_step(flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the scaled energy", [result%energy], -scales/3, 1d-4)
       call coulomb_destroy(system)
    end subroutine
 

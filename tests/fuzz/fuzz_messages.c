@@ -68,18 +68,9 @@ static void require_length(const message *request, array_name name, size_t size)
     REQUIRE(!request->array[name].data || request->array[name].size == size);
 }
 
-static void take_create(const message *request) {
-    if (!PASSES(validate_create(request, MOST_ATOMS, &why)))
-        return;
-    const step_inputs inputs = message_inputs(request);
-    store(message_shape(request), &inputs);
-
-    /* The engine takes these lengths on trust. */
-    const size_t atoms = request->atoms, types = request->type_count;
-    const size_t pairs = request->array[ARRAY_PAIRS].size / 8;
-    REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
-    REQUIRE(!atoms || (inputs.arrays.of[ARRAY_POSITIONS] && inputs.arrays.of[ARRAY_CHARGES]));
-    require_length(request, ARRAY_PAIRS, 8 * pairs);
+/* The engine takes these lengths on trust. */
+static void require_parameter_lengths(const message *request, size_t atoms, size_t pairs,
+                                      size_t types) {
     require_length(request, ARRAY_COULOMB_SCALES, 8 * pairs);
     require_length(request, ARRAY_VDW_SCALES, 8 * pairs);
     require_length(request, ARRAY_VDW_PARAMETERS, 16 * pairs);
@@ -87,6 +78,26 @@ static void take_create(const message *request) {
     require_length(request, ARRAY_EPSILONS, 8 * atoms);
     require_length(request, ARRAY_TYPES, 4 * atoms);
     require_length(request, ARRAY_TYPE_TABLE, 16 * types * types);
+}
+
+static void take_create(const message *request) {
+    if (!PASSES(validate_create(request, MOST_ATOMS, &why)))
+        return;
+    const step_inputs inputs = message_inputs(request);
+    store(message_shape(request), &inputs);
+
+    const size_t atoms = request->atoms, types = request->type_count;
+    const size_t pairs = request->array[ARRAY_PAIRS].size / 8;
+    REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
+    REQUIRE(!atoms || (inputs.arrays.of[ARRAY_POSITIONS] && inputs.arrays.of[ARRAY_CHARGES]));
+    require_length(request, ARRAY_PAIRS, 8 * pairs);
+    require_parameter_lengths(request, atoms, pairs, types);
+}
+
+static void take_parameters(const message *request) {
+    const array_shape shape = {.atoms = 2, .pairs = 1, .types = 1};
+    if (PASSES(validate_array_sizes(request, &shape, &why)))
+        require_parameter_lengths(request, shape.atoms, shape.pairs, shape.types);
 }
 
 static void take_step(const message *request, array_shape shape) {
@@ -119,6 +130,8 @@ static void take_batch(const message *request) {
 static void take_request(const message *request) {
     if (request->type == MESSAGE_CREATE)
         take_create(request);
+    if (request->type == MESSAGE_PARAMETERS)
+        take_parameters(request);
     if (request->type == MESSAGE_BATCH)
         take_batch(request);
     if (request->type == MESSAGE_STEP) {

@@ -63,6 +63,7 @@ static const message requests[] = {
     {TWO_ATOMS, ARRAY(CELL, 72), .members = 2, .max_patch_atoms = 1, .member_timeout = 5},
     {.type = MESSAGE_JOIN, .system = 1, .member = 1},
     {.type = MESSAGE_STEP, ARRAY(POSITIONS, 24), ARRAY(INDICES, 4), .atoms = 1, .sequence = 1},
+    {.type = MESSAGE_PARAMETERS, ARRAY(EPSILONS, 16), ARRAY(VDW_PARAMETERS, 16), .system = 1},
     {.type = MESSAGE_RESERVE, .bytes = 4096},
     {.type = MESSAGE_DESTROY, .system = 1},
     {.type = MESSAGE_STATUS},

@@ -151,7 +151,7 @@ TEST(free_charges_may_start_from_zero) {
     coulomb_destroy(resident);
 }
 
-TEST(without_the_option_unrelated_charges_bring_a_new_choice) {
+TEST(without_the_option_unrelated_charges_are_measured) {
     seed_random(2);
     sample_ions(&ions, 100);
     coulomb_system *resident = create(&ions, OPTIONS(.method = COULOMB_METHOD_ESP));
@@ -159,7 +159,8 @@ TEST(without_the_option_unrelated_charges_bring_a_new_choice) {
         name_case("kind %d", kind);
         draw_charges(kind);
         assert_ok(step_charges(resident, NULL, ions.charges));
-        assert_true(got.totals.notes & COULOMB_NOTE_RECHOSEN);
+        assert_true(got.totals.notes & COULOMB_NOTE_CHECKED);
+        assert_true(kind != ONE_DIPOLE || (got.totals.notes & COULOMB_NOTE_RECHOSEN));
         assert_right(&ions, &got, 1e-4);
     }
     coulomb_destroy(resident);
@@ -174,7 +175,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(free_charges_may_be_all_alike),
         cmocka_unit_test(free_charges_may_be_nearly_all_zero),
         cmocka_unit_test(free_charges_may_start_from_zero),
-        cmocka_unit_test(without_the_option_unrelated_charges_bring_a_new_choice),
+        cmocka_unit_test(without_the_option_unrelated_charges_are_measured),
     };
     return RUN_SUITE(tests);
 }

@@ -78,7 +78,7 @@ TEST(charges_may_grow_from_nothing_and_vanish_again) {
         for (int i = 0; i < ions.atoms; i++)
             ions.charges[i] = sizes[round] * (round < 2 ? sin(i) : uniform(-1, 1));
         assert_ok(step_all(resident, &ions, &got));
-        assert_true(got.totals.notes & COULOMB_NOTE_RECHOSEN);
+        assert_true(got.totals.notes & (round < 2 ? COULOMB_NOTE_RECHOSEN : COULOMB_NOTE_CHECKED));
         assert_right(&ions, &got, 1e-4);
     }
     memset(ions.charges, 0, sizeof ions.charges);

@@ -6,6 +6,7 @@
 #include "tests/support/harness.h"
 
 #define OPTIONS(...) (&(coulomb_options){.size = sizeof(coulomb_options), __VA_ARGS__})
+#define PARAMETERS(...) (&(coulomb_parameters){.size = sizeof(coulomb_parameters), __VA_ARGS__})
 #define STEP(...) (&(coulomb_step){.size = sizeof(coulomb_step), __VA_ARGS__})
 
 /* Destroys the system again; for when only the status matters. */

@@ -81,6 +81,7 @@ coulomb_status embedded_open(coulomb_connection *connection, const coulomb_conne
         .evaluate_batch = evaluate_batch,
         .add = embedded_add,
         .remove = embedded_remove,
+        .set_parameters = embedded_set_parameters,
         .choose_route = embedded_choose_route,
         .note_stored = embedded_note_stored,
         .submit = embedded_submit,

@@ -11,6 +11,7 @@ coulomb_status embedded_open(coulomb_connection *connection, const coulomb_conne
 /* The driver's calls that are about a system. */
 coulomb_status embedded_add(coulomb_system *system, const message *request, fault *why);
 void embedded_remove(coulomb_system *system, bool is_closing);
+coulomb_status embedded_set_parameters(coulomb_system *system, const message *request, fault *why);
 coulomb_status embedded_choose_route(coulomb_system *system, array_route *route, fault *why);
 void embedded_note_stored(coulomb_system *system, size_t bytes);
 coulomb_status embedded_submit(coulomb_system *system, fault *why);

@@ -99,6 +99,11 @@ void embedded_remove(coulomb_system *system, bool is_closing) {
         calls_of(system)->rest(connection->embedded.inside);
 }
 
+coulomb_status embedded_set_parameters(coulomb_system *system, const message *request, fault *why) {
+    const coulomb_parameters given = message_parameters(request);
+    return calls_of(system)->set_parameters(system->embedded.inside, &given, why);
+}
+
 coulomb_status embedded_choose_route(coulomb_system *system, array_route *route, fault *why) {
     (void)why;
     /* Without atoms nothing is launched, so nothing would export the probes. */

@@ -119,6 +119,7 @@ coulomb_status remote_open(coulomb_connection *connection, const coulomb_connect
         .evaluate_batch = remote_evaluate_batch,
         .add = remote_add,
         .remove = remote_remove,
+        .set_parameters = remote_set_parameters,
         .choose_route = remote_choose_route,
         .note_stored = remote_note_stored,
         .submit = remote_submit,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The pause between tries doubles up to the second. */
 static const double first_pause = 0.01, longest_pause = 0.25;
@@ -128,14 +129,43 @@ coulomb_status recovery_keep_origin(coulomb_system *system, const message *reque
     return COULOMB_OK;
 }
 
-/* The choice depends on the configuration alone, so a new daemon will make it again. */
-void recovery_follow_plan(coulomb_system *system) {
-    if (system->members) /* nobody has more than a patch of it */
+/* The choice depends on the configuration alone, so a new daemon will make it again. New
+ * parameters may not suit an old configuration, and a checked step has left its own in the region.
+ */
+void recovery_follow_step(coulomb_system *system, uint32_t notes) {
+    const uint32_t followed =
+        COULOMB_NOTE_RECHOSEN | (system->remote.has_new_parameters ? COULOMB_NOTE_CHECKED : 0);
+    if (!(notes & followed) || system->members) /* no member has more than a patch of it */
         return;
+    system->remote.has_new_parameters = false;
     const region *memory = &system->memory;
     for (array_name name = 0; name < STEP_ARRAYS; name++)
         array_copy(name, &memory->shape, (void *)system->remote.origin.array[name].data,
                    memory->arrays.of[name]);
+}
+
+coulomb_status recovery_make_room(coulomb_system *system, const message *request, fault *why) {
+    remote_system *self = &system->remote;
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        if (request->array[name].size && !self->origin.array[name].data &&
+            !self->added_arrays[name] &&
+            !(self->added_arrays[name] = malloc(request->array[name].size)))
+            return FAIL_MEMORY(why);
+    return COULOMB_OK;
+}
+
+void recovery_follow_parameters(coulomb_system *system, const message *request) {
+    remote_system *self = &system->remote;
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        const span given = request->array[name];
+        span *kept = &self->origin.array[name];
+        if (!given.size)
+            continue;
+        if (!kept->data)
+            *kept = (span){self->added_arrays[name], given.size};
+        memcpy((void *)kept->data, given.data, given.size);
+    }
+    self->has_new_parameters = true;
 }
 
 static bool holds_nothing(const coulomb_connection *connection) {
@@ -175,13 +205,37 @@ static bool note_refusal(coulomb_system *system, const fault *cause) {
     return !time_is_up(system->remote.refusals.patience);
 }
 
-static coulomb_status ask_to_restore(coulomb_system *system, time_limit deadline, fault *why) {
-    coulomb_connection *connection = system->connection;
+static message request_to_restore(const coulomb_system *system) {
     message request = system->remote.origin;
-    request.shared = connection->remote.daemon.shares_regions;
+    request.shared = system->connection->remote.daemon.shares_regions;
     request.earlier_alpha = system->plan.alpha;
     request.earlier_cutoff = system->plan.cutoff;
     request.earlier_token = system->members ? system->remote.token : 0;
+    return request;
+}
+
+static coulomb_status settle_anew(coulomb_system *system, const message *reply, int fd,
+                                  fault *why) {
+    remote_connection *remote = &system->connection->remote;
+    TRY(system_settle(system, reply, fd, why));
+    system->remote.is_restored = system->owes_inputs = true;
+    memset(remote->book.refusals, 0, sizeof remote->book.refusals);
+    return COULOMB_OK;
+}
+
+coulomb_status recovery_restore(coulomb_system *system, time_limit deadline, fault *why) {
+    message reply, request = request_to_restore(system);
+    int fd = -1;
+    TRY(connection_call(system->connection, &request, &reply, &fd, deadline, why));
+    const coulomb_status status = settle_anew(system, &reply, fd, why);
+    if (fd >= 0)
+        close(fd);
+    return status;
+}
+
+static coulomb_status ask_to_restore(coulomb_system *system, time_limit deadline, fault *why) {
+    coulomb_connection *connection = system->connection;
+    message request = request_to_restore(system);
     const time_limit to_send = time_limit_in(&connection->clock, seconds_to_send);
     const coulomb_status status =
         connection_send(connection, &request, time_limit_later(deadline, to_send), why);
@@ -218,11 +272,8 @@ coulomb_status recovery_advance(coulomb_system *system, time_limit deadline, fau
 void recovery_take_reply(coulomb_system *system, const message *reply, int fd) {
     fault cause = reply->error, failure;
     if (reply->type == system->remote.origin.type &&
-        system_settle(system, reply, fd, &cause) == COULOMB_OK) {
+        settle_anew(system, reply, fd, &cause) == COULOMB_OK) {
         system->phase = STEP_UNSENT;
-        system->remote.is_restored = system->owes_inputs = true;
-        memset(system->connection->remote.book.refusals, 0,
-               sizeof system->connection->remote.book.refusals);
         return;
     }
     if (note_refusal(system, &cause))

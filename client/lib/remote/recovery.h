@@ -18,8 +18,15 @@ coulomb_status recovery_call(coulomb_connection *connection, repeatable_call cal
 /* Copies a create request, which then lives in the system. */
 coulomb_status recovery_keep_origin(coulomb_system *system, const message *request, fault *why);
 
-/* After a step for which the daemon has chosen again. */
-void recovery_follow_plan(coulomb_system *system);
+/* After a step that has succeeded with these COULOMB_NOTE_* bits. */
+void recovery_follow_step(coulomb_system *system, uint32_t notes);
+
+/* Before a request for new parameters is sent, and after it has succeeded. */
+coulomb_status recovery_make_room(coulomb_system *system, const message *request, fault *why);
+void recovery_follow_parameters(coulomb_system *system, const message *request);
+
+/* Between steps: has the daemon create the system anew, and waits for that. */
+coulomb_status recovery_restore(coulomb_system *system, time_limit deadline, fault *why);
 
 /* For a step whose system is not resident: takes one step towards its being so, and leaves it
  * STEP_UNSENT once it is. A step that is given up is done, with a failure. */

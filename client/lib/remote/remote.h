@@ -15,6 +15,7 @@ coulomb_status remote_evaluate_batch(coulomb_connection *connection, const messa
                                      const coulomb_batch *outputs, fault *why);
 coulomb_status remote_add(coulomb_system *system, const message *request, fault *why);
 void remote_remove(coulomb_system *system, bool is_closing);
+coulomb_status remote_set_parameters(coulomb_system *system, const message *request, fault *why);
 coulomb_status remote_choose_route(coulomb_system *system, array_route *route, fault *why);
 void remote_note_stored(coulomb_system *system, size_t bytes);
 coulomb_status remote_submit(coulomb_system *system, fault *why);

@@ -36,7 +36,9 @@ typedef struct remote_system {
 
     message origin; /* joins it anew, or creates it from the configuration of its latest plan */
     void *origin_arrays;
-    bool is_restored; /* since its last successful step */
+    void *added_arrays[ARRAY_NAMES]; /* for parameters that it was created without */
+    bool has_new_parameters;         /* since the origin's configuration */
+    bool is_restored;                /* since its last successful step */
     struct {
         int count; /* in this step */
         time_limit patience;

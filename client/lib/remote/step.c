@@ -174,8 +174,7 @@ coulomb_status remote_await(coulomb_system *system, coulomb_result *result, faul
     TRY(region_outcome(header, system->step.flags, result, why));
     if (result->notes)
         system->plan = header->plan;
-    if (result->notes & COULOMB_NOTE_RECHOSEN)
-        recovery_follow_plan(system);
+    recovery_follow_step(system, result->notes);
     result->notes |= system->remote.is_restored ? COULOMB_NOTE_RECOVERED : 0;
     system->remote.is_restored = false;
     return COULOMB_OK;

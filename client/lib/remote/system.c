@@ -1,4 +1,4 @@
-/* Creates, joins and destroys systems on a daemon. */
+/* Creates, joins, changes and destroys systems on a daemon. */
 #include "client/lib/remote/recovery.h"
 
 #include <stdlib.h>
@@ -27,10 +27,10 @@ coulomb_status system_settle(coulomb_system *system, const message *reply, int f
     return COULOMB_OK;
 }
 
-typedef struct creation {
+typedef struct errand {
     coulomb_system *system;
     const message *request;
-} creation;
+} errand;
 
 static coulomb_status take_shape(coulomb_system *system, const message *source, fault *why) {
     system->atoms = source->atoms;
@@ -41,7 +41,7 @@ static coulomb_status take_shape(coulomb_system *system, const message *source, 
 
 static coulomb_status create(coulomb_connection *connection, void *subject, time_limit deadline,
                              fault *why) {
-    const creation *task = subject;
+    const errand *task = subject;
     coulomb_system *system = task->system;
     message reply, request = *task->request;
     request.shared = connection->remote.daemon.shares_regions;
@@ -67,7 +67,32 @@ static coulomb_status create(coulomb_connection *connection, void *subject, time
 }
 
 coulomb_status remote_add(coulomb_system *system, const message *request, fault *why) {
-    return recovery_call(system->connection, create, &(creation){system, request}, why);
+    return recovery_call(system->connection, create, &(errand){system, request}, why);
+}
+
+static coulomb_status change(coulomb_connection *connection, void *subject, time_limit deadline,
+                             fault *why) {
+    const errand *task = subject;
+    if (!system_is_resident(task->system)) /* only a daemon can tell whether the values are valid */
+        TRY(recovery_restore(task->system, deadline, why));
+    message reply, request = *task->request;
+    request.system = task->system->remote.token;
+    const coulomb_status status =
+        connection_call(connection, &request, &reply, NULL, deadline, why);
+    if (status == COULOMB_E_TIMEOUT) /* the daemon may yet make the change */
+        (void)FAIL(&connection->remote.lost, COULOMB_E_DISCONNECTED,
+                   "the daemon was given up, since it did not take new parameters in time");
+    return status;
+}
+
+coulomb_status remote_set_parameters(coulomb_system *system, const message *request, fault *why) {
+    const bool recovers = system->connection->remote.recovers;
+    if (recovers)
+        TRY(recovery_make_room(system, request, why));
+    TRY(recovery_call(system->connection, change, &(errand){system, request}, why));
+    if (recovers)
+        recovery_follow_parameters(system, request);
+    return COULOMB_OK;
 }
 
 void remote_remove(coulomb_system *system, bool is_closing) {
@@ -76,6 +101,8 @@ void remote_remove(coulomb_system *system, bool is_closing) {
     fault ignored;
     region_unmap(&system->memory);
     free(system->remote.origin_arrays);
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        free(system->remote.added_arrays[name]);
     if (!is_closing && system_is_resident(system) &&
         connection_check(connection, &ignored) == COULOMB_OK)
         connection_call(connection, &request, &reply, NULL,

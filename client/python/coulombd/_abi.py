@@ -112,6 +112,18 @@ class Description(Sized):
     )
 
 
+class Parameters(Sized):
+    _fields_ = (
+        ("sigmas", c_void_p),
+        ("epsilons", c_void_p),
+        ("types", c_void_p),
+        ("type_table", c_void_p),
+        ("coulomb_scales", c_void_p),
+        ("vdw_scales", c_void_p),
+        ("vdw_parameters", c_void_p),
+    )
+
+
 class Plan(Sized):
     _fields_ = (
         ("tolerance", c_double),

@@ -91,30 +91,48 @@ def options_from(keywords: Mapping[str, object]) -> _abi.Options:
     return options
 
 
+def _parameter_arrays(
+    given: Mapping[str, Any], atoms: int, pairs: int, types: int
+) -> dict[str, NDArray[Any]]:
+    doubles: dict[str, Shape] = {
+        "sigmas": (atoms,),
+        "epsilons": (atoms,),
+        "type_table": (types, types, 2),
+        "coulomb_scales": (pairs,),
+        "vdw_scales": (pairs,),
+        "vdw_parameters": (pairs, 2),
+    }
+    arrays = {
+        name: reals(name, given[name], shape)
+        for name, shape in doubles.items()
+        if name in given
+    }
+    if "types" in given:
+        arrays["types"] = integers("types", given["types"], (atoms,))
+    return arrays
+
+
 def _arrays_from(
     given: Mapping[str, Any], atoms: int, dtype: DTypeLike
 ) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = {}
     if "pairs" in given:
         arrays["pairs"] = integers("pairs", given["pairs"], (None, 2))
-    if "types" in given:
-        arrays["types"] = integers("types", given["types"], (atoms,))
     if "charges_b" in given:
         arrays["charges_b"] = reals("charges_b", given["charges_b"], (atoms,), dtype)
-    if "type_table" in given:
-        table = reals("type_table", given["type_table"], (None, None, 2))
-        arrays["type_table"] = reals("type_table", table, (len(table), len(table), 2))
     pairs = len(arrays.get("pairs", ()))
-    doubles: dict[str, Shape] = {
-        "sigmas": (atoms,),
-        "epsilons": (atoms,),
-        "coulomb_scales": (pairs,),
-        "vdw_scales": (pairs,),
-        "vdw_parameters": (pairs, 2),
-    }
-    for name in doubles.keys() & given.keys():
-        arrays[name] = reals(name, given[name], doubles[name])
-    return arrays
+    types = len(reals("type_table", given.get("type_table", ()), (None, None, 2)))
+    return arrays | _parameter_arrays(given, atoms, pairs, types)
+
+
+def parameters_from(
+    keywords: Mapping[str, Any], atoms: int, pairs: int, types: int
+) -> _abi.Parameters:
+    given = {name: value for name, value in keywords.items() if value is not None}
+    arrays = _parameter_arrays(given, atoms, pairs, types)
+    return _abi.Parameters(
+        **{name: address(array) for name, array in arrays.items()}, kept_alive=arrays
+    )
 
 
 def _check_unrounded(arrays: Mapping[str, object]) -> None:

@@ -35,6 +35,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "get_token": (c_int32, handle, POINTER(c_uint64)),
     "join": (c_int32, handle, c_uint64, c_uint32, POINTER(handle)),
     "destroy": (None, handle),
+    "set_parameters": (c_int32, handle, POINTER(_abi.Parameters)),
     "get_plan": (c_int32, handle, POINTER(_abi.Plan)),
     "get_shape": (c_int32, handle, POINTER(_abi.Shape)),
     "get_buffers": (c_int32, handle, POINTER(_abi.Buffers)),

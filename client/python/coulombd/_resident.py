@@ -90,6 +90,7 @@ class Resident:
         self._turn = threading.RLock()
         self._flight: Flight | None = None
         self.narrowing: Narrowing | None = None  # with float32 arrays
+        self.pair_count = self.type_count = 0  # of its description
         self.home: Framework | None = None  # of the latest positions, if on a GPU
         self._lent: set[str] = set()  # the repeated inputs whose buffers the caller has
         self._on_gpu: set[str] = set()  # and those whose buffers are out of date
@@ -238,6 +239,17 @@ class Resident:
             self.check()
             check(library.coulomb_get_token(self.handle, token))
         return token.value
+
+    def set_parameters(self, parameters: _abi.Parameters) -> None:
+        def change() -> None:
+            self.check()
+            check(library.coulomb_set_parameters(self.handle, parameters))
+
+        with self.turn():
+            if self._flight:
+                self._drop(self._flight)
+                self._land()
+            self.link.call(change)
 
     def turn(self) -> AbstractContextManager[object]:
         """To be held around submit() and wait()."""

@@ -11,7 +11,7 @@ import numpy as np
 from ._arguments import ArrayInput, reals, whole_number
 from ._buffers import Buffers
 from ._connection import Connection, given_or_default
-from ._description import Description, description_from, options_from
+from ._description import Description, description_from, options_from, parameters_from
 from ._frameworks import HOST, framework_of
 from ._library import check, library
 from ._narrowing import narrowing_for_joiner
@@ -54,6 +54,8 @@ class System:
         )
         self._open(connection, library.coulomb_create, description, options)
         self._resident.narrowing = narrowing
+        self._resident.pair_count = description.pair_count
+        self._resident.type_count = description.type_count
         if (home := framework_of("positions", positions)) is not HOST:
             self._resident.home = home
 
@@ -104,6 +106,38 @@ class System:
         """The arrays for working in place."""
         self._resident.check()
         return Buffers(self._resident)
+
+    def set_parameters(
+        self,
+        *,
+        sigmas: ArrayInput | None = None,
+        epsilons: ArrayInput | None = None,
+        types: ArrayInput | None = None,
+        type_table: ArrayInput | None = None,
+        coulomb_scales: ArrayInput | None = None,
+        vdw_scales: ArrayInput | None = None,
+        vdw_parameters: ArrayInput | None = None,
+    ) -> None:
+        """Replaces these arrays between steps, which is quick enough for every step.
+
+        Each keeps its shape, and one that is left out keeps its values. After an error
+        the system is unchanged. Of a system's members, only the creator can call it.
+        """
+        resident = self._resident
+        given = {
+            "sigmas": sigmas,
+            "epsilons": epsilons,
+            "types": types,
+            "type_table": type_table,
+            "coulomb_scales": coulomb_scales,
+            "vdw_scales": vdw_scales,
+            "vdw_parameters": vdw_parameters,
+        }
+        if resident.shape.member:  # it knows no shapes, and the library refuses it
+            given.clear()
+        resident.set_parameters(
+            parameters_from(given, self.atoms, resident.pair_count, resident.type_count)
+        )
 
     def evaluate(
         self,

@@ -117,8 +117,6 @@ HOST_DEVICE void settle_charges(const device_job &job, const charge_sums own[STA
         state->grid_scale[pass_of_state(s)] =
             fixed_point_scale<real>(coulomb_of(job), state->charges[s]);
     }
-    state->grid_scale[CHANNEL_VDW] =
-        fixed_point_scale<real>(job.channel[CHANNEL_VDW], job.site_charges);
     if (charges_have_drifted(state->charges, &job.constants))
         report(coulomb_of(job), PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0));
 }

@@ -110,6 +110,7 @@ const backend coulombd_backend = {
     .create = instance_create,
     .destroy = instance_destroy,
     .bytes = cuda_bytes,
+    .refresh = instance_refresh,
     .make_room = instance_make_room,
     .forward_positions = cuda_forward_positions,
     .is_prepared = cuda_is_prepared,

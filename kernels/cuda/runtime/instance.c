@@ -228,8 +228,7 @@ static coulomb_status build(instance *self, fault *why) {
     const job *work = self->work;
     device_job *out = &self->on_device;
     TRY(open_stream(self, why));
-    *out = (device_job){
-        .constants = work->constants, .io = work->io, .site_charges = work->sites->charges};
+    *out = (device_job){.constants = work->constants, .io = work->io};
     for (int c = 0; c < CHANNELS; c++) {
         describe_channel(work, c, &out->channel[c]);
         TRY(acquire_tables(self, c, why));

@@ -42,6 +42,7 @@ struct instance {
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
 coulomb_status instance_make_room(instance *self, fault *why);
+coulomb_status instance_refresh(instance *self, const changed_parts *changed, fault *why);
 
 /* Builds a further set of graphs. The arrays are for one that is on the device. */
 coulomb_status instance_add_graphs(instance *self, int set, const step_arrays *arrays, fault *why);

@@ -197,7 +197,12 @@ static coulomb_status fill(instance *self, cudaStream_t stream, fault *why) {
     const size_t bytes = carve_all(self, stream).used;
     TRY(take(self, bytes, stream, (void **)&self->memory, why));
     TRY_CUDA(cudaMemsetAsync(self->memory, 0, bytes, stream));
-    return cuda_status(carve_all(self, stream).error, "cudaMemcpyAsync", why);
+    TRY(cuda_status(carve_all(self, stream).error, "cudaMemcpyAsync", why));
+    const device_channel *vdw = &self->on_device.channel[CHANNEL_VDW];
+    cudaGetLastError(); /* or the launch would report what an earlier clean-up left */
+    if (vdw->atoms)
+        TRY_CUDA(launch_follow_sites(vdw, self->work->sites->charges, stream));
+    return COULOMB_OK;
 }
 
 /* This short work takes no turn, so only the highest priority keeps it from starving. */

@@ -45,7 +45,7 @@ static job_io pin_arrays(rig *self) {
     return job_io_of(&shape, &arrays, (coulomb_result *)((char *)self->pinned + bytes));
 }
 
-static parameters coulomb_parameters(const rig *self) {
+static parameters coulomb_values(const rig *self) {
     const scenario *given = self->given;
     return (parameters){.method = COULOMB_METHOD_PME,
                         .precision = self->precision,
@@ -74,13 +74,12 @@ int rig_open(void **state) {
     fault why;
     REQUIRE_OK(topology_init(&self->fixed, self->owner, &request, &why));
     REQUIRE_OK(snapshot_take(&self->fixed, &now, planned, &why));
-    const setup_request chosen = {
-        .fixed = &self->fixed,
-        .planned = planned,
-        .values = {coulomb_parameters(self), {.cutoff = given->vdw_cutoff}},
-        .terms = self->fixed.options.terms,
-        .charge_margin = INFINITY,
-        .io = request.io};
+    const setup_request chosen = {.fixed = &self->fixed,
+                                  .planned = planned,
+                                  .values = {coulomb_values(self), {.cutoff = given->vdw_cutoff}},
+                                  .terms = self->fixed.options.terms,
+                                  .charge_margin = INFINITY,
+                                  .io = request.io};
     REQUIRE_OK(setup_create(&chosen, &self->made, &why));
     snapshot_free(planned);
     rig_step(self, STEP_ENERGY);
