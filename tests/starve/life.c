@@ -13,7 +13,7 @@ typedef struct solved {
     outputs exact;
 } solved;
 
-static solved first, strained, batched;
+static solved first, strained, changed, batched;
 static coulomb_options options;
 static uint32_t connect_flags;
 static outputs got;
@@ -29,6 +29,9 @@ void life_begin(const sample *system, const coulomb_options *given, uint32_t fla
     sample_deform(&strained.system, (double[]){1.3, 0, 0, 0.1, 1, 0, 0, 0, 0.9});
     direct_answer(&first.system, &options, &first.exact);
     direct_answer(&strained.system, &options, &strained.exact);
+    changed.system = *system;
+    changed.system.scales[0] = changed.system.epsilons[2] = 0.7; /* that atom had none */
+    direct_answer(&changed.system, &options, &changed.exact);
     sample_ions(&batched.system, BATCH_ATOMS);
     direct_sum(&batched.system, &batched.exact);
 }
@@ -178,6 +181,22 @@ static void check_strained_step(bool has_succeeded) {
 
 const starved_call choosing_again = {"strained step", have_system, step_strained,
                                      .check = check_strained_step};
+
+static coulomb_status change_parameters(void) {
+    return coulomb_set_parameters(resident, PARAMETERS(.epsilons = changed.system.epsilons,
+                                                       .coulomb_scales = changed.system.scales));
+}
+
+static void check_changed(bool has_succeeded) {
+    if (has_succeeded) {
+        assert_steps_rightly(&changed);
+        destroy_system();
+    }
+    check_aftermath();
+}
+
+const starved_call changing = {"new parameters", have_system, change_parameters,
+                               .check = check_changed};
 
 static size_t count_values(json_t *value) {
     size_t count = 1, index = 0;

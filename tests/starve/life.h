@@ -15,6 +15,6 @@ void life_begin(const sample *system, const coulomb_options *given, uint32_t fla
 void life_end(void);
 
 extern const starved_call connecting, creating, stepping, timing, checking, choosing_again,
-    reporting, batching, batching_twice, destroying, recovering, joining;
+    changing, reporting, batching, batching_twice, destroying, recovering, joining;
 
 #endif

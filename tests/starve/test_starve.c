@@ -70,7 +70,7 @@ TEST(a_system_with_a_mesh_leaks_nothing) {
     sample_give_vdw(&ions);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME,
                    .vdw = COULOMB_VDW_POTENTIAL_SHIFT, .vdw_cutoff = 1),
-           &creating, &stepping, &timing, &choosing_again, &destroying);
+           &creating, &stepping, &timing, &choosing_again, &changing, &destroying);
 }
 
 TEST(the_plain_sum_for_any_charges_leaks_nothing) {
