@@ -57,7 +57,9 @@ def interface_of(path):
         yield from lines_of(f"{path}:{name}", getattr(module, name))
 
 
-@pytest.mark.parametrize("path", ["coulombd", "coulombd.ase", "coulombd.torch"])
+@pytest.mark.parametrize(
+    "path", ["coulombd", "coulombd.ase", "coulombd.openmm", "coulombd.torch"]
+)
 def test_interface(path):
     pytest.importorskip(path.removeprefix("coulombd."))
     pinned = {line for line in PINNED if line.startswith(f"{path}:")}

@@ -10,9 +10,8 @@ NEEDS = {"python": "numpy", "ase": "ase", "pytorch": "torch", "openmm": "openmm"
 
 
 @pytest.mark.parametrize("page", NEEDS)
-def test_page(page, capsys, monkeypatch):
-    pytest.importorskip(NEEDS[page], minversion="8.5" if page == "openmm" else None)
-    monkeypatch.syspath_prepend(ROOT / "client/examples")
+def test_page(page, capsys):
+    pytest.importorskip(NEEDS[page])
     text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
     code = "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     promised = re.findall(r"print\(.*\)  # (.*)", code)

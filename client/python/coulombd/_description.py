@@ -70,13 +70,13 @@ class Description(Options, total=False):
     member_timeout: float | None
 
 
-def _option_text(value: object) -> str:
+def option_text(value: object) -> str:
     if isinstance(value, (bool, np.bool_)):
         return "on" if value else "off"
     if isinstance(value, np.ndarray):
-        return _option_text(value.tolist())
+        return option_text(value.tolist())
     if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
-        return ",".join(map(_option_text, value))
+        return ",".join(map(option_text, value))
     return str(value)
 
 
@@ -86,7 +86,7 @@ def options_from(keywords: Mapping[str, object]) -> _abi.Options:
         if name not in Description.__annotations__:
             raise TypeError(f"a system takes no keyword argument {name!r}")
         if name in Options.__annotations__ and value is not None:
-            text = c_text(name, _option_text(value))
+            text = c_text(name, option_text(value))
             check(library.coulomb_set_option(options, name.encode(), text))
     return options
 

@@ -11,6 +11,7 @@ from ._errors import Error, InvalidError, error_for
 
 # What the wheel brings, laid out like any other installation.
 PREFIX = Path(__file__).parent / "prefix"
+LIBRARY_FILE = os.environ.get("COULOMB_LIBRARY") or str(PREFIX / "lib/libcoulomb.so.1")
 
 # For each function, what it returns and then what it takes.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -46,11 +47,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 
 def _load() -> CDLL:
-    path = os.environ.get("COULOMB_LIBRARY") or str(PREFIX / "lib/libcoulomb.so.1")
     try:
-        loaded = CDLL(path)
+        loaded = CDLL(LIBRARY_FILE)
     except OSError as cause:
-        raise ImportError(f"cannot load {path}: {cause}") from None
+        raise ImportError(f"cannot load {LIBRARY_FILE}: {cause}") from None
     for name, (returned, *taken) in SIGNATURES.items():
         function = getattr(loaded, f"coulomb_{name}")
         function.restype, function.argtypes = returned, taken

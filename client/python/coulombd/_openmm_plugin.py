@@ -1,0 +1,77 @@
+"""Loads the OpenMM plugin, which lies beside the library, and calls it."""
+
+from ctypes import CDLL, c_bool, c_char_p, c_int, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openmm
+from numpy.typing import NDArray
+
+from ._errors import UnsupportedError
+from ._library import LIBRARY_FILE, c_text
+
+_FOLDER = Path(LIBRARY_FILE).resolve().parent / "coulombd"
+_COMMON, _CUDA = _FOLDER / "openmm_plugin.so", _FOLDER / "openmm_cuda_plugin.so"
+
+_platforms = map(openmm.Platform.getPlatform, range(openmm.Platform.getNumPlatforms()))
+_has_cuda_platform = any(platform.getName() == "CUDA" for platform in _platforms)
+LACKS_CUDA = _has_cuda_platform and not _CUDA.exists()
+
+try:
+    openmm.Platform.loadPluginLibrary(str(_COMMON))
+    if _has_cuda_platform and not LACKS_CUDA:
+        openmm.Platform.loadPluginLibrary(str(_CUDA))
+except openmm.OpenMMException as cause:
+    raise ImportError(
+        f"cannot load the OpenMM plugin; install coulombd[openmm]. {cause}"
+    ) from None
+
+_plugin = CDLL(str(_COMMON))
+for _name, _returned, *_taken in (
+    ("mark", c_char_p, c_void_p, c_char_p),
+    ("computes", c_bool, c_void_p, c_void_p),
+    ("read_table", c_int, c_void_p, c_void_p, c_void_p),
+):
+    _function = getattr(_plugin, f"coulombd_openmm_{_name}")
+    _function.restype, _function.argtypes = _returned, _taken
+
+
+def require(value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(
+            f"expected an openmm.{kind.__name__}, not {type(value).__name__}"
+        )
+
+
+def _address(value: Any, kind: type) -> int:
+    require(value, kind)
+    return int(value.this)
+
+
+def mark(system: openmm.System, words: str) -> None:
+    address = _address(system, openmm.System)
+    if refusal := _plugin.coulombd_openmm_mark(address, c_text("an option", words)):
+        cause = refusal.decode(errors="replace").removeprefix("coulombd: ")
+        raise UnsupportedError(cause)
+
+
+def computes(context: openmm.Context, force: openmm.Force | None) -> bool:
+    which = None if force is None else _address(force, openmm.Force)
+    return bool(
+        _plugin.coulombd_openmm_computes(_address(context, openmm.Context), which)
+    )
+
+
+def read_table(
+    force: openmm.CustomNonbondedForce,
+) -> tuple[NDArray[np.int32], NDArray[np.float64]] | None:
+    """The types and the type table, if the force is a table of Lennard-Jones."""
+    address = _address(force, openmm.CustomNonbondedForce)
+    count = _plugin.coulombd_openmm_read_table(address, None, None)
+    if not count:
+        return None
+    types = np.empty(force.getNumParticles(), np.int32)
+    table = np.empty((count, count, 2))
+    _plugin.coulombd_openmm_read_table(address, types.ctypes.data, table.ctypes.data)
+    return types, table

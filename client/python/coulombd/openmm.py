@@ -1,0 +1,46 @@
+"""Has coulombd compute the non-bonded forces of an OpenMM simulation."""
+
+import warnings
+
+import openmm
+
+from . import Connection, UnsupportedError
+from ._description import option_text
+from ._openmm_description import describe
+from ._openmm_plugin import LACKS_CUDA, computes, mark
+
+__all__ = ["describe", "is_active", "use_coulombd"]
+
+
+def use_coulombd(
+    system: openmm.System,
+    *,
+    connection: Connection | str | None = None,
+    backend: str | None = None,
+    **options: object,
+) -> None:
+    """Marks the system's NonbondedForces, for the contexts that are made from now on.
+
+    The options are tolerance, precision, method, cutoff, order, differentiation,
+    pair_kernel and deterministic. A connection, or an endpoint, names a daemon.
+    After a ValueError the system is unchanged.
+    """
+    if isinstance(connection, Connection):
+        backend, connection = backend or connection.backend, connection.endpoint
+    words = ""
+    for name, value in (options | {"backend": backend}).items():
+        text = option_text(value)
+        if name == "endpoint" or len(f"{name}={text}".split()) != 1:
+            raise UnsupportedError(f"the OpenMM plugin takes no option {name}={text!r}")
+        words += "" if value is None else f" {name}={text}"
+    mark(system, f"{words} endpoint={connection}" if connection else words)
+    if LACKS_CUDA:
+        warnings.warn(
+            "coulombd was built without CUDA, so it will slow OpenMM's CUDA platform",
+            stacklevel=2,
+        )
+
+
+def is_active(context: openmm.Context, force: openmm.Force | None = None) -> bool:
+    """Whether coulombd computes for the context, or computes that force of its system."""
+    return computes(context, force)
