@@ -10,8 +10,8 @@ namespace {
 using OpenMM::NonbondedForce;
 using OpenMM::NonbondedForceImpl;
 
-/* The engine's limit for the direct sum, and for the neighbours of an atom. */
-constexpr int most_particles_without_cutoff = 1 << 15;
+/* All are each other's neighbours, and the engine's limit on those counts a search's steps too. */
+constexpr int most_particles_without_cutoff = 20000;
 
 StockMesh stock_mesh(const OpenMM::System &system, const NonbondedForce &force, bool is_vdw) {
     StockMesh mesh;

@@ -20,6 +20,7 @@ class CudaStepper : public Stepper {
         : context(context), device(device), model(model),
           sums(model, "embedded",
                device.getUseDoublePrecision() ? Precision::DOUBLE : Precision::FLOAT),
+          /* NOLINTNEXTLINE(bugprone-throw-keyword-missing): OpenMM's word for listed pairs */
           exceptions(device, model), order(device, model) {
         device.addPostComputation(new Collector(*this));
     }
