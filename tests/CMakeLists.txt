@@ -109,6 +109,7 @@ if(NOT COULOMB_SANITIZE)
   add_pytest(frozen numpy,msgpack,zmq)
   add_pytest(python numpy)
   add_pytest(lammps numpy --peptide=${COULOMB_PEPTIDE})
+  add_pytest(openmm_plugin numpy,openmm)
   add_pytest_run(verdicts verdicts pytest)
 endif()
 
