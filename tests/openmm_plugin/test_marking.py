@@ -310,6 +310,19 @@ def test_a_daemon_does_the_work(host, build, monkeypatch, way):
 
 
 @cpu_only
+def test_a_lost_daemon_is_an_error_after_the_connections_timeout(host, build):
+    with (
+        Daemon(build, "cpu") as own,
+        coulombd.connect(own.endpoint, timeout=3) as connection,
+    ):
+        run = host.start(fluid(), connection=connection)
+        run.check()
+        own.kill()
+        with pytest.raises(openmm.OpenMMException):
+            run.step(2)
+
+
+@cpu_only
 def test_a_simulation_outlives_its_daemons_restart(host, build):
     with Daemon(build, "cpu") as own:
         run = host.start(fluid(), connection=own.endpoint)
