@@ -4,6 +4,7 @@
 #include "stepper.h"
 #include "sum.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <list>
 #include <openmm/internal/CustomCPPForceImpl.h>
@@ -44,6 +45,13 @@ double add_exceptions(const Model &model, const Cell &cell, const HostParticles 
     return energy;
 }
 
+/* The engine would add up images where OpenMM refuses. On CUDA, OpenMM still checks this itself. */
+void check_width(const Model &model, const Cell &cell) {
+    const double cutoff = std::max(model.settings.cutoff, model.table_range.cutoff);
+    if (model.settings.is_periodic && std::min({cell[0], cell[4], cell[8]}) < 1.999999 * cutoff)
+        fail("the periodic box is less than twice the nonbonded cutoff");
+}
+
 /* It claims no periodic boundaries, so that the platform wraps no position. */
 class GroupOwner : public OpenMM::Force {
   public:
@@ -76,6 +84,7 @@ class Group : GroupOwner, public OpenMM::CustomCPPForceImpl {
                         std::vector<Vec3> &forces) override {
         model.parameters.follow(context.getParameters());
         const Cell cell = cell_of(context);
+        check_width(model, cell);
         std::fill(forces.begin(), forces.end(), Vec3());
         coulomb_views views = COULOMB_INIT(coulomb_views);
         views.memory = COULOMB_MEMORY_HOST;
@@ -90,9 +99,8 @@ class Group : GroupOwner, public OpenMM::CustomCPPForceImpl {
             check(sum->wait(energy));
         }
         if (parts & PART_DIRECT)
-            energy += add_exceptions(model, cell, {positions, forces}) +
-                      model.dispersion_correction(cell);
-        return energy;
+            energy += add_exceptions(model, cell, {positions, forces});
+        return energy + model.dispersion_correction(parts, cell);
     }
 
   private:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <openmm/internal/CustomNonbondedForceImpl.h>
 #include <openmm/kernels.h>
 #include <set>
 
@@ -120,7 +119,7 @@ class NonbondedKernel : public CalcNonbondedForceKernel {
     }
 };
 
-/* The marked force's kernel sums the table's pairs. This one has its long-range correction. */
+/* The marked force's kernel computes the table, so this one only passes on its updates. */
 class TableKernel : public CalcCustomNonbondedForceKernel {
   public:
     TableKernel(ContextImpl &context, const KernelFactory &factory)
@@ -129,16 +128,12 @@ class TableKernel : public CalcCustomNonbondedForceKernel {
 
     void initialize(const OpenMM::System &system, const CustomNonbondedForce &force) override {
         is_ours = &force == table_to_take(system);
-        if (is_ours)
-            integrate_tail(force);
-        else
+        if (!is_ours)
             stock = stock_kernel<CalcCustomNonbondedForceKernel>(factory, context, force);
     }
 
     double execute(ContextImpl &, bool forces, bool energy) override {
-        if (!is_ours)
-            return stock->execute(context, forces, energy);
-        return tail != 0 ? tail / volume_of(cell_of(context)) : 0;
+        return is_ours ? 0 : stock->execute(context, forces, energy);
     }
 
     void copyParametersToContext(ContextImpl &, const CustomNonbondedForce &force, int first,
@@ -148,7 +143,6 @@ class TableKernel : public CalcCustomNonbondedForceKernel {
         Takeover *takeover = Takeover::find(&context.getOwner(), &force);
         takeover->model.update_table();
         takeover->stepper->note_update();
-        integrate_tail(force);
     }
 
   private:
@@ -156,19 +150,6 @@ class TableKernel : public CalcCustomNonbondedForceKernel {
     const KernelFactory &factory;
     std::unique_ptr<CalcCustomNonbondedForceKernel> stock;
     bool is_ours = false;
-    double tail = 0;
-
-    void integrate_tail(const CustomNonbondedForce &force) {
-        using Stock = OpenMM::CustomNonbondedForceImpl;
-        tail = 0;
-        if (!force.getUseLongRangeCorrection() || !force.usesPeriodicBoundaryConditions())
-            return;
-        OpenMM::ThreadPool threads;
-        std::vector<double> derivatives;
-        auto prepared = Stock::prepareLongRangeCorrection(force, threads.getNumThreads());
-        Stock::calcLongRangeCorrection(force, prepared, context.getOwner(), tail, derivatives,
-                                       threads);
-    }
 };
 
 } // namespace

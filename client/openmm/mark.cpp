@@ -2,6 +2,7 @@
 
 #include "failure.h"
 
+#include <charconv>
 #include <set>
 #include <sstream>
 
@@ -15,6 +16,14 @@ int32_t backend_named(const std::string &word) {
         if (word == coulomb_value_name("backend", backend))
             return backend;
     fail("backend must be auto, cuda or cpu, not '" + word + "'");
+}
+
+double seconds_in(const std::string &text) {
+    double seconds = 0;
+    const char *end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0))
+        fail("timeout must be a positive number of seconds, not '" + text + "'");
+    return seconds;
 }
 
 /* The others would change the physics, which is the force's to say. */
@@ -37,6 +46,8 @@ Mark::Mark(const std::string &words) {
         const std::string name = setting.substr(0, sign), value = setting.substr(sign + 1);
         if (name == "backend")
             backend = backend_named(value);
+        else if (name == "timeout")
+            timeout = seconds_in(value);
         else if (is_ours_to_set(name))
             check(coulomb_set_option(&options, name.c_str(), value.c_str()));
         else

@@ -15,6 +15,7 @@ struct Mark {
     coulomb_options options = COULOMB_INIT(coulomb_options);
     std::string endpoint;
     int32_t backend = COULOMB_BACKEND_AUTO;
+    double timeout = 0;
 
     /* Reads what follows the word coulombd. Throws for an option that it does not take. */
     explicit Mark(const std::string &words);

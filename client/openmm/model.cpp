@@ -48,6 +48,14 @@ void Model::update_table() {
              "' is no longer a table of sigmas and epsilons; reinitialize the context");
     table = std::move(*read);
     table_version++;
+    const bool is_corrected = table_force->getUseLongRangeCorrection() && settings.is_periodic;
+    table_dispersion = is_corrected ? long_range_correction(table, table_range) : 0;
+}
+
+double Model::dispersion_correction(unsigned parts, const Cell &cell) const {
+    const double sum =
+        (parts & PART_DIRECT ? dispersion : 0) + (parts & PART_TABLE ? table_dispersion : 0);
+    return sum / (cell[0] * cell[4] * cell[8]);
 }
 
 unsigned Model::parts_in(uint32_t groups) const {

@@ -16,10 +16,6 @@ using Cell = std::array<double, 9>;
 
 Cell cell_of(OpenMM::ContextImpl &context);
 
-inline double volume_of(const Cell &cell) {
-    return cell[0] * cell[4] * cell[8];
-}
-
 struct Model {
     const Settings settings;
     Parameters parameters;
@@ -42,12 +38,10 @@ struct Model {
     /* With no arrays yet. */
     Exceptions exceptions_in(const Cell &cell) const;
 
-    double dispersion_correction(const Cell &cell) const {
-        return dispersion != 0 ? dispersion / volume_of(cell) : 0;
-    }
+    double dispersion_correction(unsigned parts, const Cell &cell) const;
 
   private:
-    double dispersion = 0;
+    double dispersion = 0, table_dispersion = 0; /* times the volume */
 
     void sum_up(const OpenMM::System &system, const OpenMM::NonbondedForce &force);
 };

@@ -176,6 +176,7 @@ Sums::Sums(const Model &model, const char *default_endpoint, Precision precision
     coulomb_connect_options options = COULOMB_INIT(coulomb_connect_options);
     options.endpoint = mark.endpoint.empty() ? default_endpoint : mark.endpoint.c_str();
     options.backend = mark.backend;
+    options.timeout = mark.timeout;
     coulomb_connection *opened = nullptr;
     check(coulomb_connect(&options, &opened));
     connection.reset(opened);

@@ -127,6 +127,19 @@ bool excludes_alike(const CustomNonbondedForce &table, const OpenMM::NonbondedFo
            sorted_pairs(force.getNumExceptions(), exception);
 }
 
+/* Of r^2 times what the cutoff and the switch leave out of r^-power. The second is by Simpson. */
+double left_out_integral(const VdwRange &range, int power) {
+    constexpr int intervals = 1000;
+    const double width = range.switch_start != 0 ? range.cutoff - range.switch_start : 0;
+    double sum = 0;
+    for (int node = 1; node <= intervals; node++) {
+        const double x = double(node) / intervals, r = range.cutoff - (1 - x) * width;
+        const int weight = node == intervals ? 1 : node % 2 ? 4 : 2;
+        sum += weight * x * x * x * (10 + x * (6 * x - 15)) * std::pow(r, 2 - power);
+    }
+    return sum * width / (3 * intervals) + std::pow(range.cutoff, 3 - power) / (power - 3);
+}
+
 } // namespace
 
 std::optional<VdwTable> read_table(const CustomNonbondedForce &force) {
@@ -151,6 +164,25 @@ std::optional<VdwTable> read_table(const CustomNonbondedForce &force) {
         table.entries[2 * entry + 1] = c6 * c6 / (4 * c12);
     }
     return table;
+}
+
+/* OpenMM averages over the N (N + 1) / 2 pairs that include a particle with itself. */
+double long_range_correction(const VdwTable &table, const VdwRange &range) {
+    const size_t types = table.type_count;
+    std::vector<double> of_type(types);
+    for (const int32_t type : table.types)
+        of_type[type]++;
+    const double repulsion = left_out_integral(range, 12), attraction = left_out_integral(range, 6);
+    double sum = 0;
+    for (size_t a = 0; a < types; a++)
+        for (size_t b = 0; b < types; b++) {
+            const double *entry = &table.entries[2 * (a * types + b)];
+            const double pairs = of_type[a] * (of_type[b] + (a == b)),
+                         sigma6 = std::pow(entry[0], 6);
+            sum += pairs * 4 * entry[1] * sigma6 * (sigma6 * repulsion - attraction);
+        }
+    const auto particles = double(table.types.size());
+    return 2 * M_PI * particles / (particles + 1) * sum;
 }
 
 const CustomNonbondedForce *table_to_take(const OpenMM::System &system) {

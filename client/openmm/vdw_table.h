@@ -20,6 +20,10 @@ struct VdwTable {
 /* Nothing unless the force is such a table, and sigmas and epsilons can express it. */
 std::optional<VdwTable> read_table(const OpenMM::CustomNonbondedForce &force);
 
+/* OpenMM's long-range correction, times the volume. OpenMM's own routine cannot be called, since
+ * the layout of its argument depends on how OpenMM was built. */
+double long_range_correction(const VdwTable &table, const VdwRange &range);
+
 /* The first table with the pairs and the boundaries of the first marked force, or null. */
 const OpenMM::CustomNonbondedForce *table_to_take(const OpenMM::System &system);
 

@@ -48,10 +48,9 @@ class CudaStepper : public Stepper {
                 check(submit(*sum, fixed_point_forces()));
             in_flight.push_back({sum, is_fixed});
         }
-        if (!(parts & PART_DIRECT))
-            return 0;
-        launch_exceptions(exceptions.in(cell), arrays);
-        return model.dispersion_correction(cell);
+        if (parts & PART_DIRECT)
+            launch_exceptions(exceptions.in(cell), arrays);
+        return model.dispersion_correction(parts, cell);
     }
 
     void note_update() override {

@@ -16,19 +16,19 @@ def use_coulombd(
     system: openmm.System,
     *,
     connection: Connection | str | None = None,
-    backend: str | None = None,
     **options: object,
 ) -> None:
     """Marks the system's NonbondedForces, for the contexts that are made from now on.
 
     The options are tolerance, precision, method, cutoff, order, differentiation,
-    pair_kernel and deterministic. A connection, or an endpoint, names a daemon.
-    After a ValueError the system is unchanged.
+    pair_kernel, deterministic, backend and timeout. A connection, or an endpoint, names
+    a daemon. After a ValueError the system is unchanged.
     """
     if isinstance(connection, Connection):
-        backend, connection = backend or connection.backend, connection.endpoint
+        own = {"backend": connection.backend, "timeout": connection.timeout}
+        options, connection = own | options, connection.endpoint
     words = ""
-    for name, value in (options | {"backend": backend}).items():
+    for name, value in options.items():
         text = option_text(value)
         if name == "endpoint" or len(f"{name}={text}".split()) != 1:
             raise UnsupportedError(f"the OpenMM plugin takes no option {name}={text!r}")
