@@ -29,7 +29,7 @@ std::unique_ptr<Kind> stock_kernel(const KernelFactory &factory, ContextImpl &co
 
 /* A marked force in a context, listed so that its table's kernel and is_active can find it. */
 struct Takeover {
-    const OpenMM::Context *const context;
+    const ContextImpl *const context; /* after a failed creation a Context's address is reused */
     const NonbondedForce *const force;
     Model model;
     const std::unique_ptr<Stepper> stepper;
@@ -38,7 +38,7 @@ struct Takeover {
     static inline std::set<Takeover *> all;
 
     Takeover(ContextImpl &context, const NonbondedForce &force, StepperMaker make)
-        : context(&context.getOwner()), force(&force), model(context.getSystem(), force),
+        : context(&context), force(&force), model(context.getSystem(), force),
           stepper(make(context, model)) {
         const std::lock_guard<std::mutex> held(lock);
         all.insert(this);
@@ -49,7 +49,7 @@ struct Takeover {
         all.erase(this);
     }
 
-    static Takeover *find(const OpenMM::Context *context, const OpenMM::Force *force) {
+    static Takeover *find(const ContextImpl *context, const OpenMM::Force *force) {
         const std::lock_guard<std::mutex> held(lock);
         const auto found = std::find_if(all.begin(), all.end(), [&](const Takeover *one) {
             return one->context == context &&
@@ -140,7 +140,7 @@ class TableKernel : public CalcCustomNonbondedForceKernel {
                                  int last) override {
         if (!is_ours)
             return stock->copyParametersToContext(context, force, first, last);
-        Takeover *takeover = Takeover::find(&context.getOwner(), &force);
+        Takeover *takeover = Takeover::find(&context, &force);
         takeover->model.update_table();
         takeover->stepper->note_update();
     }
@@ -163,8 +163,14 @@ OpenMM::KernelImpl *make_table_kernel(ContextImpl &context, const KernelFactory 
     return new TableKernel(context, stock);
 }
 
-bool computes(const OpenMM::Context *context, const OpenMM::Force *force) {
-    return Takeover::find(context, force) != nullptr;
+bool computes(const OpenMM::Context &context, const OpenMM::Force *force) {
+    using OpenMM::Platform;
+    struct Insider : Platform { /* only a platform may look inside a context */
+        using Platform::getContextImpl;
+    };
+    const ContextImpl &(Platform::*inside)(const OpenMM::Context &) const =
+        &Insider::getContextImpl;
+    return Takeover::find(&(context.getPlatform().*inside)(context), force) != nullptr;
 }
 
 } // namespace coulombd

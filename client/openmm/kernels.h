@@ -15,7 +15,7 @@ OpenMM::KernelImpl *make_table_kernel(OpenMM::ContextImpl &context,
                                       const OpenMM::KernelFactory &stock);
 
 /* With a null force, whether it computes any. */
-bool computes(const OpenMM::Context *context, const OpenMM::Force *force);
+bool computes(const OpenMM::Context &context, const OpenMM::Force *force);
 
 } // namespace coulombd
 

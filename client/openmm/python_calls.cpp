@@ -31,7 +31,7 @@ const char *coulombd_openmm_mark(OpenMM::System *system, const char *words) {
 }
 
 bool coulombd_openmm_computes(const OpenMM::Context *context, const OpenMM::Force *force) {
-    return computes(context, force);
+    return computes(*context, force);
 }
 
 /* Returns the number of types, or 0 if the force is no table. Fills the arrays unless null. */

@@ -59,11 +59,12 @@ Settings::Settings(const OpenMM::System &system, const NonbondedForce &force, co
       cutoff(force.getCutoffDistance()), dielectric(force.getReactionFieldDielectric()),
       tolerance(mark.options.tolerance != 0 ? mark.options.tolerance
                                             : force.getEwaldErrorTolerance()),
-      vdw(VdwRange::of(force)), group(force.getForceGroup()),
-      direct_group(force.getIncludeDirectSpace() ? 1U << group : 0), reciprocal_group(0) {
+      vdw(VdwRange::of(force)),
+      direct_group(force.getIncludeDirectSpace() ? 1U << force.getForceGroup() : 0),
+      reciprocal_group(0) {
     if (is_ewald) {
         const int own_group = force.getReciprocalSpaceForceGroup();
-        reciprocal_group = 1U << (own_group < 0 ? group : own_group);
+        reciprocal_group = 1U << (own_group < 0 ? force.getForceGroup() : own_group);
         coulomb_mesh = stock_mesh(system, force, false);
         is_mesh_given =
             has_pme_parameters(force) && mark.options.tolerance == 0 && !mark.shapes_the_sum();

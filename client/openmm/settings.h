@@ -40,7 +40,6 @@ struct Settings {
     VdwRange vdw;
     StockMesh coulomb_mesh, vdw_mesh;
     bool is_mesh_given = false;
-    int group;
     uint32_t direct_group, reciprocal_group; /* as bits; 0 if there is no such part */
 
     /* Throws for what is unsupported. */

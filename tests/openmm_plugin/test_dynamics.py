@@ -200,3 +200,35 @@ def test_beside_a_custom_force_that_reorders_atoms(host):
     run.check({0})
     run.step(260)
     run.check({0}, ALL)
+
+
+def test_beside_a_soft_core_between_two_groups(host):
+    """It shares the platform's pair list, which nothing builds any longer."""
+    model = fluid(cell=BOX)
+    soft = add_soft_repulsion(model)
+    soft.addInteractionGroup(range(8), range(8, len(model.positions)))
+    soft.setForceGroup(1)
+    run = host.start(model, langevin(2000, 0.002))
+    run.step(1000)
+    run.check({0}, {1}, rounding=10 * host.rounding)
+
+
+def test_a_run_outlasts_a_sort_that_was_put_off(host):
+    """On CUDA the molecules are wrapped and swapped after about 10,000 steps."""
+    run = host.start(fluid(cell=BOX), langevin(1000, 0.002))
+    run.step(10500)
+    run.check(rounding=10 * host.rounding)
+
+
+def test_an_open_force_never_sees_wrapped_molecules(host):
+    """GPU platforms refuse forces that disagree on the boundaries."""
+    model = fluid("CutoffNonPeriodic", BOX)
+    soft = add_soft_repulsion(model)
+    soft.setNonbondedMethod(soft.CutoffPeriodic)
+    soft.setForceGroup(1)
+    model.positions -= 1
+    if host.platform == "CUDA":
+        with pytest.raises(openmm.OpenMMException, match="periodic"):
+            host.start(model)
+    else:
+        host.start(model).check({0})

@@ -340,3 +340,14 @@ def test_the_embedded_engine_despite_a_server_in_the_environment(
     monkeypatch.setenv("COULOMB_SERVER", f"unix:{tmp_path}/absent.sock")
     connection = None if host.platform == "CUDA" else "embedded"
     host.start(fluid(), connection=connection, backend=None).check()
+
+
+@cpu_only
+def test_a_context_that_failed_leaves_no_later_one_active(host):
+    plain, broken = fluid(), fluid()
+    broken.system.addForce(openmm.CustomExternalForce("unknown(x)"))
+    use_coulombd(broken.system, **host.options)
+    for _ in range(5):
+        with pytest.raises(openmm.OpenMMException, match="unknown"):
+            host.context(broken.system, broken.positions)
+        assert not is_active(host.context(plain.system, plain.positions))
