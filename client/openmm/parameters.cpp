@@ -39,6 +39,10 @@ void Columns::apply_offsets(const std::map<std::string, double> &globals) {
             for (int column = 0; column < COUNT; column++)
                 values[column] += global * scales[column];
         }
+        /* Offsets that cancel must not round to a negative sigma or epsilon. */
+        for (int column = 0; column < COUNT; column++)
+            if (std::fabs(values[column]) < 1e-14 * std::fabs(base[row][column]))
+                values[column] = 0;
         set_now(row, values);
     }
 }

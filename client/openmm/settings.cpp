@@ -10,8 +10,9 @@ namespace {
 using OpenMM::NonbondedForce;
 using OpenMM::NonbondedForceImpl;
 
-/* All are each other's neighbours, and the engine's limit on those counts a search's steps too. */
+/* Then all are neighbours, and more could pass the engine's limit on an atom's neighbours. */
 constexpr int most_particles_without_cutoff = 20000;
+constexpr int most_grid_points = 4096;
 
 StockMesh stock_mesh(const OpenMM::System &system, const NonbondedForce &force, bool is_vdw) {
     StockMesh mesh;
@@ -41,6 +42,14 @@ void refuse_unsupported(const Settings &settings, int particles) {
     if (settings.method == NonbondedForce::NoCutoff && particles > most_particles_without_cutoff)
         fail("NoCutoff is supported for up to " + std::to_string(most_particles_without_cutoff) +
              " particles, not " + std::to_string(particles));
+    if (!settings.is_ewald && settings.method != NonbondedForce::NoCutoff &&
+        !(settings.dielectric >= 1))
+        fail("a reaction field's dielectric constant must be 1 or more");
+    for (const int points : settings.coulomb_mesh.grid)
+        if (settings.is_mesh_given && (points < stock_order || points > most_grid_points))
+            fail("setPMEParameters needs " + std::to_string(stock_order) + " to " +
+                 std::to_string(most_grid_points) + " points along each edge, not " +
+                 std::to_string(points));
     if (!settings.is_ewald && settings.mark.shapes_the_sum())
         fail("the options method, cutoff, order and differentiation need Ewald, PME or LJPME");
     if (method == COULOMB_METHOD_CUTOFF || method == COULOMB_METHOD_REACTION_FIELD ||

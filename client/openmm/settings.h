@@ -26,7 +26,9 @@ struct VdwRange {
     }
 };
 
-/* The split and the grid that OpenMM would take. */
+constexpr int stock_order = 5;
+
+/* The split and the grid that OpenMM's Reference platform would take. */
 struct StockMesh {
     double alpha = 0;
     int grid[3] = {};

@@ -10,12 +10,11 @@ namespace {
 using OpenMM::NonbondedForce;
 
 constexpr unsigned coulomb_parts = PART_DIRECT | PART_RECIPROCAL;
-constexpr int stock_order = 5;
 constexpr double least_tolerance_in_floats = 1e-6;
 
 /* Where OpenMM has no cutoff: a hundred sigmas away a pair has 4e-12 of its epsilon. */
 double endless_cutoff(const Model &model, unsigned parts) {
-    double sigma = 0.5; /* nm; leaves room for later changes */
+    double sigma = 0.5; /* nm */
     const Columns &particles = model.parameters.particles;
     for (size_t i = 0; i < particles[0].size(); i++)
         if (particles[Columns::EPSILON][i] != 0)
@@ -76,9 +75,9 @@ coulomb_options options_for(const Model &model, unsigned parts, Precision precis
 } // namespace
 
 Sum::Sum(coulomb_connection *connection, const Model &model, unsigned parts, Precision precision)
-    : connection(connection), model(model), parts(parts),
-      options(options_for(model, parts, precision)),
-      array_type(precision == Precision::FLOAT && options.tolerance >= least_tolerance_in_floats
+    : connection(connection), model(model), parts(parts), precision(precision),
+      array_type(precision == Precision::FLOAT &&
+                         model.settings.tolerance >= least_tolerance_in_floats
                      ? COULOMB_FLOAT32
                      : COULOMB_FLOAT64),
       system(nullptr, coulomb_destroy) {}
@@ -113,7 +112,13 @@ uint64_t Sum::latest_vdw_version() const {
                                  : 0;
 }
 
+bool Sum::is_outgrown() const {
+    return type_count != model.table.type_count ||
+           options_for(model, parts, precision).vdw_cutoff > 2 * vdw_cutoff;
+}
+
 void Sum::create(const coulomb_step &step) {
+    const coulomb_options options = options_for(model, parts, precision);
     const coulomb_parameters vdw = vdw_parameters();
     const std::vector<int32_t> &pairs = model.parameters.pairs;
     coulomb_description description = COULOMB_INIT(coulomb_description);
@@ -142,14 +147,16 @@ void Sum::create(const coulomb_step &step) {
     check(coulomb_create(connection, &description, &options, &created));
     system.reset(created);
     type_count = model.table.type_count;
+    vdw_cutoff = options.vdw_cutoff;
     charges_version = model.parameters.particles.version(Columns::CHARGE);
 }
 
 coulomb_status Sum::submit(coulomb_step step, const Cell &cell) {
     step.cell = model.settings.is_periodic ? cell.data() : nullptr;
-    if (!system || type_count != model.table.type_count) {
+    const bool has_new_vdw = vdw_version != latest_vdw_version();
+    if (!system || (has_new_vdw && is_outgrown())) {
         create(step);
-    } else if (vdw_version != latest_vdw_version()) {
+    } else if (has_new_vdw) {
         const coulomb_parameters vdw = vdw_parameters();
         check(coulomb_set_parameters(system.get(), &vdw));
     }

@@ -26,16 +26,18 @@ class Sum {
     coulomb_connection *const connection;
     const Model &model;
     const unsigned parts;
-    const coulomb_options options;
+    const Precision precision;
     const int32_t array_type;
     std::unique_ptr<coulomb_system, void (*)(coulomb_system *)> system;
     std::vector<float> narrow_charges;
     uint64_t charges_version = 0, vdw_version = 0;
     int type_count = 0;
+    double vdw_cutoff = 0;
 
     const void *charges();
     coulomb_parameters vdw_parameters() const;
     uint64_t latest_vdw_version() const;
+    bool is_outgrown() const;
     void create(const coulomb_step &step);
 };
 

@@ -1,9 +1,11 @@
 """Parameters that change in a context: by offsets, and by updateParametersInContext."""
 
+import numpy as np
 import openmm
 import pytest
 from builders import (
     FIRST_ION,
+    Model,
     add_offsets,
     change_particle,
     exception_between,
@@ -141,3 +143,36 @@ def test_an_update_cannot_add_particles(host):
     run.force.addParticle(0, 1, 0)
     with pytest.raises(openmm.OpenMMException, match="number of particles"):
         run.force.updateParametersInContext(run.context)
+
+
+def pair_with_offsets(sigma, epsilon, distance, **scales):
+    """Two neutral particles without a cutoff. Each keyword is a parameter that scales epsilon."""
+    system, force = openmm.System(), openmm.NonbondedForce()
+    for name in scales:
+        force.addGlobalParameter(name, 0)
+    for particle in range(2):
+        system.addParticle(1)
+        force.addParticle(0, sigma, epsilon)
+        for name, scale in scales.items():
+            force.addParticleParameterOffset(name, particle, 0, 0, scale)
+    system.addForce(force)
+    return Model(system, np.array([[0, 0, 0], [distance, 0, 0]]))
+
+
+def test_a_huge_sigma_that_acts_later_still_has_no_cutoff(host):
+    run = host.start(pair_with_offsets(40, 0, 52, on=1))
+    assert outcome_of(run.context).energy == 0
+    run.context.setParameter("on", 1)
+    sixth = (40 / 52) ** 6
+    assert outcome_of(run.context).energy == pytest.approx(
+        4 * sixth * (sixth - 1), 1e-4
+    )
+
+
+@cpu_only
+def test_offsets_that_cancel_leave_no_negative_epsilon(host):
+    run = host.start(pair_with_offsets(0.3, 0.3, 0.4, a=-0.1, b=-0.2))
+    assert outcome_of(run.context).energy < 0
+    for name in "ab":
+        run.context.setParameter(name, 1)
+    assert outcome_of(run.context).energy == 0

@@ -351,3 +351,22 @@ def test_a_context_that_failed_leaves_no_later_one_active(host):
         with pytest.raises(openmm.OpenMMException, match="unknown"):
             host.context(broken.system, broken.positions)
         assert not is_active(host.context(plain.system, plain.positions))
+
+
+@cpu_only
+def test_options_take_openmm_units():
+    model, unit = fluid(), openmm.unit
+    use_coulombd(model.system, cutoff=5 * unit.angstrom, timeout=2 * unit.minute)
+    assert model.force.getName().endswith(" cutoff=0.5 timeout=120.0)")
+    with pytest.raises(ValueError, match="cutoff cannot be in second"):
+        use_coulombd(model.system, cutoff=unit.second * 1)
+
+
+@cpu_only
+def test_a_bad_dielectric_or_grid_is_refused_at_marking():
+    field, mesh = fluid("CutoffPeriodic"), fluid()
+    field.force.setReactionFieldDielectric(0.5)
+    mesh.force.setPMEParameters(3, 24, 4, 24)
+    for model, cause in (field, "dielectric"), (mesh, "setPMEParameters.*not 4"):
+        with pytest.raises(ValueError, match=cause):
+            use_coulombd(model.system)

@@ -1,8 +1,10 @@
 """Has coulombd compute the non-bonded forces of an OpenMM simulation."""
 
 import warnings
+from typing import Any
 
 import openmm
+from openmm import unit
 
 from . import Connection, UnsupportedError
 from ._description import option_text
@@ -10,6 +12,15 @@ from ._openmm_description import describe
 from ._openmm_plugin import LACKS_CUDA, computes, mark
 
 __all__ = ["describe", "is_active", "use_coulombd"]
+
+
+def _without_unit(name: str, value: Any) -> object:
+    if not unit.is_quantity(value):
+        return value
+    wanted = {"cutoff": unit.nanometer, "timeout": unit.second}.get(name)
+    if wanted is None or not value.unit.is_compatible(wanted):
+        raise UnsupportedError(f"the option {name} cannot be in {value.unit}")
+    return value.value_in_unit(wanted)
 
 
 def use_coulombd(
@@ -29,7 +40,7 @@ def use_coulombd(
         options, connection = own | options, connection.endpoint
     words = ""
     for name, value in options.items():
-        text = option_text(value)
+        text = option_text(_without_unit(name, value))
         if name == "endpoint" or len(f"{name}={text}".split()) != 1:
             raise UnsupportedError(f"the OpenMM plugin takes no option {name}={text!r}")
         words += "" if value is None else f" {name}={text}"
