@@ -3,11 +3,13 @@
 #include "failure.h"
 #include "stepper.h"
 #include "sum.h"
+#include "wrapping.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <list>
 #include <openmm/internal/CustomCPPForceImpl.h>
+#include <openmm/opencl/OpenCLPlatform.h>
 
 namespace coulombd {
 namespace {
@@ -45,7 +47,7 @@ double add_exceptions(const Model &model, const Cell &cell, const HostParticles 
     return energy;
 }
 
-/* The engine would add up images where OpenMM refuses. On CUDA, OpenMM still checks this itself. */
+/* The engine would add up images where OpenMM refuses. */
 void check_width(const Model &model, const Cell &cell) {
     const double cutoff = std::max(model.settings.cutoff, model.table_range.cutoff);
     if (model.settings.is_periodic && std::min({cell[0], cell[4], cell[8]}) < 1.999999 * cutoff)
@@ -114,10 +116,20 @@ const char *default_endpoint() {
     return named && *named ? named : "embedded";
 }
 
+/* The cast is to the only base of a class whose header would need OpenCL's. */
+void keep_opencl_wrapping(OpenMM::ContextImpl &context, const Model &model) {
+    if (context.getPlatform().getName() != "OpenCL")
+        return;
+    auto *data = static_cast<OpenMM::OpenCLPlatform::PlatformData *>(context.getPlatformData());
+    for (OpenMM::OpenCLContext *device : data->contexts)
+        declare_cutoffs(*reinterpret_cast<OpenMM::ComputeContext *>(device), model);
+}
+
 class HostStepper : public Stepper {
   public:
     HostStepper(OpenMM::ContextImpl &context, Model &model)
         : context(context), sums(model, default_endpoint(), Precision::HOST) {
+        keep_opencl_wrapping(context, model);
         for (int group = 0; group < 32; group++)
             if (model.parts_in(1U << group))
                 by_group.emplace_back(group, model, sums).initialize(context);

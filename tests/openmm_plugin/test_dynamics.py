@@ -1,11 +1,14 @@
 """Integrators, barostats, the minimiser and other forces, together with coulombd."""
 
+from dataclasses import replace
+
 import numpy as np
 import openmm
 import pytest
 from builders import (
     BOX,
     FIRST_ION,
+    Model,
     add_soft_repulsion,
     change_particle,
     fluid,
@@ -232,3 +235,19 @@ def test_an_open_force_never_sees_wrapped_molecules(host):
             host.start(model)
     else:
         host.start(model).check({0})
+
+
+@pytest.mark.everywhere
+def test_a_slow_atom_far_outside_the_box_still_moves(host):
+    """In single precision its steps would round to nothing, were it not wrapped."""
+    system, force = openmm.System(), openmm.NonbondedForce()
+    force.setNonbondedMethod(force.PME)
+    force.setCutoffDistance(0.9)
+    system.addParticle(1)
+    force.addParticle(0, 0.3, 0)
+    system.addForce(force)
+    in_single = replace(host, precision=host.precision and "single")
+    run = in_single.start(Model(system, np.array([[4096.5, 0, 0]])), verlet())
+    run.context.setVelocities([(0.05, 0, 0)])
+    run.step(20)
+    assert run.positions()[0, 0] - 4096.5 == pytest.approx(1e-3, rel=0.01)

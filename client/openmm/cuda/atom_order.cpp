@@ -1,5 +1,7 @@
 #include "atom_order.h"
 
+#include "../wrapping.h"
+
 namespace coulombd {
 namespace {
 
@@ -34,16 +36,7 @@ class Likeness : public OpenMM::ComputeForceInfo {
 AtomOrder::AtomOrder(OpenMM::ComputeContext &device, const Model &model)
     : device(device), likeness(new Likeness(model)) {
     device.addForce(likeness);
-    /* OpenMM wraps, and checks the box and that all forces agree on it, by the cutoffs that they
-     * declare. These have no code and no pair list. */
-    const auto declare = [&](double cutoff, uint32_t group) {
-        if (group)
-            device.getNonbondedUtilities().addInteraction(cutoff != 0, model.settings.is_periodic,
-                                                          false, cutoff, {}, "",
-                                                          __builtin_ctz(group), false, true);
-    };
-    declare(model.settings.vdw.cutoff, model.settings.direct_group);
-    declare(model.table_range.cutoff, model.table_group);
+    declare_cutoffs(device, model);
 }
 
 void AtomOrder::review() {

@@ -1,6 +1,6 @@
-/* OpenMM now and then wraps molecules into the box, which keeps floats precise, and sorts them. It
- * only ever swaps molecules that every force finds alike. So a row of its arrays keeps its
- * parameters, and the engine can take rows for atoms with no index map. */
+/* OpenMM now and then sorts its atoms. It only ever swaps molecules that every force finds alike.
+ * So a row of its arrays keeps its parameters, and the engine can take rows for atoms with no index
+ * map. */
 #ifndef COULOMB_OPENMM_CUDA_ATOM_ORDER_H
 #define COULOMB_OPENMM_CUDA_ATOM_ORDER_H
 
