@@ -34,9 +34,10 @@ STEP_PS, DRIFT_STEP_PS, DRIFT_CONSTRAINT_TOLERANCE = 0.004, 0.002, 1e-8
 BLOCKS, BLOCK_MULTIPLE = 5, 50
 DRIFT_BLOCKS, DRIFT_SAMPLES = 10, 500
 ALCHEMICAL_RESIDUES, ALCHEMICAL_PERIOD = range(20, 25), 2000
-# The reference takes the first of these whose mesh is small enough, at 32 bytes a point.
-REFERENCE_TOLERANCES = [1e-7, 1e-6, 1e-5]
-REFERENCE_POINTS = {"gpu": 2e8, "host": 5e6}
+# The reference takes the first of these whose mesh is small enough. On a GPU, one of 1.5e8
+# points gives nonsense.
+REFERENCE_TOLERANCES = [1e-7, 1e-6, 1e-5, 3e-5]
+REFERENCE_POINTS = {"gpu": 1e8, "host": 5e6}
 
 
 def langevin() -> openmm.Integrator:
