@@ -22,8 +22,8 @@ static void add_to(_Atomic uint64_t *count, uint64_t more) {
     atomic_store_explicit(count, *count + more, memory_order_relaxed);
 }
 
-static void count_step(resident *system, double now) {
-    const uint64_t nanoseconds = (uint64_t)(1e9 * (now - system->watch.began));
+static void count_step(resident *system) {
+    const uint64_t nanoseconds = (uint64_t)(1e9 * (clock_seconds() - system->watch.began));
     int bucket = 0;
     for (uint64_t bound = FIRST_STEP_BUCKET_NANOSECONDS;
          nanoseconds > bound && bucket < STEP_BUCKETS - 1; bound *= STEP_BUCKET_RATIO)
@@ -33,13 +33,13 @@ static void count_step(resident *system, double now) {
     add_to(&system->steps, 1);
 }
 
-static void end_step(resident *system, const fault *failure, double now) {
+static void end_step(resident *system, const fault *failure) {
     system->watch.state = RESIDENT_IDLE;
     if (failure) {
         exit_if_device_is_broken(failure);
         add_to(&the_counters.failed_steps, 1);
     } else {
-        count_step(system, now);
+        count_step(system);
     }
     if (!failure && system->watch.is_timed)
         system->timing = engine_get_timings(system->work.engine, system->stage_seconds)
@@ -70,7 +70,7 @@ static void follow(resident *system, step_state state, double now) {
         system->watch.state = RESIDENT_PLANNING;
         inbox_post(crew_for(system), &system->planning_note, NOTE_REPLAN, system);
     } else {
-        end_step(system, state == STEP_DONE ? NULL : &system->work.failure, now);
+        end_step(system, state == STEP_DONE ? NULL : &system->work.failure);
     }
 }
 
@@ -84,11 +84,11 @@ static bool follow_turn(resident *system, step_state state) {
     return true;
 }
 
-static bool launch_if_granted(resident *system, double now) {
+static bool launch_if_granted(resident *system) {
     if (system->watch.state != RESIDENT_QUEUED || !system->work.turns.is_granted)
         return false;
     system->watch.state = RESIDENT_RUNNING;
-    system->watch.launched = now;
+    system->watch.launched = clock_seconds();
     follow_turn(system, engine_launch(system->work.engine, &system->work.failure));
     return true;
 }
@@ -99,7 +99,7 @@ static void go_on(resident *system, step_state state, double now) {
     if (notes)
         system->memory.header->notes = notes;
     follow(system, state, now);
-    launch_if_granted(system, now);
+    launch_if_granted(system);
 }
 
 static void begin_step(resident *system, uint32_t ticket) {
@@ -146,8 +146,8 @@ static void begin_change(resident *system) {
 }
 
 /* Returns whether anything happened. */
-static bool advance(resident *system, double now) {
-    if (launch_if_granted(system, now))
+static bool advance(resident *system) {
+    if (launch_if_granted(system))
         return true;
     const bool moved =
         system->watch.state == RESIDENT_RUNNING &&
@@ -196,7 +196,7 @@ typedef struct outlook {
 static bool attend(resident *system, double now, outlook *ahead) {
     bool moved = system->has_seat && team_advance(system, &ahead->deadline);
     if (!resident_is_guest(system))
-        moved |= advance(system, now);
+        moved |= advance(system);
     else if (system->place.team) /* member 0 looks for every member's patches */
         watch_list_wake(system->place.team->seated[0], now);
     if (moved)

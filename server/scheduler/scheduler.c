@@ -9,9 +9,6 @@ static const int most_running[RANKS] = {16, 8, 4, 3, 2};
 /* A flow keeps its claim to a share for this long after a turn. */
 static const double busy_seconds = 20e-3;
 
-/* Only a survey finds the flows that have been idle for that long. */
-static const double most_seconds_unsurveyed = 1e-3;
-
 /* What work that comes in bursts may save up. It covers a small newcomer's planning. */
 static const double burst_savings = 5e-3;
 
@@ -49,7 +46,6 @@ void scheduler_ask(scheduler *self, flow *asker, demand work, double now) {
     asker->work = work;
     asker->state = FLOW_WAITING;
     self->waiting_count++;
-    self->latest_asker = asker;
 }
 
 static void drop(scheduler *self, flow **link) {
@@ -96,7 +92,6 @@ static void note_flow(const scheduler *self, const flow *each, double now, surve
 
 static survey take_survey(scheduler *self, double now) {
     survey seen = {0};
-    self->surveyed = now;
     for (int rank = 0; rank < RANKS; rank++)
         seen.shortest_due[rank] = INFINITY;
     for (flow **link = &self->busy; *link;) {
@@ -120,33 +115,15 @@ static bool may_run(const scheduler *self, const flow *asker, const survey *seen
     return asker->used <= self->earned || !would_hold_up;
 }
 
-static flow *neediest(scheduler *self, double now) {
+flow *scheduler_next(scheduler *self, double now) {
+    if (!self->waiting_count)
+        return NULL;
     const survey seen = take_survey(self, now);
     flow *best = NULL;
     for (flow *each = self->busy; each; each = each->next)
         if (each->state == FLOW_WAITING && (!best || each->used < best->used) &&
             may_run(self, each, &seen))
             best = each;
-    return best;
-}
-
-/* A survey would only confirm it. The rate of many small steps is that of the dispatcher. */
-static bool is_plainly_due(const scheduler *self, const flow *asker, double now) {
-    if (self->waiting_count > 1 || asker->used > self->earned ||
-        now - self->surveyed > most_seconds_unsurveyed)
-        return false;
-    for (int later = asker->work.rank + 1; later < RANKS; later++)
-        if (self->running[later])
-            return false;
-    return self->running[asker->work.rank] < most_running[asker->work.rank];
-}
-
-flow *scheduler_next(scheduler *self, double now) {
-    if (!self->waiting_count)
-        return NULL;
-    flow *latest = self->latest_asker;
-    self->latest_asker = NULL;
-    flow *best = latest && is_plainly_due(self, latest, now) ? latest : neediest(self, now);
     if (!best)
         return NULL;
     /* What one flow gets beyond its share, because it holds up nobody, all others may have too. */

@@ -23,11 +23,9 @@ typedef struct flow {
 /* All zero at first. */
 typedef struct scheduler {
     flow *busy;
-    flow *latest_asker; /* until the next scheduler_next */
     int busy_count, waiting_count, running[RANKS];
-    double spent;    /* seconds of the GPU for each busy flow, in turns that have ended */
-    double earned;   /* likewise in all that were granted, and what others have left unused */
-    double surveyed; /* by the clock */
+    double spent;  /* seconds of the GPU for each busy flow, in turns that have ended */
+    double earned; /* likewise in all that were granted, and what others have left unused */
 } scheduler;
 
 /* Asks for a turn, which scheduler_next will grant. */
