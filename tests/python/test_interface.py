@@ -62,5 +62,7 @@ def interface_of(path):
 )
 def test_interface(path):
     pytest.importorskip(path.removeprefix("coulombd."))
+    if path == "coulombd.openmm":  # it may be a release that has no plugin
+        pytest.importorskip(path, exc_type=ImportError)
     pinned = {line for line in PINNED if line.startswith(f"{path}:")}
     assert set(interface_of(path)) == pinned

@@ -6,12 +6,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-NEEDS = {"python": "numpy", "ase": "ase", "pytorch": "torch", "openmm": "openmm"}
+NEEDS = {
+    "python": "numpy",
+    "ase": "ase",
+    "pytorch": "torch",
+    "openmm": "coulombd.openmm",
+}
 
 
 @pytest.mark.parametrize("page", NEEDS)
 def test_page(page, capsys):
-    pytest.importorskip(NEEDS[page])
+    pytest.importorskip(NEEDS[page], exc_type=ImportError)
     text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
     code = "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     promised = re.findall(r"print\(.*\)  # (.*)", code)
