@@ -169,8 +169,11 @@ coulomb_status Sum::submit(coulomb_step step, const Cell &cell) {
 coulomb_status Sum::wait(double &energy) {
     coulomb_result result = COULOMB_INIT(coulomb_result);
     const coulomb_status status = coulomb_wait(system.get(), &result);
-    if (status == COULOMB_E_TIMEOUT) /* it would still write its forces */
+    if (status == COULOMB_E_TIMEOUT) { /* it may add its forces as it ends, so none may repeat it */
+        const std::string cause = coulomb_last_error();
         system.reset();
+        fail(cause);
+    }
     charges_version =
         status == COULOMB_OK ? model.parameters.particles.version(Columns::CHARGE) : 0;
     energy += result.energy;

@@ -18,7 +18,7 @@ class Sum {
     /* The step gives positions and forces. The first one creates the system, and later ones pass
      * on what has changed in the model. Only the step's own failure is returned; others throw. */
     coulomb_status submit(coulomb_step step, const Cell &cell);
-    coulomb_status wait(double &energy);
+    coulomb_status wait(double &energy); /* throws at a timeout */
 
     bool has_new_charges() const;
 

@@ -370,3 +370,17 @@ def test_a_bad_dielectric_or_grid_is_refused_at_marking():
     for model, cause in (field, "dielectric"), (mesh, "setPMEParameters.*not 4"):
         with pytest.raises(ValueError, match=cause):
             use_coulombd(model.system)
+
+
+@cpu_only
+def test_a_step_that_times_out_raises_and_is_not_added_to_the_next(host, build):
+    with Daemon(build, "cpu") as own:
+        run = host.start(fluid(), connection=own.endpoint, timeout=2)
+        run.check()
+        own.pause()
+        try:
+            with pytest.raises(openmm.OpenMMException, match="coulombd: .*time"):
+                outcome_of(run.context)
+        finally:
+            own.resume()
+        run.check()
