@@ -40,6 +40,7 @@ enum {
     COULOMB_E_SYSTEM = 12,      /* the operating system refused something */
     COULOMB_E_DENIED = 13,      /* the daemon does not admit this user or key */
     COULOMB_E_MEMBER = 14,      /* a member of the system is late, out of step or gone */
+    COULOMB_E_SOLVER = 15,      /* the charges or dipoles have no minimum, or did not reach it */
 };
 
 /* No daemon of this release takes a larger system. */
@@ -90,13 +91,17 @@ enum {
     COULOMB_DIFFERENTIATION_IK = 2,       /* of the spectrum; forces add up to zero. P3M only */
 };
 
-/* A slab is named for the one cell vector that is not periodic. Such vectors are ignored, and may
- * be zero. Only a periodic system's net charge gets a background. */
+/* A slab is named for the one cell vector that is not periodic, and a wire for the one that is.
+ * Vectors that are not are ignored, and may be zero. Only a periodic system's net charge gets a
+ * background. */
 enum {
     COULOMB_BOUNDARY_PERIODIC = 0,
     COULOMB_BOUNDARY_SLAB_A = 1,
     COULOMB_BOUNDARY_SLAB_B = 2,
     COULOMB_BOUNDARY_SLAB_C = 4,
+    COULOMB_BOUNDARY_WIRE_A = 6,
+    COULOMB_BOUNDARY_WIRE_B = 5,
+    COULOMB_BOUNDARY_WIRE_C = 3,
     COULOMB_BOUNDARY_OPEN = 7,
 };
 
@@ -135,6 +140,18 @@ enum {
     COULOMB_TERM_VDW = 16,   /* all of Lennard-Jones, with its listed pairs, mesh and tail */
 };
 
+/* The further outputs that a system's steps may ask for, as bits. */
+enum {
+    COULOMB_OUTPUT_FIELDS = 1,
+    COULOMB_OUTPUT_FIELD_GRADIENTS = 2,
+    COULOMB_OUTPUT_WIDTH_DERIVATIVES = 4,
+    COULOMB_OUTPUT_ATOM_ENERGIES = 8,
+    COULOMB_OUTPUT_ATOM_VIRIALS = 16,
+};
+
+/* In place of its group: an atom that keeps the charge that it is given. */
+enum { COULOMB_FIXED_CHARGE = -1 };
+
 /* How to compute. Whatever is set here is kept; the daemon chooses the rest. */
 typedef struct coulomb_options {
     uint64_t size;
@@ -156,6 +173,8 @@ typedef struct coulomb_options {
     int32_t deterministic;   /* unless COULOMB_OFF, the same requests give the same bits */
     int32_t differentiation; /* COULOMB_DIFFERENTIATION_* */
     int32_t free_charges;    /* COULOMB_ON plans for any charges, not just those like the first */
+    int32_t max_iterations;  /* of a solver in one step; default 1000 */
+    int32_t reserved;
 } coulomb_options;
 
 /* Where the arrays of a coulomb_views lie. */
@@ -189,6 +208,9 @@ typedef struct coulomb_views {
     const int32_t *index_map;
     coulomb_view positions, charges, charges_b, forces, potentials;
     coulomb_view probe_positions, probe_fields, probe_potentials;
+    coulomb_view widths, dipoles, quadrupoles;
+    coulomb_view fields, field_gradients, width_derivatives, atom_energies, atom_virials;
+    coulomb_view electronegativities, hardnesses, polarizabilities, solved_charges, solved_dipoles;
 } coulomb_views;
 
 /* What to compute: a system and its first configuration. */
@@ -228,7 +250,29 @@ typedef struct coulomb_description {
     uint64_t max_patch_atoms; /* the most that one member brings to a step; default all */
     double member_timeout;    /* seconds from a step's first patch to its last; default 60 */
 
-    const coulomb_views *views; /* optional: of the positions and charges */
+    const coulomb_views *views; /* optional: of the arrays that a step may bring too */
+
+    /* Optional sources beside the charges. A step can bring only those that are given here. */
+    const void *widths;  /* 1 for each atom: its density is exp(-r^2 / 2 width^2); 0 is a point */
+    const void *dipoles; /* 3 for each atom, pointing towards the positive charge */
+    const void *quadrupoles; /* 9 for each atom: the traceless part of the sum of q r r / 2 */
+    uint32_t outputs;        /* COULOMB_OUTPUT_* bits */
+    uint32_t reserved;
+
+    /* With these two, every step equilibrates: over the free charges q, it minimises the energy
+     * plus the sum of (electronegativity - potential of the group) q + hardness q^2 / 2. */
+    const void *electronegativities, *hardnesses; /* 1 for each atom */
+    uint64_t group_count;
+    const int32_t *groups; /* from 0, or COULOMB_FIXED_CHARGE, for each atom; NULL frees all */
+    const double *group_charges;    /* optional: the total that each keeps, or NaN for none */
+    const double *group_potentials; /* optional: 1 for each group */
+    const double *total_charge;     /* 1 value, that the whole system keeps; NULL or NaN for none */
+
+    /* Or with this, every step polarises: over induced dipoles m, it minimises the energy plus the
+     * sum of coulomb_constant m^2 / (2 polarizability). 1 volume for each atom, which may be 0. */
+    const void *polarizabilities;
+
+    const double *external_field; /* optional with either solver: 3 values, the same everywhere */
 } coulomb_description;
 
 /* New values for arrays of a system's description, each of its length there. NULL keeps what the
@@ -298,11 +342,21 @@ typedef struct coulomb_buffers {
     void *charges_b;                                         /* NULL with one state */
     void *probe_positions, *probe_fields, *probe_potentials; /* for max_probes; NULL without */
     int32_t *indices;                                        /* NULL without members */
+
+    /* Each of the rest is NULL unless the description calls for it. */
+    void *widths, *dipoles, *quadrupoles;
+    void *fields, *field_gradients, *width_derivatives, *atom_energies, *atom_virials;
+    void *electronegativities, *hardnesses;
+    int32_t *groups;
+    double *group_charges, *group_potentials, *total_charge;
+    void *polarizabilities;
+    double *external_field;
+    void *solved_charges, *solved_dipoles;
 } coulomb_buffers;
 
-/* A cell, positions or charges left NULL repeat what was last submitted; an output left NULL is not
- * returned. Each array is the caller's own or the matching one of coulomb_buffers. A step with no
- * positions and the same cell skips all work on the geometry.
+/* An input that the description has too repeats what was last submitted if it is left NULL; an
+ * output left NULL is not returned. Each array is the caller's own or the matching one of
+ * coulomb_buffers. A step with no positions and the same cell skips all work on the geometry.
  *
  * A member's step brings a patch: any of the system's atoms in any order, with their indices and
  * positions. Charges left NULL are then the description's. The members' n-th steps make one step of
@@ -331,7 +385,25 @@ typedef struct coulomb_step {
 
     const int32_t *indices; /* members only: of each atom in the system, counted from 0 */
 
-    const coulomb_views *views; /* optional: arrays in place of the pointers above */
+    const coulomb_views *views; /* optional: arrays in place of the pointers */
+
+    const void *widths, *dipoles, *quadrupoles;
+
+    /* Each needs its bit in the description's outputs. The first two are averages over the site's
+     * density, of all that acts on it. */
+    void *fields;            /* 3 values for each atom: -dE/d(dipole) */
+    void *field_gradients;   /* 9 for each atom, symmetric */
+    void *width_derivatives; /* 1 for each atom: dE/d(width) */
+    void *atom_energies;     /* 1 for each atom; they add up to the energy */
+    void *atom_virials;      /* 9 for each atom; they add up to the virial */
+
+    const void *electronegativities, *hardnesses;
+    const int32_t *groups;
+    const double *group_charges, *group_potentials, *total_charge;
+    const void *polarizabilities;
+    const double *external_field;
+    void *solved_charges; /* if it equilibrates: 1 for each atom, the fixed ones included */
+    void *solved_dipoles; /* if it polarises: 3 for each atom, the permanent ones included */
 } coulomb_step;
 
 /* The energies and the virial are zero without COULOMB_STEP_ENERGY. */
@@ -353,6 +425,9 @@ typedef struct coulomb_result {
     /* With two charge states: the whole energy at lambda 0 and 1, and their difference. */
     double energy_a, energy_b;
     double dedl;
+    double energy_solver;   /* the sum that a solver adds to what it minimises */
+    double energy_external; /* of the charges and dipoles in the external field; it has no virial */
+    uint64_t iterations;    /* of the solver; like the energies, only with COULOMB_STEP_ENERGY */
 } coulomb_result;
 
 /* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The

@@ -8,6 +8,8 @@
 #define BUFFERED(member) STEPPED(member), [IN_BUFFERS] = offsetof(coulomb_buffers, member)
 #define VIEWED(member) BUFFERED(member), [IN_VIEWS] = offsetof(coulomb_views, member)
 #define BATCHED(member) [IN_BATCH] = offsetof(coulomb_batch, member)
+#define SOURCE .is_optional = true, .flag = BRINGS_CHARGES
+#define OPTIONAL_OUTPUT .is_optional = true, .is_output = true
 
 _Static_assert(ARRAY_NAMES <= 8 * sizeof(array_set), "a set has a bit for each array");
 
@@ -34,6 +36,47 @@ const array_kind array_kinds[ARRAY_NAMES] = {
                                 .offset = {VIEWED(probe_potentials)}},
     [ARRAY_INDICES] = {"indices", OF_INT32, PER_ATOM, 1, .is_optional = true,
                        .offset = {BUFFERED(indices)}},
+
+    [ARRAY_WIDTHS] = {"widths", OF_ARRAY_TYPE, PER_ATOM, 1, SOURCE,
+                      .offset = {DESCRIBED(widths), VIEWED(widths)}},
+    [ARRAY_DIPOLES] = {"dipoles", OF_ARRAY_TYPE, PER_ATOM, 3, SOURCE,
+                       .offset = {DESCRIBED(dipoles), VIEWED(dipoles)}},
+    [ARRAY_QUADRUPOLES] = {"quadrupoles", OF_ARRAY_TYPE, PER_ATOM, 9, SOURCE,
+                           .offset = {DESCRIBED(quadrupoles), VIEWED(quadrupoles)}},
+    [ARRAY_FIELDS] = {"fields", OF_ARRAY_TYPE, PER_ATOM, 3, OPTIONAL_OUTPUT, .flag = WANTS_FIELDS,
+                      .offset = {VIEWED(fields)}},
+    [ARRAY_FIELD_GRADIENTS] = {"field_gradients", OF_ARRAY_TYPE, PER_ATOM, 9, OPTIONAL_OUTPUT,
+                               .flag = WANTS_FIELD_GRADIENTS, .offset = {VIEWED(field_gradients)}},
+    [ARRAY_WIDTH_DERIVATIVES] = {"width_derivatives", OF_ARRAY_TYPE, PER_ATOM, 1, OPTIONAL_OUTPUT,
+                                 .flag = WANTS_WIDTH_DERIVATIVES,
+                                 .offset = {VIEWED(width_derivatives)}},
+    [ARRAY_ATOM_ENERGIES] = {"atom_energies", OF_ARRAY_TYPE, PER_ATOM, 1, OPTIONAL_OUTPUT,
+                             .flag = WANTS_ATOM_ENERGIES, .offset = {VIEWED(atom_energies)}},
+    [ARRAY_ATOM_VIRIALS] = {"atom_virials", OF_ARRAY_TYPE, PER_ATOM, 9, OPTIONAL_OUTPUT,
+                            .flag = WANTS_ATOM_VIRIALS, .offset = {VIEWED(atom_virials)}},
+
+    [ARRAY_ELECTRONEGATIVITIES] = {"electronegativities", OF_ARRAY_TYPE, PER_ATOM, 1, SOURCE,
+                                   .offset = {DESCRIBED(electronegativities),
+                                              VIEWED(electronegativities)}},
+    [ARRAY_HARDNESSES] = {"hardnesses", OF_ARRAY_TYPE, PER_ATOM, 1, SOURCE,
+                          .offset = {DESCRIBED(hardnesses), VIEWED(hardnesses)}},
+    [ARRAY_GROUPS] = {"groups", OF_INT32, PER_ATOM, 1, SOURCE,
+                      .offset = {DESCRIBED(groups), BUFFERED(groups)}},
+    [ARRAY_GROUP_CHARGES] = {"group_charges", OF_DOUBLES, PER_GROUP, 1, SOURCE,
+                             .offset = {DESCRIBED(group_charges), BUFFERED(group_charges)}},
+    [ARRAY_GROUP_POTENTIALS] = {"group_potentials", OF_DOUBLES, PER_GROUP, 1, SOURCE,
+                                .offset = {DESCRIBED(group_potentials),
+                                           BUFFERED(group_potentials)}},
+    [ARRAY_TOTAL_CHARGE] = {"total_charge", OF_DOUBLES, PER_SYSTEM, 1, SOURCE,
+                            .offset = {DESCRIBED(total_charge), BUFFERED(total_charge)}},
+    [ARRAY_POLARIZABILITIES] = {"polarizabilities", OF_ARRAY_TYPE, PER_ATOM, 1, SOURCE,
+                                .offset = {DESCRIBED(polarizabilities), VIEWED(polarizabilities)}},
+    [ARRAY_EXTERNAL_FIELD] = {"external_field", OF_DOUBLES, PER_SYSTEM, 3, SOURCE,
+                              .offset = {DESCRIBED(external_field), BUFFERED(external_field)}},
+    [ARRAY_SOLVED_CHARGES] = {"solved_charges", OF_ARRAY_TYPE, PER_ATOM, 1, OPTIONAL_OUTPUT,
+                              .offset = {VIEWED(solved_charges)}},
+    [ARRAY_SOLVED_DIPOLES] = {"solved_dipoles", OF_ARRAY_TYPE, PER_ATOM, 3, OPTIONAL_OUTPUT,
+                              .offset = {VIEWED(solved_dipoles)}},
 
     [ARRAY_PAIRS] = {"pairs", OF_INT32, PER_PAIR, 2, .offset = {DESCRIBED(pairs)}},
     [ARRAY_COULOMB_SCALES] = {"coulomb_scales", OF_DOUBLES, PER_PAIR, 1,
@@ -68,7 +111,8 @@ uint64_t array_rows(array_name name, const array_shape *shape) {
                              [PER_ATOM] = shape->atoms,
                              [PER_PROBE] = shape->probes,
                              [PER_PAIR] = shape->pairs,
-                             [PER_TYPE_PAIR] = shape->types * shape->types};
+                             [PER_TYPE_PAIR] = shape->types * shape->types,
+                             [PER_GROUP] = shape->groups};
     return rows[array_kinds[name].row];
 }
 

@@ -24,6 +24,24 @@ typedef enum array_name {
     ARRAY_PROBE_FIELDS,
     ARRAY_PROBE_POTENTIALS,
     ARRAY_INDICES,
+    ARRAY_WIDTHS,
+    ARRAY_DIPOLES,
+    ARRAY_QUADRUPOLES,
+    ARRAY_FIELDS,
+    ARRAY_FIELD_GRADIENTS,
+    ARRAY_WIDTH_DERIVATIVES,
+    ARRAY_ATOM_ENERGIES,
+    ARRAY_ATOM_VIRIALS,
+    ARRAY_ELECTRONEGATIVITIES,
+    ARRAY_HARDNESSES,
+    ARRAY_GROUPS,
+    ARRAY_GROUP_CHARGES,
+    ARRAY_GROUP_POTENTIALS,
+    ARRAY_TOTAL_CHARGE,
+    ARRAY_POLARIZABILITIES,
+    ARRAY_EXTERNAL_FIELD,
+    ARRAY_SOLVED_CHARGES,
+    ARRAY_SOLVED_DIPOLES,
     STEP_ARRAYS, /* a step has those before this */
     ARRAY_PAIRS = STEP_ARRAYS,
     ARRAY_COULOMB_SCALES,
@@ -46,15 +64,30 @@ typedef enum array_name {
 typedef uint64_t array_set;
 #define ARRAY_BIT(name) ((array_set)1 << (name))
 
+/* The names from first to last. */
+#define ARRAY_RANGE(first, last) (2 * ARRAY_BIT(last) - ARRAY_BIT(first))
+
+/* A system with any of these is summed as multipoles, of which a point charge is the simplest. */
+#define MULTIPOLE_ARRAYS ARRAY_RANGE(ARRAY_WIDTHS, ARRAY_SOLVED_DIPOLES)
+
+/* Those of the COULOMB_OUTPUT_* bits, in their order. */
+#define FURTHER_OUTPUTS ARRAY_RANGE(ARRAY_FIELDS, ARRAY_ATOM_VIRIALS)
+
 /* A step's flags beside COULOMB_STEP_*. */
 enum {
     BRINGS_POSITIONS = 1 << 16,
-    BRINGS_CHARGES = 1 << 17, /* of either state; in a patch, of the first */
+    BRINGS_CHARGES = 1 << 17, /* or any other source or input of a solver; in a patch, state A's */
     WANTS_POTENTIALS = 1 << 18,
     WANTS_NARROW_FORCES = 1 << 19, /* see narrow_unit in job_constants */
     PATCH_BRINGS_CHARGES_B = 1 << 20,
     PATCH_BRINGS_CELL = 1 << 21,
     WANTS_FIXED_POINT = 1 << 22, /* so a force that COULOMB_FIXED64 cannot hold fails the step */
+    WANTS_FIELDS = 1 << 24,
+    WANTS_FIELD_GRADIENTS = 1 << 25,
+    WANTS_WIDTH_DERIVATIVES = 1 << 26,
+    WANTS_ATOM_ENERGIES = 1 << 27,
+    WANTS_ATOM_VIRIALS = 1 << 28,
+    WANTS_FURTHER_OUTPUTS = 2 * WANTS_ATOM_VIRIALS - WANTS_FIELDS,
 };
 
 /* The public structs that point at arrays. */
@@ -71,7 +104,7 @@ typedef enum array_holder {
 typedef struct array_kind {
     const char *name;
     enum { OF_ARRAY_TYPE, OF_DOUBLES, OF_INT32, OF_BYTES } element;
-    enum { PER_SYSTEM, PER_ATOM, PER_PROBE, PER_PAIR, PER_TYPE_PAIR } row;
+    enum { PER_SYSTEM, PER_ATOM, PER_PROBE, PER_PAIR, PER_TYPE_PAIR, PER_GROUP } row;
     int width; /* the values in a row */
     bool is_output;
     bool is_optional; /* a system's steps have it only if it was created so */
@@ -89,6 +122,7 @@ typedef struct array_shape {
     array_set optional; /* that it has */
     uint64_t pairs, types;
     uint64_t systems; /* of a batch; otherwise 0 */
+    uint64_t groups;
 } array_shape;
 
 /* The arrays that a step points at. Others are NULL. */
@@ -122,7 +156,8 @@ static inline array_shape shape_of_description(const coulomb_description *given)
                                0,
                                given->pair_count,
                                given->type_count,
-                               0};
+                               0,
+                               given->group_count};
     return shape;
 }
 

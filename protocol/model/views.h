@@ -32,11 +32,13 @@ typedef struct array_move {
     bool is_mapped; /* its rows follow the index map */
 } array_move;
 
+enum { MOST_MOVES = 12 };
+
 /* All of a step's inputs, or all of its outputs. */
 typedef struct array_moves {
     int count;
     int32_t array_type; /* of our arrays */
-    array_move of[STEP_ARRAYS];
+    array_move of[MOST_MOVES];
 } array_moves;
 
 ROW_FUNCTION double element_at(int32_t type, const void *array, int64_t place) {
