@@ -1,6 +1,6 @@
 add_library(model STATIC
   model/arrays.c model/fault.c model/fields.c model/module.c model/schema.c
-  model/validate.c model/validate_options.c)
+  model/validate.c model/validate_multipoles.c model/validate_options.c)
 target_link_libraries(model PUBLIC project_settings ${CMAKE_DL_LIBS})
 
 add_library(protocol STATIC

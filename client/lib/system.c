@@ -13,6 +13,8 @@ static coulomb_status make_request(const coulomb_description *given, const array
         .atoms = given->atoms,
         .type_count = given->type_count,
         .max_probes = given->max_probes,
+        .group_count = given->group_count,
+        .further_outputs = given->outputs,
         .array_type = given->array_type,
         .boundary = given->boundary,
         .coulomb_constant = given->coulomb_constant,
@@ -75,19 +77,31 @@ static coulomb_status add_system(coulomb_connection *connection, const message *
     return status;
 }
 
-static coulomb_status create(coulomb_connection *connection, const coulomb_description *given,
-                             const coulomb_options *options, void **packed, coulomb_system **out,
-                             fault *why) {
+/* What no message could carry, or what must hold before any array's length is worked out. */
+static coulomb_status check_description(const coulomb_description *given, fault *why) {
     TRY(validate_counts(given->atoms, MAX_ATOMS, given->pair_count, why));
     if (given->pair_count && !given->pairs)
         return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
-    const array_shape shape = {given->atoms, .array_type = given->array_type,
-                               .optional = ~ARRAY_BIT(ARRAY_INDICES)};
+    if (given->reserved)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_description.reserved must be 0");
+    const uint32_t unknown = given->outputs & ~outputs_of_flags(WANTS_FURTHER_OUTPUTS);
+    return unknown ? FAIL(why, COULOMB_E_UNSUPPORTED, "outputs %#x are not supported", unknown)
+                   : COULOMB_OK;
+}
+
+static coulomb_status create(coulomb_connection *connection, const coulomb_description *given,
+                             const coulomb_options *options, void **packed, coulomb_system **out,
+                             fault *why) {
+    TRY(check_description(given, why));
+    const array_shape shape = {given->atoms, .array_type = given->array_type};
     array_views views;
     message request;
     TRY(views_read(given->views, IN_DESCRIPTION, given, &shape, &views, why));
+    views.shape.optional = views.named; /* the packed block has room for no other optional array */
     TRY(make_request(given, &views, packed, &request, why));
     TRY(struct_import(options, &request.options, sizeof request.options, "coulomb_options", why));
+    if (request.options.reserved)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_options.reserved must be 0");
     TRY(validate_create(&request, MAX_ATOMS, why));
     if (views.named && given->atoms)
         TRY(pack_views(connection, &views, *packed, why));

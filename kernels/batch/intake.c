@@ -69,7 +69,7 @@ static coulomb_status survey(const batch_request *request, int number, surveyed_
     const int32_t atoms = read_whole(request->atom_counts, number);
     const int32_t boundary = read_whole(request->boundaries, number);
     TRY(batch_check_atom_count(atoms, why));
-    TRY(validate_boundary(boundary, why));
+    TRY(batch_check_boundary(boundary, why));
     if (atoms > request->atoms - out->first_atom)
         return FAIL(why, COULOMB_E_INVALID, "the atom counts add up to more than the batch's %d",
                     request->atoms);

@@ -67,6 +67,11 @@ typedef uint64_t array_set;
 /* The names from first to last. */
 #define ARRAY_RANGE(first, last) (2 * ARRAY_BIT(last) - ARRAY_BIT(first))
 
+/* Of a set that is not empty. */
+static inline array_name array_set_first(array_set set) {
+    return (array_name)__builtin_ctzll(set);
+}
+
 /* A system with any of these is summed as multipoles, of which a point charge is the simplest. */
 #define MULTIPOLE_ARRAYS ARRAY_RANGE(ARRAY_WIDTHS, ARRAY_SOLVED_DIPOLES)
 
@@ -89,6 +94,15 @@ enum {
     WANTS_ATOM_VIRIALS = 1 << 28,
     WANTS_FURTHER_OUTPUTS = 2 * WANTS_ATOM_VIRIALS - WANTS_FIELDS,
 };
+
+/* The COULOMB_OUTPUT_* bits, their arrays and their flags are all in one order. */
+static inline array_set arrays_of_outputs(uint32_t outputs) {
+    return (array_set)outputs << ARRAY_FIELDS & FURTHER_OUTPUTS;
+}
+
+static inline uint32_t outputs_of_flags(uint32_t flags) {
+    return (flags & WANTS_FURTHER_OUTPUTS) / WANTS_FIELDS;
+}
 
 /* The public structs that point at arrays. */
 typedef enum array_holder {

@@ -20,6 +20,7 @@ const word status_words[] = {
     {"system", COULOMB_E_SYSTEM},
     {"denied", COULOMB_E_DENIED},
     {"member", COULOMB_E_MEMBER},
+    {"solver", COULOMB_E_SOLVER},
     {0},
 };
 
@@ -45,9 +46,24 @@ const word method_words[] = {
 };
 
 const word boundary_words[] = {
-    {"periodic", COULOMB_BOUNDARY_PERIODIC}, {"slab-a", COULOMB_BOUNDARY_SLAB_A},
-    {"slab-b", COULOMB_BOUNDARY_SLAB_B},     {"slab-c", COULOMB_BOUNDARY_SLAB_C},
-    {"open", COULOMB_BOUNDARY_OPEN},         {0},
+    {"periodic", COULOMB_BOUNDARY_PERIODIC},
+    {"slab-a", COULOMB_BOUNDARY_SLAB_A},
+    {"slab-b", COULOMB_BOUNDARY_SLAB_B},
+    {"slab-c", COULOMB_BOUNDARY_SLAB_C},
+    {"wire-a", COULOMB_BOUNDARY_WIRE_A},
+    {"wire-b", COULOMB_BOUNDARY_WIRE_B},
+    {"wire-c", COULOMB_BOUNDARY_WIRE_C},
+    {"open", COULOMB_BOUNDARY_OPEN},
+    {0},
+};
+
+const word further_output_words[] = {
+    {"fields", COULOMB_OUTPUT_FIELDS},
+    {"field_gradients", COULOMB_OUTPUT_FIELD_GRADIENTS},
+    {"width_derivatives", COULOMB_OUTPUT_WIDTH_DERIVATIVES},
+    {"atom_energies", COULOMB_OUTPUT_ATOM_ENERGIES},
+    {"atom_virials", COULOMB_OUTPUT_ATOM_VIRIALS},
+    {0},
 };
 
 static const word differentiation_words[] = {
@@ -162,6 +178,8 @@ const field option_fields[] = {
              .help = "on (the default): the same requests give the same bits; or off"),
     FIELD_OF(coulomb_options, free_charges, FIELD_CHOICE, .words = switch_words,
              .help = "on plans for any charges, as in charge equilibration"),
+    FIELD_OF(coulomb_options, max_iterations, FIELD_INT, .min = 1, .max = MAX_ITERATIONS,
+             .help = "of a solver in one step (default 1000)"),
     {0},
 };
 
@@ -207,6 +225,9 @@ const field result_fields[] = {
     FIELD_OF(coulomb_result, energy_a, FIELD_REAL),
     FIELD_OF(coulomb_result, energy_b, FIELD_REAL),
     FIELD_OF(coulomb_result, dedl, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_solver, FIELD_REAL),
+    FIELD_OF(coulomb_result, energy_external, FIELD_REAL),
+    FIELD_OF(coulomb_result, iterations, FIELD_UINT64),
     {0},
 };
 

@@ -8,6 +8,7 @@ extern const word status_words[];
 extern const word backend_words[];
 extern const word array_type_words[];
 extern const word boundary_words[];
+extern const word further_output_words[];
 extern const word method_words[];
 extern const word precision_words[];
 extern const word vdw_words[];

@@ -25,7 +25,7 @@ coulomb_status validate_array_type(int32_t array_type, fault *why) {
 coulomb_status validate_boundary(int32_t boundary, fault *why) {
     if (!word_name(boundary_words, boundary))
         return FAIL(why, COULOMB_E_UNSUPPORTED,
-                    "boundary %d is not supported: a system is periodic in 3, 2 or no directions",
+                    "boundary %d is not supported: it has a bit for each of 3 cell vectors",
                     boundary);
     return COULOMB_OK;
 }
@@ -66,13 +66,20 @@ static coulomb_status check_patch(const step_inputs *inputs, uint64_t most_atoms
     return COULOMB_OK;
 }
 
+static coulomb_status refuse_absent(array_name name, fault *why) {
+    const char *array = array_kinds[name].name;
+    const char *source = name == ARRAY_SOLVED_CHARGES   ? "hardnesses"
+                         : name == ARRAY_SOLVED_DIPOLES ? "polarizabilities"
+                                                        : array;
+    return FAIL(why, COULOMB_E_INVALID, "a step's %s needs a system that was created with %s%s",
+                array, source, ARRAY_BIT(name) & FURTHER_OUTPUTS ? " among its outputs" : "");
+}
+
 coulomb_status validate_step(const step_inputs *inputs, const array_shape *shape, fault *why) {
     TRY((shape_is_patch(shape) ? check_patch : check_whole)(inputs, shape->atoms, why));
     for (array_name name = 0; name < STEP_ARRAYS; name++)
         if (inputs->arrays.of[name] && !shape_has(shape, name))
-            return FAIL(why, COULOMB_E_INVALID,
-                        "a step's %s needs a system that was created with %s",
-                        array_kinds[name].name, array_kinds[name].name);
+            return refuse_absent(name, why);
     if (inputs->lambda != 0 && !shape_has(shape, ARRAY_CHARGES_B))
         return FAIL(why, COULOMB_E_INVALID,
                     "lambda needs a system that was created with charges_b");
@@ -93,6 +100,15 @@ coulomb_status batch_check_atom_count(int32_t atoms, fault *why) {
     if (atoms > MAX_BATCH_SYSTEM_ATOMS)
         return FAIL(why, COULOMB_E_LIMIT, "%d atoms are past the limit of %d in a batch's system",
                     atoms, MAX_BATCH_SYSTEM_ATOMS);
+    return COULOMB_OK;
+}
+
+coulomb_status batch_check_boundary(int32_t boundary, fault *why) {
+    TRY(validate_boundary(boundary, why));
+    if (boundary == COULOMB_BOUNDARY_WIRE_A || boundary == COULOMB_BOUNDARY_WIRE_B ||
+        boundary == COULOMB_BOUNDARY_WIRE_C)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "boundary %d is not supported in a batch, which takes no wires", boundary);
     return COULOMB_OK;
 }
 

@@ -22,12 +22,17 @@ coulomb_status validate_coulomb_constant(double coulomb_constant, fault *why);
 coulomb_status validate_options(const coulomb_options *options, int32_t array_type,
                                 int32_t boundary, fault *why);
 
+/* Checks a system's MULTIPOLE_ARRAYS against each other, and against its valid options. */
+coulomb_status validate_multipoles(const array_shape *shape, const coulomb_options *options,
+                                   bool has_members, fault *why);
+
 coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why);
 
 /* Checks that a step asks only for what its system has. */
 coulomb_status validate_step(const step_inputs *inputs, const array_shape *shape, fault *why);
 
 coulomb_status batch_check_atom_count(int32_t atoms, fault *why);
+coulomb_status batch_check_boundary(int32_t boundary, fault *why);
 
 /* Puts the system's number before the fault's text, and returns its status. */
 coulomb_status batch_blame_system(int number, fault *why);

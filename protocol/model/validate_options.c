@@ -88,8 +88,8 @@ static coulomb_status check_boundary(const coulomb_options *options, int32_t bou
         return FAIL(why, COULOMB_E_UNSUPPORTED, "method 'direct' needs an open boundary");
     if (boundary != COULOMB_BOUNDARY_PERIODIC && options->grid[0])
         return FAIL(why, COULOMB_E_UNSUPPORTED,
-                    "a slab or an open system takes no grid: its mesh spans a padded cell that "
-                    "follows the atoms");
+                    "a slab, a wire or an open system takes no grid: its mesh spans a padded cell "
+                    "that follows the atoms");
     if (boundary != COULOMB_BOUNDARY_PERIODIC &&
         (options->vdw == COULOMB_VDW_PME || options->tail_correction == COULOMB_ON))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "%s needs a cell that is periodic in 3 directions",

@@ -52,6 +52,8 @@ static const field create_request[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, type_count, FIELD_UINT64),
     FIELD_OF(message, max_probes, FIELD_UINT64),
+    FIELD_OF(message, group_count, FIELD_UINT64),
+    {"outputs", offsetof(message, further_outputs), FIELD_BITS, .words = further_output_words},
     FIELD_OF(message, boundary, FIELD_CHOICE, .words = boundary_words),
     FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
     FIELD_OF(message, coulomb_constant, FIELD_REAL),
@@ -96,6 +98,7 @@ static const field step_request[] = {
     FIELD_OF(message, sequence, FIELD_UINT64),
     FIELD_OF(message, flags, FIELD_BITS, .words = step_flag_words),
     FIELD_OF(message, potentials, FIELD_BOOL),
+    {"outputs", offsetof(message, further_outputs), FIELD_BITS, .words = further_output_words},
     FIELD_OF(message, lambda, FIELD_REAL),
     FIELD_OF(message, probe_count, FIELD_UINT64),
     {0},
@@ -166,11 +169,16 @@ array_shape message_shape(const message *request) {
     array_shape shape = {.atoms = request->atoms,
                          .probes = request->max_probes,
                          .array_type = request->array_type,
+                         .optional = arrays_of_outputs(request->further_outputs),
                          .pairs = request->array[ARRAY_PAIRS].size / pair_bytes,
                          .types = request->type_count,
-                         .systems = request->systems};
+                         .systems = request->systems,
+                         .groups = request->group_count};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         shape.optional |= request->array[name].data ? ARRAY_BIT(name) : 0;
+    shape.optional |= shape_has(&shape, ARRAY_HARDNESSES) ? ARRAY_BIT(ARRAY_SOLVED_CHARGES) : 0;
+    shape.optional |=
+        shape_has(&shape, ARRAY_POLARIZABILITIES) ? ARRAY_BIT(ARRAY_SOLVED_DIPOLES) : 0;
     return shape;
 }
 
@@ -182,7 +190,9 @@ coulomb_description message_description(const message *request) {
                                        .array_type = request->array_type,
                                        .boundary = request->boundary,
                                        .type_count = request->type_count,
-                                       .max_probes = request->max_probes};
+                                       .max_probes = request->max_probes,
+                                       .outputs = request->further_outputs,
+                                       .group_count = request->group_count};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         array_put_in(IN_DESCRIPTION, &description, name, request->array[name].data);
     return description;
@@ -208,9 +218,10 @@ step_inputs message_inputs(const message *request) {
                           .probe_count = request->probe_count,
                           .sequence = request->sequence,
                           .lambda = request->lambda};
+    const array_set wanted = arrays_of_outputs(request->further_outputs) |
+                             (request->potentials ? ARRAY_BIT(ARRAY_POTENTIALS) : 0);
     for (array_name name = 0; name < STEP_ARRAYS; name++)
-        inputs.arrays.of[name] = (void *)request->array[name].data;
-    inputs.arrays.of[ARRAY_POTENTIALS] = request->potentials ? "" : NULL;
+        inputs.arrays.of[name] = wanted & ARRAY_BIT(name) ? "" : (void *)request->array[name].data;
     return inputs;
 }
 

@@ -8,7 +8,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays cross the wire as they are");
 
-enum { PROTOCOL_VERSION = 1, MAX_FRAMES = 16 };
+enum { PROTOCOL_VERSION = 1, MAX_FRAMES = 32 };
 
 typedef enum message_type {
     MESSAGE_HELLO = 1,
@@ -56,7 +56,8 @@ typedef struct message {
     bool timings;
 
     uint64_t system;
-    uint64_t atoms, type_count, max_probes;
+    uint64_t atoms, type_count, max_probes, group_count;
+    uint32_t further_outputs; /* COULOMB_OUTPUT_* bits: that a system has, or a step wants */
     int32_t array_type, boundary;
     double coulomb_constant;
     bool shared; /* the steps, or the batch, cross a shared region */

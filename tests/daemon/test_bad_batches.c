@@ -65,7 +65,8 @@ TEST(a_bad_system_is_named_with_its_cause) {
     assert_refused(move_onto(1, 1, 8, -1), invalid, "system 1: atoms 1 and 8");
     assert_refused(move_onto(2, 9, 0, 0), invalid, "system 2: atoms 0 and 9");
     assert_refused(all.atom_counts[1] = -1, invalid, "system 1: its atom count is -1");
-    assert_refused(all.boundaries[2] = 3, COULOMB_E_UNSUPPORTED, "system 2: boundary 3");
+    assert_refused(all.boundaries[2] = 3, COULOMB_E_UNSUPPORTED, "takes no wires");
+    assert_refused(all.boundaries[2] = 8, COULOMB_E_UNSUPPORTED, "system 2: boundary 8");
     check_daemon();
 }
 

@@ -442,8 +442,8 @@ TEST(past_the_direct_sums_limit_only_a_mesh_will_do) {
 }
 
 TEST(what_a_boundary_lacks_is_refused_by_name) {
-    make_ions(10, 10, COULOMB_BOUNDARY_SLAB_A | COULOMB_BOUNDARY_SLAB_B);
-    assert_fails(try_create(&ions, NULL), COULOMB_E_UNSUPPORTED, "boundary 3");
+    make_ions(10, 10, COULOMB_BOUNDARY_OPEN + 1);
+    assert_fails(try_create(&ions, NULL), COULOMB_E_UNSUPPORTED, "boundary 8");
     ions.boundary = OPEN;
     assert_fails(try_create(&ions, OPTIONS(.method = COULOMB_METHOD_DIRECT, .cutoff = 2)),
                  COULOMB_E_UNSUPPORTED, "cutoff");

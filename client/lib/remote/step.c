@@ -35,6 +35,7 @@ static coulomb_status send_message(coulomb_system *system, time_limit deadline, 
                        .flags = step->flags &
                                 (COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT),
                        .potentials = step->flags & WANTS_POTENTIALS,
+                       .further_outputs = outputs_of_flags(step->flags),
                        .lambda = step->inputs.lambda,
                        .probe_count = step->inputs.probe_count};
     for (array_name name = 0; name < STEP_ARRAYS; name++)
