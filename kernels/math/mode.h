@@ -5,6 +5,7 @@
 
 #include "kernels/engine/step.h"
 #include "kernels/math/curve.h"
+#include "kernels/math/cylinder.h"
 
 #include <stddef.h>
 
@@ -60,6 +61,22 @@ HOST_DEVICE const truncation *truncation_if_any(const truncation *range) {
     return range->boundary == COULOMB_BOUNDARY_PERIODIC ? NULL : range;
 }
 
+/* The vector along which a wire is periodic, or -1 if it is no wire. */
+HOST_DEVICE int wire_axis(const truncation *range) {
+    return range->boundary == COULOMB_BOUNDARY_WIRE_A   ? 0
+           : range->boundary == COULOMB_BOUNDARY_WIRE_B ? 1
+           : range->boundary == COULOMB_BOUNDARY_WIRE_C ? 2
+                                                        : -1;
+}
+
+/* Adds what math/cylinder.h calls the axial and the isotropic parts of a wire's virial. */
+FORMULA void add_wire_virial(const double along[3], real axial, real isotropic, real sums[SUMS]) {
+    const real axis[3] = {(real)along[0], (real)along[1], (real)along[2]};
+    add_to_virial(axial / dot(axis, axis), axis, sums);
+    for (int c = 0; c < 3; c++)
+        sums[SUM_VIRIAL + c] += isotropic;
+}
+
 /* The influence function 4 pi f(k^2) / (V k^2) times weight, which undoes the window. With sums,
  * also adds the mode's energy and virial; power is its |rho|^2, doubled if it stands for -k too.
  * range is NULL if the cell is periodic. */
@@ -72,7 +89,20 @@ FORMULA real influence(const curve *filter, const truncation *range, const step_
     real value, slope;
     curve_at(filter, k2, &value, &slope);
     real inverse_k2 = 1 / k2;
-    if (range && k2 == 0) { /* the limit, which is finite */
+    if (range && wire_axis(range) >= 0) {
+        const int axis = wire_axis(range);
+        const cylinder_mode cut =
+            cylinder_at(range->radius, geometry, axis, mode[0], mode[1], mode[2]);
+        inverse_k2 = k2 == 0 ? 1 : inverse_k2;
+        if (wants_energy) {
+            const real whole =
+                (real)(2 * M_PI) * inverse_volume * inverse_k2 * weight * value * power;
+            add_wire_virial(geometry->reciprocal + 3 * axis, whole * (real)cut.axial,
+                            whole * (real)cut.isotropic, sums);
+        }
+        slope = slope * (real)cut.factor + value * (real)cut.slope;
+        value *= (real)cut.factor;
+    } else if (range && k2 == 0) { /* the limit, which is finite */
         inverse_k2 = (real)((range->boundary == COULOMB_BOUNDARY_OPEN ? 0.5 : -0.5) *
                             range->radius * range->radius);
     } else if (range) {

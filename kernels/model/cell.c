@@ -77,8 +77,8 @@ coulomb_status cell_check(const double cell[9], fault *why) {
     if (longest <= MAX_MAGNITUDE &&
         !(cell_volume(cell) > least_fullness * length[0] * length[1] * length[2]))
         return FAIL(why, COULOMB_E_INVALID,
-                    "the cell is singular: its vectors span no volume, which only a slab or an "
-                    "open system may do");
+                    "the cell is singular: its vectors span no volume, which only a slab, a wire "
+                    "or an open system may do");
     if (longest > MAX_MAGNITUDE || shortest < MIN_MAGNITUDE || longest > most_edge_ratio * shortest)
         return FAIL(why, COULOMB_E_LIMIT,
                     "cell vectors of length %g to %g are past the limits (%g to %g, ratio %g)",

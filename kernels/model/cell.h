@@ -23,6 +23,20 @@ static inline bool is_open_axis(int32_t boundary, int axis) {
     return boundary >> axis & 1;
 }
 
+static inline bool is_slab_boundary(int32_t boundary) {
+    return boundary == COULOMB_BOUNDARY_SLAB_A || boundary == COULOMB_BOUNDARY_SLAB_B ||
+           boundary == COULOMB_BOUNDARY_SLAB_C;
+}
+
+static inline bool is_wire_boundary(int32_t boundary) {
+    return is_slab_boundary(boundary ^ COULOMB_BOUNDARY_OPEN);
+}
+
+/* The vector that a slab or a wire is named for: a slab's open one, a wire's periodic one. */
+static inline int named_axis(int32_t boundary) {
+    return (is_wire_boundary(boundary) ? boundary ^ COULOMB_BOUNDARY_OPEN : boundary) / 2;
+}
+
 /* Refuses a cell that is not finite, singular, or out of range. The rest take only what passes. */
 coulomb_status cell_check(const double cell[9], fault *why);
 

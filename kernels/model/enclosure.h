@@ -1,5 +1,5 @@
-/* Slabs and open systems are computed in a periodic cell that is padded along the other directions,
- * with 1/r truncated so that it spans the system but meets no image (Rozzi et al. 2006;
+/* Slabs, wires and open systems are computed in a periodic cell that is padded along the other
+ * directions, with 1/r truncated so that it spans the system but meets no image (Rozzi et al. 2006;
  * Ismail-Beigi 2006). */
 #ifndef KERNELS_MODEL_ENCLOSURE_H
 #define KERNELS_MODEL_ENCLOSURE_H
@@ -21,11 +21,11 @@ typedef struct enclosure {
 /* Of a set of points, along each direction that is not periodic. */
 typedef struct extent {
     double centre[3], width[3];
-    double radius; /* round the centre */
+    double radius; /* round the centre; across a wire; 0 in a slab */
 } extent;
 
-/* The caller's cell, with unit vectors in place of those that are not periodic; zero for a slab
- * with no area. */
+/* The caller's cell, with unit vectors in place of those that are not periodic, at right angles
+ * to all others; zero for a slab with no area. */
 void enclosure_directions(int32_t boundary, const double given[9], double cell[9]);
 
 /* Makes the cell to compute in from the caller's, and checks it. */
@@ -34,6 +34,10 @@ coulomb_status enclosure_cell(const enclosure *around, const double given[9], do
 
 /* Takes finite points. */
 extent extent_of(int32_t boundary, const double given[9], const double *points, size_t count);
+
+/* Refuses points that lie so far apart that their positions would be rounded too coarsely. */
+coulomb_status enclosure_check_span(const topology *fixed, const double given[9],
+                                    const extent *points, const double *positions, fault *why);
 
 /* A cell that only just holds the atoms, in which to measure their density. If they are all one
  * point, it has the lone spacing. */

@@ -146,8 +146,8 @@ static double ripple_gap(const topology *fixed, const double directions[9]) {
  * Writes each group's lowest corner, and returns the diagonal of it all. */
 static double lay_out(const splitter *self, double clearance, double corner[MOST_GROUPS][3]) {
     const int32_t boundary = self->fixed->boundary;
-    const bool is_slab = boundary != COULOMB_BOUNDARY_OPEN;
-    const int out = is_slab ? boundary / 2 : 0, side = (int)ceil(sqrt(self->groups - 1));
+    const bool is_slab = is_slab_boundary(boundary);
+    const int out = is_slab ? named_axis(boundary) : 0, side = (int)ceil(sqrt(self->groups - 1));
     const group *rest = self->of;
     double pitch = 0, next = rest->high[out] * (1 + room_by_width) - rest->low[out] * room_by_width;
     for (int g = 1; g < self->groups; g++)
@@ -206,7 +206,8 @@ static void park_if_it_pays(splitter *self, double reach, parking *out) {
 coulomb_status parking_choose(const topology *fixed, const double directions[9], double reach,
                               const double *positions, parking *out, fault *why) {
     *out = (parking){0};
-    if (fixed->max_probes || fixed->atoms < 3) /* a probe may be anywhere */
+    /* A probe may be anywhere, and math/strays.h has no far field for a wire. */
+    if (fixed->max_probes || fixed->atoms < 3 || is_wire_boundary(fixed->boundary))
         return COULOMB_OK;
     splitter self = {fixed, directions, positions, calloc((size_t)fixed->atoms, 1), .groups = 1};
     if (!self.group_of_atom)

@@ -14,8 +14,7 @@
 /* Enough that a count says something, few enough to resolve a small droplet. */
 static const double atoms_per_box = 16;
 
-/* A slab's or an open system's volume is ours and not the caller's, so floors keep well below it.
- */
+/* A padded cell's volume is ours and not the caller's, so floors keep well below it. */
 static const double padded_floor_share = 1.0 / 8;
 
 /* An enclosure that has become this much too long is given up. */
@@ -148,26 +147,6 @@ static coulomb_status use_enclosure(enclosure around, const double given[9], sna
     return COULOMB_OK;
 }
 
-/* Positions are rounded relative to the padded cell, in the reference too. A slab's is held to its
- * width, which is the caller's. */
-static coulomb_status check_span(const topology *fixed, const double given[9], const extent *points,
-                                 const snapshot *taken, fault *why) {
-    const bool is_open = fixed->boundary == COULOMB_BOUNDARY_OPEN;
-    double normal[3];
-    const double span = is_open ? 2 * points->radius : points->width[fixed->boundary / 2];
-    const double unit = is_open
-                            ? distance_of_neighbours(taken->positions, taken->atoms, &fixed->listed)
-                            : sqrt(cell_face(given, fixed->boundary / 2, normal));
-    const double most = fmin(MAX_SPAN, MAX_SPAN_BY_TOLERANCE * fixed->options.tolerance);
-    if (unit > 0 && span > most * unit)
-        return FAIL(why, COULOMB_E_LIMIT,
-                    "an atom or a probe lies too far from the rest: they span %g, and the limit is "
-                    "%g times %s, %g",
-                    span, most, is_open ? "the distance between neighbours" : "the slab's width",
-                    unit);
-    return COULOMB_OK;
-}
-
 static coulomb_status park_strays(const topology *fixed, const double given[9], double least_reach,
                                   double *positions, parking *out, fault *why) {
     double directions[9];
@@ -194,7 +173,7 @@ static coulomb_status enclose(const topology *fixed, const snapshot_request *req
     const extent of_atoms = extent_of(boundary, given, out->positions, out->atoms);
     const extent of_points =
         enclosed == out->atoms ? of_atoms : extent_of(boundary, given, out->positions, enclosed);
-    TRY(check_span(fixed, given, &of_points, out, why));
+    TRY(enclosure_check_span(fixed, given, &of_points, out->positions, why));
     TRY(use_enclosure(
         enclosure_tight(boundary, given, &of_atoms, out->atoms, scale > 0 ? scale : 1), given, out,
         why));
