@@ -23,7 +23,8 @@ module coulomb
       COULOMB_OK = 0, COULOMB_E_INVALID = 1, COULOMB_E_UNSUPPORTED = 2, COULOMB_E_LIMIT = 3, &
       COULOMB_E_TOLERANCE = 4, COULOMB_E_NO_SERVER = 5, COULOMB_E_DISCONNECTED = 6, &
       COULOMB_E_TIMEOUT = 7, COULOMB_E_PROTOCOL = 8, COULOMB_E_MEMORY = 9, COULOMB_E_DEVICE = 10, &
-      COULOMB_E_STATE = 11, COULOMB_E_SYSTEM = 12, COULOMB_E_DENIED = 13, COULOMB_E_MEMBER = 14
+      COULOMB_E_STATE = 11, COULOMB_E_SYSTEM = 12, COULOMB_E_DENIED = 13, &
+      COULOMB_E_MEMBER = 14, COULOMB_E_SOLVER = 15
 
    integer(c_int32_t), parameter :: &
       COULOMB_MAX_ATOMS = 2**24, COULOMB_MAX_LISTED_PAIRS = 2**25, COULOMB_MAX_TYPES = 1024, &
@@ -46,7 +47,8 @@ module coulomb
       COULOMB_DIFFERENTIATION_IK = 2
    integer(c_int32_t), parameter :: &
       COULOMB_BOUNDARY_PERIODIC = 0, COULOMB_BOUNDARY_SLAB_A = 1, COULOMB_BOUNDARY_SLAB_B = 2, &
-      COULOMB_BOUNDARY_SLAB_C = 4, COULOMB_BOUNDARY_OPEN = 7
+      COULOMB_BOUNDARY_SLAB_C = 4, COULOMB_BOUNDARY_WIRE_A = 6, COULOMB_BOUNDARY_WIRE_B = 5, &
+      COULOMB_BOUNDARY_WIRE_C = 3, COULOMB_BOUNDARY_OPEN = 7
    integer(c_int32_t), parameter :: &
       COULOMB_PAIR_KERNEL_AUTO = 0, COULOMB_PAIR_KERNEL_ANALYTICAL = 1, &
       COULOMB_PAIR_KERNEL_TABULATED = 2
@@ -57,12 +59,16 @@ module coulomb
    integer(c_int32_t), parameter :: &
       COULOMB_COMBINATION_AUTO = 0, COULOMB_COMBINATION_LORENTZ_BERTHELOT = 1, &
       COULOMB_COMBINATION_GEOMETRIC = 2
+   integer(c_int32_t), parameter :: COULOMB_FIXED_CHARGE = -1
 
    ! Bits, to be joined with ior.
    integer(c_int32_t), parameter :: &
       COULOMB_CONNECT_OR_START = 1, COULOMB_CONNECT_NO_RECOVERY = 2, &
       COULOMB_TERMS_ALL = 0, COULOMB_TERM_MESH = 1, COULOMB_TERM_SELF = 2, COULOMB_TERM_PAIRS = 4, &
       COULOMB_TERM_LISTED = 8, COULOMB_TERM_VDW = 16, &
+      COULOMB_OUTPUT_FIELDS = 1, COULOMB_OUTPUT_FIELD_GRADIENTS = 2, &
+      COULOMB_OUTPUT_WIDTH_DERIVATIVES = 4, COULOMB_OUTPUT_ATOM_ENERGIES = 8, &
+      COULOMB_OUTPUT_ATOM_VIRIALS = 16, &
       COULOMB_VIEW_ADD = 1, &
       COULOMB_STEP_ENERGY = 1, COULOMB_STEP_CHECK = 2, COULOMB_STEP_ABORT = 4, &
       COULOMB_NOTE_RECHOSEN = 1, COULOMB_NOTE_CHECKED = 2, COULOMB_NOTE_RECOVERED = 4
@@ -86,12 +92,13 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_options
-      integer(c_int64_t) :: size = 112
+      integer(c_int64_t) :: size = 120
       real(c_double) :: tolerance = 0, cutoff = 0, alpha = 0
       integer(c_int32_t) :: grid(3) = 0, order = 0, method = 0, precision = 0, terms = 0, vdw = 0
       real(c_double) :: vdw_cutoff = 0, vdw_switch = 0, rf_epsilon = 0
       integer(c_int32_t) :: combination = 0, tail_correction = 0, pair_kernel = 0
       integer(c_int32_t) :: deterministic = 0, differentiation = 0, free_charges = 0
+      integer(c_int32_t) :: max_iterations = 0, reserved = 0
    end type
 
    type, bind(c) :: coulomb_view
@@ -101,7 +108,7 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_views
-      integer(c_int64_t) :: size = 288
+      integer(c_int64_t) :: size = 704
       integer(c_int32_t) :: memory = 0, reserved = 0
       type(c_ptr) :: stream = c_null_ptr, index_map = c_null_ptr
       type(coulomb_view) :: positions = coulomb_view(), charges = coulomb_view()
@@ -109,10 +116,18 @@ module coulomb
       type(coulomb_view) :: forces = coulomb_view(), potentials = coulomb_view()
       type(coulomb_view) :: probe_positions = coulomb_view(), probe_fields = coulomb_view()
       type(coulomb_view) :: probe_potentials = coulomb_view()
+      type(coulomb_view) :: widths = coulomb_view(), dipoles = coulomb_view()
+      type(coulomb_view) :: quadrupoles = coulomb_view()
+      type(coulomb_view) :: fields = coulomb_view(), field_gradients = coulomb_view()
+      type(coulomb_view) :: width_derivatives = coulomb_view()
+      type(coulomb_view) :: atom_energies = coulomb_view(), atom_virials = coulomb_view()
+      type(coulomb_view) :: electronegativities = coulomb_view(), hardnesses = coulomb_view()
+      type(coulomb_view) :: polarizabilities = coulomb_view()
+      type(coulomb_view) :: solved_charges = coulomb_view(), solved_dipoles = coulomb_view()
    end type
 
    type, bind(c) :: coulomb_description
-      integer(c_int64_t) :: size = 184, atoms = 0
+      integer(c_int64_t) :: size = 288, atoms = 0
       real(c_double) :: coulomb_constant = 0
       type(c_ptr) :: cell = c_null_ptr, positions = c_null_ptr, charges = c_null_ptr
       integer(c_int64_t) :: pair_count = 0
@@ -126,6 +141,13 @@ module coulomb
       integer(c_int64_t) :: max_probes = 0, members = 0, max_patch_atoms = 0
       real(c_double) :: member_timeout = 0
       type(c_ptr) :: views = c_null_ptr
+      type(c_ptr) :: widths = c_null_ptr, dipoles = c_null_ptr, quadrupoles = c_null_ptr
+      integer(c_int32_t) :: outputs = 0, reserved = 0
+      type(c_ptr) :: electronegativities = c_null_ptr, hardnesses = c_null_ptr
+      integer(c_int64_t) :: group_count = 0
+      type(c_ptr) :: groups = c_null_ptr, group_charges = c_null_ptr, group_potentials = c_null_ptr
+      type(c_ptr) :: total_charge = c_null_ptr, polarizabilities = c_null_ptr
+      type(c_ptr) :: external_field = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_parameters
@@ -153,15 +175,24 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_buffers
-      integer(c_int64_t) :: size = 80
+      integer(c_int64_t) :: size = 224
       type(c_ptr) :: positions = c_null_ptr, charges = c_null_ptr
       type(c_ptr) :: forces = c_null_ptr, potentials = c_null_ptr, charges_b = c_null_ptr
       type(c_ptr) :: probe_positions = c_null_ptr, probe_fields = c_null_ptr
       type(c_ptr) :: probe_potentials = c_null_ptr, indices = c_null_ptr
+      type(c_ptr) :: widths = c_null_ptr, dipoles = c_null_ptr, quadrupoles = c_null_ptr
+      type(c_ptr) :: fields = c_null_ptr, field_gradients = c_null_ptr
+      type(c_ptr) :: width_derivatives = c_null_ptr
+      type(c_ptr) :: atom_energies = c_null_ptr, atom_virials = c_null_ptr
+      type(c_ptr) :: electronegativities = c_null_ptr, hardnesses = c_null_ptr, groups = c_null_ptr
+      type(c_ptr) :: group_charges = c_null_ptr, group_potentials = c_null_ptr
+      type(c_ptr) :: total_charge = c_null_ptr, polarizabilities = c_null_ptr
+      type(c_ptr) :: external_field = c_null_ptr
+      type(c_ptr) :: solved_charges = c_null_ptr, solved_dipoles = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_step
-      integer(c_int64_t) :: size = 128, atoms = 0
+      integer(c_int64_t) :: size = 272, atoms = 0
       type(c_ptr) :: cell = c_null_ptr, positions = c_null_ptr, charges = c_null_ptr
       type(c_ptr) :: forces = c_null_ptr, potentials = c_null_ptr
       integer(c_int32_t) :: flags = 0, reserved = 0
@@ -170,10 +201,19 @@ module coulomb
       integer(c_int64_t) :: probe_count = 0
       type(c_ptr) :: probe_positions = c_null_ptr, probe_fields = c_null_ptr
       type(c_ptr) :: probe_potentials = c_null_ptr, indices = c_null_ptr, views = c_null_ptr
+      type(c_ptr) :: widths = c_null_ptr, dipoles = c_null_ptr, quadrupoles = c_null_ptr
+      type(c_ptr) :: fields = c_null_ptr, field_gradients = c_null_ptr
+      type(c_ptr) :: width_derivatives = c_null_ptr
+      type(c_ptr) :: atom_energies = c_null_ptr, atom_virials = c_null_ptr
+      type(c_ptr) :: electronegativities = c_null_ptr, hardnesses = c_null_ptr, groups = c_null_ptr
+      type(c_ptr) :: group_charges = c_null_ptr, group_potentials = c_null_ptr
+      type(c_ptr) :: total_charge = c_null_ptr, polarizabilities = c_null_ptr
+      type(c_ptr) :: external_field = c_null_ptr
+      type(c_ptr) :: solved_charges = c_null_ptr, solved_dipoles = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_result
-      integer(c_int64_t) :: size = 192
+      integer(c_int64_t) :: size = 216
       integer(c_int32_t) :: notes = 0, reserved = 0
       real(c_double) :: energy = 0, virial(3, 3) = 0
       real(c_double) :: energy_mesh = 0, energy_self = 0, energy_background = 0
@@ -181,6 +221,8 @@ module coulomb
       real(c_double) :: energy_vdw_pairs = 0, energy_vdw_listed = 0
       real(c_double) :: energy_vdw_mesh = 0, energy_vdw_tail = 0
       real(c_double) :: energy_a = 0, energy_b = 0, dedl = 0
+      real(c_double) :: energy_solver = 0, energy_external = 0
+      integer(c_int64_t) :: iterations = 0
    end type
 
    type, bind(c) :: coulomb_batch
