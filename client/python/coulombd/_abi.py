@@ -23,6 +23,9 @@ MEMORY_DEVICE, MEMORY_HOST = 0, 1
 VIEW_ADD = 1
 BOUNDARY_SLAB_A, BOUNDARY_SLAB_B, BOUNDARY_SLAB_C, BOUNDARY_OPEN = 1, 2, 4, 7
 TERM_MESH, TERM_SELF, TERM_PAIRS, TERM_LISTED, TERM_VDW = 1, 2, 4, 8, 16
+OUTPUT_FIELDS, OUTPUT_FIELD_GRADIENTS, OUTPUT_WIDTH_DERIVATIVES = 1, 2, 4
+OUTPUT_ATOM_ENERGIES, OUTPUT_ATOM_VIRIALS = 8, 16
+FIXED_CHARGE = -1
 STEP_ENERGY, STEP_CHECK, STEP_ABORT = 1, 2, 4
 NOTE_RECHOSEN, NOTE_CHECKED, NOTE_RECOVERED = 1, 2, 4
 
@@ -54,6 +57,8 @@ class Options(Sized):
         ("deterministic", c_int32),
         ("differentiation", c_int32),
         ("free_charges", c_int32),
+        ("max_iterations", c_int32),
+        ("reserved", c_int32),
     )
 
 
@@ -81,6 +86,19 @@ class Views(Sized):
         ("probe_positions", View),
         ("probe_fields", View),
         ("probe_potentials", View),
+        ("widths", View),
+        ("dipoles", View),
+        ("quadrupoles", View),
+        ("fields", View),
+        ("field_gradients", View),
+        ("width_derivatives", View),
+        ("atom_energies", View),
+        ("atom_virials", View),
+        ("electronegativities", View),
+        ("hardnesses", View),
+        ("polarizabilities", View),
+        ("solved_charges", View),
+        ("solved_dipoles", View),
     )
 
 
@@ -109,6 +127,20 @@ class Description(Sized):
         ("max_patch_atoms", c_uint64),
         ("member_timeout", c_double),
         ("views", c_void_p),
+        ("widths", c_void_p),
+        ("dipoles", c_void_p),
+        ("quadrupoles", c_void_p),
+        ("outputs", c_uint32),
+        ("reserved", c_uint32),
+        ("electronegativities", c_void_p),
+        ("hardnesses", c_void_p),
+        ("group_count", c_uint64),
+        ("groups", c_void_p),
+        ("group_charges", c_void_p),
+        ("group_potentials", c_void_p),
+        ("total_charge", c_void_p),
+        ("polarizabilities", c_void_p),
+        ("external_field", c_void_p),
     )
 
 
@@ -170,6 +202,9 @@ class Result(Sized):
         ("energy_a", c_double),
         ("energy_b", c_double),
         ("dedl", c_double),
+        ("energy_solver", c_double),
+        ("energy_external", c_double),
+        ("iterations", c_uint64),
     )
 
 
@@ -220,6 +255,24 @@ class Buffers(Sized):
         ("probe_fields", c_void_p),
         ("probe_potentials", c_void_p),
         ("indices", c_void_p),
+        ("widths", c_void_p),
+        ("dipoles", c_void_p),
+        ("quadrupoles", c_void_p),
+        ("fields", c_void_p),
+        ("field_gradients", c_void_p),
+        ("width_derivatives", c_void_p),
+        ("atom_energies", c_void_p),
+        ("atom_virials", c_void_p),
+        ("electronegativities", c_void_p),
+        ("hardnesses", c_void_p),
+        ("groups", c_void_p),
+        ("group_charges", c_void_p),
+        ("group_potentials", c_void_p),
+        ("total_charge", c_void_p),
+        ("polarizabilities", c_void_p),
+        ("external_field", c_void_p),
+        ("solved_charges", c_void_p),
+        ("solved_dipoles", c_void_p),
     )
 
 
@@ -241,6 +294,24 @@ class Step(Sized):
         ("probe_potentials", c_void_p),
         ("indices", c_void_p),
         ("views", c_void_p),
+        ("widths", c_void_p),
+        ("dipoles", c_void_p),
+        ("quadrupoles", c_void_p),
+        ("fields", c_void_p),
+        ("field_gradients", c_void_p),
+        ("width_derivatives", c_void_p),
+        ("atom_energies", c_void_p),
+        ("atom_virials", c_void_p),
+        ("electronegativities", c_void_p),
+        ("hardnesses", c_void_p),
+        ("groups", c_void_p),
+        ("group_charges", c_void_p),
+        ("group_potentials", c_void_p),
+        ("total_charge", c_void_p),
+        ("polarizabilities", c_void_p),
+        ("external_field", c_void_p),
+        ("solved_charges", c_void_p),
+        ("solved_dipoles", c_void_p),
     )
 
 

@@ -49,6 +49,7 @@ class Options(TypedDict, total=False):
     tail_correction: bool | None
     deterministic: bool | None
     free_charges: bool | None
+    max_iterations: int | None
 
 
 class Description(Options, total=False):

@@ -79,6 +79,12 @@ class MemberError(Error, RuntimeError):
     status = "member"
 
 
+class SolverError(Error, RuntimeError):
+    """The charges or dipoles have no minimum, or did not reach it."""
+
+    status = "solver"
+
+
 # Tracebacks and pickles then use the public names.
 for _kind in (Error, *Error.__subclasses__()):
     _kind.__module__ = "coulombd"
