@@ -3,26 +3,21 @@
 #include "client/lib/installation.h"
 #include "protocol/model/module.h"
 
-static array_set kept_arrays(const device_arrays *self) {
-    array_set kept = 0;
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        kept |= array_is_kept(name) && self->twins.of[name] ? ARRAY_BIT(name) : 0;
-    return kept;
-}
-
 static void place_twins(device_arrays *self, void *base) {
     arrays_lay_out(&self->shape, base, &self->twins);
-    self->newer_on_host = kept_arrays(self);
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        self->kept |= array_is_kept(name) && self->twins.of[name] ? ARRAY_BIT(name) : 0;
+    self->newer_on_host = self->kept;
 }
 
 static coulomb_status check_views(const device_arrays *self, const array_views *views, fault *why) {
     const array_set used = views_with_rows(views, false) | views_with_rows(views, true);
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (used & ARRAY_BIT(name)) {
-            const span extent = views_extent(views, name);
-            TRY(self->calls->check_array(self->context, array_kinds[name].name, extent.data,
-                                         extent.size, why));
-        }
+    for (array_set rest = used; rest;) {
+        const array_name name = array_set_take(&rest);
+        const span extent = views_extent(views, name);
+        TRY(self->calls->check_array(self->context, array_kinds[name].name, extent.data,
+                                     extent.size, why));
+    }
     if (views->index_map && views->shape.atoms)
         TRY(self->calls->check_array(self->context, "index_map", views->index_map,
                                      views->shape.atoms * sizeof *views->index_map, why));
@@ -36,7 +31,7 @@ static coulomb_status allocate(device_arrays *self, void *context, const array_v
     TRY(find_modules(folder, why));
     TRY(module_load(folder, "gpu_arrays", "module", GPU_ARRAYS_SYMBOL, &calls, why));
     self->calls = calls;
-    TRY(self->calls->open(context, views->of[__builtin_ctzll(views->named)].data, &self->context,
+    TRY(self->calls->open(context, views->of[array_set_first(views->named)].data, &self->context,
                           why));
     TRY(check_views(self, views, why));
 
@@ -74,9 +69,8 @@ void device_arrays_close(device_arrays *self) {
 }
 
 static coulomb_status copy(device_arrays *self, array_set arrays, bool is_upload, fault *why) {
-    for (array_name name = 0; name < STEP_ARRAYS; name++) {
-        if (!(arrays & ARRAY_BIT(name)))
-            continue;
+    for (array_set rest = arrays; rest;) {
+        const array_name name = array_set_take(&rest);
         const size_t bytes = array_bytes(name, &self->step_shape);
         if (bytes)
             TRY(self->calls->copy(self->context, self->twins.of[name], self->on_host.of[name],
@@ -111,23 +105,23 @@ static void note_inputs(device_arrays *self, array_set brought, bool are_on_devi
     self->newer_on_host = (self->newer_on_host & ~brought) | (are_on_device ? 0 : brought);
 }
 
-coulomb_status device_arrays_begin(device_arrays *self, const step_arrays *brought,
-                                   array_set in_place, const array_shape *shape, fault *why) {
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if ((self->spoiled & ARRAY_BIT(name)) && !brought->of[name])
-            return FAIL(why, COULOMB_E_STATE,
-                        "a step with an index map was refused, so this one must bring '%s' again",
-                        array_kinds[name].name);
+coulomb_status device_arrays_begin(device_arrays *self, array_set brought, array_set in_place,
+                                   const array_shape *shape, fault *why) {
+    const array_set stale = self->spoiled & ~brought;
+    if (stale)
+        return FAIL(why, COULOMB_E_STATE,
+                    "a step with an index map was refused, so this one must bring '%s' again",
+                    array_kinds[array_set_first(stale)].name);
     note_inputs(self, in_place, false); /* or moving the twins would overwrite them */
-    self->newer_on_device &= kept_arrays(self);
-    self->newer_on_host &= kept_arrays(self);
+    self->newer_on_device &= self->kept;
+    self->newer_on_host &= self->kept;
     self->step_shape = *shape;
     return COULOMB_OK;
 }
 
 void device_arrays_distrust(device_arrays *self, const array_views *views) {
     if (views->index_map && !shape_is_patch(&self->shape)) /* a patch repeats nothing */
-        self->spoiled |= views->named & kept_arrays(self);
+        self->spoiled |= views->named & self->kept;
 }
 
 static void prepare_step(device_arrays *self, const array_views *views) {

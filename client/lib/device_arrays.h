@@ -23,6 +23,7 @@ typedef struct device_arrays {
     void *own;           /* holds the twins unless they are shared, and the map */
     shared_block shared; /* empty unless they are */
     int32_t *kept_map;
+    array_set kept; /* the inputs that a step may repeat */
     array_set newer_on_device, newer_on_host;
     array_set spoiled; /* by an index map that may have been bad */
     device_views step;
@@ -43,8 +44,8 @@ coulomb_status device_arrays_unshare(device_arrays *self, fault *why);
 
 /* Refuses a step that would repeat a spoiled array, and otherwise forgets the last one's probes.
  * The inputs in_place are in the host's arrays already. */
-coulomb_status device_arrays_begin(device_arrays *self, const step_arrays *brought,
-                                   array_set in_place, const array_shape *shape, fault *why);
+coulomb_status device_arrays_begin(device_arrays *self, array_set brought, array_set in_place,
+                                   const array_shape *shape, fault *why);
 
 /* Checks a step's views, and imports them as the route has it. */
 coulomb_status device_arrays_take(device_arrays *self, const array_views *views, array_route route,

@@ -58,6 +58,7 @@ struct coulomb_connection {
 /* A step from its submission until its outputs are fetched. */
 typedef struct submitted_step {
     step_inputs inputs; /* an array that came in a view is the region's here */
+    array_set pointed;  /* those that came by pointers */
     uint32_t flags;     /* for the region's header */
     array_shape shape;
     array_views views;

@@ -14,29 +14,26 @@ static bool meets_gpu(const coulomb_system *system) {
 
 /* The inputs or the outputs that came by pointers. */
 static array_set pointed_at(const submitted_step *step, bool are_outputs) {
-    array_set found = 0;
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (step->inputs.arrays.of[name] && array_kinds[name].is_output == are_outputs)
-            found |= ARRAY_BIT(name);
-    return found & ~step->views.named;
+    return arrays_among(step->pointed, are_outputs);
 }
 
 /* The inputs that the caller has written to the system's own buffers. */
 static array_set written_in_place(const coulomb_system *system) {
     array_set found = 0;
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
+    for (array_set rest = pointed_at(&system->step, false); rest;) {
+        const array_name name = array_set_take(&rest);
         if (system->step.inputs.arrays.of[name] == system->memory.arrays.of[name])
             found |= ARRAY_BIT(name);
-    return found & pointed_at(&system->step, false);
+    }
+    return found;
 }
 
 /* Rows would be overwritten before they are read. */
 static coulomb_status check_apart(const array_views *views, const region *memory, fault *why) {
     const array_set used = views_with_rows(views, false) | views_with_rows(views, true);
     const uintptr_t start = (uintptr_t)memory->header;
-    for (array_name name = 0; name < STEP_ARRAYS; name++) {
-        if (!(used & ARRAY_BIT(name)))
-            continue;
+    for (array_set rest = used; rest;) {
+        const array_name name = array_set_take(&rest);
         const span extent = views_extent(views, name);
         const uintptr_t first = (uintptr_t)extent.data;
         if (first < start + memory->bytes && first + extent.size > start)
@@ -55,8 +52,8 @@ coulomb_status own_arrays_take_views(coulomb_system *system, fault *why) {
     step->route = ROUTE_HOST;
     fixed_point_note_inputs(system);
     if (device_arrays_are_open(twins))
-        TRY(device_arrays_begin(twins, &step->inputs.arrays, written_in_place(system), &step->shape,
-                                why));
+        TRY(device_arrays_begin(twins, step->pointed | views->named, written_in_place(system),
+                                &step->shape, why));
     if (!views->named)
         return COULOMB_OK;
     if (views_want_fixed_point(views) && system->members)
@@ -145,12 +142,12 @@ coulomb_status own_arrays_fetch(coulomb_system *system, fault *why) {
     if (step->views.named)
         TRY(export_views(system, why));
     const double narrow_unit = step->flags & WANTS_NARROW_FORCES ? memory->header->narrow_unit : 0;
-    const array_set fetched = pointed_at(step, true);
-    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+    for (array_set rest = pointed_at(step, true); rest;) {
+        const array_name name = array_set_take(&rest);
         void *theirs = step->inputs.arrays.of[name];
         if (name == ARRAY_FORCES && narrow_unit != 0)
             copy_widening(theirs, memory->arrays.of[name], 3 * memory->shape.atoms, narrow_unit);
-        else if (fetched & ARRAY_BIT(name))
+        else
             array_copy(name, &step->shape, theirs, memory->arrays.of[name]);
     }
     return COULOMB_OK;

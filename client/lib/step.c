@@ -13,12 +13,17 @@ static coulomb_status take_step(coulomb_system *system, const coulomb_step *thei
     TRY(validate_step_flags(given.flags, known, why));
     step->flags = given.flags;
     step->shape = shape_of_step(&memory->shape, given.atoms, given.probe_count);
-    step->inputs = (step_inputs){arrays_in(IN_STEP, &given), given.atoms, given.probe_count,
-                                 system->sequence, given.lambda};
+    step->pointed = arrays_read_step(&given, &step->inputs.arrays);
+    step->inputs.atoms = given.atoms;
+    step->inputs.probe_count = given.probe_count;
+    step->inputs.sequence = system->sequence;
+    step->inputs.lambda = given.lambda;
     TRY(views_read(given.views, IN_STEP, &given, &step->shape, &step->views, why));
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (step->views.named & ARRAY_BIT(name)) /* one that the system lacks is refused below */
-            step->inputs.arrays.of[name] = memory->arrays.of[name] ? memory->arrays.of[name] : "";
+    for (array_set rest = step->views.named;
+         rest;) { /* one that the system lacks is refused below */
+        const array_name name = array_set_take(&rest);
+        step->inputs.arrays.of[name] = memory->arrays.of[name] ? memory->arrays.of[name] : "";
+    }
     TRY(validate_step(&step->inputs, &memory->shape, why));
     return own_arrays_take_views(system, why);
 }

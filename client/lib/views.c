@@ -60,17 +60,15 @@ coulomb_status views_read(const coulomb_views *theirs, array_holder kind, const 
                     given.reserved);
     if ((uintptr_t)given.index_map % sizeof *given.index_map)
         return FAIL(why, COULOMB_E_INVALID, "the index map is not aligned as its elements are");
-    *out = (array_views){.shape = *shape,
-                         .memory = given.memory,
-                         .stream = given.stream,
-                         .index_map = given.index_map};
-    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+    out->shape = *shape;
+    out->memory = given.memory;
+    out->stream = given.stream;
+    out->index_map = given.index_map;
+    for (array_set rest = arrays_in_views(&given); rest;) {
+        const array_name name = array_set_take(&rest);
         const size_t *offset = array_kinds[name].offset;
         coulomb_view *view = &out->of[name];
-        if (offset[IN_VIEWS])
-            *view = *(const coulomb_view *)((const char *)&given + offset[IN_VIEWS]);
-        if (!view->data)
-            continue;
+        *view = *(const coulomb_view *)((const char *)&given + offset[IN_VIEWS]);
         if (!offset[kind])
             return FAIL(why, COULOMB_E_INVALID, "a description takes no view of '%s'",
                         array_kinds[name].name);
@@ -86,22 +84,22 @@ coulomb_status views_read(const coulomb_views *theirs, array_holder kind, const 
 
 array_set views_with_rows(const array_views *views, bool are_outputs) {
     array_set found = 0;
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if ((views->named & ARRAY_BIT(name)) && array_kinds[name].is_output == are_outputs &&
-            array_rows(name, &views->shape))
-            found |= ARRAY_BIT(name);
+    for (array_set rest = arrays_among(views->named, are_outputs); rest;) {
+        const array_name name = array_set_take(&rest);
+        found |= array_rows(name, &views->shape) ? ARRAY_BIT(name) : 0;
+    }
     return found;
 }
 
 array_moves views_moves(const array_views *views, bool are_outputs, const step_arrays *ours) {
-    const array_set moved = views_with_rows(views, are_outputs);
     array_moves moves = {.array_type = views->shape.array_type};
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (moved & ARRAY_BIT(name))
-            moves.of[moves.count++] = (array_move){
-                views->of[name], ours->of[name], (int32_t)array_rows(name, &views->shape),
-                (int16_t)array_kinds[name].width,
-                views->index_map && array_kinds[name].row == PER_ATOM};
+    for (array_set rest = views_with_rows(views, are_outputs); rest;) {
+        const array_name name = array_set_take(&rest);
+        moves.of[moves.count++] =
+            (array_move){views->of[name], ours->of[name], (int32_t)array_rows(name, &views->shape),
+                         (int16_t)array_kinds[name].width,
+                         views->index_map && array_kinds[name].row == PER_ATOM};
+    }
     return moves;
 }
 

@@ -12,7 +12,7 @@ typedef struct array_views {
     int32_t memory;
     void *stream;
     const int32_t *index_map;
-    coulomb_view of[STEP_ARRAYS]; /* with their strides filled in */
+    coulomb_view of[STEP_ARRAYS]; /* of those named, with their strides filled in */
 } array_views;
 
 /* Takes those of a description or a step, which is the holder. They may be NULL. */

@@ -139,11 +139,46 @@ void array_put_in(array_holder kind, void *holder, array_name name, const void *
         memcpy((char *)holder + offset, &array, sizeof array);
 }
 
-step_arrays arrays_in(array_holder kind, const void *holder) {
-    step_arrays arrays;
+/* Every step runs these loops. Once they are unrolled, they no longer read the table. */
+
+array_set arrays_read_step(const coulomb_step *step, step_arrays *out) {
+#pragma GCC unroll 64
     for (array_name name = 0; name < STEP_ARRAYS; name++)
-        arrays.of[name] = array_in(kind, holder, name);
-    return arrays;
+        out->of[name] = array_in(IN_STEP, step, name);
+    return arrays_present(out);
+}
+
+array_set arrays_present(const step_arrays *arrays) {
+    array_set present = 0;
+#pragma GCC unroll 64
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        present |= arrays->of[name] ? ARRAY_BIT(name) : 0;
+    return present;
+}
+
+array_set arrays_lacking(const step_arrays *arrays, const array_shape *shape) {
+    array_set lacking = 0;
+#pragma GCC unroll 64
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        lacking |= arrays->of[name] && array_kinds[name].is_optional ? ARRAY_BIT(name) : 0;
+    return lacking & ~shape->optional;
+}
+
+array_set arrays_in_views(const coulomb_views *views) {
+    _Static_assert(offsetof(coulomb_view, data) == 0, "a view starts with its pointer");
+    array_set present = 0;
+#pragma GCC unroll 64
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        present |= array_in(IN_VIEWS, views, name) ? ARRAY_BIT(name) : 0;
+    return present;
+}
+
+array_set arrays_among(array_set arrays, bool are_outputs) {
+    array_set outputs = 0;
+#pragma GCC unroll 64
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        outputs |= array_kinds[name].is_output ? ARRAY_BIT(name) : 0;
+    return arrays & (are_outputs ? outputs : ~outputs);
 }
 
 size_t arrays_lay_out(const array_shape *shape, void *base, step_arrays *out) {
@@ -161,12 +196,11 @@ size_t arrays_lay_out(const array_shape *shape, void *base, step_arrays *out) {
     return bytes;
 }
 
-uint32_t arrays_flags(const step_arrays *arrays, const array_shape *shape) {
+uint32_t arrays_flags(array_set arrays, const array_shape *shape) {
     uint32_t flags = 0;
-    for (array_name name = 0; name < STEP_ARRAYS; name++) {
-        const array_kind *kind = &array_kinds[name];
-        if (arrays->of[name])
-            flags |= kind->patch_flag && shape_is_patch(shape) ? kind->patch_flag : kind->flag;
+    while (arrays) {
+        const array_kind *kind = &array_kinds[array_set_take(&arrays)];
+        flags |= kind->patch_flag && shape_is_patch(shape) ? kind->patch_flag : kind->flag;
     }
     return flags;
 }

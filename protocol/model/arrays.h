@@ -72,6 +72,13 @@ static inline array_name array_set_first(array_set set) {
     return (array_name)__builtin_ctzll(set);
 }
 
+/* Removes the first too. A step has few of the arrays, so its loops go over sets by this. */
+static inline array_name array_set_take(array_set *set) {
+    const array_name name = array_set_first(*set);
+    *set &= *set - 1;
+    return name;
+}
+
 /* A system with any of these is summed as multipoles, of which a point charge is the simplest. */
 #define MULTIPOLE_ARRAYS ARRAY_RANGE(ARRAY_WIDTHS, ARRAY_SOLVED_DIPOLES)
 
@@ -205,17 +212,27 @@ size_t position_piece_bytes(const array_shape *shape);
 uint64_t array_rows(array_name name, const array_shape *shape);
 size_t array_bytes(array_name name, const array_shape *shape);
 
-/* What a public struct of that kind points at, or NULL if it has no such member. Not for views. */
+/* What a public struct of that kind points at, or NULL if it has no such member. */
 void *array_in(array_holder kind, const void *holder, array_name name);
 void array_put_in(array_holder kind, void *holder, array_name name, const void *array);
-step_arrays arrays_in(array_holder kind, const void *holder);
+
+/* Each returns the set of those that are not NULL. */
+array_set arrays_read_step(const coulomb_step *step, step_arrays *out);
+array_set arrays_present(const step_arrays *arrays);
+array_set arrays_in_views(const coulomb_views *views);
+
+/* Those of them that a system of this shape does not have. */
+array_set arrays_lacking(const step_arrays *arrays, const array_shape *shape);
+
+/* The outputs, or the inputs, among these. */
+array_set arrays_among(array_set arrays, bool are_outputs);
 
 /* Lays the arrays of coulomb_buffers out one after another, in its order and padded, and returns
  * their bytes. With a NULL base it only adds those up. */
 size_t arrays_lay_out(const array_shape *shape, void *base, step_arrays *out);
 
 /* The flags by which a step brings or wants these. */
-uint32_t arrays_flags(const step_arrays *arrays, const array_shape *shape);
+uint32_t arrays_flags(array_set arrays, const array_shape *shape);
 
 /* Nothing if either side is NULL, or the array is already in place. */
 void array_copy(array_name name, const array_shape *shape, void *to, const void *from);

@@ -77,9 +77,9 @@ static coulomb_status refuse_absent(array_name name, fault *why) {
 
 coulomb_status validate_step(const step_inputs *inputs, const array_shape *shape, fault *why) {
     TRY((shape_is_patch(shape) ? check_patch : check_whole)(inputs, shape->atoms, why));
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (inputs->arrays.of[name] && !shape_has(shape, name))
-            return refuse_absent(name, why);
+    const array_set lacking = arrays_lacking(&inputs->arrays, shape);
+    if (lacking)
+        return refuse_absent(array_set_first(lacking), why);
     if (inputs->lambda != 0 && !shape_has(shape, ARRAY_CHARGES_B))
         return FAIL(why, COULOMB_E_INVALID,
                     "lambda needs a system that was created with charges_b");

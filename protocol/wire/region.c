@@ -67,14 +67,16 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
 
 uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs) {
     const array_shape step = shape_of_step(&mapped->shape, inputs->atoms, inputs->probe_count);
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        if (!array_kinds[name].is_output)
-            array_copy(name, &step, mapped->arrays.of[name], inputs->arrays.of[name]);
+    const array_set named = arrays_present(&inputs->arrays);
+    for (array_set rest = arrays_among(named, false); rest;) {
+        const array_name name = array_set_take(&rest);
+        array_copy(name, &step, mapped->arrays.of[name], inputs->arrays.of[name]);
+    }
     mapped->header->lambda = inputs->lambda;
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
     mapped->header->patch_atoms = (uint32_t)inputs->atoms;
     mapped->header->sequence = inputs->sequence;
-    return arrays_flags(&inputs->arrays, &step);
+    return arrays_flags(named, &step);
 }
 
 bool region_returns(array_name name, uint32_t flags, const array_shape *step) {
