@@ -90,6 +90,10 @@ static void take_create(const message *request) {
     const size_t pairs = request->array[ARRAY_PAIRS].size / 8;
     REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
     REQUIRE(!atoms || (inputs.arrays.of[ARRAY_POSITIONS] && inputs.arrays.of[ARRAY_CHARGES]));
+    REQUIRE(request->group_count <= atoms);
+    require_length(request, ARRAY_GROUPS, 4 * atoms);
+    require_length(request, ARRAY_GROUP_CHARGES, 8 * request->group_count);
+    require_length(request, ARRAY_GROUP_POTENTIALS, 8 * request->group_count);
     require_length(request, ARRAY_PAIRS, 8 * pairs);
     require_parameter_lengths(request, atoms, pairs, types);
 }
@@ -139,6 +143,7 @@ static void take_request(const message *request) {
                   (array_shape){.atoms = 2, .probes = 2, .optional = ARRAY_BIT(ARRAY_CHARGES_B)});
         take_step(request, (array_shape){.atoms = 4, .array_type = COULOMB_FLOAT32});
         take_step(request, (array_shape){.atoms = 3, .optional = ~0ULL});
+        take_step(request, (array_shape){.atoms = 2, .optional = MULTIPOLE_ARRAYS, .groups = 2});
     }
 }
 

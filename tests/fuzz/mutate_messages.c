@@ -16,6 +16,8 @@ static const field request_fields[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, type_count, FIELD_UINT64),
     FIELD_OF(message, max_probes, FIELD_UINT64),
+    FIELD_OF(message, group_count, FIELD_UINT64),
+    FIELD_OF(message, further_outputs, FIELD_BITS, .words = further_output_words),
     FIELD_OF(message, probe_count, FIELD_UINT64),
     FIELD_OF(message, systems, FIELD_UINT64),
     FIELD_OF(message, earlier_alpha, FIELD_REAL),

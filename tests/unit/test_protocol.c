@@ -1,4 +1,6 @@
 /* Encoding, decoding and layouts, with no daemon. */
+#include "protocol/model/schema.h"
+#include "protocol/model/views.h"
 #include "protocol/wire/framing.h"
 #include "protocol/wire/msgpack_guard.h"
 #include "protocol/wire/region.h"
@@ -125,6 +127,11 @@ TEST(options_are_set_by_name) {
     assert_ok(coulomb_set_option(&options, "terms", "long-range,listed"));
     assert_fails(coulomb_set_option(&options, "grid", "4,5,x"), COULOMB_E_INVALID, "grid");
     assert_fails(coulomb_set_option(&options, "gird", "4"), COULOMB_E_UNSUPPORTED, "gird");
+    assert_ok(coulomb_set_option(&options, "max_iterations", "20"));
+    assert_int_equal(options.max_iterations, 20);
+    coulomb_options released = {.size = offsetof(coulomb_options, max_iterations)};
+    assert_fails(coulomb_set_option(&released, "max_iterations", "20"), COULOMB_E_UNSUPPORTED,
+                 "no option");
     assert_true(options.grid[0] == 8 && options.grid[2] == 10);
     assert_int_equal(options.terms, COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_LISTED);
     assert_string_equal(coulomb_value_name("method", COULOMB_METHOD_EWALD), "ewald");
@@ -177,15 +184,18 @@ TEST(the_region_is_laid_out_as_documented) {
                                                 .optional = ARRAY_BIT(ARRAY_CHARGES_B)}),
                      4096 + 2 * 1280 + 3 * 512 + 2 * 512 + 256);
 
-    const uint32_t flags[] = {BRINGS_POSITIONS,    BRINGS_CHARGES,         WANTS_POTENTIALS,
-                              WANTS_NARROW_FORCES, PATCH_BRINGS_CHARGES_B, PATCH_BRINGS_CELL,
-                              WANTS_FIXED_POINT,   REGION_ON_DEVICE};
+    const uint32_t flags[] = {BRINGS_POSITIONS,      BRINGS_CHARGES,          WANTS_POTENTIALS,
+                              WANTS_NARROW_FORCES,   PATCH_BRINGS_CHARGES_B,  PATCH_BRINGS_CELL,
+                              WANTS_FIXED_POINT,     REGION_ON_DEVICE,        WANTS_FIELDS,
+                              WANTS_FIELD_GRADIENTS, WANTS_WIDTH_DERIVATIVES, WANTS_ATOM_ENERGIES,
+                              WANTS_ATOM_VIRIALS};
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         assert_int_equal(flags[i], 1U << (16 + i));
 
     region all;
     assert_int_equal(
-        region_map(-1, (array_shape){1, 1, COULOMB_FLOAT64, .optional = ~0ULL}, &all, &why),
+        region_map(-1, (array_shape){1, 1, COULOMB_FLOAT64, .optional = ~0ULL, .groups = 1}, &all,
+                   &why),
         COULOMB_OK);
     const void *arrays[] = {
         all.arrays.of[ARRAY_POSITIONS],    all.arrays.of[ARRAY_CHARGES],
@@ -195,7 +205,64 @@ TEST(the_region_is_laid_out_as_documented) {
         all.arrays.of[ARRAY_INDICES]};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         assert_ptr_equal(arrays[i], (char *)all.header + 4096 + 256 * i);
+    const char *next = (char *)all.arrays.of[ARRAY_INDICES] + 256;
+    char later[] = "widths dipoles quadrupoles fields field_gradients width_derivatives "
+                   "atom_energies atom_virials electronegativities hardnesses groups group_charges "
+                   "group_potentials total_charge polarizabilities external_field solved_charges "
+                   "solved_dipoles",
+         *state = NULL;
+    array_name name = ARRAY_WIDTHS;
+    for (char *each = strtok_r(later, " ", &state); each; each = strtok_r(NULL, " ", &state)) {
+        assert_string_equal(array_kinds[name].name, each);
+        assert_ptr_equal(all.arrays.of[name++], next);
+        next += 256;
+    }
+    assert_ptr_equal(next, (char *)all.header + all.bytes);
     region_unmap(&all);
+}
+
+TEST(further_outputs_are_asked_for_by_their_arrays_names) {
+    for (const word *each = further_output_words; each->name; each++) {
+        const uint32_t bit = (uint32_t)each->value;
+        const array_name name = array_set_first(arrays_of_outputs(bit));
+        assert_string_equal(array_kinds[name].name, each->name);
+        assert_int_equal(outputs_of_flags(array_kinds[name].flag), bit);
+    }
+    assert_int_equal(decode_request(BYTES("\x82\xa4type\xa4step\xa7outputs\x91\xa6"
+                                          "fields")),
+                     COULOMB_OK);
+    const step_inputs inputs = message_inputs(&decoded);
+    assert_int_equal(arrays_flags(arrays_present(&inputs.arrays), &(array_shape){0}), WANTS_FIELDS);
+    assert_int_equal(decode_request(BYTES("\x82\xa4type\xa4step\xa7outputs\x91\xa7torques")),
+                     COULOMB_E_UNSUPPORTED);
+    assert_contains(why.text, "'torques'");
+}
+
+TEST(a_request_gives_its_system_the_outputs_that_follow_from_it) {
+    message request = {
+        .type = MESSAGE_CREATE, .further_outputs = COULOMB_OUTPUT_ATOM_VIRIALS, .group_count = 3};
+    request.array[ARRAY_HARDNESSES] = BYTES("");
+    assert_int_equal(arrays_among(message_shape(&request).optional, true),
+                     ARRAY_BIT(ARRAY_ATOM_VIRIALS) | ARRAY_BIT(ARRAY_SOLVED_CHARGES));
+    assert_int_equal(message_shape(&request).groups, 3);
+    request = (message){.type = MESSAGE_CREATE, .array[ARRAY_POLARIZABILITIES] = BYTES("")};
+    assert_int_equal(arrays_among(message_shape(&request).optional, true),
+                     ARRAY_BIT(ARRAY_SOLVED_DIPOLES));
+}
+
+TEST(every_array_of_a_description_fits_one_message_and_every_view_one_transfer) {
+    message request = {.type = MESSAGE_CREATE};
+    int views[2] = {0};
+    for (array_name name = 0; name < ARRAY_NAMES; name++) {
+        const array_kind *kind = &array_kinds[name];
+        request.array[name] = kind->offset[IN_DESCRIPTION] ? BYTES("x") : (span){0};
+        views[kind->is_output] += kind->offset[IN_VIEWS] != 0;
+    }
+    encoded_message encoded;
+    assert_true(request_encode(&request, &encoded));
+    assert_int_equal(request_decode(&encoded.parts, &decoded, &why), COULOMB_OK);
+    assert_int_equal(message_shape(&decoded).optional, message_shape(&request).optional);
+    assert_true(views[false] <= MOST_MOVES && views[true] <= MOST_MOVES);
 }
 
 int main(void) {
@@ -208,6 +275,9 @@ int main(void) {
         cmocka_unit_test(options_are_set_by_name),
         cmocka_unit_test(any_hint_yields_a_few_whole_pieces_and_never_the_last),
         cmocka_unit_test(the_region_is_laid_out_as_documented),
+        cmocka_unit_test(further_outputs_are_asked_for_by_their_arrays_names),
+        cmocka_unit_test(a_request_gives_its_system_the_outputs_that_follow_from_it),
+        cmocka_unit_test(every_array_of_a_description_fits_one_message_and_every_view_one_transfer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
