@@ -11,23 +11,40 @@ static double long_distance(const coulomb_system *system) {
     return fmax(extent, system->plan.cutoff);
 }
 
-static const array_set charge_arrays = ARRAY_BIT(ARRAY_CHARGES) | ARRAY_BIT(ARRAY_CHARGES_B);
-
-static bool brings_charges(const submitted_step *step) {
-    return step->inputs.arrays.of[ARRAY_CHARGES] || step->inputs.arrays.of[ARRAY_CHARGES_B];
+/* Whether any of these is an input that the size of the sources follows from. */
+static bool changes_sources(array_set arrays) {
+    return arrays_flags(arrays, &(array_shape){0}) & BRINGS_CHARGES;
 }
 
-static void measure_weak_forces(coulomb_system *system) {
+static bool brings_sources(const submitted_step *step) {
+    return changes_sources(step->pointed | step->views.named);
+}
+
+/* Over the atoms, and 0 for an array that the system lacks. */
+static double mean_square(const coulomb_system *system, array_name name) {
     const region *memory = &system->memory;
+    const void *values = memory->arrays.of[name];
     const int64_t atoms = (int64_t)system->step.shape.atoms;
-    const double unit = system->coulomb_constant / pow(long_distance(system), 2);
-    for (int state = 0; state < 2; state++) {
-        const void *charges = memory->arrays.of[state ? ARRAY_CHARGES_B : ARRAY_CHARGES];
-        double squares = 0;
-        for (int64_t i = 0; charges && i < atoms; i++)
-            squares += pow(element_at(memory->shape.array_type, charges, i), 2);
-        system->weak_forces[state] = squares > 0 ? unit * squares / (double)atoms : 0;
-    }
+    double squares = 0;
+    for (int64_t k = 0; values && k < atoms * array_kinds[name].width; k++)
+        squares += pow(element_at(memory->shape.array_type, values, k), 2);
+    return squares > 0 ? squares / (double)atoms : 0;
+}
+
+/* A moment counts as the charge that makes it over the long distance. */
+static void measure_weak_forces(coulomb_system *system) {
+    const array_shape *shape = &system->memory.shape;
+    const double area = pow(long_distance(system), 2);
+    const double charges = mean_square(
+        system, shape_has(shape, ARRAY_SOLVED_CHARGES) ? ARRAY_SOLVED_CHARGES : ARRAY_CHARGES);
+    const double dipoles = mean_square(
+        system, shape_has(shape, ARRAY_SOLVED_DIPOLES) ? ARRAY_SOLVED_DIPOLES : ARRAY_DIPOLES);
+    const double squares[2] = {charges +
+                                   (dipoles + mean_square(system, ARRAY_QUADRUPOLES) / area) / area,
+                               mean_square(system, ARRAY_CHARGES_B)};
+    for (int state = 0; state < 2; state++)
+        system->weak_forces[state] =
+            squares[state] > 0 ? system->coulomb_constant / area * squares[state] : 0;
     system->knows_weak_forces = true;
 }
 
@@ -46,12 +63,15 @@ static coulomb_status check_resolution(const coulomb_system *system, fault *why)
 }
 
 void fixed_point_note_inputs(coulomb_system *system) {
-    system->knows_weak_forces &= !brings_charges(&system->step);
+    system->knows_weak_forces &= !brings_sources(&system->step);
 }
 
 bool fixed_point_is_known_to_suit(coulomb_system *system) {
     if (!system->knows_weak_forces) {
-        if (brings_charges(&system->step) || (system->on_device.newer_on_device & charge_arrays))
+        const bool solves =
+            system->memory.shape.optional & ARRAY_RANGE(ARRAY_SOLVED_CHARGES, ARRAY_SOLVED_DIPOLES);
+        if (solves || brings_sources(&system->step) ||
+            changes_sources(system->on_device.newer_on_device))
             return false;
         measure_weak_forces(system);
     }

@@ -81,7 +81,7 @@ struct coulomb_system {
     submitted_step step;
     bool owes_inputs; /* it holds some that no step has brought to the engine */
     bool knows_weak_forces;
-    double weak_forces[2]; /* of each state's charges, which fixed point must resolve */
+    double weak_forces[2]; /* of each state's sources, which fixed point must resolve */
     host_map on_host;
     device_arrays on_device;
 
