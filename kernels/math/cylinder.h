@@ -12,7 +12,7 @@
 #include "kernels/engine/step.h"
 #include "kernels/math/bessel.h"
 
-/* Inlined, the Bessel functions would take registers from every other boundary. */
+/* Keeps the Bessel functions out of the loops that other boundaries run. */
 #ifdef __CUDACC__
 #define OUT_OF_LINE inline __device__ __noinline__
 #else

@@ -69,12 +69,29 @@ HOST_DEVICE int wire_axis(const truncation *range) {
                                                         : -1;
 }
 
-/* Adds what math/cylinder.h calls the axial and the isotropic parts of a wire's virial. */
-FORMULA void add_wire_virial(const double along[3], real axial, real isotropic, real sums[SUMS]) {
-    const real axis[3] = {(real)along[0], (real)along[1], (real)along[2]};
-    add_to_virial(axial / dot(axis, axis), axis, sums);
-    for (int c = 0; c < 3; c++)
-        sums[SUM_VIRIAL + c] += isotropic;
+/* influence() for a wire, whose virial has a part along its axis too. */
+FORMULA real wire_influence(const curve *filter, const truncation *range,
+                            const step_geometry *geometry, const int mode[3], const real k[3],
+                            real weight_by_volume, real power, bool wants_energy, real sums[SUMS]) {
+    const int axis = wire_axis(range);
+    const cylinder_mode cut = cylinder_at(range->radius, geometry, axis, mode[0], mode[1], mode[2]);
+    const real k2 = dot(k, k), inverse_k2 = k2 == 0 ? 1 : 1 / k2, factor = (real)cut.factor;
+    const real bare = (real)(4 * M_PI) * weight_by_volume * inverse_k2;
+    real value, slope;
+    curve_at(filter, k2, &value, &slope);
+    if (wants_energy) {
+        const double *row = geometry->reciprocal + 3 * axis;
+        const real along[3] = {(real)row[0], (real)row[1], (real)row[2]};
+        const real untruncated = (real)0.5 * bare * value * power;
+        sums[SUM_ENERGY] += untruncated * factor;
+        for (int c = 0; c < 3; c++)
+            sums[SUM_VIRIAL + c] += untruncated * (real)(cut.factor + cut.isotropic);
+        add_to_virial(untruncated * (real)cut.axial / dot(along, along), along, sums);
+        add_to_virial(bare * ((slope - value * inverse_k2) * factor + value * (real)cut.slope) *
+                          power,
+                      k, sums);
+    }
+    return bare * value * factor;
 }
 
 /* The influence function 4 pi f(k^2) / (V k^2) times weight, which undoes the window. With sums,
@@ -86,23 +103,13 @@ FORMULA real influence(const curve *filter, const truncation *range, const step_
     const real k2 = dot(k, k);
     if ((k2 == 0 && !range) || k2 >= (real)filter->range)
         return 0;
+    if (range && wire_axis(range) >= 0)
+        return wire_influence(filter, range, geometry, mode, k, inverse_volume * weight, power,
+                              wants_energy, sums);
     real value, slope;
     curve_at(filter, k2, &value, &slope);
     real inverse_k2 = 1 / k2;
-    if (range && wire_axis(range) >= 0) {
-        const int axis = wire_axis(range);
-        const cylinder_mode cut =
-            cylinder_at(range->radius, geometry, axis, mode[0], mode[1], mode[2]);
-        inverse_k2 = k2 == 0 ? 1 : inverse_k2;
-        if (wants_energy) {
-            const real whole =
-                (real)(2 * M_PI) * inverse_volume * inverse_k2 * weight * value * power;
-            add_wire_virial(geometry->reciprocal + 3 * axis, whole * (real)cut.axial,
-                            whole * (real)cut.isotropic, sums);
-        }
-        slope = slope * (real)cut.factor + value * (real)cut.slope;
-        value *= (real)cut.factor;
-    } else if (range && k2 == 0) { /* the limit, which is finite */
+    if (range && k2 == 0) { /* the limit, which is finite */
         inverse_k2 = (real)((range->boundary == COULOMB_BOUNDARY_OPEN ? 0.5 : -0.5) *
                             range->radius * range->radius);
     } else if (range) {

@@ -3,6 +3,7 @@
 #include "kernels/math/formula.h"
 #include "kernels/model/cell.h"
 #include "kernels/model/distances.h"
+#include "kernels/tables/split.h"
 #include "protocol/model/bounds.h"
 
 /* In spacings between atoms: the planner chooses no longer a cutoff for a compact system. A sparse
@@ -11,6 +12,10 @@ static const double usual_reach = 6, reach_by_width = 1.0 / 16;
 
 /* On each side: a share of the width, and so many spacings. */
 static const double slack_by_width = 0.05, slack_by_spacing = 1.5;
+
+/* Mesh points in a cutoff's length that the reference may need, for each digit of the tolerance.
+ * Measured on alternating chains, whose forces vanish. */
+static const double points_by_digit = 8;
 
 static double period_of(int32_t boundary, const double given[9]) {
     const double *along = given + 3 * named_axis(boundary);
@@ -149,6 +154,20 @@ enclosure enclosure_tight(int32_t boundary, const double given[9], const extent 
         tight.length[axis] =
             fmax(atoms->width[axis], fmax(least, 1e-9 * fabs(atoms->centre[axis])));
     return tight;
+}
+
+/* A mesh's edge is limited, so a long wire's is coarse and needs a long cutoff. */
+double enclosure_least_reach(const topology *fixed, const double given[9]) {
+    const coulomb_options *options = &fixed->options;
+    double reach = fmax(options->cutoff, options->vdw_cutoff);
+    if (options->alpha != 0)
+        reach = fmax(reach, exact_cutoff(options->alpha));
+    if (is_wire_boundary(fixed->boundary) && fixed->is_ewald) {
+        const double digits = fmax(-log10(options->tolerance), 3);
+        reach = fmax(reach,
+                     points_by_digit * digits * period_of(fixed->boundary, given) / MAX_GRID_EDGE);
+    }
+    return reach;
 }
 
 /* The split smears the truncation over a cutoff's length, so that is left clear on both sides. */

@@ -44,6 +44,9 @@ coulomb_status enclosure_check_span(const topology *fixed, const double given[9]
 enclosure enclosure_tight(int32_t boundary, const double given[9], const extent *atoms, int count,
                           double lone_spacing);
 
+/* The longest cutoff that the options or the period call for, whatever the atoms; may be 0. */
+double enclosure_least_reach(const topology *fixed, const double given[9]);
+
 /* Leaves the points room to move, by a share of their extent and of the spacing between atoms. */
 enclosure enclosure_padded(int32_t boundary, const extent *points, double spacing,
                            double least_reach);

@@ -5,7 +5,6 @@
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 #include "kernels/model/distances.h"
-#include "kernels/tables/split.h"
 #include "protocol/model/bounds.h"
 
 #include <stdlib.h>
@@ -162,8 +161,7 @@ static coulomb_status enclose(const topology *fixed, const snapshot_request *req
     const coulomb_options *options = &fixed->options;
     const int32_t boundary = fixed->boundary;
     const double *given = request->cell;
-    const double least_reach = fmax(fmax(options->cutoff, options->vdw_cutoff),
-                                    options->alpha != 0 ? exact_cutoff(options->alpha) : 0);
+    const double least_reach = enclosure_least_reach(fixed, given);
     parking parked;
     TRY(park_strays(fixed, given, least_reach, out->positions, &parked, why));
     const double scale =
