@@ -41,7 +41,7 @@ function(add_suites folder carriers)
 endfunction()
 
 set(physics physics flavours tolerance steps lists bad_input methods boundaries states probes
-  charges evolution strays parameters)
+  charges evolution strays parameters wires)
 add_suites(physics "local;zeromq;embedded;views" ${physics})
 add_library(as_views OBJECT support/as_views.c)
 target_link_libraries(as_views PUBLIC test_support)
@@ -51,6 +51,7 @@ target_link_options(as_views INTERFACE
 foreach(name ${physics})
   target_link_libraries(test_${name} PRIVATE as_views)
 endforeach()
+target_sources(test_wires PRIVATE support/direct_wire.c)
 add_suites(physics "local;zeromq;embedded" batches views)
 add_suites(embedded local guest)
 add_suite(embedded gpu_guest)
