@@ -1,9 +1,9 @@
 add_library(engine STATIC
   batch/intake.c batch/runner.c batch/split.c engine/cache.c engine/demand.c engine/engine.c
-  engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
+  engine/multipole_rules.c engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
   engine/step_loop.c engine/system.c model/cell.c model/distances.c model/enclosure.c
   model/listing.c model/parking.c model/potentials.c model/revision.c model/sites.c
-  model/snapshot.c model/topology.c
+  model/snapshot.c model/sources.c model/topology.c
   tables/bspline.c tables/curve_fit.c tables/ladder.c tables/prolate.c tables/split.c
   tables/tables.c tables/window.c tables/window_rungs.c tune/accuracy.c tune/comparison.c
   tune/converge.c tune/error_model.c tune/fit.c tune/grid_sizes.c tune/layout.c tune/monitor.c
@@ -30,7 +30,8 @@ find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_module(backend_cpu cpu ${in_every_backend}
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/gauges.c cpu/instance.c cpu/listed.c
   cpu/mesh.c cpu/pairs.c cpu/probes.c cpu/queues.c cpu/search.c cpu/sort.c cpu/step.c cpu/strays.c
-  cpu/waves.c)
+  cpu/waves.c cpu/multipoles/far.c cpu/multipoles/memory.c cpu/multipoles/pairs.c
+  cpu/multipoles/step.c)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)

@@ -129,6 +129,7 @@ const backend coulombd_backend = {
              .mesh_overhead = 2e4,
              .ewald_term = 45,
              .direct_term = 1.5,
+             .multipole_pair = {5, 12, 18},
              .buffer = 0.6},
     .open = cpu_open,
     .close = cpu_close,

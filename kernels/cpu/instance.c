@@ -1,5 +1,5 @@
 /* Allocates all that a system's steps will need. */
-#include "kernels/cpu/instance.h"
+#include "kernels/cpu/multipoles/stages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,8 +47,8 @@ coulomb_status instance_shortage(instance *self, fault *why) {
     return self->shortage.status;
 }
 
-/* Zeroed, and freed with the instance. Does nothing once *outcome holds a failure. */
-static void *take(instance *self, size_t count, size_t size, fault *outcome) {
+void *instance_take(instance *self, size_t count, size_t size) {
+    fault *outcome = &self->shortage;
     const size_t line = alignof(allocation), bytes = (count * size / line + 2) * line;
     if (outcome->status != COULOMB_OK || !charge(self, bytes, outcome))
         return NULL;
@@ -64,48 +64,48 @@ static void *take(instance *self, size_t count, size_t size, fault *outcome) {
 }
 
 /* What depends on the positions alone. */
-static void allocate_geometry(instance *self, cpu_channel *out, fault *why) {
+static void allocate_geometry(instance *self, cpu_channel *out) {
     const job_channel *work = out->work;
     const size_t atoms = (size_t)work->atoms;
-    out->fractional = take(self, atoms, sizeof *out->fractional, why);
-    out->bin_start = take(self, bin_count(work) + 2, sizeof *out->bin_start, why);
-    out->order = take(self, atoms, sizeof *out->order, why);
+    out->fractional = instance_take(self, atoms, sizeof *out->fractional);
+    out->bin_start = instance_take(self, bin_count(work) + 2, sizeof *out->bin_start);
+    out->order = instance_take(self, atoms, sizeof *out->order);
     for (int c = 0; c < 3 && (work->terms & COULOMB_TERM_PAIRS); c++)
-        out->sorted_position[c] = take(self, atoms, sizeof(double), why);
+        out->sorted_position[c] = instance_take(self, atoms, sizeof(double));
     if (uses_pair_list(work)) {
-        out->built = take(self, atoms, sizeof *out->built, why);
-        out->list = take(self, (size_t)cluster_count(work), sizeof *out->list, why);
+        out->built = instance_take(self, atoms, sizeof *out->built);
+        out->list = instance_take(self, (size_t)cluster_count(work), sizeof *out->list);
     }
     if (uses_mesh(work)) {
         out->slabs = cpu_slab_count(work);
-        out->slab_start = take(self, (size_t)out->slabs + 2, sizeof *out->slab_start, why);
-        out->slab_order = take(self, atoms, sizeof *out->slab_order, why);
+        out->slab_start = instance_take(self, (size_t)out->slabs + 2, sizeof *out->slab_start);
+        out->slab_order = instance_take(self, atoms, sizeof *out->slab_order);
     }
 }
 
-static void allocate_pass(instance *self, cpu_channel *out, fault *why) {
+static void allocate_pass(instance *self, cpu_channel *out) {
     const job_channel *work = out->work;
     const size_t atoms = (size_t)work->atoms;
-    out->charge = take(self, atoms, sizeof *out->charge, why);
-    out->field = take(self, atoms, sizeof *out->field, why);
-    out->pair_field = out->sites ? take(self, atoms, sizeof *out->field, why) : out->field;
-    out->far_squares = take(self, atoms, sizeof *out->far_squares, why);
-    out->partial =
-        take(self, (size_t)cpu_chunks(cluster_count(work) * CLUSTER + work->modes) + work->grid[0],
-             sizeof *out->partial, why);
+    out->charge = instance_take(self, atoms, sizeof *out->charge);
+    out->field = instance_take(self, atoms, sizeof *out->field);
+    out->pair_field = out->sites ? instance_take(self, atoms, sizeof *out->field) : out->field;
+    out->far_squares = instance_take(self, atoms, sizeof *out->far_squares);
+    out->partial = instance_take(
+        self, (size_t)cpu_chunks(cluster_count(work) * CLUSTER + work->modes) + work->grid[0],
+        sizeof *out->partial);
     if (uses_pair_list(work))
-        out->sorted_charge = take(self, atoms, sizeof(double), why);
+        out->sorted_charge = instance_take(self, atoms, sizeof(double));
     if (!uses_mesh(work)) {
-        out->spectrum = take(self, (size_t)work->modes, sizeof *out->spectrum, why);
+        out->spectrum = instance_take(self, (size_t)work->modes, sizeof *out->spectrum);
         return;
     }
-    out->grid = take(self, grid_points(work), sizeof *out->grid, why);
-    out->spectrum = take(self, spectrum_points(work), sizeof *out->spectrum, why);
+    out->grid = instance_take(self, grid_points(work), sizeof *out->grid);
+    out->spectrum = instance_take(self, spectrum_points(work), sizeof *out->spectrum);
     if (work->is_optimal)
-        out->optimal_weight = take(self, spectrum_points(work), sizeof(double), why);
+        out->optimal_weight = instance_take(self, spectrum_points(work), sizeof(double));
     for (int c = 0; c < 3 && work->is_ik; c++) {
-        out->field_grid[c] = take(self, grid_points(work), sizeof *out->grid, why);
-        out->field_spectrum[c] = take(self, spectrum_points(work), sizeof *out->spectrum, why);
+        out->field_grid[c] = instance_take(self, grid_points(work), sizeof *out->grid);
+        out->field_spectrum[c] = instance_take(self, spectrum_points(work), sizeof *out->spectrum);
     }
 }
 
@@ -118,8 +118,8 @@ static coulomb_status open_channel(instance *self, int which, fault *why) {
                          .sums = &self->sums[which]};
     if (!out->work->atoms)
         return COULOMB_OK;
-    allocate_geometry(self, out, &self->shortage);
-    allocate_pass(self, out, &self->shortage);
+    allocate_geometry(self, out);
+    allocate_pass(self, out);
     TRY(instance_shortage(self, why));
     if (out->sites)
         memcpy(out->charge, out->sites->charge, (size_t)out->work->atoms * sizeof *out->charge);
@@ -132,20 +132,19 @@ static coulomb_status open_second_state(instance *self, fault *why) {
     cpu_channel *out = &self->channel[PASS_STATE_B];
     *out = self->channel[CHANNEL_COULOMB];
     out->sums = &self->sums[PASS_STATE_B];
-    allocate_pass(self, out, &self->shortage);
+    allocate_pass(self, out);
     return instance_shortage(self, why);
 }
 
 static coulomb_status allocate_shifts(instance *self, fault *why) {
     self->stray_shift =
-        take(self, (size_t)self->work->strays.groups, sizeof *self->stray_shift, &self->shortage);
+        instance_take(self, (size_t)self->work->strays.groups, sizeof *self->stray_shift);
     return instance_shortage(self, why);
 }
 
 static coulomb_status allocate_anchors(instance *self, fault *why) {
     for (int state = 0; state < self->work->constants.states; state++)
-        self->anchors[state] =
-            take(self, (size_t)self->work->atoms, sizeof(anchor), &self->shortage);
+        self->anchors[state] = instance_take(self, (size_t)self->work->atoms, sizeof(anchor));
     return instance_shortage(self, why);
 }
 
@@ -163,6 +162,8 @@ coulomb_status instance_create(const job *work, instance **out, fault *why) {
         status = allocate_anchors(self, why);
     if (status == COULOMB_OK && work->strays.count)
         status = allocate_shifts(self, why);
+    if (status == COULOMB_OK && work->multipoles.is_used)
+        status = multipoles_allocate(self, why);
     if (status == COULOMB_OK)
         *out = self;
     else

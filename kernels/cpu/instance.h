@@ -7,6 +7,7 @@
 #include "kernels/cpu/fft.h"
 #include "kernels/engine/list_age.h"
 #include "kernels/math/gauges.h"
+#include "kernels/math/multipoles/far.h"
 #include "kernels/math/pair.h"
 
 /* The atoms or modes that a thread takes at a time, and that share one row of partial sums. */
@@ -63,6 +64,8 @@ typedef struct cpu_channel {
     double (*field_spectrum[3])[2];
     double *optimal_weight; /* P3M's, for each entry of the spectrum */
     fft_plans *fft;
+    double *virial_grid, (*virial_spectrum)[2]; /* for the virial by atom */
+    double (*wave)[WAVE_PARTS];                 /* the plain sum's modes, for multipoles */
 
     double (*partial)[SUMS];
     channel_sums *sums;
@@ -88,10 +91,16 @@ struct instance {
     double (*stray_shift)[3]; /* of each group; see math/strays.h */
     anchor *anchors[STATES];  /* NULL unless it is monitored */
     gauge_readings readings;
+
+    multipole_work multipoles;
+    double multipole_terms[SUMS];
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);
 void instance_destroy(instance *self);
+
+/* Zeroed, and freed with the instance. Does nothing once memory has been refused. */
+void *instance_take(instance *self, size_t count, size_t size);
 
 /* Fails if memory has been refused. */
 coulomb_status instance_shortage(instance *self, fault *why);
@@ -122,6 +131,14 @@ step_problem cpu_read_gauges(instance *self);
 void cpu_spread(cpu_channel *self);
 void cpu_solve(cpu_channel *self);  /* adds to the mesh's sums */
 void cpu_gather(cpu_channel *self); /* adds to the fields */
+
+/* Their parts, which multipoles use too. */
+int cpu_locate(const job_channel *work, const double fractional[3], int axis, double *offset);
+void cpu_spread_with(cpu_channel *self, void (*spread_atom)(cpu_channel *self, int atom));
+/* From an entry's charge to its potential. The sums get a charge of that square's share. */
+double cpu_mode_factor(cpu_channel *self, const int index[3], double square, bool wants_energy,
+                       double sums[SUMS]);
+void cpu_phase_of(const int mode[3], const double fractional[3], double *sine, double *cosine);
 
 /* After their stages, each adds its field and potential at a fractional point. */
 void cpu_mesh_at(const cpu_channel *self, const double point[3], double field[4]);

@@ -13,7 +13,7 @@ typedef struct stencil {
 } stencil;
 
 /* The atom's first node along one axis, and its offset as the window takes it. */
-static int locate(const job_channel *work, const double fractional[3], int axis, double *offset) {
+int cpu_locate(const job_channel *work, const double fractional[3], int axis, double *offset) {
     double s = work->mesh_shift / work->grid[axis];
     for (int c = 0; c < 3; c++)
         s += fractional[c] * work->to_mesh[3 * c + axis];
@@ -26,7 +26,7 @@ static int locate(const job_channel *work, const double fractional[3], int axis,
 static void make_stencil(const job_channel *work, const double fractional[3], stencil *out) {
     for (int axis = 0; axis < 3; axis++) {
         double offset;
-        const int first = locate(work, fractional, axis, &offset), edge = work->grid[axis];
+        const int first = cpu_locate(work, fractional, axis, &offset), edge = work->grid[axis];
         for (int j = 0; j < work->order; j++) {
             out->node[axis][j] = first + j < edge ? first + j : first + j - edge;
             window_at(work->window->value + j * (work->order + 1), work->order, offset,
@@ -48,7 +48,7 @@ int cpu_slab_count(const job_channel *work) {
 
 static int slab_of(const cpu_channel *self, int atom) {
     double offset;
-    return locate(self->work, self->fractional[atom], 0, &offset) * self->slabs /
+    return cpu_locate(self->work, self->fractional[atom], 0, &offset) * self->slabs /
            self->work->grid[0];
 }
 
@@ -63,7 +63,7 @@ void cpu_sort_into_slabs(cpu_channel *self) {
         self->slab_order[start[slab_of(self, self->order[k]) + 1]++] = self->order[k];
 }
 
-static void spread_atom(cpu_channel *self, int atom) {
+static void spread_charge(cpu_channel *self, int atom) {
     const int order = self->work->order;
     stencil at;
     make_stencil(self->work, self->fractional[atom], &at);
@@ -76,7 +76,7 @@ static void spread_atom(cpu_channel *self, int atom) {
         }
 }
 
-void cpu_spread(cpu_channel *self) {
+void cpu_spread_with(cpu_channel *self, void (*spread_atom)(cpu_channel *self, int atom)) {
     memset(self->grid, 0, grid_points(self->work) * sizeof *self->grid);
     for (int parity = 0; parity < 2; parity++) {
 #pragma omp parallel for schedule(dynamic) if (self->work->atoms > CPU_WORTH_THREADS)
@@ -84,6 +84,10 @@ void cpu_spread(cpu_channel *self) {
             for (int k = self->slab_start[slab]; k < self->slab_start[slab + 1]; k++)
                 spread_atom(self, self->slab_order[k]);
     }
+}
+
+void cpu_spread(cpu_channel *self) {
+    cpu_spread_with(self, spread_charge);
 }
 
 static double weight_of(cpu_channel *self, size_t entry, const int index[3], const int mode[3]) {
@@ -107,31 +111,39 @@ static void differentiate(cpu_channel *self, size_t entry, const int index[3]) {
     }
 }
 
-static void solve_plane(cpu_channel *self, int x) {
+HOST_DEVICE double mode_factor(cpu_channel *self, const int index[3], double square,
+                               bool wants_energy, double sums[SUMS]) {
     const job_channel *work = self->work;
     const step_geometry *geometry = self->geometry;
-    const bool is_dispersion = self->sites != NULL;
-    const curve filter = is_dispersion ? (curve){0} : cpu_curve(work->filter);
-    const int depth = work->grid[2] / 2 + 1;
+    double k[3];
+    int mode[3];
+    mode_of_entry(work->grid, index[0], index[1], index[2], mode);
+    wave_vector(mode, geometry->reciprocal, k);
+    const double weight = weight_of(self, spectrum_entry(work, index), index, mode);
+    const double power = (index[2] == 0 || 2 * index[2] == work->grid[2] ? 1 : 2) * square;
+    if (self->sites)
+        return dispersion_influence(work->potential.value[POTENTIAL_BETA2], k,
+                                    geometry->inverse_volume, weight, power, wants_energy, sums);
+    const curve filter = cpu_curve(work->filter);
+    return influence(&filter, truncation_if_any(&work->range), geometry, mode, k,
+                     geometry->inverse_volume, weight, power, wants_energy, sums);
+}
+
+double cpu_mode_factor(cpu_channel *self, const int index[3], double square, bool wants_energy,
+                       double sums[SUMS]) {
+    return mode_factor(self, index, square, wants_energy, sums);
+}
+
+static void solve_plane(cpu_channel *self, int x) {
+    const job_channel *work = self->work;
     double sums[SUMS] = {0};
     for (int y = 0; y < work->grid[1]; y++)
-        for (int z = 0; z < depth; z++) {
-            const size_t entry = ((size_t)x * work->grid[1] + y) * depth + z;
+        for (int z = 0; z <= work->grid[2] / 2; z++) {
             const int index[3] = {x, y, z};
-            double *rho = self->spectrum[entry], k[3];
-            int mode[3];
-            mode_of_entry(work->grid, x, y, z, mode);
-            wave_vector(mode, geometry->reciprocal, k);
-            const double weight = weight_of(self, entry, index, mode);
-            const double copies = z == 0 || 2 * z == work->grid[2] ? 1 : 2;
-            const double power = copies * (rho[0] * rho[0] + rho[1] * rho[1]);
-            const double factor =
-                is_dispersion
-                    ? dispersion_influence(work->potential.value[POTENTIAL_BETA2], k,
-                                           geometry->inverse_volume, weight, power,
-                                           self->wants_energy, sums)
-                    : influence(&filter, truncation_if_any(&work->range), geometry, mode, k,
-                                geometry->inverse_volume, weight, power, self->wants_energy, sums);
+            const size_t entry = spectrum_entry(work, index);
+            double *rho = self->spectrum[entry];
+            const double factor = mode_factor(self, index, rho[0] * rho[0] + rho[1] * rho[1],
+                                              self->wants_energy, sums);
             rho[0] *= factor;
             rho[1] *= factor;
             if (work->is_ik)

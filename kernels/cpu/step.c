@@ -1,5 +1,5 @@
 /* A step from end to end: reads the caller's arrays once, runs the stages, writes the outputs. */
-#include "kernels/cpu/instance.h"
+#include "kernels/cpu/multipoles/stages.h"
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 #include "protocol/model/clock.h"
@@ -111,7 +111,8 @@ static step_problem store_outputs(const instance *self) {
             return PROBLEM(PROBLEM_OVERFLOW, i, 0);
     }
     if (self->step.flags & STEP_ENERGY)
-        write_result(constants, self->charges, &self->step, self->sums, io->result);
+        write_result(constants, self->charges, &self->step, self->sums,
+                     self->work->multipoles.is_used ? self->multipole_terms : NULL, io->result);
     return NO_PROBLEM;
 }
 
@@ -161,19 +162,41 @@ static step_problem compute_pass(cpu_channel *self) {
     return problem;
 }
 
-static step_problem compute(instance *self) {
+static step_problem open_step(instance *self) {
     const bool has_moved = self->step.flags & STEP_NEW_POSITIONS;
     step_problem problem = has_moved ? load_positions(self) : NO_PROBLEM;
-    if (problem == NO_PROBLEM && (self->step.flags & STEP_NEW_CHARGES))
+    if (problem == NO_PROBLEM && self->work->multipoles.is_used)
+        problem = multipoles_load(self);
+    else if (problem == NO_PROBLEM && (self->step.flags & STEP_NEW_CHARGES))
         problem = load_charges(self);
     cpu_end_stage(self, STAGE_LOAD);
-    if (problem == NO_PROBLEM && has_moved)
-        problem = follow_positions(self);
+    return problem == NO_PROBLEM && has_moved ? follow_positions(self) : problem;
+}
+
+/* A solver's closing finds Lennard-Jones as its opening has left it. */
+static step_problem compute_passes(instance *self) {
+    cpu_channel *vdw = &self->channel[CHANNEL_VDW];
+    step_problem problem = NO_PROBLEM;
+    if (self->work->multipoles.is_used) {
+        if (vdw->work->atoms && !(self->step.flags & STEP_CLOSES))
+            problem = compute_pass(vdw);
+        return problem == NO_PROBLEM ? multipoles_compute(self) : problem;
+    }
     const int passes = self->work->constants.states > 1 ? PASSES : CHANNELS;
     for (cpu_channel *each = self->channel; each < self->channel + passes && problem == NO_PROBLEM;
          each++)
         if (each->work->atoms)
             problem = compute_pass(each);
+    return problem;
+}
+
+static step_problem compute(instance *self) {
+    if (self->step.flags & STEP_ITERATES)
+        return multipoles_iterate(self);
+    step_problem problem =
+        self->step.flags & STEP_CLOSES ? multipoles_close(self) : open_step(self);
+    if (problem == NO_PROBLEM)
+        problem = compute_passes(self);
     if (problem == NO_PROBLEM && self->step.probe_count) {
         problem = cpu_probes(self);
         cpu_end_stage(self, STAGE_PROBES);

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-static void phase_of(const int mode[3], const double s[3], double *sine, double *cosine) {
-    const double turns = mode[0] * s[0] + mode[1] * s[1] + mode[2] * s[2];
+void cpu_phase_of(const int mode[3], const double fractional[3], double *sine, double *cosine) {
+    const double turns =
+        mode[0] * fractional[0] + mode[1] * fractional[1] + mode[2] * fractional[2];
     sincos(2 * M_PI * (turns - rint(turns)), sine, cosine);
 }
 
@@ -18,7 +19,7 @@ static void solve_modes(cpu_channel *self, int chunk) {
         double re = 0, im = 0, k[3];
         for (int i = 0; i < work->atoms; i++) {
             double sine, cosine;
-            phase_of(work->mode[m], self->fractional[i], &sine, &cosine);
+            cpu_phase_of(work->mode[m], self->fractional[i], &sine, &cosine);
             re += self->charge[i] * cosine;
             im += self->charge[i] * sine;
         }
@@ -39,7 +40,7 @@ void cpu_waves_at(const cpu_channel *self, const double point[3], double field[4
     for (int m = 0; m < work->modes; m++) {
         const double *wave = self->spectrum[m];
         double sine, cosine;
-        phase_of(work->mode[m], point, &sine, &cosine);
+        cpu_phase_of(work->mode[m], point, &sine, &cosine);
         potential += wave[0] * cosine + wave[1] * sine;
         for (int axis = 0; axis < 3; axis++)
             along[axis] += work->mode[m][axis] * (wave[0] * sine - wave[1] * cosine);

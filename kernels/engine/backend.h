@@ -12,10 +12,11 @@ typedef struct cost_model {
     double stencil_point; /* spread and gather */
     double grid_point;    /* both transforms and the multiplication */
     double mesh_overhead;
-    double ewald_atom;  /* whatever the wave vectors */
-    double ewald_term;  /* an atom and a wave vector */
-    double direct_term; /* an ordered pair of the direct sum */
-    double buffer;      /* the best for a pair list, in mean distances between atoms */
+    double ewald_atom;        /* whatever the wave vectors */
+    double ewald_term;        /* an atom and a wave vector */
+    double direct_term;       /* an ordered pair of the direct sum */
+    double multipole_pair[3]; /* factors on a pair and on a direct term, by rank */
+    double buffer;            /* the best for a pair list, in mean distances between atoms */
 
     bool has_mixed_precision;
 

@@ -14,14 +14,14 @@ static const double trial_slowness = 2;
 /* A stray and an atom meet from both ends and in two places, in double precision. */
 static const double stray_terms = 10;
 
-static double channel_nanoseconds(const job_channel *channel, double probes,
+static double channel_nanoseconds(const job_channel *channel, double probes, double pair_weight,
                                   const cost_model *cost) {
     const double points = channel->atoms + probes;
     double sum = 0;
     if (uses_pair_list(channel))
-        sum += cost->pair * points * channel->neighbours;
+        sum += pair_weight * cost->pair * points * channel->neighbours;
     if (uses_direct_sum(channel))
-        sum += cost->direct_term * points * channel->atoms;
+        sum += pair_weight * cost->direct_term * points * channel->atoms;
     if (uses_waves(channel))
         sum += cost->ewald_term * points * channel->modes;
     if (uses_mesh(channel))
@@ -38,10 +38,12 @@ static int rank_of(double seconds) {
 }
 
 demand demand_of_step(const job *work, const cost_model *cost) {
+    const double pair_weight =
+        work->multipoles.is_used ? cost->multipole_pair[work->multipoles.rank] : 1;
     const double sums =
-        work->constants.states *
-            channel_nanoseconds(&work->channel[CHANNEL_COULOMB], work->io.max_probes, cost) +
-        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, cost) +
+        work->constants.states * channel_nanoseconds(&work->channel[CHANNEL_COULOMB],
+                                                     work->io.max_probes, pair_weight, cost) +
+        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, 1, cost) +
         stray_terms * cost->direct_term * work->strays.count * work->atoms;
     const double slowness = (work->precision == COULOMB_PRECISION_DOUBLE ? cost->doubles : 1) *
                             (work->is_trial ? trial_slowness : 1);

@@ -5,6 +5,7 @@
 #include "kernels/engine/cache.h"
 #include "kernels/engine/gate.h"
 #include "kernels/math/bins.h"
+#include "kernels/math/multipoles/work.h"
 #include "kernels/math/pair_potential.h"
 #include "kernels/math/totals.h"
 
@@ -106,6 +107,7 @@ typedef struct job {
     bool allows_overlap; /* of atoms that then lose their 1/r */
     demand load;         /* of one step */
     job_constants constants;
+    multipole_rules multipoles;
     job_io io;
     quota *memory;                   /* on the device */
     double *planned_charges[STATES]; /* each scaled to unit norm; NULL in a trial */
@@ -139,6 +141,48 @@ static inline bool uses_listed(const job_channel *channel) {
            channel->listed->start[channel->atoms] > 0;
 }
 
+/* Whether Lennard-Jones's energies and virials are kept by atom. */
+static inline bool has_vdw_effects(const job *work) {
+    return work->channel[CHANNEL_VDW].atoms &&
+           (work->io.array[ARRAY_ATOM_ENERGIES] || work->io.array[ARRAY_ATOM_VIRIALS]);
+}
+
+/* Which stages leave multipole effects in a channel. */
+static inline bool has_effects(const job *work, int which, int stage) {
+    const job_channel *channel = &work->channel[which];
+    if (!work->multipoles.is_used || (which == CHANNEL_VDW && !has_vdw_effects(work)))
+        return false;
+    return stage == FROM_FAR     ? uses_mesh(channel) || uses_waves(channel)
+           : stage == FROM_PAIRS ? channel->terms & COULOMB_TERM_PAIRS
+                                 : uses_listed(channel);
+}
+
+/* The mesh's virial by atom takes six more transforms. */
+static inline bool has_virial_meshes(const job *work, int which) {
+    return uses_mesh(&work->channel[which]) && work->io.array[ARRAY_ATOM_VIRIALS];
+}
+
+/* All but the arrays of the back end's own. */
+static inline multipole_work multipole_work_of(const job *work) {
+    const double beta2 = work->channel[CHANNEL_VDW].potential.value[POTENTIAL_BETA2];
+    return (multipole_work){.atoms = work->atoms,
+                            .rules = work->multipoles,
+                            .constants = work->constants,
+                            .io = work->io,
+                            .site_self = beta2 * beta2 * beta2 / 12};
+}
+
+/* What a step with these flags works out. */
+static inline multipole_detail detail_of(const multipole_rules *rules, uint32_t flags) {
+    if (flags & STEP_ITERATES)
+        return (multipole_detail){rules->solver == SOLVER_POLARIZES, DETAIL_RESPONSE};
+    return (multipole_detail){
+        rules->rank,
+        rules->solver || (flags & (STEP_ENERGY | STEP_POTENTIALS | STEP_FURTHER_OUTPUTS))
+            ? DETAIL_ALL
+            : DETAIL_FORCES};
+}
+
 static inline size_t bin_count(const job_channel *channel) {
     return (size_t)channel->bins[0] * channel->bins[1] * channel->bins[2];
 }
@@ -154,6 +198,10 @@ static inline size_t grid_points(const job_channel *channel) {
 
 static inline size_t spectrum_points(const job_channel *channel) {
     return (size_t)channel->grid[0] * channel->grid[1] * (channel->grid[2] / 2 + 1);
+}
+
+static inline size_t spectrum_entry(const job_channel *channel, const int index[3]) {
+    return ((size_t)index[0] * channel->grid[1] + index[1]) * (channel->grid[2] / 2 + 1) + index[2];
 }
 
 #endif

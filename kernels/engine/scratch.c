@@ -1,8 +1,10 @@
 #include "kernels/engine/scratch.h"
 
 /* The result comes first, and then the arrays. */
-coulomb_status scratch_open(const topology *fixed, int32_t array_type, scratch *out, fault *why) {
-    const array_shape shape = {.atoms = (uint64_t)fixed->atoms, .array_type = array_type};
+coulomb_status scratch_open(const topology *fixed, int32_t array_type, array_set optional,
+                            scratch *out, fault *why) {
+    const array_shape shape = {
+        .atoms = (uint64_t)fixed->atoms, .array_type = array_type, .optional = optional};
     const size_t head = array_padded(sizeof(coulomb_result));
     step_arrays arrays;
     const size_t bytes = head + arrays_lay_out(&shape, NULL, &arrays);

@@ -12,7 +12,8 @@ typedef struct scratch {
 } scratch;
 
 /* Has room for all the topology's atoms. Call scratch_close whatever the outcome. */
-coulomb_status scratch_open(const topology *fixed, int32_t array_type, scratch *out, fault *why);
+coulomb_status scratch_open(const topology *fixed, int32_t array_type, array_set optional,
+                            scratch *out, fault *why);
 
 /* Accepts one that is all zeros. */
 void scratch_close(scratch *self);

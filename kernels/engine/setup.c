@@ -1,6 +1,7 @@
 #include "kernels/engine/setup.h"
 
 #include "kernels/engine/demand.h"
+#include "kernels/engine/multipole_rules.h"
 #include "kernels/engine/problem.h"
 #include "kernels/math/mode.h"
 #include "kernels/model/potentials.h"
@@ -22,17 +23,16 @@ static const double least_move_share = 0.25;
 
 static coulomb_status copy_charge_pattern(const snapshot *planned, int state, job *work,
                                           fault *why) {
-    const double *charges = planned->charges[state];
     double *pattern = work->planned_charges[state] =
         calloc((size_t)planned->atoms, sizeof *pattern);
     if (!pattern)
         return FAIL_MEMORY(why);
     double squares = 0;
     for (int i = 0; i < planned->atoms && planned->largest_charge > 0; i++)
-        squares += pow(charges[i] / planned->largest_charge, 2);
+        squares += pow(snapshot_strength(planned, state, i) / planned->largest_charge, 2);
     const double norm = planned->largest_charge * sqrt(squares);
     for (int i = 0; i < planned->atoms && norm > 0; i++)
-        pattern[i] = charges[i] / norm;
+        pattern[i] = snapshot_strength(planned, state, i) / norm;
     return COULOMB_OK;
 }
 
@@ -84,8 +84,10 @@ static void describe_coulomb(const setup_request *request, setup *made) {
                              .cutoff = 1};
     if (has_split(values)) {
         const split parts = split_of(bandwidth_of(values));
-        if (values->alpha != 0)
-            channel->cutoff = gaussian_reach(values->alpha * values->cutoff);
+        if (values->alpha != 0) /* wide sites reach farther than the split */
+            channel->cutoff = request->planned->profile.widest > 0
+                                  ? values->alpha * values->cutoff
+                                  : gaussian_reach(values->alpha * values->cutoff);
         channel->potential = potential_of_ewald(&parts, channel->cutoff, values->polynomial_terms);
         channel->range = (truncation){around->boundary, around->radius * per_length};
         self = parts.self;
@@ -94,6 +96,9 @@ static void describe_coulomb(const setup_request *request, setup *made) {
         channel->potential = potential_of_cutoff(options, &self);
     } else { /* with no length of its own */
         per_length = 1 / (options->vdw_cutoff != 0 ? options->vdw_cutoff : around->radius);
+        if (channel->is_direct && request->fixed->multipole_arrays) /* r^-11 must fit a float */
+            per_length =
+                fmin(1 / request->planned->moment_length, most_extent / 10 / around->radius);
         channel->potential = (pair_potential){.form = FORM_POLYNOMIAL, .terms = 2};
     }
     made->per_length[CHANNEL_COULOMB] = per_length;
@@ -248,6 +253,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
         .sites = &request->fixed->sites,
     };
     describe_coulomb(request, made);
+    describe_multipoles(request, made);
     if ((request->terms & COULOMB_TERM_VDW) && work->sites->count)
         describe_vdw(request, made);
     work->constants.narrow_unit = narrow_unit_of(work);
@@ -272,6 +278,7 @@ static coulomb_status build(const setup_request *request, setup *made, fault *wh
                                     why));
     work->load = demand_of_step(work, planned->cost);
     made->turns = request->fixed->turns;
+    made->cancelled = request->fixed->cancelled;
     return backend_create(made->owner, work, &made->running, why);
 }
 
@@ -419,14 +426,43 @@ static coulomb_status run_in_turn(setup *made, const step_input *step, step_prob
     return status;
 }
 
-coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why) {
-    step.flags |= STEP_ALL_NEW;
-    step_problem problem = NO_PROBLEM;
+static coulomb_status prepare_for(setup *made, uint32_t flags, fault *why) {
+    const backend *calls = made->owner->calls;
+    const step_route on_host = {0};
+    return calls->is_prepared && !calls->is_prepared(made->running, flags, &on_host)
+               ? calls->prepare(made->running, flags, &on_host, why)
+               : COULOMB_OK;
+}
+
+coulomb_status setup_attempt(setup *made, const double cell[9], step_input step,
+                             step_problem *problem, fault *why) {
+    const uint32_t flags = step.flags |= STEP_ALL_NEW;
     TRY(setup_geometry(made, cell, &step, why));
-    TRY(run_in_turn(made, &step, &problem, why));
-    if (PROBLEM_KIND(problem) == PROBLEM_LIST_FULL) {
+    TRY(prepare_for(made, flags, why));
+    TRY(run_in_turn(made, &step, problem, why));
+    if (PROBLEM_KIND(*problem) == PROBLEM_LIST_FULL) {
         TRY(backend_make_room(made->owner, made->running, why));
-        TRY(run_in_turn(made, &step, &problem, why));
+        TRY(prepare_for(made, flags, why));
+        TRY(run_in_turn(made, &step, problem, why));
     }
+    while (solver_sequel(*problem)) {
+        if (*made->cancelled)
+            return FAIL(why, COULOMB_E_DISCONNECTED, "planning was cancelled");
+        step.flags = flags | solver_sequel(*problem);
+        TRY(run_in_turn(made, &step, problem, why));
+    }
+    return COULOMB_OK;
+}
+
+coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why) {
+    step_problem problem = NO_PROBLEM;
+    TRY(setup_attempt(made, cell, step, &problem, why));
     return problem_explain(problem, why);
+}
+
+uint32_t setup_all_outputs(const setup *made) {
+    uint32_t flags = STEP_ENERGY | STEP_POTENTIALS;
+    for (array_name name = ARRAY_FIELDS; name <= ARRAY_ATOM_VIRIALS; name++)
+        flags |= made->work.io.array[name] ? array_kinds[name].flag : 0;
+    return flags;
 }

@@ -13,6 +13,7 @@ typedef struct setup_request {
     uint32_t terms;
     bool is_trial, is_monitored, allows_overlap;
     double charge_margin, free_spread; /* see job_constants */
+    double allowed_error;              /* as in its measurement, for a solver */
     job_io io;
 } setup_request;
 
@@ -25,6 +26,7 @@ typedef struct setup {
     job work;
     vdw_offsets offsets;
     gate *turns;
+    const atomic_bool *cancelled;
     instance *running;
 } setup;
 
@@ -49,5 +51,12 @@ coulomb_status setup_geometry(const setup *made, const double cell[9], step_inpu
 
 /* Computes one step from scratch and waits for it. Of the step it takes the flags and lambda. */
 coulomb_status setup_run(setup *made, const double cell[9], step_input step, fault *why);
+
+/* The same, but leaves what is wrong with the step in *problem. */
+coulomb_status setup_attempt(setup *made, const double cell[9], step_input step,
+                             step_problem *problem, fault *why);
+
+/* The flags of a step that works out all that the job has arrays for. */
+uint32_t setup_all_outputs(const setup *made);
 
 #endif

@@ -40,6 +40,12 @@ enum {
     STEP_ANCHOR = 128,       /* its error has been measured, so later steps are compared with it */
     STEP_FIXED_POINT = 256,  /* a force past FIXED_POINT_LIMIT overflows */
     STEP_SIGNALS = 512,      /* its success sets the done word */
+    /* A solver goes on with the step that it has opened; see math/multipoles/solver.h. */
+    STEP_ITERATES = 1024,
+    STEP_CLOSES = 2048,
+    STEP_FIELDS = WANTS_FIELDS, /* the first of the further outputs, in their arrays' order */
+    STEP_ATOM_VIRIALS = WANTS_ATOM_VIRIALS,
+    STEP_FURTHER_OUTPUTS = WANTS_FURTHER_OUTPUTS,
 };
 
 /* What a timed step tells apart. Solving has the transforms, and finishing has the gathering. */
@@ -90,6 +96,7 @@ typedef struct step_input {
     uint32_t done_value;
     double lambda;
     int probe_count;
+    uint32_t serial; /* the same when a step is repeated */
     gauge_window window;
     step_geometry geometry[CHANNELS];
     vdw_offsets vdw; /* here, since they change with the parameters and a job's constants do not */
@@ -176,6 +183,10 @@ enum {
     PROBLEM_INDEX_MAP,
     PROBLEM_POSITION,
     PROBLEM_CHARGE,
+    PROBLEM_VALUE, /* a row, and the name of its array */
+    PROBLEM_QUADRUPOLE,
+    PROBLEM_HARDNESS,
+    PROBLEM_TOTAL, /* a group, and whether it is the whole system's instead */
     PROBLEM_PROBE,
     PROBLEM_ESCAPED,
     PROBLEM_CHARGES_DRIFTED,
@@ -184,6 +195,12 @@ enum {
     PROBLEM_LIST_FULL,
     PROBLEM_OVERLAP,
     PROBLEM_VDW_OVERLAP,
+    PROBLEM_INDEFINITE, /* the second number says whether it polarises */
+    PROBLEM_ITERATIONS, /* their limit */
+    PROBLEM_STALLED,    /* the solver's residual has met the rounding of the sums */
+    PROBLEM_AMPLIFIED,  /* by that much, which the plan has no room for */
+    PROBLEM_UNSOLVED,   /* an iteration comes next */
+    PROBLEM_CONVERGED,  /* the closing comes next */
     PROBLEM_OVERFLOW,
     PROBLEM_PROBE_OVERFLOW,
     PROBLEM_UNCHECKED, /* the outputs are complete, but the monitor must see them first */
@@ -194,5 +211,12 @@ enum {
 #define PROBLEM_KIND(problem) ((int)((problem) >> 56))
 #define PROBLEM_ATOM(problem) ((int)((problem) >> 28 & 0xfffffff))
 #define PROBLEM_OTHER(problem) ((int)((problem)&0xfffffff))
+
+/* The STEP_* bit with which a solver goes on after that problem, or 0. */
+static inline uint32_t solver_sequel(step_problem problem) {
+    return PROBLEM_KIND(problem) == PROBLEM_UNSOLVED    ? STEP_ITERATES
+           : PROBLEM_KIND(problem) == PROBLEM_CONVERGED ? STEP_CLOSES
+                                                        : 0;
+}
 
 #endif

@@ -9,7 +9,8 @@ enum { MOST_PLANS_IN_A_STEP = 5 };
 
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | BRINGS_POSITIONS | BRINGS_CHARGES |
-                  WANTS_POTENTIALS | WANTS_NARROW_FORCES | WANTS_FIXED_POINT,
+                  WANTS_POTENTIALS | WANTS_NARROW_FORCES | WANTS_FIXED_POINT |
+                  WANTS_FURTHER_OUTPUTS,
 };
 
 static const backend *backend_of(const engine_system *system) {
@@ -27,6 +28,7 @@ static uint32_t backend_flags(const engine_system *system) {
            (request->flags & WANTS_POTENTIALS ? STEP_POTENTIALS : 0) |
            (request->flags & WANTS_NARROW_FORCES ? STEP_NARROW_FORCES : 0) |
            (request->flags & WANTS_FIXED_POINT ? STEP_FIXED_POINT : 0) |
+           (request->flags & WANTS_FURTHER_OUTPUTS) | system->step.sequel |
            (request->is_timed ? STEP_TIMED : 0) | (system->io.done ? STEP_SIGNALS : 0) |
            (system->step.measured == HAS_PASSED ? STEP_ANCHOR : 0) | system->last.pending;
 }
@@ -96,10 +98,13 @@ static step_state look_ahead(engine_system *system, fault *why) {
 
 static coulomb_status check_request(const engine_system *system, fault *why) {
     const step_request *request = &system->step.request;
-    const step_inputs inputs = {.arrays.of[ARRAY_PROBE_POSITIONS] =
-                                    system->io.array[ARRAY_PROBE_POSITIONS],
-                                .probe_count = request->probe_count,
-                                .lambda = request->lambda};
+    step_inputs inputs = {.arrays.of[ARRAY_PROBE_POSITIONS] =
+                              system->io.array[ARRAY_PROBE_POSITIONS],
+                          .probe_count = request->probe_count,
+                          .lambda = request->lambda};
+    for (array_set wanted = arrays_of_outputs(outputs_of_flags(request->flags)); wanted;
+         wanted &= wanted - 1)
+        inputs.arrays.of[array_set_first(wanted)] = ""; /* only its presence counts */
     TRY(validate_step_flags(request->flags, KNOWN_FLAGS, why));
     return validate_step(&inputs, &system->shape, why);
 }
@@ -121,6 +126,8 @@ step_state engine_begin_step(engine_system *system, const step_request *request,
     step->forwarded_bytes =
         request->was_forwarded && (request->flags & BRINGS_POSITIONS) ? last->forwarded_bytes : 0;
     step->plans = 0;
+    step->sequel = 0;
+    last->serial++;
     step->measured = NOT_MEASURED;
     last->forwarded_bytes = 0;
     last->pending |= (request->flags & BRINGS_POSITIONS ? STEP_NEW_POSITIONS : 0) |
@@ -146,6 +153,7 @@ step_state engine_launch(engine_system *system, fault *why) {
     input->flags = backend_flags(system);
     input->lambda = request->lambda;
     input->probe_count = (int)request->probe_count;
+    input->serial = system->last.serial;
     input->done_value = request->done_value;
     if (system->plan.watch)
         input->window = monitor_window(system->plan.watch, system->last.padded_cell);
@@ -179,6 +187,10 @@ step_state engine_poll(engine_system *system, bool is_overdue, fault *why) {
         return STEP_RUNNING;
     if (problem == NO_PROBLEM)
         return take_answer(system);
+    if ((system->step.sequel = solver_sequel(problem)))
+        return STEP_READY;
+    if (topology_learn(&system->fixed, problem, system->plan.current->work.precision))
+        return ask_for(system, NEEDS_CHOICE, why);
     switch (PROBLEM_KIND(problem)) {
     case PROBLEM_CROWDED: /* bins that were cut for a gas are crowded by a liquid */
     case PROBLEM_ESCAPED:
@@ -195,12 +207,14 @@ step_state engine_poll(engine_system *system, bool is_overdue, fault *why) {
     }
 }
 
-/* The planner works on the host. */
+/* The planner works on the host. To it, a solution is an input. */
 static coulomb_status download_inputs(const engine_system *system, fault *why) {
     const step_request *request = &system->step.request;
     const array_shape shape = shape_of_step(&system->shape, 0, request->probe_count);
     for (array_name name = 0; name < STEP_ARRAYS && request->on_device; name++)
-        if (request->on_device->of[name] && !array_kinds[name].is_output)
+        if (request->on_device->of[name] &&
+            (!array_kinds[name].is_output || name == ARRAY_SOLVED_CHARGES ||
+             name == ARRAY_SOLVED_DIPOLES))
             TRY(backend_of(system)->download(system->fixed.owner->device, system->io.array[name],
                                              request->on_device->of[name],
                                              array_bytes(name, &shape), why));

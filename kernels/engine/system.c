@@ -1,13 +1,35 @@
 /* Creates a system, and gives it its plans. */
 #include "kernels/engine/system.h"
 
+#include "kernels/engine/problem.h"
 #include "kernels/model/revision.h"
 
 #include <stdlib.h>
 
+/* A solver's plan is for the sources that it finds, so it may take a few to agree with them. */
+enum { MOST_SOLVER_PLANS = 4 };
+
 /* A first step loads the kernels, sorts the atoms and meets any limit that the plan runs into. */
+static coulomb_status run_first_step(engine_system *system, const snapshot *now, setup *fresh,
+                                     bool *is_settled, fault *why) {
+    const job *work = &fresh->work;
+    const step_input first = {.flags = work->constants.is_monitored ? STEP_ANCHOR | STEP_ENERGY : 0,
+                              .serial = system->last.serial - 1};
+    step_problem problem = NO_PROBLEM;
+    TRY(setup_attempt(fresh, now->cell, first, &problem, why));
+    if (!has_solver(&system->fixed) || !is_settled)
+        return problem_explain(problem, why);
+    *is_settled = problem == NO_PROBLEM && snapshot_has_solution(now, &system->io);
+    return PROBLEM_KIND(problem) == PROBLEM_CHARGES_DRIFTED ||
+                   topology_learn(&system->fixed, problem, work->precision)
+               ? COULOMB_OK
+               : problem_explain(problem, why);
+}
+
+/* If a solver's solution calls for another plan, it only clears *is_settled. That is NULL where no
+ * other plan will follow. */
 static coulomb_status adopt(engine_system *system, const snapshot *now, const choice *chosen,
-                            fault *why) {
+                            bool *is_settled, fault *why) {
     setup *fresh = NULL;
     const setup_request request = {
         .fixed = &system->fixed,
@@ -17,20 +39,23 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
         .is_monitored = monitor_is_needed(&system->fixed, chosen),
         .charge_margin = chosen->charge_margin,
         .free_spread = chosen->free_spread,
+        .allowed_error = chosen->measured[CHANNEL_COULOMB].allowed_error,
         .io = system->io,
     };
     TRY(setup_create(&request, &fresh, why));
-    const step_input first = {.flags = request.is_monitored ? STEP_ANCHOR | STEP_ENERGY : 0};
     monitor *watch = NULL;
-    coulomb_status status = setup_run(fresh, now->cell, first, why);
-    if (status == COULOMB_OK && request.is_monitored)
+    coulomb_status status = run_first_step(system, now, fresh, is_settled, why);
+    const bool is_wanted = !is_settled || *is_settled;
+    if (status == COULOMB_OK && is_wanted && request.is_monitored)
         status = monitor_open(&system->fixed, now, chosen, fresh, &watch, why);
-    monitor_close(status == COULOMB_OK ? system->plan.watch : watch);
-    setup_destroy(status == COULOMB_OK ? system->plan.current : fresh);
-    TRY(status);
-    system->plan.current = fresh;
-    system->plan.watch = watch;
-    return COULOMB_OK;
+    const bool is_adopted = status == COULOMB_OK && is_wanted;
+    monitor_close(is_adopted ? system->plan.watch : watch);
+    setup_destroy(is_adopted ? system->plan.current : fresh);
+    if (is_adopted) {
+        system->plan.current = fresh;
+        system->plan.watch = watch;
+    }
+    return status;
 }
 
 static void start_afresh(engine_system *system) {
@@ -39,19 +64,46 @@ static void start_afresh(engine_system *system) {
     system->step.measured = NOT_MEASURED;
 }
 
-coulomb_status system_plan_anew(engine_system *system, const snapshot *now, fault *why) {
+static coulomb_status try_plan(engine_system *system, const snapshot *now, bool *is_settled,
+                               fault *why) {
     choice chosen;
     TRY(tune(&system->fixed, now, &chosen, why));
     if (system->fixed.atoms)
-        TRY(adopt(system, now, &chosen, why));
+        TRY(adopt(system, now, &chosen, is_settled, why));
+    if (is_settled && !*is_settled)
+        return COULOMB_OK;
     system->plan.chosen = chosen;
     system->plan.around = now->around;
     start_afresh(system);
     return COULOMB_OK;
 }
 
+static coulomb_status plan_for_solution(engine_system *system, const double cell[9], fault *why) {
+    bool is_settled = false;
+    for (int plans = 2; !is_settled; plans++) {
+        snapshot now[CHANNELS] = {0};
+        is_settled = true;
+        coulomb_status status = snapshot_take(
+            &system->fixed, &(snapshot_request){.cell = cell, .io = &system->io}, now, why);
+        if (status == COULOMB_OK)
+            status = try_plan(system, now, plans < MOST_SOLVER_PLANS ? &is_settled : NULL, why);
+        snapshot_free(now);
+        TRY(status);
+    }
+    return COULOMB_OK;
+}
+
+coulomb_status system_plan_anew(engine_system *system, const snapshot *now, fault *why) {
+    bool is_settled = true;
+    TRY(try_plan(system, now, &is_settled, why));
+    return is_settled ? COULOMB_OK : plan_for_solution(system, now->cell, why);
+}
+
 coulomb_status system_rebuild(engine_system *system, const snapshot *now, fault *why) {
-    TRY(adopt(system, now, &system->plan.chosen, why));
+    bool is_settled = true;
+    TRY(adopt(system, now, &system->plan.chosen, &is_settled, why));
+    if (!is_settled)
+        return plan_for_solution(system, now->cell, why);
     start_afresh(system);
     return COULOMB_OK;
 }
@@ -75,6 +127,7 @@ coulomb_status engine_create(engine *self, const system_request *request, engine
     system->io = request->io;
     snapshot first[CHANNELS] = {0};
     coulomb_status status = topology_init(&system->fixed, self, request, why);
+    start_solution(&system->io, system->fixed.atoms);
     if (request->earlier_alpha != 0)
         freeze_split(system, request->earlier_alpha, request->earlier_cutoff);
     if (status == COULOMB_OK)

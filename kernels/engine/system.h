@@ -21,6 +21,7 @@ typedef struct step_progress {
     size_t forwarded_bytes;
     int plans;
     plan_need need;
+    uint32_t sequel; /* with which its solver goes on; see solver_sequel */
     enum { NOT_MEASURED, HAS_PASSED, HAS_FAILED } measured; /* by the monitor */
 } step_progress;
 
@@ -31,7 +32,7 @@ typedef struct step_history {
     bool has_geometry;
     uint32_t pending; /* the STEP_NEW_* inputs that the back end has not yet accepted */
     size_t forwarded_bytes;
-    uint32_t notes;
+    uint32_t serial, notes;
     bool are_notes_delivered, has_timings;
     double stage_seconds[STAGES];
     uint64_t steps, rechosen;

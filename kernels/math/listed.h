@@ -110,39 +110,61 @@ FORMULA void listed_coulomb_pair(const listed_rules *rules, const real *potentia
     *force_over_r = scale * inverse * inverse * inverse + slope;
 }
 
-/* The other images count as unlisted pairs. Only a small cell brings one inside the cutoff. */
-FORMULA void add_farther_images(const listed_rules *rules, const real *potential,
-                                const real nearest[3], const real mix[MIX_PARTS], real weight,
-                                real field[4], real sums[SUMS]) {
-    const step_geometry *geometry = rules->geometry;
+/* Goes through the box of cells that holds a listed pair's images inside the cutoff. */
+typedef struct image_walk {
+    int low[3], high[3], next[3];
+} image_walk;
+
+FORMULA image_walk images_around(const step_geometry *geometry, const real *potential,
+                                 const real nearest[3]) {
     const double *inverse = geometry->compact_inverse,
                  from[3] = {nearest[0], nearest[1], nearest[2]};
     double s[3];
-    int low[3], high[3], n[3];
+    image_walk walk;
     transform(from, inverse, s);
     for (int c = 0; c < 3; c++) {
         const double column[3] = {inverse[c], inverse[3 + c], inverse[6 + c]};
         const double reach = sqrt(potential[POTENTIAL_CUTOFF2] * dot(column, column)) * (1 + 1e-6);
-        low[c] = (int)ceil(-reach - s[c]);
-        high[c] = (int)floor(reach - s[c]);
+        walk.next[c] = walk.low[c] = (int)ceil(-reach - s[c]);
+        walk.high[c] = (int)floor(reach - s[c]);
     }
-    for (n[0] = low[0]; n[0] <= high[0]; n[0]++)
-        for (n[1] = low[1]; n[1] <= high[1]; n[1]++)
-            for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
-                const double cells[3] = {(double)n[0], (double)n[1], (double)n[2]};
-                double shift[3];
-                real d[3], energy, force_over_r;
-                transform(cells, geometry->compact_cell, shift);
-                for (int c = 0; c < 3; c++)
-                    d[c] = (real)(from[c] + shift[c]);
-                const real r2 = dot(d, d);
-                if (r2 >= potential[POTENTIAL_CUTOFF2] || !(n[0] | n[1] | n[2]))
-                    continue;
-                unlisted_pair(rules->flavour, potential, mix, r2, inverse_sqrt(r2), &energy,
-                              &force_over_r);
-                add_image(rules, SUM_ENERGY, d, weight * energy, weight * force_over_r, field,
-                          sums);
+    return walk;
+}
+
+/* Sets d to the next of them but the nearest. Returns whether there was one. */
+FORMULA bool next_farther_image(image_walk *walk, const step_geometry *geometry,
+                                const real *potential, const real nearest[3], real d[3]) {
+    for (int *n = walk->next; n[0] <= walk->high[0];) {
+        const double cells[3] = {(double)n[0], (double)n[1], (double)n[2]};
+        const bool is_nearest = !(n[0] | n[1] | n[2]);
+        if (++n[2] > walk->high[2]) {
+            n[2] = walk->low[2];
+            if (++n[1] > walk->high[1]) {
+                n[1] = walk->low[1];
+                n[0]++;
             }
+        }
+        double shift[3];
+        transform(cells, geometry->compact_cell, shift);
+        for (int c = 0; c < 3; c++)
+            d[c] = (real)(nearest[c] + shift[c]);
+        if (dot(d, d) < potential[POTENTIAL_CUTOFF2] && !is_nearest)
+            return true;
+    }
+    return false;
+}
+
+/* The other images count as unlisted pairs. Only a small cell brings one inside the cutoff. */
+FORMULA void add_farther_images(const listed_rules *rules, const real *potential,
+                                const real nearest[3], const real mix[MIX_PARTS], real weight,
+                                real field[4], real sums[SUMS]) {
+    image_walk walk = images_around(rules->geometry, potential, nearest);
+    for (real d[3]; next_farther_image(&walk, rules->geometry, potential, nearest, d);) {
+        const real r2 = dot(d, d);
+        real energy, force_over_r;
+        unlisted_pair(rules->flavour, potential, mix, r2, inverse_sqrt(r2), &energy, &force_over_r);
+        add_image(rules, SUM_ENERGY, d, weight * energy, weight * force_over_r, field, sums);
+    }
 }
 
 /* Adds a partner whose nearest image is at d. The pair would have mix if it were not listed, and

@@ -19,12 +19,15 @@ HOST_DEVICE void charge_sums_add(charge_sums *sums, double charge, double planne
     sums->overlap += charge * planned;
 }
 
+#define MOST_IN_CHARGE_UNITS 1e6
+
 /* A common factor leaves the relative error as it is, so it counts only where floats run out. A
  * second state that is not there has sums of zero. */
 HOST_DEVICE bool charges_have_drifted(const charge_sums sums[STATES],
                                       const job_constants *constants) {
     const double largest = fmax(sums[STATE_A].largest, sums[STATE_B].largest);
-    bool has_drifted = largest > 1e6 || (largest > 0 && largest < 1e-6);
+    bool has_drifted =
+        largest > MOST_IN_CHARGE_UNITS || (largest > 0 && largest < 1 / MOST_IN_CHARGE_UNITS);
     for (const charge_sums *own = sums; own < sums + STATES; own++)
         has_drifted |= own->squares > 0 &&
                        own->squares < constants->free_spread * own->largest * own->largest &&
@@ -103,11 +106,28 @@ HOST_DEVICE double add_vdw(const job_constants *constants, const step_input *ste
            out->energy_vdw_tail;
 }
 
-/* The client can write to *out, so it is never read; and its head is the daemon's. */
+/* What the stages of multipoles add up in place of the constants' self and background terms. */
+enum { TERM_SELF, TERM_BACKGROUND, TERM_SOLVER, TERM_EXTERNAL, TERM_ITERATIONS };
+
+HOST_DEVICE void add_multipole_terms(double unit, const double terms[SUMS], coulomb_result *out) {
+    out->energy_self += unit * terms[TERM_SELF];
+    out->energy_background += unit * terms[TERM_BACKGROUND];
+    out->energy_solver += unit * terms[TERM_SOLVER];
+    out->energy_external += unit * terms[TERM_EXTERNAL];
+    out->iterations = (uint64_t)terms[TERM_ITERATIONS];
+    UNROLLED
+    for (int i = 0; i < 9; i += 4)
+        out->virial[i] += unit * terms[TERM_BACKGROUND];
+}
+
+/* The terms are NULL for point charges. The client can write to *out, so it is never read; and its
+ * head is the daemon's. */
 HOST_DEVICE void write_result(const job_constants *constants, const charge_sums charges[STATES],
                               const step_input *step, const channel_sums sums[PASSES],
-                              coulomb_result *out) {
+                              const double *terms, coulomb_result *out) {
     coulomb_result own = {0};
+    if (terms)
+        add_multipole_terms(constants->energy_unit, terms, &own);
     const double vdw = add_vdw(constants, step, &sums[CHANNEL_VDW], &own);
     const double a = add_state(constants, &charges[STATE_A], step, &sums[CHANNEL_COULOMB],
                                share_of_state(step, STATE_A), &own);
@@ -119,11 +139,12 @@ HOST_DEVICE void write_result(const job_constants *constants, const charge_sums 
         own.dedl = b - a;
     }
     own.energy = own.energy_mesh + own.energy_self + own.energy_background + own.energy_pairs +
-                 own.energy_listed + vdw;
+                 own.energy_listed + own.energy_solver + own.energy_external + vdw;
     const size_t head = offsetof(coulomb_result, energy);
     UNROLLED
-    for (size_t at = head; at < sizeof own; at += sizeof(double))
+    for (size_t at = head; at < offsetof(coulomb_result, iterations); at += sizeof(double))
         *(double *)((char *)out + at) = *(const double *)((const char *)&own + at);
+    out->iterations = own.iterations;
 }
 
 #endif

@@ -19,6 +19,12 @@ static const double padded_floor_share = 1.0 / 8;
 /* An enclosure that has become this much too long is given up. */
 static const double most_kept_excess = 1.25;
 
+/* Widths may grow by this factor, or to this many spacings, before a plan is given up. */
+static const double width_margin = 1.1, least_widest = 0.1;
+
+/* Of the norm. Within it a new solution errs like the one that was measured. */
+static const double most_solution_change = 0.05;
+
 static uint64_t scramble(uint64_t x) {
     for (int round = 0; round < 3; round++)
         x = (x ^ x >> 31) * 0x9e3779b97f4a7c15ULL + 1;
@@ -63,15 +69,32 @@ static step_problem check_points(const snapshot *taken, int points) {
     return problem;
 }
 
+double snapshot_strength(const snapshot *taken, int state, int atom) {
+    return taken->sources.array[ARRAY_CHARGES]
+               ? strength_in(&taken->sources, atom, taken->moment_length)
+               : taken->charges[state][atom];
+}
+
+bool snapshot_has_solution(const snapshot *taken, const job_io *io) {
+    const job_io summed = io_of_sum(io);
+    double changes = 0, squares = 0;
+    for (int i = 0; i < taken->atoms; i++) {
+        const double now = strength_in(&summed, i, taken->moment_length);
+        changes += pow(now - snapshot_strength(taken, STATE_A, i), 2);
+        squares += now * now;
+    }
+    return squares == 0 || changes <= pow(most_solution_change, 2) * squares;
+}
+
 void snapshot_measure_charges(snapshot *taken) {
+    profile_moments(&taken->sources, taken->atoms, taken->moment_length, &taken->profile);
     taken->largest_charge = taken->rms_charge = 0;
     for (int state = 0; state < STATES && taken->charges[state]; state++) {
-        const double *charges = taken->charges[state];
         double largest = 0, squares = 0;
         for (int i = 0; i < taken->atoms; i++)
-            largest = fmax(largest, fabs(charges[i]));
+            largest = fmax(largest, fabs(snapshot_strength(taken, state, i)));
         for (int i = 0; i < taken->atoms && largest > 0; i++)
-            squares += pow(charges[i] / largest, 2);
+            squares += pow(snapshot_strength(taken, state, i) / largest, 2);
         taken->largest_charge = fmax(taken->largest_charge, largest);
         taken->rms_charge =
             fmax(taken->rms_charge, largest * sqrt(squares / fmax(taken->atoms, 1)));
@@ -89,10 +112,33 @@ static coulomb_status take_charges(const job_io *io, snapshot *out, fault *why) 
                 return problem_explain(PROBLEM(PROBLEM_CHARGE, i, state), why);
         }
     }
+    return COULOMB_OK;
+}
+
+/* Once the density is known. A solver with no sources yet is planned for charges of no pattern. */
+static coulomb_status measure_sources(const topology *fixed, snapshot *out, fault *why) {
+    out->moment_length = cbrt(1 / out->local_density);
+    if (out->sources.array[ARRAY_WIDTHS])
+        out->profile.widest = fmax(out->profile.widest, least_widest * out->moment_length);
     snapshot_measure_charges(out);
+    if (has_solver(fixed) && out->largest_charge < MIN_MAGNITUDE) {
+        out->rms_charge = 1;
+        snapshot_scramble(out, out->charges[STATE_A]);
+        snapshot_measure_charges(out);
+    }
     if (out->largest_charge > 0 && out->largest_charge < MIN_MAGNITUDE)
         return FAIL(why, COULOMB_E_LIMIT, "the largest charge, %g, is below the limit of %g",
                     out->largest_charge, MIN_MAGNITUDE);
+    return COULOMB_OK;
+}
+
+static coulomb_status take_sources(const topology *fixed, const job_io *io, snapshot *out,
+                                   fault *why) {
+    TRY(sources_copy(io, out->atoms, &out->sources, why));
+    out->charges[STATE_A] = out->sources.array[ARRAY_CHARGES];
+    out->profile.widest = width_margin * widest_in(&out->sources, out->atoms);
+    out->window_derivatives = window_derivatives(fixed);
+    out->pair_weight = out->cost->multipole_pair[multipole_rank(fixed)];
     return COULOMB_OK;
 }
 
@@ -161,9 +207,12 @@ static coulomb_status enclose(const topology *fixed, const snapshot_request *req
     const coulomb_options *options = &fixed->options;
     const int32_t boundary = fixed->boundary;
     const double *given = request->cell;
-    const double least_reach = enclosure_least_reach(fixed, given);
-    parking parked;
-    TRY(park_strays(fixed, given, least_reach, out->positions, &parked, why));
+    /* The widest Gaussians must have faded even for a reference. */
+    const double gaussians = 2 * out->profile.widest * sqrt(log(1e6 / options->tolerance));
+    const double least_reach = fmax(enclosure_least_reach(fixed, given), gaussians);
+    parking parked = {0};
+    if (!fixed->multipole_arrays)
+        TRY(park_strays(fixed, given, least_reach, out->positions, &parked, why));
     const double scale =
         least_reach > 0
             ? least_reach
@@ -201,16 +250,22 @@ static coulomb_status take_atoms(const topology *fixed, const snapshot_request *
     *out = (snapshot){.cost = &fixed->owner->calls->cost,
                       .atoms = fixed->atoms,
                       .max_probes = fixed->max_probes,
-                      .power = 1};
+                      .power = 1,
+                      .window_derivatives = 1,
+                      .pair_weight = 1};
     out->positions = calloc(3 * (size_t)points + 1, sizeof *out->positions);
     if (!out->positions)
         return FAIL_MEMORY(why);
     TRY(problem_explain(copy_points(request, out), why));
+    if (fixed->multipole_arrays)
+        TRY(take_sources(fixed, request->io, out, why));
     TRY(fixed->boundary ? enclose(fixed, request, enclosed, out, why)
                         : use_enclosure((enclosure){.reach = INFINITY}, request->cell, out, why));
     TRY(problem_explain(check_points(out, enclosed), why));
-    TRY(take_charges(request->io, out, why));
-    return measure_density(out, out->local_density, why);
+    if (!fixed->multipole_arrays)
+        TRY(take_charges(request->io, out, why));
+    TRY(measure_density(out, out->local_density, why));
+    return measure_sources(fixed, out, why);
 }
 
 void snapshot_measure_sites(snapshot *taken, const topology *fixed) {
@@ -227,6 +282,10 @@ static coulomb_status take_sites(const topology *fixed, const snapshot *all, sna
     out->atoms = sites->count;
     out->power = 6;
     out->max_probes = 0;
+    out->sources = (job_io){0};
+    out->profile = (source_profile){0};
+    out->window_derivatives = 1;
+    out->pair_weight = 1;
     snapshot_measure_sites(out, fixed);
     out->charges[STATE_A] = out->charges[STATE_B] = NULL;
     out->positions = calloc(3 * (size_t)sites->count + 1, sizeof *out->positions);
@@ -248,7 +307,9 @@ coulomb_status snapshot_take(const topology *fixed, const snapshot_request *requ
 void snapshot_free(snapshot taken[CHANNELS]) {
     for (int c = 0; c < CHANNELS; c++) {
         free(taken[c].positions);
-        free(taken[c].charges[STATE_A]);
+        if (!taken[c].sources.array[ARRAY_CHARGES])
+            free(taken[c].charges[STATE_A]);
+        sources_free(&taken[c].sources);
         free(taken[c].charges[STATE_B]);
     }
 }
@@ -264,6 +325,7 @@ void snapshot_in_basis(const snapshot *taken, const basis_change *basis, snapsho
 snapshot snapshot_without_arrays(const snapshot *taken) {
     snapshot kept = *taken;
     kept.positions = kept.charges[STATE_A] = kept.charges[STATE_B] = NULL;
+    kept.sources = (job_io){0};
     return kept;
 }
 

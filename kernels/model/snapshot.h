@@ -4,6 +4,7 @@
 
 #include "kernels/model/cell.h"
 #include "kernels/model/enclosure.h"
+#include "kernels/model/sources.h"
 #include "kernels/model/topology.h"
 
 /* There is one for each channel, of that channel's atoms. */
@@ -17,8 +18,13 @@ typedef struct snapshot {
     basis_change reduction;
     double *positions;       /* with any strays where they are parked */
     double *charges[STATES]; /* Coulomb's only */
+    job_io sources;          /* of multipoles: their arrays, with state A's charges among them */
+    source_profile profile;
+    double moment_length;
+    int window_derivatives;
+    double pair_weight; /* what a pair costs, over one of point charges */
 
-    double largest_charge, rms_charge; /* of whichever state has the larger */
+    double largest_charge, rms_charge; /* strengths, of whichever state has the larger */
     double mean_density;
     double local_density; /* as the average atom sees it; in a droplet, far above the mean */
     double floor_density; /* from which a quantity that vanishes takes its size */
@@ -51,7 +57,13 @@ void snapshot_jitter(const snapshot *taken, double *positions);
 /* Likewise charges of the same size as the snapshot's, and of no pattern. */
 void snapshot_scramble(const snapshot *taken, double *charges);
 
-/* Sets largest_charge and rms_charge from the charges. */
+/* A site's charge, or a multipole's strength. */
+double snapshot_strength(const snapshot *taken, int state, int atom);
+
+/* Whether a solver's solution is still about the one that the snapshot has. */
+bool snapshot_has_solution(const snapshot *taken, const job_io *io);
+
+/* Sets largest_charge, rms_charge and the profile's moments from the arrays. */
 void snapshot_measure_charges(snapshot *taken);
 
 /* The same for the snapshot of Lennard-Jones's channel. */

@@ -7,6 +7,9 @@
 
 static const atomic_bool never;
 
+/* Liquids and electrodes stay below it. */
+static const double usual_amplification = 3;
+
 static coulomb_status keep_description(const coulomb_description *given, coulomb_description *out,
                                        fault *why) {
     *out = (coulomb_description){
@@ -36,6 +39,8 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
         .boundary = request->description.boundary,
         .coulomb_constant = request->description.coulomb_constant,
         .options = *given,
+        .multipole_arrays = request->shape.optional & MULTIPOLE_ARRAYS,
+        .groups = (int)request->shape.groups,
         .cancelled = request->cancelled ? request->cancelled : &never,
         .device_quota =
             request->device_quota ? request->device_quota : &owner->device_memory.entrance,
@@ -43,6 +48,7 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
             request->pinned_quota ? request->pinned_quota : &owner->pinned_memory.entrance,
         .turns = request->turns,
     };
+    out->amplification = has_solver(out) ? usual_amplification : 0;
     coulomb_options *options = &out->options;
     if (given->tolerance == 0)
         options->tolerance = DEFAULT_TOLERANCE;
@@ -66,6 +72,17 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
     site_source source = topology_site_source(out, &out->given);
     TRY(sites_check(&source, why));
     return sites_make(&source, &(vdw_sites){0}, &out->sites, why);
+}
+
+bool topology_learn(topology *fixed, step_problem problem, int32_t precision) {
+    if (PROBLEM_KIND(problem) == PROBLEM_AMPLIFIED) {
+        fixed->amplification = 2.0 * PROBLEM_ATOM(problem);
+        return true;
+    }
+    if (PROBLEM_KIND(problem) != PROBLEM_STALLED || precision != COULOMB_PRECISION_MIXED ||
+        fixed->options.precision != COULOMB_PRECISION_AUTO)
+        return false;
+    return fixed->needs_doubles = true;
 }
 
 void topology_free(topology *fixed) {

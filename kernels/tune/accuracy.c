@@ -27,6 +27,16 @@ static const double mixing_margin = 1.2;
 /* dE/dlambda may err like a potential, but a difference of energies has their rounding. */
 static const double dedl_multiple = 5, energy_rounding = 1e-13;
 
+answer answer_in(const job_io *io, const void *charges) {
+    answer found = {.array_type = io->array_type,
+                    .charges = charges,
+                    .forces = io->array[ARRAY_FORCES],
+                    .potentials = io->array[ARRAY_POTENTIALS],
+                    .totals = *io->result};
+    memcpy(found.further, io->array + ARRAY_FIELDS, sizeof found.further);
+    return found;
+}
+
 /* Squares of forces and potentials, over their scales so that they stay in range. */
 typedef struct squares {
     double all[2], contact_free[2];
@@ -146,7 +156,7 @@ error_scales scales_of(const topology *fixed, const snapshot *taken, const answe
         discount_contacts(&self, taken, reference, sum, typical);
     for (int q = 0; q < QUANTITIES; q++) {
         self.floor[q] = scale[q];
-        self.share[q] = 1;
+        self.share[q] = is_coulomb ? solver_share(fixed) : 1;
         self.typical[q] = scale[q] * fmax(fmin(typical[q], size[q]), 1);
         scale[q] *= fmax(size[q], 1);
     }
@@ -166,7 +176,7 @@ error_scales scales_of(const topology *fixed, const snapshot *taken, const answe
 }
 
 void scales_hold_to(error_scales *self, double force, double energy, double virial) {
-    const double own_part = has_vdw_mesh(self->fixed) ? M_SQRT1_2 : 1;
+    const double own_part = (has_vdw_mesh(self->fixed) ? M_SQRT1_2 : 1) * solver_share(self->fixed);
     const double total[QUANTITIES] = {force, INFINITY, energy, fmax(virial, energy)};
     for (int q = 0; q < QUANTITIES; q++)
         self->share[q] =
@@ -205,6 +215,28 @@ static double allowance_of(double multiple, double tolerance) {
     return fmax(multiple * fmin(tolerance, 1e-3), tolerance);
 }
 
+/* Each is relative to its own RMS size, or to a floor from the force's and the spacing. */
+static double further_excess(const error_scales *self, const answer *got, const answer *reference) {
+    static const double multiple[FURTHER] = {2, 10, 10, 5, 30};
+    const double energy = self->floor[ENERGY] / self->atoms, spacing = energy / self->floor[FORCES];
+    const double field = self->floor[POTENTIALS] / spacing;
+    const double floor[FURTHER] = {field, field / spacing, self->floor[FORCES], energy, energy};
+    double worst = 0;
+    for (int n = 0; n < FURTHER; n++) {
+        if (!got->further[n])
+            continue;
+        double errors = 0, sizes = 0;
+        for (size_t k = 0; k < (size_t)self->atoms * array_kinds[ARRAY_FIELDS + n].width; k++) {
+            const double own = array_read(got->array_type, reference->further[n], k) / floor[n];
+            errors += pow(array_read(got->array_type, got->further[n], k) / floor[n] - own, 2);
+            sizes += own * own;
+        }
+        worst = fmax(worst, sqrt(errors / fmax(sizes, self->atoms)) /
+                                allowance_of(multiple[n], self->fixed->options.tolerance));
+    }
+    return worst;
+}
+
 verdict scales_judge(const error_scales *self, const answer *got, const answer *reference) {
     static const double multiple[QUANTITIES] = {1, 5, 3, 30};
     const squares sum = add_squares(self, got, -1, reference);
@@ -226,6 +258,9 @@ verdict scales_judge(const error_scales *self, const answer *got, const answer *
         out.excess =
             fmax(out.excess, contact_free[q] * self->scale[q] / self->typical[q] / allowance);
     }
+    const double further = further_excess(self, got, reference);
+    out.bare_excess = fmax(out.bare_excess, further);
+    out.required_excess = fmax(out.required_excess, further / solver_share(self->fixed));
     out.excess = fmax(out.excess, out.required_excess);
     return out;
 }

@@ -6,13 +6,20 @@
 
 enum { FORCES, POTENTIALS, ENERGY, VIRIAL, QUANTITIES };
 
+/* The further outputs, from ARRAY_FIELDS on. */
+enum { FURTHER = ARRAY_ATOM_VIRIALS - ARRAY_FIELDS + 1 };
+
 /* One channel's, for one set of charges, in the caller's units. The arrays have every atom. */
 typedef struct answer {
     int32_t array_type;
-    const void *charges;
+    const void *charges; /* of multipoles, their strengths */
     void *forces, *potentials;
+    void *further[FURTHER]; /* NULL where it has none */
     coulomb_result totals;
 } answer;
+
+/* It lasts until the next step on those arrays. */
+answer answer_in(const job_io *io, const void *charges);
 
 /* An excess is the worst error of any quantity over what the tolerance allows it. */
 typedef struct verdict {

@@ -21,19 +21,27 @@ struct comparison {
     const topology *fixed;
     int channel;
     job_io to_first, to_second; /* two places for outputs */
+    const void *strengths;
     setup *reference, *plan;
     setup *tight_mesh; /* only where the plan's mesh is measured alone */
 };
 
 /* A scratch's inputs have the sizes of its outputs, so one holds two answers. */
-static void direct_outputs(comparison *self, const job_io *io, const job_io *outputs) {
+static void direct_outputs(comparison *self, const compared_arrays *arrays) {
+    const job_io *io = &arrays->io, *outputs = &arrays->outputs.io;
+    const bool is_coulomb = self->channel == CHANNEL_COULOMB;
     job_io *first = &self->to_first, *second = &self->to_second;
     *first = *outputs;
     first->array[ARRAY_POSITIONS] = io->array[ARRAY_POSITIONS];
     first->array[ARRAY_CHARGES] = io->array[ARRAY_CHARGES];
-    first->array[ARRAY_CHARGES_B] =
-        self->channel == CHANNEL_COULOMB ? io->array[ARRAY_CHARGES_B] : NULL;
+    first->array[ARRAY_CHARGES_B] = is_coulomb ? io->array[ARRAY_CHARGES_B] : NULL;
+    for (array_name name = ARRAY_WIDTHS; name <= ARRAY_QUADRUPOLES && is_coulomb; name++)
+        first->array[name] = io->array[name];
     *second = *first;
+    for (array_name name = ARRAY_FIELDS; name <= ARRAY_ATOM_VIRIALS; name++) {
+        first->array[name] = is_coulomb ? outputs->array[name] : NULL;
+        second->array[name] = is_coulomb ? arrays->more_outputs.io.array[name] : NULL;
+    }
     second->array[ARRAY_FORCES] = outputs->array[ARRAY_POSITIONS];
     second->array[ARRAY_POTENTIALS] = outputs->array[ARRAY_CHARGES];
 }
@@ -73,13 +81,13 @@ static coulomb_status choose_reference(const comparison *self, const snapshot *p
 }
 
 coulomb_status comparison_open(const topology *fixed, const snapshot *planned, const choice *chosen,
-                               int channel, const job_io *io, const scratch *outputs,
-                               comparison **out, fault *why) {
+                               int channel, const compared_arrays *arrays, comparison **out,
+                               fault *why) {
     comparison *self = *out = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
-    *self = (comparison){.fixed = fixed, .channel = channel};
-    direct_outputs(self, io, &outputs->io);
+    *self = (comparison){.fixed = fixed, .channel = channel, .strengths = arrays->strengths};
+    direct_outputs(self, arrays);
 
     uint32_t terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
     parameters values = chosen->values[channel], tight;
@@ -120,13 +128,12 @@ coulomb_status comparison_refresh(comparison *self, const changed_parts *changed
     return setup_refresh(self->plan, changed, why);
 }
 
-static coulomb_status evaluate(setup *sum, const snapshot *now, int state, answer *out,
-                               fault *why) {
+static coulomb_status evaluate(const comparison *self, setup *sum, const snapshot *now, int state,
+                               answer *out, fault *why) {
     const job_io *io = &sum->work.io;
-    const step_input step = {.flags = STEP_ENERGY | STEP_POTENTIALS, .lambda = state == STATE_B};
+    const step_input step = {.flags = setup_all_outputs(sum), .lambda = state == STATE_B};
     TRY(setup_run(sum, now->cell, step, why));
-    *out = (answer){io->array_type, io->array[ARRAY_CHARGES + state], io->array[ARRAY_FORCES],
-                    io->array[ARRAY_POTENTIALS], *io->result};
+    *out = answer_in(io, self->strengths ? self->strengths : io->array[ARRAY_CHARGES + state]);
     return COULOMB_OK;
 }
 
@@ -134,13 +141,13 @@ static coulomb_status measure_state(comparison *self, const snapshot *now, int s
                                     const whole_sizes *whole, error_scales *scales, verdict *out,
                                     fault *why) {
     answer reference, got;
-    TRY(evaluate(self->reference, now, state, &reference, why));
+    TRY(evaluate(self, self->reference, now, state, &reference, why));
     *scales = scales_of(self->fixed, now, &reference);
     if (whole)
         scales_hold_to(scales, whole->force / sqrt(now->atoms), whole->energy, whole->virial);
     if (self->tight_mesh)
-        TRY(evaluate(self->tight_mesh, now, state, &reference, why));
-    TRY(evaluate(self->plan, now, state, &got, why));
+        TRY(evaluate(self, self->tight_mesh, now, state, &reference, why));
+    TRY(evaluate(self, self->plan, now, state, &got, why));
     *out = scales_judge(scales, &got, &reference);
     return COULOMB_OK;
 }

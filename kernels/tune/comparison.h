@@ -25,11 +25,19 @@ typedef struct finding {
     force_sizes of_state[STATES];
 } finding;
 
-/* Takes a snapshot for each channel. The scratch has the shape of io, and outlives it. Call
+/* What the comparisons of a system share. */
+typedef struct compared_arrays {
+    job_io io;       /* the inputs */
+    void *strengths; /* of multipoles, in io's type; or NULL */
+    scratch outputs;
+    scratch more_outputs; /* only for a second answer's further ones */
+} compared_arrays;
+
+/* Takes a snapshot for each channel. The arrays outlive it. Call
  * comparison_close whatever the outcome. */
 coulomb_status comparison_open(const topology *fixed, const snapshot *planned, const choice *chosen,
-                               int channel, const job_io *io, const scratch *outputs,
-                               comparison **out, fault *why);
+                               int channel, const compared_arrays *arrays, comparison **out,
+                               fault *why);
 void comparison_close(comparison *self);
 uint64_t comparison_bytes(const comparison *self);
 

@@ -65,7 +65,9 @@ static double strength(const parameters *values) {
 static double real_prefactor(const parameters *values, double density) {
     const double y = pow(values->alpha * values->cutoff, 2);
     const double nearer = values->is_dispersion ? 1 + (3 + (6 + 6 / y) / y) / y : 1;
-    return strength(values) * nearer * 2 * sqrt(density / values->cutoff);
+    const double steepness = 2 * values->alpha * values->alpha * values->cutoff;
+    return strength(values) * profile_load(&values->sources, steepness) * nearer * 2 *
+           sqrt(density / values->cutoff);
 }
 
 double model_real_error(const parameters *values, double density) {
@@ -76,6 +78,14 @@ double model_real_error(const parameters *values, double density) {
 
 double model_real_reach(const parameters *guess, double density, double error) {
     return sqrt(fmax(log(real_prefactor(guess, density) / error), 2));
+}
+
+double model_width_cutoff(const source_profile *sources, double density, double error) {
+    parameters tail = {.sources = *sources, .alpha = 1 / (2 * sources->widest)};
+    tail.cutoff = 3 / tail.alpha;
+    for (int i = 0; i < 5 && sources->widest > 0; i++)
+        tail.cutoff = model_real_reach(&tail, density, error) / tail.alpha;
+    return tail.cutoff;
 }
 
 double model_fineness(const parameters *values, const double length[3]) {
@@ -103,6 +113,16 @@ static double screening_gain(int order) {
     return 1 + 4 / pow(order - 2, 2);
 }
 
+/* One multipole meets the wave that errs most, and the other its alias on the mesh. */
+static double moment_gain(const parameters *values, const double length[3]) {
+    if (!values->order)
+        return profile_load(&values->sources, values->wave_cutoff);
+    const double per_length = per_length_of(values);
+    return sqrt(
+        profile_load(&values->sources, per_length * sqrt(2 * values->order)) *
+        profile_load(&values->sources, 2 * M_PI * per_length * model_fineness(values, length)));
+}
+
 double model_reciprocal_error(const parameters *values, const double length[3], double density) {
     const double per_length = per_length_of(values);
     double variance = 0;
@@ -118,6 +138,6 @@ double model_reciprocal_error(const parameters *values, const double length[3], 
         variance = 8 * exp(-reach * reach / 2) / reach;
     }
     const double self_density = values->alpha != 0 ? gaussian_self_density : prolate_self_density;
-    return strength(values) *
+    return strength(values) * (values->sources.uncharged > 0 ? moment_gain(values, length) : 1) *
            sqrt((density + self_density * pow(per_length, 3)) * per_length * variance);
 }

@@ -16,6 +16,9 @@ double model_real_error(const parameters *values, double density);
  */
 double model_real_reach(const parameters *guess, double density, double error);
 
+/* The cutoff at which the widest Gaussians differ from points by this error. 0 without widths. */
+double model_width_cutoff(const source_profile *sources, double density, double error);
+
 /* length holds the cell vectors along which the grid lies. */
 double model_reciprocal_error(const parameters *values, const double length[3], double density);
 

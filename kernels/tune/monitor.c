@@ -29,7 +29,7 @@ typedef struct watched_channel {
 struct monitor {
     const topology *fixed;
     const setup *watched;
-    scratch outputs;
+    compared_arrays arrays;
     scratch widened;        /* the inputs as doubles, where the comparisons need them */
     snapshot now[CHANNELS]; /* of the latest step that was measured, without arrays */
     charge_sizes charges;
@@ -95,7 +95,7 @@ static job_io compared_io(const monitor *self) {
     const job_io *io = &self->watched->work.io;
     job_io wide = self->widened.io;
     wide.array[ARRAY_CHARGES_B] = io->array[ARRAY_CHARGES_B] ? wide.array[ARRAY_FORCES] : NULL;
-    return needs_doubles(self) ? wide : *io;
+    return needs_doubles(self) ? wide : io_of_sum(io);
 }
 
 static void widen(const void *floats, size_t count, double *out) {
@@ -112,8 +112,14 @@ static coulomb_status measure(monitor *self, const gauge_readings *readings, uin
         widen(io->array[ARRAY_CHARGES], atoms, self->widened.io.array[ARRAY_CHARGES]);
         widen(io->array[ARRAY_CHARGES_B], atoms, self->widened.io.array[ARRAY_FORCES]);
     }
-    self->charges = charge_sizes_of(io->array_type, (const void *const *)io->array + ARRAY_CHARGES,
-                                    self->fixed->atoms);
+    const job_io *summed = &self->arrays.io;
+    void *strengths = self->arrays.strengths;
+    for (int i = 0; strengths && i < self->fixed->atoms; i++)
+        array_store(summed->array_type, strengths, (size_t)i,
+                    strength_in(summed, i, self->now->moment_length));
+    const void *const charges[STATES] = {strengths ? strengths : summed->array[ARRAY_CHARGES],
+                                         summed->array[ARRAY_CHARGES_B]};
+    self->charges = charge_sizes_of(summed->array_type, charges, self->fixed->atoms);
     const whole_sizes whole = whole_of(self, readings, flags);
     for (int c = 0; c < CHANNELS; c++)
         if (self->channel[c].compared)
@@ -124,7 +130,8 @@ static coulomb_status measure(monitor *self, const gauge_readings *readings, uin
 
 static void describe_force(const monitor *self, int gauge, const force_sizes *sizes, double unit,
                            anchor_facts *facts) {
-    facts->error[gauge] = sizes->error / self->fixed->options.tolerance / unit;
+    facts->error[gauge] =
+        sizes->error / (self->fixed->options.tolerance * solver_share(self->fixed)) / unit;
     facts->floor[gauge] = sizes->floor / unit;
 }
 
@@ -190,20 +197,32 @@ static void keep_site_charges(monitor *self) {
         memcpy(self->site_charges, sites->charge, (size_t)sites->count * sizeof *sites->charge);
 }
 
+static coulomb_status open_arrays(monitor *self, fault *why) {
+    const topology *fixed = self->fixed;
+    compared_arrays *arrays = &self->arrays;
+    const array_set further = fixed->multipole_arrays & FURTHER_OUTPUTS;
+    if (needs_doubles(self))
+        TRY(scratch_open(fixed, COULOMB_FLOAT64, 0, &self->widened, why));
+    arrays->io = compared_io(self);
+    TRY(scratch_open(fixed, arrays->io.array_type, further, &arrays->outputs, why));
+    if (further)
+        TRY(scratch_open(fixed, arrays->io.array_type, further, &arrays->more_outputs, why));
+    if (multipole_rank(fixed) && !(arrays->strengths = malloc(arrays->outputs.column_bytes)))
+        return FAIL_MEMORY(why);
+    return COULOMB_OK;
+}
+
 coulomb_status monitor_open(const topology *fixed, const snapshot *planned, const choice *chosen,
                             const setup *watched, monitor **out, fault *why) {
     monitor *self = *out = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
     *self = (monitor){.fixed = fixed, .watched = watched};
-    if (needs_doubles(self))
-        TRY(scratch_open(fixed, COULOMB_FLOAT64, &self->widened, why));
-    const job_io io = compared_io(self);
-    TRY(scratch_open(fixed, io.array_type, &self->outputs, why));
+    TRY(open_arrays(self, why));
     for (int c = 0; c < CHANNELS; c++) {
         self->now[c] = snapshot_without_arrays(&planned[c]);
         if (is_watched(fixed, chosen, c))
-            TRY(comparison_open(fixed, planned, chosen, c, &io, &self->outputs,
+            TRY(comparison_open(fixed, planned, chosen, c, &self->arrays,
                                 &self->channel[c].compared, why));
     }
     if (self->channel[CHANNEL_VDW].compared &&
@@ -223,7 +242,9 @@ void monitor_close(monitor *self) {
         return;
     for (int c = 0; c < CHANNELS; c++)
         comparison_close(self->channel[c].compared);
-    scratch_close(&self->outputs);
+    scratch_close(&self->arrays.outputs);
+    scratch_close(&self->arrays.more_outputs);
+    free(self->arrays.strengths);
     scratch_close(&self->widened);
     free(self->site_charges);
     free(self);

@@ -20,6 +20,9 @@ static const double most_slowness = 1.2;
 /* No force that is likely to be measured would loosen the model's target beyond this. */
 static const double most_floors = 1000;
 
+/* Of the target, for what the cutoff drops of the Gaussians. */
+static const double width_share = 0.3;
+
 typedef struct searcher {
     goal aim;
     bool found, found_good;
@@ -31,7 +34,7 @@ static double points_of(const snapshot *planned) {
 }
 
 static double real_cost(const searcher *s, double cutoff) {
-    return points_of(s->aim.planned) * s->aim.planned->cost->pair *
+    return points_of(s->aim.planned) * s->aim.planned->cost->pair * s->aim.planned->pair_weight *
            layout_cluster_neighbours(s->aim.planned,
                                      cutoff + layout_buffer(s->aim.planned, cutoff));
 }
@@ -75,6 +78,7 @@ static void search_order(searcher *s, int32_t method, int order) {
     parameters values = {.method = method,
                          .precision = s->aim.fixed->precision,
                          .is_dispersion = s->aim.planned->power == 6,
+                         .sources = s->aim.planned->profile,
                          .grid = {given[0], given[1], given[2]},
                          .order = order,
                          .is_ik = differentiation ? differentiation == COULOMB_DIFFERENTIATION_IK
@@ -106,12 +110,13 @@ static bool suits_boundary(const searcher *s, int32_t method, int order) {
     return method != COULOMB_METHOD_PME || order % 2 == 0 || !s->aim.planned->around.boundary;
 }
 
-/* Orders below PME's least are only taken when they are asked for. */
+/* A window needs two orders more than it has derivatives taken. Less is only taken when it is asked
+ * for. */
 static void search_mesh(searcher *s, int32_t method) {
     if (s->aim.fixed->order)
         search_order(s, method, s->aim.fixed->order);
     for (int order = method == COULOMB_METHOD_P3M ? MAX_P3M_ORDER : MAX_ORDER;
-         order >= MIN_ORDER && !s->aim.fixed->order; order--)
+         order >= s->aim.planned->window_derivatives + 2 && !s->aim.fixed->order; order--)
         if (suits_boundary(s, method, order))
             search_order(s, method, order);
 }
@@ -121,14 +126,16 @@ static void consider_direct_sum(searcher *s) {
     const candidate direct = {
         {.method = COULOMB_METHOD_DIRECT, .precision = s->aim.fixed->precision},
         s->aim.target,
-        s->aim.planned->cost->direct_term * terms};
+        s->aim.planned->cost->direct_term * s->aim.planned->pair_weight * terms};
     s->best = direct;
     s->found = s->found_good = terms <= MAX_DIRECT_TERMS;
 }
 
 static void search_plain_sum(searcher *s) {
     const cost_model *cost = s->aim.planned->cost;
-    parameters values = {.method = COULOMB_METHOD_EWALD, .precision = s->aim.fixed->precision};
+    parameters values = {.method = COULOMB_METHOD_EWALD,
+                         .precision = s->aim.fixed->precision,
+                         .sources = s->aim.planned->profile};
     const double longest = fmax(s->aim.length[0], fmax(s->aim.length[1], s->aim.length[2]));
     for (int step = 0;; step++) {
         /* Starts clear of the cell's own wave numbers, where rounding would decide. */
@@ -159,20 +166,42 @@ static unsigned methods_allowed(const snapshot *planned, const coulomb_options *
                              !has_all_coulomb_terms(fixed) ||
                              fixed->pair_kernel == COULOMB_PAIR_KERNEL_TABULATED ||
                              planned->around.boundary != COULOMB_BOUNDARY_OPEN;
-    return 1U << COULOMB_METHOD_ESP | 1U << COULOMB_METHOD_PME |
-           (unsigned)!needs_mesh << COULOMB_METHOD_EWALD |
+    return (unsigned)(planned->window_derivatives < 2) << COULOMB_METHOD_ESP |
+           1U << COULOMB_METHOD_PME | (unsigned)!needs_mesh << COULOMB_METHOD_EWALD |
            (unsigned)!needs_split << COULOMB_METHOD_DIRECT;
+}
+
+static double shortest_cutoff(const snapshot *planned, const coulomb_options *fixed,
+                              double target) {
+    return planned->power == 6 ? fixed->vdw_cutoff
+                               : model_width_cutoff(&planned->profile, planned->local_density,
+                                                    width_share * target);
+}
+
+static double longest_cutoff(const snapshot *planned) {
+    return fmin(layout_longest_cutoff(planned), planned->around.reach);
+}
+
+coulomb_status search_check_widths(const snapshot *planned, double target, fault *why) {
+    const double needed = shortest_cutoff(planned, &(coulomb_options){0}, target);
+    if (needed > longest_cutoff(planned))
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "the widths are too large: measuring their error needs a cutoff of %.3g, and "
+                    "the limits on neighbours and images allow %.3g",
+                    needed, longest_cutoff(planned));
+    return COULOMB_OK;
 }
 
 static bool search_among(unsigned methods, const snapshot *planned, const coulomb_options *fixed,
                          double target, candidate *best) {
     static const int32_t meshes[] = {COULOMB_METHOD_ESP, COULOMB_METHOD_PME, COULOMB_METHOD_P3M};
-    searcher s = {
-        .aim = {.planned = planned,
-                .fixed = fixed,
-                .target = target,
-                .shortest_cutoff = planned->power == 6 ? fixed->vdw_cutoff : 0,
-                .longest_cutoff = fmin(layout_longest_cutoff(planned), planned->around.reach)}};
+    searcher s = {.aim = {.planned = planned,
+                          .fixed = fixed,
+                          .target = target,
+                          .shortest_cutoff = shortest_cutoff(planned, fixed, target),
+                          .longest_cutoff = longest_cutoff(planned)}};
+    if (planned->profile.widest > 0 && s.aim.shortest_cutoff > s.aim.longest_cutoff)
+        methods &= 1U << COULOMB_METHOD_DIRECT;
     cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.aim.length);
     if (methods >> COULOMB_METHOD_DIRECT & 1)
         consider_direct_sum(&s);

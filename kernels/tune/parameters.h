@@ -1,6 +1,7 @@
 #ifndef KERNELS_TUNE_PARAMETERS_H
 #define KERNELS_TUNE_PARAMETERS_H
 
+#include "kernels/model/sources.h"
 #include "kernels/tables/window_rungs.h"
 
 #include <stdbool.h>
@@ -11,7 +12,8 @@ typedef struct parameters {
     int32_t method; /* auto only if the channel has nothing to compute */
     int32_t precision;
     bool is_dispersion;
-    double alpha, cutoff; /* alpha is 0 unless the split is Gaussian */
+    source_profile sources; /* that it is for */
+    double alpha, cutoff;   /* alpha is 0 unless the split is Gaussian */
     int grid[3], order;
     const window_rung *rung; /* esp only */
     bool is_ik;

@@ -20,6 +20,12 @@ int32_t first_precision(const cost_model *cost, const coulomb_options *options) 
                                                        : COULOMB_PRECISION_DOUBLE;
 }
 
+bool is_solver_past_floats(const topology *fixed) {
+    return has_solver(fixed) && fixed->options.precision == COULOMB_PRECISION_AUTO &&
+           (fixed->needs_doubles ||
+            fixed->options.tolerance * solver_share(fixed) < least_mixed_tolerance);
+}
+
 static double least_sigma_among(const topology *fixed, const snapshot *own) {
     double length[3];
     cell_lengths(own->reduced_cell, length);

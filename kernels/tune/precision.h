@@ -13,4 +13,6 @@ bool is_too_sparse_for_floats(const topology *fixed, const snapshot *planned);
 /* Likewise. They are too sparse if the largest sigma is below this, unless it is 0. */
 double least_sigma_in_floats(const topology *fixed, const snapshot *planned);
 
+bool is_solver_past_floats(const topology *fixed);
+
 #endif

@@ -35,6 +35,7 @@ struct reference_sum {
     const snapshot *planned; /* this channel's */
     int channel;
     scratch arrays;
+    double *strengths;
     uint32_t terms;
     int configurations;
     answer tight[CONFIGURATIONS];
@@ -78,23 +79,33 @@ static coulomb_status evaluate(reference_sum *self, setup *made, int configurati
         snapshot_jitter(self->all, io->array[ARRAY_POSITIONS]);
     else
         memcpy(io->array[ARRAY_POSITIONS], self->all->positions, 3 * self->arrays.column_bytes);
-    TRY(setup_run(made, self->planned->cell, (step_input){.flags = STEP_ENERGY | STEP_POTENTIALS},
-                  why));
-    *out = (answer){COULOMB_FLOAT64, io->array[ARRAY_CHARGES], io->array[ARRAY_FORCES],
-                    io->array[ARRAY_POTENTIALS], *io->result};
+    TRY(setup_run(made, self->planned->cell, (step_input){.flags = setup_all_outputs(made)}, why));
+    *out = answer_in(io, self->strengths);
+    return COULOMB_OK;
+}
+
+/* Into memory that it takes the first time. */
+static coulomb_status keep_columns(const reference_sum *self, const void *from, int columns,
+                                   void **kept, fault *why) {
+    const size_t bytes = (size_t)columns * self->arrays.column_bytes;
+    if (from && !*kept && !(*kept = malloc(bytes)))
+        return FAIL_MEMORY(why);
+    if (from)
+        memcpy(*kept, from, bytes);
     return COULOMB_OK;
 }
 
 static coulomb_status keep_tight(reference_sum *self, setup *made, int configuration, fault *why) {
-    const size_t column = self->arrays.column_bytes;
     answer *kept = &self->tight[configuration], got;
     TRY(evaluate(self, made, configuration, &got, why));
-    if (!kept->forces && !(kept->forces = malloc(4 * column)))
-        return FAIL_MEMORY(why);
-    *kept = (answer){got.array_type, got.charges, kept->forces, (char *)kept->forces + 3 * column,
-                     got.totals};
-    memcpy(kept->forces, got.forces, 3 * column);
-    memcpy(kept->potentials, got.potentials, column);
+    kept->array_type = got.array_type;
+    kept->charges = got.charges;
+    kept->totals = got.totals;
+    TRY(keep_columns(self, got.forces, 3, &kept->forces, why));
+    TRY(keep_columns(self, got.potentials, 1, &kept->potentials, why));
+    for (int n = 0; n < FURTHER; n++)
+        TRY(keep_columns(self, got.further[n], array_kinds[ARRAY_FIELDS + n].width,
+                         &kept->further[n], why));
     self->configurations = configuration + 1;
     return COULOMB_OK;
 }
@@ -110,15 +121,16 @@ static coulomb_status start_tight(reference_sum *self, double force_scale, doubl
     const coulomb_options options =
         search_reference_options(self->fixed, self->channel, COULOMB_PRECISION_DOUBLE, alpha);
     candidate tight = {.values = {.precision = options.precision, .cutoff = options.vdw_cutoff}};
-    if (is_approximate(self) &&
-        !search_reference(self->planned, &options, reference_share * tolerance * force_scale,
-                          &tight))
+    const double target = reference_share * tolerance * solver_share(self->fixed) * force_scale;
+    if (is_approximate(self) && !search_reference(self->planned, &options, target, &tight)) {
+        TRY(search_check_widths(self->planned, target, why));
         return FAIL(why, COULOMB_E_LIMIT,
                     "no parameters reach tolerance %g within the limits on grid, neighbours and "
                     "images: the atoms form a clump, or %s",
                     self->fixed->options.tolerance,
                     self->fixed->boundary ? "some atom or probe lies too far from the rest"
                                           : "the cell is too thin or too empty");
+    }
     return start(self, &tight.values, out, why);
 }
 
@@ -146,6 +158,25 @@ static coulomb_status compute_tight(reference_sum *self, double force_scale, fau
     return status;
 }
 
+/* The snapshot's sources with these charges, in the scratch. Lennard-Jones needs no multipoles. */
+static coulomb_status take_sources(reference_sum *self, const double *charges, fault *why) {
+    const array_set arrays =
+        self->channel == CHANNEL_COULOMB ? arrays_of_sum(self->fixed->multipole_arrays) : 0;
+    const job_io *io = &self->arrays.io;
+    snapshot *own = self->all;
+    TRY(scratch_open(self->fixed, COULOMB_FLOAT64, arrays, &self->arrays, why));
+    own->charges[STATE_A] = memcpy(io->array[ARRAY_CHARGES], charges, self->arrays.column_bytes);
+    own->charges[STATE_B] = NULL;
+    sources_put(&own->sources, own->atoms, io);
+    own->sources = *io;
+    snapshot_measure_charges(own);
+    if (!(self->strengths = malloc(self->arrays.column_bytes)))
+        return FAIL_MEMORY(why);
+    for (int i = 0; i < own->atoms; i++)
+        self->strengths[i] = snapshot_strength(own, STATE_A, i);
+    return COULOMB_OK;
+}
+
 coulomb_status reference_open(const topology *fixed, const snapshot *planned, int channel,
                               const double *charges, reference_sum **out, fault *why) {
     reference_sum *self = *out = calloc(1, sizeof *self);
@@ -157,11 +188,7 @@ coulomb_status reference_open(const topology *fixed, const snapshot *planned, in
     self->planned = &self->all[channel];
     self->channel = channel;
     self->terms = channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERMS;
-    TRY(scratch_open(fixed, COULOMB_FLOAT64, &self->arrays, why));
-    self->all->charges[STATE_A] =
-        memcpy(self->arrays.io.array[ARRAY_CHARGES], charges, self->arrays.column_bytes);
-    self->all->charges[STATE_B] = NULL;
-    snapshot_measure_charges(self->all);
+    TRY(take_sources(self, charges, why));
 
     const double assumed = local_floor(self) * (channel == CHANNEL_VDW ? usual_vdw_force_ratio : 1);
     TRY(compute_tight(self, assumed, why));
@@ -174,8 +201,13 @@ void reference_close(reference_sum *self) {
     if (!self)
         return;
     scratch_close(&self->arrays);
-    for (int c = 0; c < CONFIGURATIONS; c++)
-        free(self->tight[c].forces);
+    for (answer *kept = self->tight; kept < self->tight + CONFIGURATIONS; kept++) {
+        free(kept->forces);
+        free(kept->potentials);
+        for (int n = 0; n < FURTHER; n++)
+            free(kept->further[n]);
+    }
+    free(self->strengths);
     free(self);
 }
 

@@ -46,7 +46,7 @@ coulomb_status trial_open(const topology *fixed, const snapshot *planned, int ch
         COULOMB_FLOAT64, (const void *const[]){charges[STATE_A], charges[STATE_B]}, planned->atoms);
     bench->charge_change = sizes.change;
     for (int state = 0; state < STATES; state++)
-        if (sizes.rms[state] > 0)
+        if (sizes.rms[state] > 0 || (state == STATE_A && planned->profile.uncharged > 0))
             TRY(reference_open(fixed, planned, channel, charges[state], &bench->pattern[state],
                                why));
     return fixed->options.free_charges == COULOMB_ON && fixed->is_promised

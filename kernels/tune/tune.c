@@ -234,11 +234,13 @@ static double free_spread_of(const topology *fixed, const snapshot *planned, con
 }
 
 coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out, fault *why) {
-    *out = (choice){.charge_margin = fixed->is_promised ? promised_charge_margin : INFINITY};
+    *out =
+        (choice){.charge_margin =
+                     fixed->is_promised && !has_solver(fixed) ? promised_charge_margin : INFINITY};
     open_margins(fixed, planned, out);
     TRY(check_method_fits(fixed, planned, why));
     coulomb_options options = fixed->options;
-    if (is_too_sparse_for_floats(fixed, planned))
+    if (is_too_sparse_for_floats(fixed, planned) || is_solver_past_floats(fixed))
         options.precision = COULOMB_PRECISION_DOUBLE;
     trial_bench *bench[CHANNELS] = {NULL};
     coulomb_status status = open_benches(fixed, planned, bench, why);

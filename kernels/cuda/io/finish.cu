@@ -42,7 +42,7 @@ HOST_DEVICE void write_totals(const device_job &job) {
             add_stray_sums(!channel.reciprocal.out.row_count, strays, &sums[pass]);
     }
     if (threadIdx.x == 0)
-        write_result(&job.constants, state.charges, &state.step, sums, job.io.result);
+        write_result(&job.constants, state.charges, &state.step, sums, nullptr, job.io.result);
 }
 
 /* What the channel's other kernels have left for the atom. */

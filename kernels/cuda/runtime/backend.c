@@ -89,6 +89,7 @@ const backend coulombd_backend = {
              .ewald_atom = 9,
              .ewald_term = 0.006,
              .direct_term = 0.0015,
+             .multipole_pair = {2, 5, 11},
              .buffer = 0.72,
              .has_mixed_precision = true,
              .launch = 5000,

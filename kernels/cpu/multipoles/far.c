@@ -1,0 +1,159 @@
+/* The effects of the mesh, or of the plain sum's waves. */
+#include "kernels/cpu/multipoles/stages.h"
+#include "protocol/model/bounds.h"
+
+#include <string.h>
+
+/* Along each axis: the nodes' offsets in the grid, and the window's slopes there. */
+typedef struct stencil {
+    int offset[3][MAX_ORDER];
+    double slope[3][MAX_ORDER][SLOPES];
+} stencil;
+
+static void make_stencil(const cpu_channel *self, int top, int atom, stencil *out) {
+    const job_channel *work = self->work;
+    const int stride[3] = {work->grid[1] * work->grid[2], work->grid[2], 1};
+    for (int axis = 0; axis < 3; axis++) {
+        double offset;
+        const int first = cpu_locate(work, self->fractional[atom], axis, &offset);
+        for (int j = 0; j < work->order; j++) {
+            out->offset[axis][j] = (first + j) % work->grid[axis] * stride[axis];
+            window_slopes(top, work->window->value + j * (work->order + 1), work->order, offset,
+                          out->slope[axis][j]);
+        }
+    }
+}
+
+static void spread_source(cpu_channel *self, int atom) {
+    const int order = self->work->order;
+    double to_mesh[9], on_mesh[SOURCE_PARTS], share[3];
+    stencil at;
+    make_stencil(self, 2, atom, &at);
+    mesh_metric(self->work->grid, self->geometry, to_mesh);
+    source_on_mesh(2, to_mesh, source_of(self, atom), on_mesh);
+    for (int i = 0; i < order; i++)
+        for (int j = 0; j < order; j++) {
+            double *row = self->grid + at.offset[0][i] + at.offset[1][j];
+            row_shares(on_mesh, at.slope[0][i], at.slope[1][j], share);
+            for (int k = 0; k < order; k++)
+                row[at.offset[2][k]] += dot(share, at.slope[2][k]);
+        }
+}
+
+static void gather_effect(const cpu_channel *self, multipole_detail detail, const double *grid,
+                          int atom, double *effect) {
+    double to_mesh[9], taylor[TAYLOR_TERMS] = {0};
+    stencil made;
+    make_stencil(self, SLOPES - 1, atom, &made);
+    const stencil *at = &made;
+    for (int k = 0; k < self->work->order; k++)
+        gather_column(SLOPES - 1, self->work->order, grid + at->offset[2][k], at->offset[0],
+                      at->offset[1], at->slope[0], at->slope[1], at->slope[2][k], taylor);
+    mesh_metric(self->work->grid, self->geometry, to_mesh);
+    set_mesh_effect(detail, to_mesh, source_of(self, atom), taylor, effect);
+}
+
+/* Takes the spectrum of the sources. */
+static void gather_virial(cpu_channel *self, multipole_detail detail, int slot) {
+    const job_channel *work = self->work;
+#pragma omp parallel for if (spectrum_points(work) > 4 * CPU_WORTH_THREADS)
+    for (int x = 0; x < work->grid[0]; x++)
+        for (int y = 0; y < work->grid[1]; y++)
+            for (int z = 0; z <= work->grid[2] / 2; z++) {
+                const int index[3] = {x, y, z};
+                const size_t entry = spectrum_entry(work, index);
+                double sums[SUMS] = {0};
+                cpu_mode_factor(self, index, virial_square(work->grid, z), true, sums);
+                for (int part = 0; part < 2; part++)
+                    self->virial_spectrum[entry][part] =
+                        sums[SUM_VIRIAL + slot] * self->spectrum[entry][part];
+            }
+    fft_backward(self->fft, self->virial_spectrum, self->virial_grid);
+#pragma omp parallel for if (work->atoms > CPU_CHUNK)
+    for (int atom = 0; atom < work->atoms; atom++) {
+        double effect[EFFECT_PARTS];
+        gather_effect(self, detail, self->virial_grid, atom, effect);
+        effect_of(self, FROM_FAR, atom)[EFFECT_VIRIAL + slot] = effect[EFFECT_ENERGY];
+    }
+}
+
+/* Lennard-Jones's own pass has summed its energy already. */
+static void sum_on_mesh(cpu_channel *self, multipole_detail detail) {
+    const channel_sums before = *self->sums;
+    if (detail.rank > 0)
+        cpu_spread_with(self, spread_source);
+    else
+        cpu_spread(self);
+    cpu_end_stage(self->system, STAGE_SPREAD);
+    if (detail.level == DETAIL_ALL && (self->system->step.flags & STEP_ATOM_VIRIALS)) {
+        fft_forward(self->fft, self->grid, self->spectrum);
+        for (int slot = 0; slot < 6; slot++)
+            gather_virial(self, detail, slot);
+    }
+    cpu_solve(self);
+    if (self->sites)
+        *self->sums = before;
+    cpu_end_stage(self->system, STAGE_SOLVE);
+#pragma omp parallel for if (self->work->atoms > CPU_CHUNK)
+    for (int k = 0; k < self->work->atoms; k++)
+        if (is_wanted(self, detail, self->order[k]))
+            gather_effect(self, detail, self->grid, self->order[k],
+                          effect_of(self, FROM_FAR, self->order[k]));
+}
+
+static void solve_waves(cpu_channel *self, int rank, int chunk) {
+    const job_channel *work = self->work;
+    const curve filter = cpu_curve(work->filter);
+    double sums[SUMS] = {0};
+    for (int m = chunk * CPU_CHUNK; m < cpu_chunk_end(chunk, work->modes); m++) {
+        double *wave = self->wave[m], k[3];
+        wave_vector(work->mode[m], self->geometry->reciprocal, k);
+        wave[0] = wave[1] = 0;
+        for (int atom = 0; atom < work->atoms; atom++) {
+            double sine, cosine, own[2];
+            cpu_phase_of(work->mode[m], self->fractional[atom], &sine, &cosine);
+            structure_factor(rank, source_of(self, atom), k, cosine, sine, own);
+            wave[0] += own[0];
+            wave[1] += own[1];
+        }
+        solve_wave(&filter, truncation_if_any(&work->range), self->geometry, work->mode[m], k, wave,
+                   sums);
+    }
+    memcpy(self->partial[chunk], sums, sizeof sums);
+}
+
+static void add_waves(const cpu_channel *self, multipole_detail detail, int atom) {
+    const job_channel *work = self->work;
+    double effect[EFFECT_PARTS] = {0};
+    for (int m = 0; m < work->modes; m++) {
+        double sine, cosine, k[3];
+        wave_vector(work->mode[m], self->geometry->reciprocal, k);
+        cpu_phase_of(work->mode[m], self->fractional[atom], &sine, &cosine);
+        add_wave_effect(detail, source_of(self, atom), k, cosine, sine, self->wave[m], effect);
+    }
+    memcpy(effect_of(self, FROM_FAR, atom), effect, sizeof effect);
+}
+
+static void sum_waves(cpu_channel *self, multipole_detail detail) {
+    const job_channel *work = self->work;
+    const int chunks = cpu_chunks(work->modes);
+#pragma omp parallel if ((double)work->atoms * work->modes > 4 * CPU_WORTH_THREADS)
+    {
+#pragma omp for
+        for (int chunk = 0; chunk < chunks; chunk++)
+            solve_waves(self, detail.rank, chunk);
+#pragma omp for
+        for (int atom = 0; atom < work->atoms; atom++)
+            if (is_wanted(self, detail, atom))
+                add_waves(self, detail, atom);
+    }
+    cpu_add_partials(self, chunks, self->sums->mesh);
+    cpu_end_stage(self->system, STAGE_SOLVE);
+}
+
+void multipoles_far(cpu_channel *self, multipole_detail detail) {
+    if (uses_mesh(self->work))
+        sum_on_mesh(self, detail);
+    if (uses_waves(self->work))
+        sum_waves(self, detail);
+}
