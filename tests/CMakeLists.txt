@@ -4,14 +4,17 @@ add_library(test_support STATIC
   support/compare.c support/direct_pairs.c support/direct_sum.c support/harness.c support/images.c
   support/direct_open.c support/direct_real.c support/pile.c support/raw_peer.c support/sample.c
   support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c
-  support/patches.c support/gpu.c support/space.c)
+  support/patches.c support/gpu.c support/space.c support/compare_multipoles.c
+  support/direct_jets.c support/direct_multipoles.c support/direct_solvers.c support/direct_waves.c
+  support/jets.c support/multipole_sample.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
 # The references are plain arithmetic, and would take most of a sanitized run's time.
 if(COULOMB_SANITIZE)
   set_source_files_properties(support/direct_open.c support/direct_pairs.c support/direct_real.c
-    support/direct_sum.c support/images.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+    support/direct_sum.c support/images.c support/direct_jets.c support/direct_solvers.c
+    support/direct_waves.c support/jets.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
 function(add_suite folder name)
@@ -53,6 +56,8 @@ foreach(name ${physics})
 endforeach()
 target_sources(test_wires PRIVATE support/direct_wire.c)
 add_suites(physics "local;zeromq;embedded" batches views)
+add_suite(physics reference)
+add_run(reference cpu embedded)
 add_suites(embedded local guest)
 add_suite(embedded gpu_guest)
 add_run(gpu_guest cuda embedded)

@@ -13,16 +13,20 @@ typedef struct summation {
     const sample *system;
     const coulomb_options *options;
     outputs *out;
+    atom_outputs *atoms;
     double beta; /* so small that dispersion's only wave is the uniform one */
 } summation;
 
 static void add_energy(const summation *s, const image *at, double complex energy) {
     const double push = at->r > 0 ? -cimag(energy) / nudge / at->r : 0;
     s->out->totals.energy += creal(energy) / 2;
+    s->atoms->energies[at->i] += creal(energy) / 2;
     for (int a = 0; a < 3; a++) {
         s->out->forces[3 * at->i + a] += push * at->d[a];
-        for (int b = 0; b < 3; b++)
+        for (int b = 0; b < 3; b++) {
             s->out->totals.virial[3 * a + b] += push * at->d[a] * at->d[b] / 2;
+            s->atoms->virials[9 * at->i + 3 * a + b] += push * at->d[a] * at->d[b] / 2;
+        }
     }
 }
 
@@ -42,6 +46,8 @@ static void add_coulomb(const image *at, void *context) {
         u += k_rf * (r * r - cutoff * cutoff) - 1 / cutoff;
     u *= s->system->coulomb_constant * q[at->j];
     s->out->potentials[at->i] += creal(u);
+    for (int a = 0; a < 3 && at->r > 0; a++)
+        s->atoms->fields[3 * at->i + a] -= cimag(u) / nudge * at->d[a] / at->r;
     add_energy(s, at, q[at->i] * u);
 }
 
@@ -143,15 +149,27 @@ static void add_vdw(const image *at, void *context) {
     add_energy(s, at, energy);
 }
 
+static void add_uniform_share(const summation *s, int i, double energy, double virial) {
+    s->out->totals.energy += energy;
+    s->atoms->energies[i] += energy;
+    for (int a = 0; a < 3; a++) {
+        s->out->totals.virial[4 * a] += virial;
+        s->atoms->virials[9 * i + 4 * a] += virial;
+    }
+}
+
+/* The uniform wave goes by pairs, and the tail in equal shares. */
 static void add_uniform_parts(const summation *s) {
     const double cutoff = s->options->vdw_cutoff, volume = sample_volume(s->system);
+    const int atoms = s->system->atoms;
     double energy = 0, virial = 0;
-    for (int k = 0; k < s->system->atoms * s->system->atoms; k++) {
-        const int i = k / s->system->atoms, j = k % s->system->atoms;
+    for (int k = 0; k < atoms * atoms; k++) {
+        const int i = k / atoms, j = k % atoms;
         double c12, c6;
         if (s->options->vdw == COULOMB_VDW_PME) {
-            virial = energy -= pow(M_PI, 1.5) * pow(s->beta, 3) / 6 / volume * mesh_charge(s, i) *
-                               mesh_charge(s, j);
+            const double wave = -pow(M_PI, 1.5) * pow(s->beta, 3) / 6 / volume * mesh_charge(s, i) *
+                                mesh_charge(s, j);
+            add_uniform_share(s, i, wave, wave);
         } else if (s->options->tail_correction == COULOMB_ON) {
             combine(s, i, j, &c12, &c6);
             energy += 2 * M_PI / volume * (c12 / 9 * pow(cutoff, -9) - c6 / 3 * pow(cutoff, -3));
@@ -159,23 +177,32 @@ static void add_uniform_parts(const summation *s) {
                 2 * M_PI / volume * (4 * c12 / 9 * pow(cutoff, -9) - 2 * c6 / 3 * pow(cutoff, -3));
         }
     }
-    s->out->totals.energy += energy;
-    for (int a = 0; a < 3; a++)
-        s->out->totals.virial[4 * a] += virial;
+    for (int i = 0; i < atoms; i++)
+        add_uniform_share(s, i, energy / atoms, virial / atoms);
 }
 
-void direct_answer(const sample *system, const coulomb_options *options, outputs *out) {
-    summation s = {system, options, out, 0.7 / cbrt(sample_volume(system))};
-    memset(out, 0, sizeof *out);
-    if (options->method == COULOMB_METHOD_CUTOFF ||
-        options->method == COULOMB_METHOD_REACTION_FIELD)
+static bool is_cut_off(const coulomb_options *options) {
+    return options->method == COULOMB_METHOD_CUTOFF ||
+           options->method == COULOMB_METHOD_REACTION_FIELD;
+}
+
+void direct_add_pairs(const sample *system, const coulomb_options *options, outputs *out,
+                      atom_outputs *atoms) {
+    summation s = {system, options, out, atoms, 0.7 / cbrt(sample_volume(system))};
+    if (is_cut_off(options))
         visit_images(system, options->cutoff, add_coulomb, &s);
-    else if (options->terms != COULOMB_TERM_VDW)
-        direct_sum(system, out);
     if (!options->vdw)
         return;
     visit_images(system,
                  fmax(options->vdw_cutoff, options->vdw == COULOMB_VDW_PME ? 3.7 / s.beta : 0),
                  add_vdw, &s);
     add_uniform_parts(&s);
+}
+
+void direct_answer(const sample *system, const coulomb_options *options, outputs *out) {
+    static atom_outputs unread;
+    memset(out, 0, sizeof *out);
+    if (!is_cut_off(options) && options->terms != COULOMB_TERM_VDW)
+        direct_sum(system, out);
+    direct_add_pairs(system, options, out, &unread);
 }
