@@ -6,7 +6,7 @@ add_library(test_support STATIC
   support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c
   support/patches.c support/gpu.c support/space.c support/compare_multipoles.c
   support/direct_jets.c support/direct_multipoles.c support/direct_solvers.c support/direct_waves.c
-  support/jets.c support/multipole_sample.c)
+  support/jets.c support/multipole_sample.c support/solver_sample.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -44,7 +44,7 @@ function(add_suites folder carriers)
 endfunction()
 
 set(physics physics flavours tolerance steps lists bad_input methods boundaries states probes
-  charges evolution strays parameters multipoles)
+  charges evolution strays parameters multipoles outputs solvers solver_failures)
 add_suites(physics "local;zeromq;embedded;views" ${physics})
 add_library(as_views OBJECT support/as_views.c)
 target_link_libraries(as_views PUBLIC test_support)

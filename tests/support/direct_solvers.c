@@ -1,9 +1,9 @@
 #include "tests/support/direct_solvers.h"
 
+#include "tests/support/harness.h"
 #include "tests/support/images.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_UNKNOWNS = 256, UNBOUND = -1 };
@@ -47,8 +47,7 @@ double solver_energy(const multipole_sample *system, int i, const double *source
 }
 
 static void add_unknown(problem *p, unknown next) {
-    if (p->count == MOST_UNKNOWNS)
-        abort();
+    assert_true(p->count < MOST_UNKNOWNS);
     if (next.balance != p->count)
         p->free[p->free_count++] = p->count;
     p->of[p->count++] = next;
@@ -150,8 +149,7 @@ static double slope_of(const problem *p, const jet_sum *sum, int u) {
 void solve_sources(const multipole_sample *system, jet_sum *sum) {
     problem *p = pose(system, sum);
     long double move[MOST_UNKNOWNS] = {0};
-    if (!factorise(p, 0))
-        abort();
+    assert_true(factorise(p, 0));
     sum_jets(sum);
     for (int r = 0; r < p->free_count; r++) {
         move[r] = slope_of(p, sum, p->of[p->free[r]].balance) - slope_of(p, sum, p->free[r]);

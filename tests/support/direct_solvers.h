@@ -5,7 +5,7 @@
 #include "tests/support/direct_jets.h"
 #include "tests/support/multipole_sample.h"
 
-/* Moves the sum's sources from the given ones to the minimum. Aborts if there is none. */
+/* Moves the sum's sources from the given ones to the minimum. The test fails if there is none. */
 void solve_sources(const multipole_sample *system, jet_sum *sum);
 
 /* See direct_stability. */
