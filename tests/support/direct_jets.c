@@ -10,8 +10,7 @@ enum { TAIL_NODES = 10 };
 
 typedef struct summation {
     jet_sum *sum;
-    int ranks[MOST_ATOMS]; /* the order of each source, or -1 if it is 0 */
-    double split;          /* see direct_waves.h */
+    double split; /* see direct_waves.h */
 
     /* A wire's images up to near_images count singly. The nodes stand for all the others. */
     const double *period;
@@ -32,12 +31,12 @@ static void add_image(const summation *s, int i, int j, const double d[3], doubl
                       double wave_w2) {
     const jet_tables *t = jets();
     jet_sum *sum = s->sum;
-    const int order = sum->order + s->ranks[j], terms = jet_terms(sum->order);
+    const int order = sum->order + sum->ranks[j], terms = jet_terms(sum->order);
     double radial[PAIR_ORDER + 1] = {0}, kernel[PAIR_TERMS], felt[SITE_TERMS] = {0};
     add_radial(inner(d, d), pair_w2(sum, i, j), weight, order, radial);
     add_radial(inner(d, d), wave_w2, wave_w2 > 0 ? -1 : 0, order, radial);
     radial_jet(d, radial, order, kernel);
-    for (int n = 0; n < jet_terms(s->ranks[j]); n++) {
+    for (int n = 0; n < jet_terms(sum->ranks[j]); n++) {
         const double coefficient = t->order[n] % 2 ? -sum->sources[j][n] : sum->sources[j][n];
         for (int m = 0; m < terms; m++)
             felt[m] += coefficient * kernel[t->joined[m][n]];
@@ -57,7 +56,7 @@ static double scale_of(const summation *s, const image *at) {
 
 static void add_screened(const image *at, void *context) {
     const summation *s = context;
-    if (s->ranks[at->j] < 0)
+    if (s->sum->ranks[at->j] < 0)
         return;
     const double w2 = pair_w2(s->sum, at->i, at->j), scale = scale_of(s, at);
     const double wave_w2 = w2_in_waves(s->sum, s->split, at->i, at->j);
@@ -75,7 +74,7 @@ static void add_along_wire(const summation *s, const image *at, double cells, do
 /* The image is the one in the cell as given. */
 static void add_unscreened(const image *at, void *context) {
     const summation *s = context;
-    if (s->ranks[at->j] < 0)
+    if (s->sum->ranks[at->j] < 0)
         return;
     if (!s->period) {
         add_image(s, at->i, at->j, at->d, scale_of(s, at), 0);
@@ -186,9 +185,9 @@ void sum_jets(jet_sum *sum) {
     memset(sum->potentials, 0, (size_t)atoms * sizeof *sum->potentials);
     memset(sum->virials, 0, (size_t)atoms * sizeof *sum->virials);
     for (int i = 0; i < atoms; i++) {
-        s.ranks[i] = -1;
+        sum->ranks[i] = -1;
         for (int n = 0; n < SOURCE_TERMS; n++)
-            s.ranks[i] = sum->sources[i][n] != 0 ? jets()->order[n] : s.ranks[i];
+            sum->ranks[i] = sum->sources[i][n] != 0 ? jets()->order[n] : sum->ranks[i];
     }
     if (open_count >= 2) {
         if (open_count == 2)
@@ -201,7 +200,8 @@ void sum_jets(jet_sum *sum) {
     double normal[3];
     if (open_axes)
         stack_slabs(sum, open_axes / 2, &boxed, normal);
-    s.split = pow(cbrt(sample_volume(&boxed)) / (2.4 * pow(atoms, 1.0 / 6)), 2);
+    const double balance = sum->order == SITE_ORDER ? 2.4 : 1.8; /* as measured to be quickest */
+    s.split = pow(cbrt(sample_volume(&boxed)) / (balance * pow(atoms, 1.0 / 6)), 2);
     add_waves_of_sources(sum, &boxed, s.split, open_axes ? normal : NULL);
     visit_images(&boxed, sum->reach * sqrt(s.split + fmin(s.split, 4 * pow(widest(sum), 2))),
                  add_screened, &s);

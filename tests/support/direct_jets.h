@@ -13,6 +13,7 @@ typedef struct jet_sum {
     double reach; /* each sum stops where its Gaussian has fallen by exp(-reach^2) */
     int order;    /* of the jets that are wanted; the virials need SITE_ORDER */
 
+    int ranks[MOST_ATOMS]; /* the order of each source, or -1 if it is 0 */
     double potentials[MOST_ATOMS][SITE_TERMS];
     double virials[MOST_ATOMS][9]; /* not yet symmetric */
 } jet_sum;

@@ -31,7 +31,7 @@ static void add_wave(const summation *s, const double k[3]) {
     const double k2 = inner(k, k), weight = 8 * M_PI / (s->volume * k2);
     const int atoms = s->boxed->atoms, terms = jet_terms(sum->order);
     double real[SITE_TERMS] = {1}, imaginary[SITE_TERMS] = {0}; /* of the powers of i k */
-    for (int m = 1; m < SITE_TERMS; m++) {
+    for (int m = 1; m < terms || m < SOURCE_TERMS; m++) {
         const int a = t->last_axis[m], below = t->lowered[m][a];
         real[m] = -k[a] * imaginary[below];
         imaginary[m] = k[a] * real[below];
@@ -39,11 +39,11 @@ static void add_wave(const summation *s, const double k[3]) {
     double complex narrow = 0, narrow_blurred = 0, wide_blurred = 0;
     for (int i = 0; i < atoms; i++) {
         double even = 0, odd = 0;
-        for (int n = 0; n < SOURCE_TERMS; n++) {
+        for (int n = 0; n < jet_terms(sum->ranks[i]); n++) {
             even += sum->sources[i][n] * real[n];
             odd += sum->sources[i][n] * imaginary[n];
         }
-        amplitudes[i] = CMPLX(even, odd) * s->phases[i];
+        amplitudes[i] = (even + odd * I) * s->phases[i];
         blurs[i] = sum->widths[i] > 0 ? exp(-k2 * sum->widths[i] * sum->widths[i] / 2) : 1;
         if (is_wide(sum, s->split, i)) {
             wide_blurred += blurs[i] * amplitudes[i];

@@ -15,7 +15,7 @@ void multipoles_start(multipole_sample *out, int atoms, int32_t boundary) {
                        uniform(0.3, 1) * (base->atoms % 2 ? -1 : 1));
     }
     sample_shake(base, 0.22);
-    sample_scale(base, SITE_SPACING * cbrt(atoms) / edge);
+    sample_scale(base, SITE_SPACING);
     sample_skew(base);
     base->coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM;
     base->boundary = boundary;

@@ -21,7 +21,7 @@ enum {
 
 enum { ALL_OUTPUTS = 2 * COULOMB_OUTPUT_ATOM_VIRIALS - 1 };
 
-/* The mean distance between sites, in angstroms. */
+/* Of the lattice that the sites start on, in angstroms. */
 #define SITE_SPACING 2.2
 
 /* Large, so keep it static. */

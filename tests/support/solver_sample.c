@@ -17,16 +17,15 @@ static const struct {
     {COULOMB_BOUNDARY_OPEN, COULOMB_METHOD_PME, 1e-4},
 };
 
-/* A hardness includes the self-energy of a Gaussian, which is what keeps the matrix definite. */
 void give_solver(multipole_sample *system, unsigned solver) {
     system->has |= solver;
     for (int i = 0; i < system->base.atoms; i++) {
         if (solver == POLARISES) {
-            system->polarizabilities[i] = uniform(0.2, 1);
+            system->polarizabilities[i] = uniform(0.15, 0.7);
             continue;
         }
         system->electronegativities[i] = uniform(-6, 6);
-        system->hardnesses[i] = uniform(16, 28);
+        system->hardnesses[i] = uniform(21, 32);
     }
 }
 
@@ -39,6 +38,8 @@ coulomb_options start_solver_case(multipole_sample *system, int index, int atoms
     multipoles_start(system, atoms, settings[k].boundary);
     multipoles_give(system, sources);
     give_solver(system, solver);
+    if (solver == EQUILIBRATES && settings[k].boundary == COULOMB_BOUNDARY_SLAB_C)
+        give_total(system, 0.5); /* a thick slab would gain by any charge */
     return *OPTIONS(.method = settings[k].method, .tolerance = settings[k].tolerance);
 }
 
