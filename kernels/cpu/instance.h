@@ -64,8 +64,9 @@ typedef struct cpu_channel {
     double (*field_spectrum[3])[2];
     double *optimal_weight; /* P3M's, for each entry of the spectrum */
     fft_plans *fft;
-    double *virial_grid, (*virial_spectrum)[2]; /* for the virial by atom */
-    double (*wave)[WAVE_PARTS];                 /* the plain sum's modes, for multipoles */
+    double (*virial_spectrum)[2]; /* for the virial by atom */
+    int strain;                   /* of the multipoles that are being spread; see strain_source */
+    double (*wave)[WAVE_PARTS];   /* the plain sum's modes, for multipoles */
 
     double (*partial)[SUMS];
     channel_sums *sums;

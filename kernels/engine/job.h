@@ -157,7 +157,7 @@ static inline bool has_effects(const job *work, int which, int stage) {
                                  : uses_listed(channel);
 }
 
-/* The mesh's virial by atom takes six more transforms. */
+/* The mesh's virial by atom takes transforms of its own. */
 static inline bool has_virial_meshes(const job *work, int which) {
     return uses_mesh(&work->channel[which]) && work->io.array[ARRAY_ATOM_VIRIALS];
 }

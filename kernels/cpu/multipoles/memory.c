@@ -23,11 +23,9 @@ static void allocate_effects(instance *self, int which) {
                 instance_take(self, (size_t)work->atoms, EFFECT_PARTS * sizeof(double));
     if (uses_waves(work))
         channel->wave = instance_take(self, (size_t)work->modes, sizeof *channel->wave);
-    if (has_virial_meshes(self->work, which)) {
-        channel->virial_grid = instance_take(self, grid_points(work), sizeof(double));
+    if (has_virial_meshes(self->work, which))
         channel->virial_spectrum =
             instance_take(self, spectrum_points(work), sizeof *channel->virial_spectrum);
-    }
 }
 
 coulomb_status multipoles_allocate(instance *self, fault *why) {

@@ -159,8 +159,33 @@ FORMULA void set_mesh_effect(multipole_detail detail, const real to_mesh[9], con
     change_basis(to_mesh, 1, 3, hessian, effect + EFFECT_HESSIAN);
 }
 
+/* Strain changes the wave vectors, but not the moments that they meet. So a pair's virial has,
+ * beside the influence function's part, the energy of each site's strained source in the other's
+ * potential. This is that source, for one slot of the virial. */
+FORMULA void strain_source(const real *source, int slot, real out[SOURCE_PARTS]) {
+    real strain[6], half[3][3];
+    UNROLLED
+    for (int v = 0; v < 6; v++)
+        strain[v] = v != slot ? 0 : v < 3 ? 1 : (real)0.5;
+    UNROLLED
+    for (int b = 0; b < 3; b++) {
+        const real *Q = source + SOURCE_QUADRUPOLE;
+        const real column[3] = {Q[tensor_slot(0, b)], Q[tensor_slot(1, b)], Q[tensor_slot(2, b)]};
+        tensor_times(strain, column, half[b]);
+    }
+    out[SOURCE_CHARGE] = out[SOURCE_VARIANCE] = out[SOURCE_STRENGTH] = 0;
+    tensor_times(strain, source + SOURCE_DIPOLE, out + SOURCE_DIPOLE);
+    UNROLLED
+    for (int i = 0; i < 9; i++)
+        out[SOURCE_QUADRUPOLE + tensor_slot(i / 3, i % 3)] =
+            half[i / 3][i % 3] + half[i % 3][i / 3];
+}
+
+/* In place of a slot: the sources as they are. */
+enum { UNSTRAINED = -1 };
+
 /* With a charge of this square, an entry's virial is the factor from its charge to the mesh whose
- * energy at a site is that site's virial, counted twice. */
+ * energy at a site is the influence function's part of that site's virial, counted twice. */
 HOST_DEVICE int virial_square(const int grid[3], int z) {
     return z == 0 || 2 * z == grid[2] ? 2 : 1;
 }
@@ -176,11 +201,29 @@ FORMULA void structure_factor(int rank, const real *source, const real k[3], rea
     out[1] = (along[0] - along[2]) * sine + along[1] * cosine;
 }
 
-/* What a mode leaves for the sites: all sources' structure factor, and from there the factors to
- * the potential and to the virial. */
-enum { WAVE_FACTOR = 2, WAVE_VIRIAL, WAVE_PARTS = WAVE_VIRIAL + 7 };
+/* What a mode leaves for the sites: all sources' structure factor, the factor from there to the
+ * potential, and an amplitude for each slot of the virial. */
+enum { WAVE_FACTOR = 2, WAVE_VIRIAL = 4, WAVE_PARTS = WAVE_VIRIAL + 2 * 6 };
 
-/* Fills in the wave after its structure factor, and adds to the sums. */
+/* Until it is solved, the wave's amplitudes are the structure factors of the strained sources. */
+FORMULA void add_to_wave(int rank, bool is_strained, const real *source, const real k[3],
+                         real cosine, real sine, real wave[WAVE_PARTS]) {
+    real own[2], strained[SOURCE_PARTS];
+    structure_factor(rank, source, k, cosine, sine, own);
+    wave[0] += own[0];
+    wave[1] += own[1];
+    if (!is_strained || rank == 0)
+        return;
+    UNROLLED
+    for (int slot = 0; slot < 6; slot++) {
+        strain_source(source, slot, strained);
+        structure_factor(rank, strained, k, cosine, sine, own);
+        wave[WAVE_VIRIAL + 2 * slot] += own[0];
+        wave[WAVE_VIRIAL + 2 * slot + 1] += own[1];
+    }
+}
+
+/* Also adds to the sums. */
 FORMULA void solve_wave(const curve *filter, const truncation *range, const step_geometry *geometry,
                         const int mode[3], const real k[3], real wave[WAVE_PARTS],
                         real sums[SUMS]) {
@@ -188,11 +231,12 @@ FORMULA void solve_wave(const curve *filter, const truncation *range, const step
     wave[WAVE_FACTOR] = influence(filter, range, geometry, mode, k, (real)geometry->inverse_volume,
                                   (real)copies_of(mode), (real)1, true, unit);
     UNROLLED
-    for (int s = 0; s < SUMS; s++) {
+    for (int s = 0; s < SUMS; s++)
         sums[s] += unit[s] * (wave[0] * wave[0] + wave[1] * wave[1]);
-        if (s >= SUM_VIRIAL)
-            wave[WAVE_VIRIAL + s - SUM_VIRIAL] = 2 * unit[s];
-    }
+    UNROLLED
+    for (int n = 0; n < 2 * 6; n++)
+        wave[WAVE_VIRIAL + n] =
+            wave[WAVE_FACTOR] * wave[WAVE_VIRIAL + n] + 2 * unit[SUM_VIRIAL + n / 2] * wave[n % 2];
 }
 
 FORMULA void add_wave_effect(multipole_detail detail, const real *source, const real k[3],
@@ -211,9 +255,11 @@ FORMULA void add_wave_effect(multipole_detail detail, const real *source, const 
         return;
     effect[EFFECT_ENERGY] += factor * overlap[0];
     add_outer(-factor * re, k, k, effect + EFFECT_HESSIAN);
+    real own[2];
+    structure_factor(detail.rank, source, k, cosine, sine, own);
     UNROLLED
-    for (int v = 0; v < 6; v++)
-        effect[EFFECT_VIRIAL + v] += wave[WAVE_VIRIAL + v] * overlap[0];
+    for (int n = 0; n < 2 * 6; n++)
+        effect[EFFECT_VIRIAL + n / 2] += wave[WAVE_VIRIAL + n] * own[n % 2];
 }
 
 #endif

@@ -76,10 +76,10 @@ FORMULA double add_external(const multipole_work *work, int atom, const real *so
     return energy + potential * source[SOURCE_CHARGE];
 }
 
-/* Strain changes the wave vectors, but not the moments that they meet. Counted twice. */
+/* The energy of the site's own strained source in the far field; see strain_source. */
 FORMULA void add_moment_virial(int rank, const real *source, const real *far, real virial[6]) {
     if (rank > 0)
-        add_outer((real)2, source + SOURCE_DIPOLE, far + EFFECT_GRADIENT, virial);
+        add_outer((real)1, source + SOURCE_DIPOLE, far + EFFECT_GRADIENT, virial);
     UNROLLED
     for (int c = 0; c < 3 && rank > 1; c++) {
         real moment[3], curvature[3];
@@ -88,7 +88,7 @@ FORMULA void add_moment_virial(int rank, const real *source, const real *far, re
             moment[a] = source[SOURCE_QUADRUPOLE + tensor_slot(a, c)];
             curvature[a] = far[EFFECT_HESSIAN + tensor_slot(a, c)];
         }
-        add_outer((real)4, moment, curvature, virial);
+        add_outer((real)2, moment, curvature, virial);
     }
 }
 
@@ -185,7 +185,8 @@ FORMULA step_problem combine_effects(const multipole_work *work, const step_inpu
                  background = add_background(work, step, source, effect),
                  external = add_external(work, atom, source, effect),
                  solver = work->rules.solver ? solver_energy(work, atom) : 0;
-    add_moment_virial(detail.rank, source, far, effect + EFFECT_VIRIAL);
+    real strained[6] = {0, 0, 0, 0, 0, 0};
+    add_moment_virial(detail.rank, source, far, strained);
     hand_on(source, effect, far, near_field, far_field);
     sums->terms[TERM_SELF] += self;
     sums->terms[TERM_BACKGROUND] += background;
@@ -196,7 +197,7 @@ FORMULA step_problem combine_effects(const multipole_work *work, const step_inpu
     sums->pairs[SUM_LISTED_ENERGY] += effect[EFFECT_LISTED_ENERGY];
     UNROLLED
     for (int v = 0; v < 6; v++)
-        sums->pairs[SUM_VIRIAL + v] += effect[EFFECT_VIRIAL + v];
+        sums->pairs[SUM_VIRIAL + v] += effect[EFFECT_VIRIAL + v] + 2 * strained[v];
 
     UNROLLED
     for (int part = 0; part < EFFECT_PARTS; part++)
@@ -210,7 +211,7 @@ FORMULA step_problem combine_effects(const multipole_work *work, const step_inpu
                  external + solver;
     UNROLLED
     for (int v = 0; v < 6; v++)
-        own.virial[v] = effect[EFFECT_VIRIAL + v] / 2 + (v < 3 ? background : 0);
+        own.virial[v] = (effect[EFFECT_VIRIAL + v] + strained[v]) / 2 + (v < 3 ? background : 0);
     add_vdw_totals(work, step, atom, far, &own);
     return store_outputs_of(work, step->flags, (size_t)atom, source, effect, &own)
                ? NO_PROBLEM
