@@ -83,7 +83,6 @@ LENNARD_JONES = {"vdw": "cutoff", "vdw_cutoff": 2}
         ({"cell": None, "pbc": True}, "'cell' is missing"),
         ({"pbc": [True, False]}, "pbc must have the shape"),
         ({"pbc": "False"}, "pbc must hold booleans"),
-        ({"pbc": [True, False, False]}, "periodic in 3, 2 or no directions"),
         ({"pairs": [[0, 2**32 + 1]]}, "pairs holds 4294967297"),
         ({"pairs": np.array([[0, 2**64 - 1]], np.uint64)}, "past 32 bits"),
         ({"pairs": [[0, 2**70]]}, "pairs must hold integers"),

@@ -78,7 +78,7 @@ def test_rock_salt_in_its_primitive_cell():
     assert atoms.get_stress() == pytest.approx([-pressure] * 3 + [0] * 3, abs=1e-7)
 
 
-@pytest.mark.parametrize("pbc", [True, (1, 1, 0), (0, 1, 1), False])
+@pytest.mark.parametrize("pbc", [True, (1, 1, 0), (0, 1, 1), (0, 1, 0), False])
 def test_numerical_forces_and_stress(pbc):
     atoms = disordered(pbc)
     forces, stress = atoms.get_forces(), atoms.get_stress()
@@ -220,8 +220,9 @@ def test_exclusions_and_lennard_jones():
     )
     repulsion = 4 * ((2 / 3) ** 12 - (2 / 3) ** 6)
     assert atoms.get_potential_energy() == pytest.approx(K / 3 + repulsion)
-    with pytest.raises(PropertyNotImplementedError, match="per-atom"):
-        atoms.get_potential_energies()
+    assert atoms.get_potential_energies() == pytest.approx(
+        [(K / 3 + repulsion) / 2] * 2
+    )
 
 
 def with_repulsion(atoms):
@@ -293,7 +294,6 @@ def test_connections(connection):
     "spoil, message",
     [
         (lambda atoms: atoms.arrays.pop("initial_charges"), "no initial charges"),
-        (lambda atoms: atoms.set_pbc((0, 0, 1)), "wire"),
         (lambda atoms: atoms.set_cell([0, 0, 0]), "cell"),
         (lambda atoms: atoms.set_positions(np.zeros((5, 3))), "coincide|same"),
     ],

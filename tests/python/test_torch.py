@@ -373,7 +373,7 @@ def test_a_change_in_place_before_backward_raises():
         ({"cell": torch.ones(3, 3)}, "system 0: .*cell"),
         ({"cell": torch.full((3, 3), torch.nan)}, "system 0: .*cell"),
         ({"cell": None, "pbc": True}, "needs a cell"),
-        ({"pbc": [True, False, False]}, "periodic in 3, 2 or no directions"),
+        ({"pbc": [True, False, False]}, "takes no wires"),
         ({"pbc": [True, False]}, "pbc must have the shape"),
         ({"batch": [0, 0]}, "batch must have the shape"),
         ({"batch": [0, 0.5, 1]}, "integers"),

@@ -24,6 +24,7 @@ DTYPES: dict[int, np.dtype[Any]] = {
 }
 
 _BOUNDARY_BITS = (_abi.BOUNDARY_SLAB_A, _abi.BOUNDARY_SLAB_B, _abi.BOUNDARY_SLAB_C)
+_MAY_BE_UNIFORM = {"widths", "electronegativities", "hardnesses", "polarizabilities"}
 
 
 def real_number(name: str, value: object) -> float:
@@ -102,6 +103,16 @@ def coordinates(
     return reals(name, values, shape, dtype)
 
 
+def filled(
+    name: str, value: ArrayInput, atoms: int, dtype: DTypeLike
+) -> NDArray[Any] | None:
+    """One number for each atom, if that may be so given and is. Otherwise None."""
+    is_number = isinstance(value, Real) or getattr(value, "shape", None) == ()
+    if not is_number or name not in _MAY_BE_UNIFORM:
+        return None
+    return np.full(atoms, reals(name, value, ()), dtype)
+
+
 def integers(name: str, values: ArrayInput, shape: Shape) -> Integers:
     """Always a copy, which cannot change between the library's check and its use."""
     array = _shaped(name, _array(name, values, "iu", "integers"), shape)
@@ -112,8 +123,12 @@ def integers(name: str, values: ArrayInput, shape: Shape) -> Integers:
 
 
 def cell_vectors(cell: ArrayInput) -> Doubles:
+    """Always a copy."""
+    if type(cell) is np.ndarray and cell.shape == (3, 3) and cell.dtype.kind == "f":
+        return cell.astype(np.float64, order="C")
     array = _array("cell", cell, "fiu", "real numbers")
-    return reals("cell", np.diag(array) if array.shape == (3,) else array, (3, 3))
+    array = np.diag(array) if array.shape == (3,) else _shaped("cell", array, (3, 3))
+    return np.array(array, np.float64, order="C")
 
 
 def boundaries(pbc: ArrayInput, systems: int | None = None) -> Integers:

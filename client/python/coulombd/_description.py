@@ -1,6 +1,7 @@
 """Turns a system's keywords into the library's description and options."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,6 +17,7 @@ from ._arguments import (
     boundaries,
     cell_vectors,
     coordinates,
+    filled,
     integers,
     periodic_vectors,
     real_number,
@@ -23,6 +25,7 @@ from ._arguments import (
     refuse_rounding,
     whole_number,
 )
+from ._arrays import ROW_SHAPES, SOURCES, Kind
 from ._frameworks import HOST, framework_of
 from ._library import c_text, check, library
 from ._narrowing import DEFAULT_TOLERANCE, Narrowing, sensitivity_of
@@ -56,6 +59,9 @@ class Description(Options, total=False):
     """The options, and all that a system may have beyond charges in a cell."""
 
     dtype: DTypeLike | None
+    widths: ArrayInput | None
+    dipoles: ArrayInput | None
+    quadrupoles: ArrayInput | None
     pairs: ArrayInput | None
     coulomb_scales: ArrayInput | None
     sigmas: ArrayInput | None
@@ -92,45 +98,58 @@ def options_from(keywords: Mapping[str, object]) -> _abi.Options:
     return options
 
 
-def _parameter_arrays(
-    given: Mapping[str, Any], atoms: int, pairs: int, types: int
-) -> dict[str, NDArray[Any]]:
-    doubles: dict[str, Shape] = {
-        "sigmas": (atoms,),
-        "epsilons": (atoms,),
-        "type_table": (types, types, 2),
-        "coulomb_scales": (pairs,),
-        "vdw_scales": (pairs,),
-        "vdw_parameters": (pairs, 2),
-    }
-    arrays = {
-        name: reals(name, given[name], shape)
-        for name, shape in doubles.items()
-        if name in given
-    }
-    if "types" in given:
-        arrays["types"] = integers("types", given["types"], (atoms,))
-    return arrays
+@dataclass
+class Blueprint:
+    """What all the C systems of a System share."""
+
+    options: _abi.Options
+    numbers: dict[str, Any]  # members of the description
+    arrays: dict[str, NDArray[Any]]  # the listed pairs and the parameters, as copies
+
+    def parameters_from(self, keywords: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+        atoms, pairs, types = (
+            self.numbers[name] for name in ("atoms", "pair_count", "type_count")
+        )
+        doubles: dict[str, Shape] = {
+            "sigmas": (atoms,),
+            "epsilons": (atoms,),
+            "type_table": (types, types, 2),
+            "coulomb_scales": (pairs,),
+            "vdw_scales": (pairs,),
+            "vdw_parameters": (pairs, 2),
+        }
+        arrays = {
+            name: reals(name, keywords[name], shape).copy()
+            for name, shape in doubles.items()
+            if keywords.get(name) is not None
+        }
+        if keywords.get("types") is not None:
+            arrays["types"] = integers("types", keywords["types"], (atoms,))
+        return arrays
+
+    def options_for(self, kind: Kind) -> _abi.Options:
+        options = _abi.Options.from_buffer_copy(self.options)
+        if not kind.solved:  # the library refuses it without a solver
+            options.max_iterations = 0
+        return options
+
+    def describe(
+        self, kind: Kind, inputs: Mapping[str, NDArray[Any]]
+    ) -> _abi.Description:
+        arrays = {**self.arrays, **inputs}
+        if kind.outputs & _abi.OUTPUT_WIDTH_DERIVATIVES and "widths" not in arrays:
+            arrays["widths"] = np.zeros_like(arrays["charges"])
+        return _abi.Description(
+            **self.numbers,
+            outputs=kind.outputs,
+            group_count=kind.group_count,
+            max_probes=kind.max_probes,
+            **{name: address(array) for name, array in arrays.items()},
+            kept_alive=arrays,
+        )
 
 
-def _arrays_from(
-    given: Mapping[str, Any], atoms: int, dtype: DTypeLike
-) -> dict[str, NDArray[Any]]:
-    arrays: dict[str, NDArray[Any]] = {}
-    if "pairs" in given:
-        arrays["pairs"] = integers("pairs", given["pairs"], (None, 2))
-    if "charges_b" in given:
-        arrays["charges_b"] = reals("charges_b", given["charges_b"], (atoms,), dtype)
-    pairs = len(arrays.get("pairs", ()))
-    types = len(reals("type_table", given.get("type_table", ()), (None, None, 2)))
-    return arrays | _parameter_arrays(given, atoms, pairs, types)
-
-
-def parameters_from(
-    keywords: Mapping[str, Any], atoms: int, pairs: int, types: int
-) -> _abi.Parameters:
-    given = {name: value for name, value in keywords.items() if value is not None}
-    arrays = _parameter_arrays(given, atoms, pairs, types)
+def parameters_of(arrays: Mapping[str, NDArray[Any]]) -> _abi.Parameters:
     return _abi.Parameters(
         **{name: address(array) for name, array in arrays.items()}, kept_alive=arrays
     )
@@ -144,55 +163,67 @@ def _check_unrounded(arrays: Mapping[str, object]) -> None:
             refuse_rounding(name)
 
 
-def description_from(
+def inputs_from(
     positions: ArrayInput,
     charges: ArrayInput,
     cell: ArrayInput | None,
+    given: Mapping[str, Any],
+) -> dict[str, NDArray[Any]]:
+    """What steps may bring anew, on the host. Positions may still need narrowing."""
+    dtype = DTYPES[array_type_of(given.get("dtype", np.float64))]
+    sources = {"charges": charges} | {
+        name: given[name] for name in ("charges_b", *SOURCES) if name in given
+    }
+    if dtype.itemsize == 4:
+        _check_unrounded({"positions": positions} | sources)
+    inputs = {"positions": coordinates("positions", positions, (None, 3), dtype)}
+    atoms = len(inputs["positions"])
+    for name, values in sources.items():
+        array = filled(name, values, atoms, dtype)
+        shape = (atoms, *ROW_SHAPES[name])
+        inputs[name] = reals(name, values, shape, dtype) if array is None else array
+    if cell is not None:
+        inputs["cell"] = cell_vectors(cell)
+    return inputs
+
+
+def blueprint_from(
+    inputs: Mapping[str, NDArray[Any]],
     pbc: ArrayInput | None,
     coulomb_constant: float,
-    keywords: Mapping[str, Any],
+    given: Mapping[str, Any],
     options: _abi.Options,
-) -> tuple[_abi.Description, Narrowing | None]:
-    given = {name: value for name, value in keywords.items() if value is not None}
-    array_type = array_type_of(given.get("dtype", np.float64))
-    dtype = DTYPES[array_type]
-    if array_type == _abi.FLOAT32:
-        second = given.get("charges_b")
-        _check_unrounded(
-            {"positions": positions, "charges": charges, "charges_b": second}
-        )
-    positions = coordinates("positions", positions, (None, 3), dtype)
-    atoms = len(positions)
-    arrays = _arrays_from(given, atoms, dtype)
-    arrays["positions"] = positions
-    arrays["charges"] = reals("charges", charges, (atoms,), dtype)
-    if cell is not None:
-        arrays["cell"] = cell_vectors(cell)
-    counts = given.keys() & {"max_probes", "members", "max_patch_atoms"}
-    boundary = int(boundaries(cell is not None if pbc is None else pbc))
-    narrowing = None
-    if array_type == _abi.FLOAT32:
-        narrowing = Narrowing(
-            tolerance=options.tolerance or DEFAULT_TOLERANCE,
-            sensitivity=sensitivity_of(
-                options.terms, bool(options.vdw) and "pairs" not in arrays
-            ),
-            periodic=periodic_vectors(boundary),
-            coulomb_constant=coulomb_constant,
-            has_members=bool(given.get("members")),
-            has_all_terms=not options.terms,
-        )
-        narrowing.placement = narrowing.narrow(arrays, held=None)
-    description = _abi.Description(
-        atoms=atoms,
-        coulomb_constant=coulomb_constant,
-        array_type=array_type,
-        boundary=boundary,
-        pair_count=len(arrays.get("pairs", ())),
-        type_count=len(arrays.get("type_table", ())),
-        member_timeout=real_number("member_timeout", given.get("member_timeout", 0)),
-        **{name: whole_number(name, given[name]) for name in counts},
-        **{name: address(array) for name, array in arrays.items()},
-        kept_alive=arrays,
+) -> Blueprint:
+    arrays = {}
+    if "pairs" in given:
+        arrays["pairs"] = integers("pairs", given["pairs"], (None, 2))
+    type_table = reals("type_table", given.get("type_table", ()), (None, None, 2))
+    counts = given.keys() & {"members", "max_patch_atoms"}
+    numbers = {
+        "atoms": len(inputs["positions"]),
+        "coulomb_constant": coulomb_constant,
+        "array_type": array_type_of(inputs["charges"].dtype),
+        "boundary": int(boundaries("cell" in inputs if pbc is None else pbc)),
+        "pair_count": len(arrays.get("pairs", ())),
+        "type_count": len(type_table),
+        "member_timeout": real_number("member_timeout", given.get("member_timeout", 0)),
+    } | {name: whole_number(name, given[name]) for name in counts}
+    blueprint = Blueprint(options, numbers, arrays)
+    blueprint.arrays |= blueprint.parameters_from(given)
+    return blueprint
+
+
+def narrowing_for(blueprint: Blueprint) -> Narrowing | None:
+    options, numbers = blueprint.options, blueprint.numbers
+    if numbers["array_type"] != _abi.FLOAT32:
+        return None
+    return Narrowing(
+        tolerance=options.tolerance or DEFAULT_TOLERANCE,
+        sensitivity=sensitivity_of(
+            options.terms, bool(options.vdw) and "pairs" not in blueprint.arrays
+        ),
+        periodic=periodic_vectors(numbers["boundary"]),
+        coulomb_constant=numbers["coulomb_constant"],
+        has_members=bool(numbers.get("members")),
+        has_all_terms=not options.terms,
     )
-    return description, narrowing

@@ -19,7 +19,7 @@ class Spacing(NamedTuple):
 
 
 class Lattice:
-    """The periodic vectors as rows: three, two or none."""
+    """The periodic vectors as rows: three, two, one or none."""
 
     def __init__(self, vectors: Doubles) -> None:
         # The daemon names what is wrong with a cell.

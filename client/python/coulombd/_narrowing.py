@@ -75,12 +75,14 @@ class Narrowing:
         inputs: dict[str, NDArray[Any]],
         held: Floats | None,
         has_view: bool = False,
+        must_stay: bool = False,
     ) -> Placement:
         """Makes floats of the positions and probe positions among a step's inputs.
 
         held is the buffer of positions if the step repeats it, and has_view says that
-        it brings floats in a view. The result is to become self.placement once the
-        library has taken the step.
+        it brings floats in a view. must_stay forbids moving the atoms, which an external
+        field would notice. The result is to become self.placement once the library has
+        taken the step.
         """
         placement = self.placement
         cell = inputs["cell"].copy() if "cell" in inputs else placement.cell
@@ -90,7 +92,7 @@ class Narrowing:
                 placement = Placement(placement.cell)
             # Wrapped atoms are other atoms in another cell.
             is_same_cell = "cell" not in inputs or _are_equal(cell, placement.cell)
-            positions = None if is_same_cell else placement.given
+            positions = None if is_same_cell and not must_stay else placement.given
         if has_view:
             placement = Placement(cell)
         elif positions is None:
@@ -98,7 +100,7 @@ class Narrowing:
         elif positions.itemsize == 4:
             placement = Placement(cell)
         else:
-            inputs["positions"], placement = self._place(positions, cell)
+            inputs["positions"], placement = self._place(positions, cell, must_stay)
             if placement.given is not None and cell is not None:
                 inputs["cell"] = cell
         if "probe_positions" in inputs:
@@ -164,7 +166,9 @@ class Narrowing:
     def _measure(self, positions: Doubles, lattice: Lattice) -> None:
         self._spacing, self._spacing_uses = lattice.spacing(positions), 1
 
-    def _place(self, given: Doubles, cell: Doubles | None) -> tuple[Floats, Placement]:
+    def _place(
+        self, given: Doubles, cell: Doubles | None, must_stay: bool
+    ) -> tuple[Floats, Placement]:
         size = _rms(given)
         if not 0 < size < np.inf:  # the daemon names an atom that is not finite
             return given.astype(np.float32), Placement(cell)
@@ -181,7 +185,7 @@ class Narrowing:
             may_stay = self._liquid_error(rounding) <= self._allowed
         else:  # a shift that came and went would have the daemon plan anew each time
             may_stay = self._is_harmless(rounding) and self.placement.shift is None
-        if not may_stay:
+        if not (may_stay or must_stay):
             shift = self._shift(given, lattice)
             moved, less = _rounded(
                 lattice.wrap(given if shift is None else given - shift)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from . import _abi
-from ._arguments import Doubles
-from ._errors import StateError
+from ._arguments import ArrayInput, Doubles
+from ._arrays import OUTPUTS
+from ._errors import InvalidError, StateError
 from ._frameworks import Array
+from ._torques import torques_on
 
 _NOTES = {
     "rechosen": _abi.NOTE_RECHOSEN,
@@ -22,6 +24,8 @@ _TERMS = (
     "vdw_listed",
     "vdw_mesh",
     "vdw_tail",
+    "solver",
+    "external",
 )
 
 
@@ -41,10 +45,11 @@ class Result:
         self._has_energy = step.flags & _abi.STEP_ENERGY
         self._has_states = charge_states == 2
 
-    def _array(self, name: str, keyword: str) -> Array:
-        if name not in self._arrays:
+    def _array(self, name: str, keyword: str | None = None) -> Array:
+        if OUTPUTS[name] not in self._arrays:
+            keyword = keyword or f"{name}=True"
             raise StateError(f"the result has no {name}: the step needs {keyword}")
-        return self._arrays[name]
+        return self._arrays[OUTPUTS[name]]
 
     def _energies(self) -> _abi.Result:
         if not self._has_energy:
@@ -64,7 +69,63 @@ class Result:
     @property
     def potentials(self) -> Array:
         """dE/dq of each atom."""
-        return self._array("potentials", "potentials=True")
+        return self._array("potentials")
+
+    @property
+    def fields(self) -> Array:
+        """-dE/d(dipole) of each atom, of shape (atoms, 3)."""
+        return self._array("fields")
+
+    @property
+    def field_gradients(self) -> Array:
+        """Shape (atoms, 3, 3), and symmetric."""
+        return self._array("field_gradients")
+
+    @property
+    def width_derivatives(self) -> Array:
+        """dE/d(width) of each atom."""
+        return self._array("width_derivatives")
+
+    @property
+    def atom_energies(self) -> Array:
+        """Shape (atoms,). They add up to the energy."""
+        return self._array("atom_energies")
+
+    @property
+    def atom_virials(self) -> Array:
+        """Shape (atoms, 3, 3). They add up to the virial."""
+        return self._array("atom_virials")
+
+    @property
+    def charges(self) -> Array:
+        """After equilibration, of all atoms."""
+        return self._array("charges", "to be equilibrate()")
+
+    @property
+    def dipoles(self) -> Array:
+        """After polarisation, the permanent ones included."""
+        return self._array("dipoles", "to be polarize()")
+
+    @property
+    def iterations(self) -> int:
+        """Of the solver, or 0 without one. It needs energy=True."""
+        return int(self._energies().iterations)
+
+    def torques(
+        self, dipoles: ArrayInput | None = None, quadrupoles: ArrayInput | None = None
+    ) -> Array:
+        """On these moments of the atoms, of shape (atoms, 3).
+
+        Dipoles need the step's fields, and quadrupoles its field_gradients.
+        """
+        pairs = {}
+        if dipoles is not None:
+            pairs["dipoles"] = dipoles, self.fields
+        if quadrupoles is not None:
+            pairs["quadrupoles"] = quadrupoles, self.field_gradients
+        if not pairs:
+            raise InvalidError("torques needs the dipoles, the quadrupoles or both")
+        return torques_on(pairs)
 
     @property
     def probe_fields(self) -> Array:

@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 
 from . import _abi
+from ._arrays import FURTHER_OUTPUTS, OUTPUTS, ROW_SHAPES
 from ._dlpack import SupportsDLPack
 from ._errors import InvalidError, UnsupportedError
 from ._frameworks import HOST, Array, Framework, framework_of, on_host
-from ._resident import Flight, Resident
+from ._resident import Flight
+from ._state import State
 from ._views import Views
 
 Outputs = SupportsDLPack | Mapping[str, SupportsDLPack]
 
-_INPUTS = ("positions", "charges", "charges_b", "probe_positions")
-_ROW_SHAPES = {
-    "forces": (3,),
-    "potentials": (),
-    "probe_fields": (3,),
-    "probe_potentials": (),
+# What a step needs for each output that an array for it does not ask for.
+_NEEDS = {
+    "probe_fields": "probe_fields needs probe_positions",
+    "probe_potentials": "probe_potentials needs probe_positions",
+    "solved_charges": "charges needs equilibrate()",
+    "solved_dipoles": "dipoles needs polarize()",
 }
 
 
@@ -33,20 +35,20 @@ class Routing:
 
     def __init__(
         self,
-        resident: Resident,
+        state: State,
         step: _abi.Step,
         in_place: bool,
         out: Outputs | None,
         add_to: Outputs | None,
         index_map: Array | None,
     ) -> None:
-        self._resident, self._step, self._in_place = resident, step, in_place
-        self._dtype = "float64" if resident.dtype.itemsize == 8 else "float32"
+        self._state, self._step, self._in_place = state, step, in_place
+        self._dtype = "float64" if state.dtype.itemsize == 8 else "float32"
         self._views: Views | None = None
         self._home: Framework | None = None  # of the positions, if on a GPU
         self._index_map = index_map
         self._given: dict[str, tuple[Array, Framework, bool]] = {}
-        self.viewed: list[str] = []  # the inputs
+        self.viewed: dict[str, Array] = {}  # the inputs
         if out is not None:
             self._note_outputs("out", out)
         if add_to is not None:
@@ -55,11 +57,11 @@ class Routing:
     def _note_outputs(self, keyword: str, outputs: Outputs) -> None:
         named = outputs if isinstance(outputs, Mapping) else {"forces": outputs}
         for name, array in named.items():
-            if name not in _ROW_SHAPES:
+            if name not in OUTPUTS:
                 raise InvalidError(
-                    f"{keyword} names {name!r}; the outputs are: {', '.join(_ROW_SHAPES)}"
+                    f"{keyword} names {name!r}; the outputs are: {', '.join(OUTPUTS)}"
                 )
-            if name in self._given:
+            if OUTPUTS[name] in self._given:
                 raise InvalidError(f"both out and add_to have an array for {name}")
             if not hasattr(array, "__dlpack__"):
                 raise InvalidError(
@@ -67,23 +69,32 @@ class Routing:
                     f"not a {type(array).__name__}"
                 )
             framework = framework_of(f"the array for {name}", array)
-            self._given[name] = array, framework, keyword == "add_to"
+            self._given[OUTPUTS[name]] = array, framework, keyword == "add_to"
 
     def _views_in(self, framework: Framework) -> Views:
         """The first array to need a view decides the memory and the stream of all."""
         if not self._views:
-            self._views = Views(framework, self._step, self._resident.buffers)
+            self._views = Views(framework, self._step, self._state.current.buffers)
         return self._views
 
-    def take_inputs(self, *inputs: Any) -> list[Any]:
-        """Takes those of _INPUTS that go in views, and returns None in their place."""
-        left = list(inputs)
-        for place, values in enumerate(inputs):
-            if values is not None:
-                left[place] = self._take(_INPUTS[place], values, left[0] is not None)
-        if inputs[0] is None and not self._step.positions:
-            self._home = self._resident.home
+    def take_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """Takes those that go in views, and returns the rest. Positions come first."""
+        left: dict[str, Any] = {}
+        for name, values in inputs.items():
+            if (values := self._take(name, values, "positions" in left)) is not None:
+                left[name] = values
+        if "positions" not in inputs and not self._step.positions:
+            self._home = self._state.home
         return left
+
+    def imply_outputs(self, rows: dict[str, int]) -> bool:
+        """Adds those that have an array of the caller's. True if any is a further one."""
+        has_further = False
+        for name in self._given:
+            if name not in _NEEDS:
+                rows[name] = self._step.atoms
+                has_further |= name in FURTHER_OUTPUTS
+        return has_further
 
     def _take(self, name: str, values: Any, has_host_positions: bool) -> Any:
         framework, is_probes = framework_of(name, values), name == "probe_positions"
@@ -91,7 +102,7 @@ class Routing:
             if is_probes or self._index_map is None:
                 return values
             values = on_host(name, values)
-            if not values.flags.aligned or self._resident.holds(values.ctypes.data):
+            if not values.flags.aligned or self._state.holds(values.ctypes.data):
                 values = values.copy()
         elif name == "positions":
             self._home = framework
@@ -103,12 +114,12 @@ class Routing:
         )
         if is_probes:
             self._step.probe_count = rows
-        self.viewed.append(name)
+        self.viewed[name] = values
         return None
 
     def _may_be_shifted(self, has_host_positions: bool) -> bool:
         """Probes must follow atoms that were moved before they were rounded."""
-        narrowing = self._resident.narrowing
+        narrowing = self._state.narrowing
         if not narrowing or "positions" in self.viewed:
             return False
         return has_host_positions or narrowing.placement.shift is not None
@@ -123,14 +134,12 @@ class Routing:
                 "with positions on a GPU, out, add_to or index_map"
             )
         flight.writes_given_arrays = bool(given)
-        if "potentials" in given:
-            flight.rows["potentials"] = step.atoms
         for name, (array, framework, adds) in given.items():
             if name not in flight.rows:
-                raise InvalidError(f"an array for {name} needs probe_positions")
-            shape = (flight.rows.pop(name), *_ROW_SHAPES[name])
+                raise InvalidError(f"an array for {_NEEDS[name]}")
+            shape = (flight.rows.pop(name), *ROW_SHAPES[name])
             start = self._views_in(framework).write(name, array, framework, shape, adds)
-            if framework is HOST and self._resident.holds(start):
+            if framework is HOST and self._state.holds(start):
                 raise InvalidError(
                     f"the array for {name} is one of the system's buffers: use in_place"
                 )
@@ -148,7 +157,7 @@ class Routing:
             if views.lead is HOST:  # by out or index_map, though the atoms are on a GPU
                 target = HOST
             for name, rows in flight.rows.items():
-                shape = (rows, *_ROW_SHAPES[name])
+                shape = (rows, *ROW_SHAPES[name])
                 flight.outputs[name] = views.make(name, target, shape, self._dtype)
             flight.rows = {}
 
@@ -162,7 +171,7 @@ class Routing:
             self._check_rounding(flight)
 
     def _check_rounding(self, flight: Flight) -> None:
-        narrowing = self._resident.narrowing
+        narrowing = self._state.narrowing
         is_rounded = narrowing and (flight.placement or narrowing.placement).rounding
         if is_rounded and flight.has_gpu_views and "forces" in flight.outputs:
             raise UnsupportedError(

@@ -1,6 +1,7 @@
-"""Turns a step's arguments into the library's."""
+"""Turns a step's arguments into the library's, and submits it."""
 
-from types import NoneType
+from collections.abc import Mapping
+from types import MappingProxyType, NoneType
 from typing import Any
 
 import numpy as np
@@ -16,92 +17,141 @@ from ._arguments import (
     real_number,
     reals,
 )
+from ._arrays import ROW_SHAPES
 from ._errors import InvalidError
-from ._resident import Flight, Resident
+from ._further import Further, FurtherKeywords
+from ._problem import Problem
+from ._resident import Flight
 from ._routing import Outputs, Routing
+from ._state import State
 
 _SURELY_ON_HOST = {NoneType, np.ndarray, list}
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-def prepare(resident: Resident, *arguments: Any) -> Flight:
-    try:
-        return _flight_from(resident, *arguments)
-    except Exception:
-        resident.abort_for_members()
-        raise
+class StepKeywords(FurtherKeywords, total=False):
+    """Those of System.evaluate that equilibrate and polarize take too."""
+
+    positions: ArrayInput | None
+    cell: ArrayInput | None
+    charges: ArrayInput | None
+    potentials: bool
+    energy: bool
+    check: bool
+    in_place: bool
+    out: Outputs | None
+    add_to: Outputs | None
+    index_map: ArrayInput | None
 
 
-def _flight_from(
-    resident: Resident,
-    positions: ArrayInput | None,
-    cell: ArrayInput | None,
-    charges: ArrayInput | None,
-    charges_b: ArrayInput | None,
-    lambda_: float,
-    probe_positions: ArrayInput | None,
-    indices: ArrayInput | None,
-    potentials: bool,
-    energy: bool,
-    check: bool,
-    in_place: bool,
-    out: Outputs | None,
-    add_to: Outputs | None,
-    index_map: ArrayInput | None,
+def start(
+    state: State,
+    keywords: Mapping[str, Any],
+    problem: Problem | None,
+    positions: ArrayInput | None = None,
+    cell: ArrayInput | None = None,
+    charges: ArrayInput | None = None,
+    charges_b: ArrayInput | None = None,
+    lambda_: float = 0.0,
+    probe_positions: ArrayInput | None = None,
+    indices: ArrayInput | None = None,
+    potentials: bool = False,
+    energy: bool = True,
+    check: bool = False,
+    in_place: bool = False,
+    out: Outputs | None = None,
+    add_to: Outputs | None = None,
+    index_map: ArrayInput | None = None,
 ) -> Flight:
-    step = _abi.Step.from_buffer_copy(resident.blank_step)
-    atoms, dtype = step.atoms, resident.dtype
-    inputs: dict[str, NDArray[Any]] = {}
-    if resident.shape.members:
-        if indices is None or positions is None:
-            raise InvalidError("a member's step needs positions and indices")
-        inputs["indices"] = integers("indices", indices, (None,))
-        step.atoms = atoms = len(inputs["indices"])
-    elif indices is not None:
-        raise InvalidError("indices need a system with members")
-    rows = {"forces": atoms}
-    if potentials:
-        step.potentials, rows["potentials"] = resident.buffers.potentials, atoms
-    has_probes = probe_positions is not None
-
-    routing = None
-    if (
-        resident.home
-        or not (out is add_to is index_map is None)
-        or type(positions) not in _SURELY_ON_HOST
-        or type(charges) not in _SURELY_ON_HOST
-        or type(charges_b) not in _SURELY_ON_HOST
-        or type(probe_positions) not in _SURELY_ON_HOST
-    ):
-        routing = Routing(resident, step, in_place, out, add_to, index_map)
-        positions, charges, charges_b, probe_positions = routing.take_inputs(
-            positions, charges, charges_b, probe_positions
+    """keywords are FurtherKeywords. The caller has the state's turn."""
+    try:
+        resident = state.current
+        step = _abi.Step.from_buffer_copy(state.blank_step)
+        step.flags = (_abi.STEP_ENERGY if energy else 0) | (
+            _abi.STEP_CHECK if check else 0
         )
+        if type(lambda_) is not float or lambda_:
+            step.lambda_ = real_number("lambda_", lambda_)
+        inputs: dict[str, NDArray[Any]] = {}
+        if indices is not None or state.shape.members:
+            inputs["indices"] = _patch(state, indices, positions)
+            step.atoms = len(inputs["indices"])
+        atoms, dtype = step.atoms, state.dtype
+        rows = {"forces": atoms}
+        if potentials:
+            step.potentials, rows["potentials"] = resident.buffers.potentials, atoms
 
-    if positions is not None:
-        inputs["positions"] = coordinates("positions", positions, (atoms, 3), dtype)
-    if cell is not None:
-        inputs["cell"] = cell_vectors(cell)
-    if charges is not None:
-        inputs["charges"] = reals("charges", charges, (atoms,), dtype)
-    if charges_b is not None:
-        inputs["charges_b"] = reals("charges_b", charges_b, (atoms,), dtype)
-    if probe_positions is not None:
-        probes = coordinates("probe_positions", probe_positions, (None, 3), dtype)
-        inputs["probe_positions"], step.probe_count = probes, len(probes)
-    if has_probes:
-        step.probe_fields = resident.buffers.probe_fields
-        step.probe_potentials = resident.buffers.probe_potentials
-        rows["probe_fields"] = rows["probe_potentials"] = step.probe_count
-    placement = resident.narrow(inputs, bool(routing and "positions" in routing.viewed))
-    for name, array in inputs.items():
-        start = address(array)
-        if resident.is_foreign_buffer(name, start):  # storing would overwrite it
-            inputs[name] = array.copy()
-            start = address(inputs[name])
-        setattr(step, name, start)
-    step.flags = (_abi.STEP_ENERGY if energy else 0) | (_abi.STEP_CHECK if check else 0)
-    step.lambda_ = real_number("lambda_", lambda_)
-    flight = Flight(step, inputs, rows, in_place, placement)
-    if routing:
-        routing.add_outputs(flight)
+        given: dict[str, Any] = {}
+        if positions is not None:
+            given["positions"] = positions
+        if charges is not None:
+            given["charges"] = charges
+        if charges_b is not None:
+            given["charges_b"] = charges_b
+        further = None
+        if keywords or problem or not state.is_plain:
+            further = Further(state, keywords, problem)
+            given |= further.per_atom
+            inputs |= further.uniform
+            rows |= dict.fromkeys(further.outputs, atoms)
+        if has_probes := probe_positions is not None:
+            given["probe_positions"] = probe_positions
+
+        routing = None
+        if (
+            state.home
+            or not (out is add_to is index_map is None)
+            or (given and not _SURELY_ON_HOST.issuperset(map(type, given.values())))
+        ):
+            routing = Routing(state, step, in_place, out, add_to, index_map)
+            given = routing.take_inputs(given)
+            if routing.imply_outputs(rows) and not further:
+                further = Further(state, _NOTHING, None)
+
+        for name, values in given.items():
+            if name == "positions":
+                inputs[name] = coordinates(name, values, (atoms, 3), dtype)
+            elif name == "probe_positions":
+                inputs[name] = coordinates(name, values, (None, 3), dtype)
+                step.probe_count = len(inputs[name])
+            else:
+                inputs[name] = reals(name, values, (atoms, *ROW_SHAPES[name]), dtype)
+        if has_probes:
+            step.probe_fields = resident.buffers.probe_fields
+            step.probe_potentials = resident.buffers.probe_potentials
+            rows["probe_fields"] = rows["probe_potentials"] = step.probe_count
+        flight = Flight(step, inputs, rows, in_place)
+        if cell is not None:
+            inputs["cell"] = flight.cell = cell_vectors(cell)
+        viewed = routing.viewed if routing else _NOTHING
+        if state.narrowing:
+            must_stay = further is not None and further.must_stay
+            flight.placement = state.narrow(inputs, "positions" in viewed, must_stay)
+        if further:
+            resident = further.choose(flight, has_probes, viewed, index_map)
+
+        for name, array in inputs.items():
+            first = address(array) or 0
+            if first in resident.addresses and first != getattr(
+                resident.buffers, name, None
+            ):  # storing another input would overwrite it
+                inputs[name] = array.copy()
+                first = address(inputs[name]) or 0
+            setattr(step, name, first)
+        if routing:
+            routing.add_outputs(flight)
+    except Exception:
+        state.abort_for_members()
+        raise
+    state.submit(resident, flight)
     return flight
+
+
+def _patch(
+    state: State, indices: ArrayInput | None, positions: ArrayInput | None
+) -> NDArray[np.int32]:
+    if not state.shape.members:
+        raise InvalidError("indices need a system with members")
+    if indices is None or positions is None:
+        raise InvalidError("a member's step needs positions and indices")
+    return integers("indices", indices, (None,))

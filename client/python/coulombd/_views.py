@@ -4,6 +4,7 @@ from ctypes import addressof
 
 from . import _abi, _dlpack
 from ._arguments import refuse_rounding, refuse_shape
+from ._arrays import ROW_SHAPES
 from ._dlpack import Layout
 from ._errors import InvalidError, UnsupportedError
 from ._frameworks import HOST, Array, Framework, Shape, is_of
@@ -15,12 +16,13 @@ _BLANK = _abi.Views()  # copying is faster than making one
 
 
 def _has_usable_strides(layout: Layout) -> bool:
-    """False for a broadcast array. The library would read its stride of 0 as a default."""
-    if 0 not in layout.strides or 0 in layout.shape:
+    """A view has one stride within a row, and the library reads 0 as a default."""
+    shape, strides = layout.shape, layout.strides
+    if len(shape) == 3 and shape[0] and strides[1] != 3 * strides[2]:
+        return False
+    if 0 not in strides or 0 in shape:
         return True
-    return all(
-        stride or size == 1 for stride, size in zip(layout.strides, layout.shape)
-    )
+    return all(stride or size == 1 for stride, size in zip(strides, shape))
 
 
 class Views:
@@ -61,7 +63,10 @@ class Views:
         # An empty array may have no address, so it comes by the system's own.
         setattr(self._step, name, None if rows else getattr(self._buffers, name))
         if rows:
-            view = (layout.address, _TYPES[layout.dtype], flags, *layout.strides)
+            strides = layout.strides
+            if len(strides) == 3:
+                strides = strides[::2]
+            view = (layout.address, _TYPES[layout.dtype], flags, *strides)
             setattr(self._views, name, view)
             self.owners.append(layout.owner)
 
@@ -75,7 +80,7 @@ class Views:
     ) -> int:
         """Adds an input for a system of that dtype, and returns its rows."""
         layout = self._layout(name, array, framework)
-        row = (3,) if name.endswith("positions") else ()
+        row = ROW_SHAPES[name]
         found = layout.shape
         if not found or found[1:] != row or rows not in (None, found[0]):
             refuse_shape(name, (rows, *row), found)
@@ -106,7 +111,10 @@ class Views:
                 f"{label} must hold float64 or float32{fixed}, not {layout.dtype}"
             )
         if not _has_usable_strides(layout):
-            raise InvalidError(f"{label} is broadcast, or its elements are not aligned")
+            raise InvalidError(
+                f"{label} is broadcast, or its elements are not aligned, or those of "
+                "a matrix not evenly spaced"
+            )
         self._put(name, layout, _abi.VIEW_ADD if adds else 0)
         return layout.address
 

@@ -1,10 +1,10 @@
-"""An ASE calculator for the Coulomb energy of the atoms' initial charges."""
+"""An ASE calculator for the electrostatic energy of charges and multipoles."""
 
 from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy, deepcopy
 from typing import Any, Unpack
 
@@ -18,7 +18,15 @@ from ase.calculators.calculator import (
 from ase.outputs import Properties
 from numpy.typing import NDArray
 
-from . import Connection, Description, InvalidError, Result, System, UnsupportedError
+from . import Connection, InvalidError, Result, System
+from ._arrays import SOURCES
+from ._ase_parameters import (
+    OF_STEPS,
+    PER_ATOM,
+    Keywords,
+    description_of,
+    step_arguments,
+)
 
 __all__ = ["CoulombCalculator"]
 
@@ -32,40 +40,39 @@ _FILES_CHARGES = (
 )
 _CHARGE_NAME = re.compile(r"charge(?!_b$)|(^|_)q($|_)", re.IGNORECASE)
 
-_PARAMETERS = Description.__annotations__.keys() - {
-    "dtype",
-    "charges_b",
-    "max_probes",
-    "members",
-    "max_patch_atoms",
-    "member_timeout",
-}
+_VOIGT_ORDER = [0, 4, 8, 5, 2, 1]
 
 
 class CoulombCalculator(Calculator):
     """Energy, forces, stress and potentials of the initial charges, in eV and angstroms.
 
-    The keywords are System's options, listed pairs and Lennard-Jones parameters.
+    The keywords are System's options, listed pairs, Lennard-Jones parameters, widths,
+    dipoles and quadrupoles, and the arguments of either System.equilibrate or
+    System.polarize, which then makes each step. total_charge is by default that of the
+    initial charges. The sources and a solver's per-atom arrays may also be given as the
+    name of one of atoms.arrays, or as a dict by chemical symbol.
+
     tolerance, the relative RMS force error, is 1e-6 by default. A copy or a pickle
     leaves the connection out, and uses the default one.
     """
 
     implemented_properties = [  # noqa: RUF012
-        *("energy", "free_energy", "energies", "forces", "stress", "potentials")
+        *("energy", "free_energy", "energies", "forces", "stress", "stresses"),
+        *("potentials", "charges", "dipole", "dipoles"),
     ]
 
     def __init__(
-        self, *, connection: Connection | None = None, **keywords: Unpack[Description]
+        self, *, connection: Connection | None = None, **keywords: Unpack[Keywords]
     ) -> None:
         self._connection = connection
         self._system: System | None = None
-        self._system_pbc: list[bool] = []
+        self._layout: tuple[object, ...] = ()  # what the system was created for
         super().__init__()
         self.set(**{"tolerance": None, **keywords})
 
     def set(self, **keywords: Any) -> dict[str, Any]:
         """Changes keywords other than connection, and returns those that were new."""
-        for name in keywords.keys() - _PARAMETERS:
+        for name in keywords.keys() - Keywords.__annotations__.keys():
             raise TypeError(f"CoulombCalculator has no parameter {name!r}")
         if keywords.get("tolerance", _DEFAULT_TOLERANCE) is None:
             keywords["tolerance"] = _DEFAULT_TOLERANCE
@@ -73,8 +80,20 @@ class CoulombCalculator(Calculator):
         changed: dict[str, Any] = super().set(**deepcopy(keywords))
         if changed:
             self.reset()
+        if changed.keys() - OF_STEPS:
             self._system = None
         return changed
+
+    def check_state(self, atoms: Atoms, tol: float = 1e-15) -> list[str]:
+        """ASE's changes, and those to the arrays that keywords name."""
+        changes: list[str] = super().check_state(atoms, tol)
+        if self.atoms is not None:
+            for name in map(self.parameters.get, PER_ATOM):
+                if isinstance(name, str) and not np.array_equal(
+                    self.atoms.arrays.get(name, ()), atoms.arrays.get(name, ())
+                ):
+                    changes.append(name)
+        return changes
 
     def calculate(
         self,
@@ -84,68 +103,119 @@ class CoulombCalculator(Calculator):
     ) -> None:
         self.results = {}
         if atoms is not None:
-            _check_zero_charges(atoms)  # a copy has lost its calculator's charges
+            if not _frees_all(self.parameters):
+                _check_zero_charges(atoms)  # a copy has lost its calculator's charges
             self.atoms = atoms.copy()
         if self.atoms is None:
             raise InvalidError("the calculator has been given no atoms")
-        self.results = self._results_for(self.atoms)
-        if "stress" in (properties or ()) and "stress" not in self.results:
-            raise PropertyNotImplementedError("stress needs three cell vectors")
-        if "energies" in (properties or ()) and "energies" not in self.results:
-            raise PropertyNotImplementedError("Lennard-Jones has no per-atom energies")
+        wanted = set(properties or ())
+        self.results = self._results_for(self.atoms, wanted)
+        for name in wanted & {"stress", "stresses"} - self.results.keys():
+            raise PropertyNotImplementedError(f"{name} needs three cell vectors")
 
     def get_potentials(self, atoms: Atoms | None = None) -> NDArray[np.float64]:
         """dE/dq of each atom, in volts."""
         return np.asarray(self.get_property("potentials", atoms))
 
+    def get_dipoles(self, atoms: Atoms | None = None) -> NDArray[np.float64]:
+        """With polarizabilities: each atom's permanent and induced dipole, in e angstrom."""
+        return np.asarray(self.get_property("dipoles", atoms))
+
     def export_properties(self) -> Properties:
-        """Without the potentials, which ASE's Properties refuses."""
-        return Properties({k: v for k, v in self.results.items() if k != "potentials"})
+        """Without the potentials and the atoms' dipoles, which ASE's Properties refuses."""
+        ours = ("potentials", "dipoles")
+        return Properties({k: v for k, v in self.results.items() if k not in ours})
 
     def __getstate__(self) -> dict[str, Any]:
         unshared = {"parameters": copy(self.parameters), "results": copy(self.results)}
         return self.__dict__ | unshared | {"_connection": None, "_system": None}
 
-    def _results_for(self, atoms: Atoms) -> dict[str, Any]:
-        _check_atoms(atoms)
-        step = self._evaluate(atoms)
+    def _results_for(self, atoms: Atoms, wanted: Collection[str]) -> dict[str, Any]:
+        given = step_arguments(self.parameters, atoms)
+        charges = atoms.get_initial_charges()
+        # Point charges alone have their shares of the energy in the potentials.
+        is_plain = not given and self.parameters.get("vdw") in (None, "none")
+        by_atom = "stresses" in wanted or ("energies" in wanted and not is_plain)
+        step = self._step(atoms, given, by_atom)
+        if "hardnesses" in given:
+            charges = step.charges
+        dipoles = step.dipoles if "polarizabilities" in given else given.get("dipoles")
         results = {
             "energy": step.energy,
             "free_energy": step.energy,
             "forces": step.forces,
             "potentials": step.potentials,
+            "charges": charges,
+            "dipole": charges @ atoms.positions,
         }
-        if self.parameters.get("vdw") in (None, "none"):
-            results["energies"] = atoms.get_initial_charges() * step.potentials / 2
-        if atoms.cell.volume > 0:
-            voigt_order = [0, 4, 8, 5, 2, 1]
-            results["stress"] = -step.virial.ravel()[voigt_order] / atoms.cell.volume
+        if dipoles is not None and len(atoms):
+            results["dipole"] += np.sum(dipoles, axis=0)
+        if "polarizabilities" in given:
+            results["dipoles"] = dipoles
+        if by_atom:
+            results["energies"] = step.atom_energies
+        elif is_plain:
+            results["energies"] = charges * step.potentials / 2
+        if (volume := atoms.cell.volume) > 0:
+            results["stress"] = -step.virial.ravel()[_VOIGT_ORDER] / volume
+            if by_atom:
+                virials = step.atom_virials.reshape(-1, 9)
+                results["stresses"] = -virials[:, _VOIGT_ORDER] / volume
         return results
 
-    def _evaluate(self, atoms: Atoms) -> Result:
-        positions, charges = atoms.positions, atoms.get_initial_charges()
-        cell, pbc = atoms.cell.array, atoms.pbc.tolist()
-        system = self._system
-        if (
-            not system
-            or system.closed
-            or (system.atoms, self._system_pbc) != (len(atoms), pbc)
-        ):
-            self._system = system = None  # first, so that the daemon never holds both
-            self._system = system = System(
-                positions,
-                charges,
-                cell,
-                pbc=pbc,
-                connection=self._connection,
-                **self.parameters,
+    def _step(self, atoms: Atoms, given: dict[str, Any], by_atom: bool) -> Result:
+        system = self._system_for(atoms, given)
+        arguments: dict[str, Any] = given | {
+            "positions": atoms.positions,
+            "cell": atoms.cell.array,
+            "charges": atoms.get_initial_charges(),
+            "potentials": True,
+        }
+        if by_atom:
+            arguments |= {"atom_energies": True, "atom_virials": True}
+        if "hardnesses" in given:
+            return system.equilibrate(**arguments)
+        if "polarizabilities" in given:
+            return system.polarize(**arguments)
+        return system.evaluate(**arguments)
+
+    def _system_for(self, atoms: Atoms, given: dict[str, Any]) -> System:
+        sources = {name: given[name] for name in SOURCES if name in given}
+        needs_charges = len(atoms) and not (
+            _frees_all(given) or sources.keys() - {"widths"}
+        )
+        if needs_charges and not atoms.has("initial_charges"):
+            raise InvalidError(
+                "the atoms have no initial charges: call atoms.set_initial_charges(). "
+                + _FILES_CHARGES
             )
-            self._system_pbc = pbc
-            if len(atoms) and not charges.any() and not self.parameters.get("vdw"):
-                logging.getLogger("coulombd").warning(
-                    "coulombd: the initial charges are all 0. %s", _FILES_CHARGES
-                )
-        return system.evaluate(positions, cell=cell, charges=charges, potentials=True)
+        layout = len(atoms), atoms.pbc.tolist(), list(sources)
+        if self._system and not self._system.closed and layout == self._layout:
+            return self._system
+        self._system = None  # first, so that the daemon never holds both
+        charges = atoms.get_initial_charges()
+        self._system = System(
+            atoms.positions,
+            charges,
+            atoms.cell.array,
+            pbc=atoms.pbc,
+            connection=self._connection,
+            **description_of(self.parameters) | sources,
+        )
+        self._layout = layout
+        has_more = given.keys() - sources.keys() or self.parameters.get("vdw")
+        if needs_charges and not charges.any() and not has_more:
+            logging.getLogger("coulombd").warning(
+                "coulombd: the initial charges are all 0. %s", _FILES_CHARGES
+            )
+        return self._system
+
+
+def _frees_all(parameters: Mapping[str, Any]) -> bool:
+    """Whether equilibration replaces every initial charge."""
+    return parameters.get("hardnesses") is not None and (
+        parameters.get("free") is parameters.get("groups") is None
+    )
 
 
 def _check_zero_charges(atoms: Atoms) -> None:
@@ -164,16 +234,3 @@ def _check_zero_charges(atoms: Atoms) -> None:
                 f"the initial charges are all 0, but {source} is not: give it to "
                 "atoms.set_initial_charges(), or remove it if the zeros are meant"
             )
-
-
-def _check_atoms(atoms: Atoms) -> None:
-    if len(atoms) and not atoms.has("initial_charges"):
-        raise InvalidError(
-            "the atoms have no initial charges: call atoms.set_initial_charges(). "
-            + _FILES_CHARGES
-        )
-    if atoms.pbc.sum() == 1:
-        raise UnsupportedError(
-            f"pbc={atoms.pbc.tolist()} is a wire, which is not supported: "
-            "three, two or no directions may be periodic"
-        )
