@@ -19,8 +19,13 @@ static bool evaluate_beside(const stepper *self, const coulomb_options *options,
         forces[k] = get(self->positions, self->task->way->array_type, k);
     const coulomb_step step = {
         .size = sizeof step, .cell = self->cell, .positions = forces, .forces = forces};
-    coulomb_system *system = workload_create(self->connection, self->task->load, self->first_step,
-                                             COULOMB_FLOAT64, options, NULL);
+    workload load = *self->task->load;
+    if (options->terms == COULOMB_TERM_VDW)
+        load.sources = 0;
+    /* Creation gives the sources. */
+    const long number = self->first_step + (load.sources ? self->steps - 1 : 0);
+    coulomb_system *system =
+        workload_create(self->connection, &load, number, COULOMB_FLOAT64, options, NULL);
     const bool is_done = system && succeeded(coulomb_evaluate(system, &step, NULL));
     coulomb_destroy(system);
     return is_done;
@@ -71,21 +76,28 @@ static bool measure_error(const stepper *self, const coulomb_plan *plan, double 
 }
 
 /* Finds the system among the daemon's by its size and its steps. */
-static json_int_t working_bytes(const stepper *self) {
+json_t *reported_system(const stepper *self) {
     const char *text = NULL;
     json_t *report = coulomb_get_report(self->connection, &text) == COULOMB_OK
                          ? json_loads(text, 0, NULL)
                          : NULL;
     const json_t *systems = json_object_get(report, "systems");
-    json_int_t bytes = 0;
+    json_t *found = NULL;
     for (size_t i = 0; i < json_array_size(systems); i++) {
-        json_int_t atoms = 0, steps = 0, its_bytes = 0;
-        json_unpack(json_array_get(systems, i), "{sI sI sI}", "atoms", &atoms, "steps", &steps,
-                    "working_bytes", &its_bytes);
+        json_int_t atoms = 0, steps = 0;
+        json_unpack(json_array_get(systems, i), "{sI sI}", "atoms", &atoms, "steps", &steps);
         if ((size_t)atoms == workload_atoms(self->task->load) && steps == self->steps)
-            bytes = its_bytes;
+            found = json_array_get(systems, i);
     }
+    json_incref(found);
     json_decref(report);
+    return found;
+}
+
+static json_int_t working_bytes(const stepper *self) {
+    json_t *system = reported_system(self);
+    const json_int_t bytes = json_integer_value(json_object_get(system, "working_bytes"));
+    json_decref(system);
     return bytes;
 }
 

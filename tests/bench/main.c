@@ -5,6 +5,7 @@
 #include "tests/bench/crowd.h"
 #include "tests/bench/fairness.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/multipoles.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -45,7 +46,7 @@ static const variant variants[] = {
 enum { PRESETS = sizeof presets / sizeof *presets, VARIANTS = sizeof variants / sizeof *variants };
 
 typedef struct benchmark {
-    const char *seed_path, *stem, *mesh_only, *batch, *first_forces;
+    const char *seed_path, *stem, *mesh_only, *batch, *first_forces, *multipoles;
     unsigned chosen_presets, chosen_variants;
     int clients; /* 0 for the program alone */
     const preset *beside;
@@ -153,6 +154,17 @@ static json_t *measure(const benchmark *self, const job *task) {
                               : measure_steps(self->connection, task);
 }
 
+static bool run_job(const benchmark *self, const job *task) {
+    if (!self->multipoles)
+        return print_line(measure(self, task));
+    double plain_microseconds = 0;
+    int failures = 0;
+    /* The others are worth measuring after one has failed, unless that is the point charges. */
+    for (int n = 0; n < MULTIPOLE_CASES && (n == 0 || plain_microseconds > 0); n++)
+        failures += !print_line(measure_multipoles(self->connection, task, n, &plain_microseconds));
+    return failures == 0;
+}
+
 static bool run_variants(const benchmark *self, const preset *size, const trajectory *seed) {
     const workload load = workload_of(size, seed);
     coulomb_options options = self->options;
@@ -167,7 +179,7 @@ static bool run_variants(const benchmark *self, const preset *size, const trajec
         options.vdw_cutoff = 0;
     for (int v = 0; v < VARIANTS; v++) {
         const job task = {&load, &variants[v], &options, self->seconds};
-        if (self->chosen_variants >> v & 1 && !print_line(measure(self, &task)))
+        if (self->chosen_variants >> v & 1 && !run_job(self, &task))
             return false;
     }
     return true;
@@ -245,6 +257,8 @@ int main(int argc, char **argv) {
         {"mesh-only", 0, NULL, "the mesh alone: order 4 on a fixed grid", &self.mesh_only},
         {"batch", 0, NULL, "in place of water, batches of 256 cells of 200 atoms; tolerance 1e-4",
          &self.batch},
+        {"multipoles", 0, NULL, "point charges, then with widths, dipoles and quadrupoles",
+         &self.multipoles},
         {"seconds", 0, "S", "of timed steps for each line (default 1)", &seconds},
         {"seed", 0, "FILE", "a cube of water to repeat in place of the shipped ones",
          &self.seed_path},
@@ -261,9 +275,14 @@ int main(int argc, char **argv) {
     if (self.options.tolerance == 0)
         self.options.tolerance = self.batch ? BATCH_TOLERANCE : 5e-4;
     if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) +
-            (crowd != NULL) >
+            (crowd != NULL) + (self.multipoles != NULL) >
         1) {
-        say("--clients, --beside, --crowd, --first-forces and --batch exclude each other");
+        say("--clients, --beside, --crowd, --first-forces, --batch and --multipoles exclude each "
+            "other");
+        return EXIT_USAGE;
+    }
+    if (self.multipoles && (self.stem || self.mesh_only)) {
+        say("--multipoles needs water and all the terms, so it takes no --files or --mesh-only");
         return EXIT_USAGE;
     }
     if (systems || !self.stem)

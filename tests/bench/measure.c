@@ -14,7 +14,7 @@ void sort_times(double *times, size_t count) {
     qsort(times, count, sizeof *times, ascending);
 }
 
-static json_t *time_steps(stepper *self) {
+json_t *time_warm_steps(stepper *self) {
     static double microseconds[MOST_STEPS];
     double total = 0;
     int steps = 0;
@@ -26,16 +26,17 @@ static json_t *time_steps(stepper *self) {
     }
     json_t *window = describe_window(started, seconds_now());
     sort_times(microseconds, (size_t)steps);
-    return describe(self, json_pack("{sf sf sf si so}", "mean_us", total / steps, "median_us",
-                                    microseconds[steps / 2], "max_us", microseconds[steps - 1],
-                                    "steps", steps, "window_ns", window));
+    return json_pack("{sf sf sf si so}", "mean_us", total / steps, "median_us",
+                     microseconds[steps / 2], "max_us", microseconds[steps - 1], "steps", steps,
+                     "window_ns", window);
 }
 
 json_t *measure_steps(coulomb_connection *connection, const job *task) {
     stepper self;
-    json_t *line = stepper_start(connection, task, 0, &self) && stepper_warm_up(&self)
-                       ? time_steps(&self)
-                       : NULL;
+    json_t *figures = stepper_start(connection, task, 0, &self) && stepper_warm_up(&self)
+                          ? time_warm_steps(&self)
+                          : NULL;
+    json_t *line = figures ? describe(&self, figures) : NULL;
     stepper_stop(&self);
     return line;
 }

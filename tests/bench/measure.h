@@ -17,4 +17,7 @@ json_t *measure_first_forces(const command_line *told, const job *task);
 /* Shortest first. */
 void sort_times(double *times, size_t count);
 
+/* The figures of a stepper that is warm, for describe. */
+json_t *time_warm_steps(stepper *self);
+
 #endif

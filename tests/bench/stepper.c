@@ -13,6 +13,40 @@ enum { WARM_UP_STEPS = 3 };
 
 static const double breathing = 1e-3; /* of a changing cell's edges */
 
+/* Turning the moments between steps would leave a GPU idle for longer than point charges do. */
+static void prepare_sources(stepper *self) {
+    const workload *load = self->task->load;
+    const variant *way = self->task->way;
+    const long frames = load->seed->frame_count;
+    for (source_kind kind = 0; kind < SOURCE_KINDS; kind++) {
+        if (!(load->sources >> kind & 1))
+            continue;
+        const size_t bytes = source_bytes(kind, workload_atoms(load), way->array_type);
+        char *all = resize(NULL, (size_t)frames, bytes);
+        for (long frame = 0; frame < frames; frame++)
+            workload_fill_source(load, frame, kind, way->array_type, all + frame * bytes);
+        self->sources[kind] = way->is_on_device ? gpu_array(all, frames * bytes) : all;
+        if (way->is_on_device)
+            free(all);
+    }
+}
+
+static void bring_sources(stepper *self, long frame, coulomb_step *step) {
+    const variant *way = self->task->way;
+    const size_t atoms = workload_atoms(self->task->load);
+    const void **pointers[] = {&step->widths, &step->dipoles, &step->quadrupoles};
+    coulomb_view *views[] = {&self->views.widths, &self->views.dipoles, &self->views.quadrupoles};
+    for (source_kind kind = 0; kind < SOURCE_KINDS; kind++) {
+        if (!self->sources[kind])
+            continue;
+        char *values = self->sources[kind] + frame * source_bytes(kind, atoms, way->array_type);
+        if (way->is_on_device)
+            *views[kind] = (coulomb_view){.data = values, .type = way->array_type};
+        else
+            *pointers[kind] = values;
+    }
+}
+
 bool stepper_start(coulomb_connection *connection, const job *task, long first_step, stepper *out) {
     const variant *way = task->way;
     *out = (stepper){.connection = connection, .task = task, .first_step = first_step};
@@ -26,10 +60,11 @@ bool stepper_start(coulomb_connection *connection, const job *task, long first_s
     out->staged = way->is_streamed ? resize(NULL, values, sizeof *out->staged) : NULL;
     out->positions = out->own ? out->own : buffers.positions;
     out->forces = out->own ? out->own + values : buffers.forces;
+    if (way->is_on_device && !gpu_start())
+        return COMPLAIN("the variant %s needs a GPU", way->name);
+    prepare_sources(out);
     if (!way->is_on_device)
         return true;
-    if (!gpu_start())
-        return COMPLAIN("the variant %s needs a GPU", way->name);
     out->views = (coulomb_views){
         .size = sizeof out->views,
         .stream = gpu_stream(),
@@ -53,8 +88,9 @@ bool stepper_step(stepper *self) {
     const variant *way = self->task->way;
     const double stretch =
         1 + self->strain + (way->changes_cell ? breathing * sin(0.1 * (double)self->steps) : 0);
-    workload_fill(self->task->load, self->first_step + self->steps++, stretch, way->array_type,
-                  self->cell, way->is_streamed ? self->staged : self->positions);
+    const long number = self->first_step + self->steps++;
+    workload_fill(self->task->load, number, stretch, way->array_type, self->cell,
+                  way->is_streamed ? self->staged : self->positions);
     if (way->is_streamed)
         stream(self->positions, self->staged, 3 * workload_atoms(self->task->load));
     const size_t device_bytes = 3 * workload_atoms(self->task->load) * sizeof(float);
@@ -62,12 +98,13 @@ bool stepper_step(stepper *self) {
         gpu_copy(self->views.positions.data, self->positions, device_bytes);
     int (*finish_stream)(void *) =
         way->is_on_device ? (int (*)(void *))gpu_function("cuStreamSynchronize") : NULL;
-    const coulomb_step step = {.size = sizeof step,
-                               .cell = way->changes_cell || self->strain != 0 ? self->cell : NULL,
-                               .positions = way->is_on_device ? NULL : self->positions,
-                               .forces = way->is_on_device ? NULL : self->forces,
-                               .views = way->is_on_device ? &self->views : NULL,
-                               .flags = way->flags | self->more_flags};
+    coulomb_step step = {.size = sizeof step,
+                         .cell = way->changes_cell || self->strain != 0 ? self->cell : NULL,
+                         .positions = way->is_on_device ? NULL : self->positions,
+                         .forces = way->is_on_device ? NULL : self->forces,
+                         .views = way->is_on_device ? &self->views : NULL,
+                         .flags = way->flags | self->more_flags};
+    bring_sources(self, workload_frame(self->task->load, number), &step);
     coulomb_result result = COULOMB_INIT(coulomb_result);
     if (self->is_in_flight)
         *self->is_in_flight = true;
@@ -101,6 +138,8 @@ void stepper_stop(stepper *self) {
     gpu_free(self->views.forces.data);
     if (self->views.stream)
         GPU("cuStreamDestroy_v2", self->views.stream);
+    for (source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+        (self->views.size ? gpu_free : free)(self->sources[kind]);
     free(self->own);
     free(self->staged);
 }

@@ -29,9 +29,10 @@ typedef struct stepper {
     coulomb_system *system;
     double cell[9];
     void *positions, *forces;
-    double *own;         /* the caller's arrays, unless in place */
-    float *staged;       /* for streaming */
-    coulomb_views views; /* on the GPU; the arrays above are then copies */
+    double *own;                 /* the caller's arrays, unless in place */
+    float *staged;               /* for streaming */
+    coulomb_views views;         /* on the GPU; the arrays above are then copies */
+    char *sources[SOURCE_KINDS]; /* of all frames, where the steps take them from */
     long first_step, steps;
     uint32_t more_flags; /* than the variant's */
     double strain;       /* of the cell */

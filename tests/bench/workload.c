@@ -23,6 +23,11 @@ long workload_period(const workload *load) {
     return 2 * (load->seed->frame_count - 1);
 }
 
+long workload_frame(const workload *load, long step) {
+    const long last = workload_period(load) / 2;
+    return last - labs(step % (2 * last) - last);
+}
+
 static void lattice_vector(const workload *load, const int counts[3], double stretch,
                            double out[3]) {
     const double *cell = load->seed->model.header.cell;
@@ -50,8 +55,7 @@ static void place_doubles(double *restrict out, const float *restrict frame, siz
 void workload_fill(const workload *load, long step, double stretch, int32_t array_type,
                    double cell[9], void *positions) {
     const size_t atoms = trajectory_atoms(load->seed);
-    const long last = workload_period(load) / 2, number = last - labs(step % (2 * last) - last);
-    const float *frame = load->seed->frames + (size_t)number * 3 * atoms;
+    const float *frame = load->seed->frames + (size_t)workload_frame(load, step) * 3 * atoms;
     for (int row = 0; row < 3; row++)
         lattice_vector(load, load->lattice[row], stretch, cell + 3 * row);
     const int across = load->lattice[1][1], up = load->lattice[2][2];
@@ -65,6 +69,15 @@ void workload_fill(const workload *load, long step, double stretch, int32_t arra
         else
             place_doubles((double *)positions + 3 * atoms * copy, frame, atoms, stretch, shift);
     }
+}
+
+void workload_fill_source(const workload *load, long step, source_kind kind, int32_t array_type,
+                          void *out) {
+    const size_t atoms = workload_atoms(load);
+    double cell[9], *positions = resize(NULL, 3 * atoms, sizeof *positions);
+    workload_fill(load, step, 1, COULOMB_FLOAT64, cell, positions);
+    source_fill(kind, atoms, positions, array_type, out);
+    free(positions);
 }
 
 /* A new array with the model's values once for each copy. */
@@ -112,6 +125,12 @@ coulomb_system *workload_create(coulomb_connection *connection, const workload *
     }
     pair_list listed = repeated_pairs(load);
     workload_fill(load, step, 1, array_type, cell, positions);
+    void *sources[SOURCE_KINDS] = {0};
+    for (source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+        if (load->sources >> kind & 1) {
+            sources[kind] = resize(NULL, source_bytes(kind, atoms, array_type), 1);
+            workload_fill_source(load, step, kind, array_type, sources[kind]);
+        }
     const coulomb_description description = {
         .size = sizeof description,
         .atoms = atoms,
@@ -127,6 +146,9 @@ coulomb_system *workload_create(coulomb_connection *connection, const workload *
         .epsilons = options->vdw ? epsilons : NULL,
         .vdw_scales = options->vdw ? listed.vdw_scales : NULL,
         .vdw_parameters = options->vdw ? listed.vdw_parameters : NULL,
+        .widths = sources[WIDTHS],
+        .dipoles = sources[DIPOLES],
+        .quadrupoles = sources[QUADRUPOLES],
     };
     coulomb_system *system = NULL;
     const double started = seconds_now();
@@ -139,5 +161,7 @@ coulomb_system *workload_create(coulomb_connection *connection, const workload *
     free(sigmas);
     free(epsilons);
     free(float_charges);
+    for (source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+        free(sources[kind]);
     return system;
 }

@@ -2,6 +2,7 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
+#include "tests/bench/sources.h"
 #include "tests/bench/trajectory.h"
 
 typedef struct workload {
@@ -11,12 +12,20 @@ typedef struct workload {
      * copies with the diagonal's counts. */
     int lattice[3][3];
     bool has_hydrogen_sites; /* water with Lennard-Jones on every atom */
+    unsigned sources;        /* water only: a bit for each source_kind beside the charges */
 } workload;
 
 size_t workload_atoms(const workload *load);
 
 /* The steps after which the frames repeat. */
 long workload_period(const workload *load);
+
+/* The frame that a step shows. */
+long workload_frame(const workload *load, long step);
+
+/* Writes a step's values of one source. */
+void workload_fill_source(const workload *load, long step, source_kind kind, int32_t array_type,
+                          void *out);
 
 /* Writes the cell and positions of a step, scaled by stretch. */
 void workload_fill(const workload *load, long step, double stretch, int32_t array_type,
