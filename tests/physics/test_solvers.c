@@ -401,6 +401,7 @@ TEST(a_step_that_asks_only_for_forces_solves_too) {
 }
 
 TEST(the_same_requests_give_the_same_bits) {
+    again = got; /* past the sample's atoms they hold what earlier tests have left */
     for (int k = 0; k < 2 * QUICK_CASES; k++) {
         for (int run = 0; run < 2; run++) {
             const coulomb_options options =

@@ -252,10 +252,14 @@ FORMULA step_problem solver_apply(const multipole_work *work, bool is_guess, int
     if (row >= work->atoms)
         return problem;
     const unknown *own = &work->unknowns[row];
-    if (is_guess && own->constraint >= 0) {
+    const bool is_dropped = !is_guess && work->state->solver.starts_over;
+    const int width = solver_width(&work->rules);
+    for (int c = 0; c < width && is_dropped; c++)
+        work->solution[(size_t)row * width + c] = 0;
+    if ((is_guess || is_dropped) && own->constraint >= 0) {
         const constraint *bound = &work->constraints[own->constraint];
-        work->solution[row] += (bound->total - bound_sum(bound, BOUND_CHARGE)) * own->mobility /
-                               bound_sum(bound, BOUND_MOBILITY);
+        const double missing = bound->total - (is_guess ? bound_sum(bound, BOUND_CHARGE) : 0);
+        work->solution[row] += missing * own->mobility / bound_sum(bound, BOUND_MOBILITY);
     }
     double source[SOURCE_PARTS];
     UNROLLED
@@ -333,16 +337,19 @@ FORMULA bound_share solver_residual(const multipole_work *work, int atom, const 
     return share;
 }
 
-/* Squared norms, in which the diagonal is the metric; then the unknowns and their mobilities. */
-enum { NORM_RESIDUAL, NORM_SOLUTION, NORM_UNIT, NORM_BIAS, NORM_COUNT, NORM_MOBILITY };
+/* Squared norms, and then the unknowns and their mobilities. The residual's is weighted by
+ * mobility. The others are in the solution's units, so that stiff sites do not outweigh the rest:
+ * the correction is the residual times the mobility, and likewise the bias. */
+enum { NORM_RESIDUAL, NORM_CORRECTION, NORM_SOLUTION, NORM_BIAS, NORM_COUNT, NORM_MOBILITY };
 
 HOST_DEVICE void add_norms(const multipole_work *work, const unknown *own, size_t entry,
                            double sums[SUMS]) {
-    const double bias = bias_of(work, own), stiffness = 1 / own->mobility;
-    sums[NORM_RESIDUAL] += own->mobility * work->residual[entry] * work->residual[entry];
-    sums[NORM_SOLUTION] += stiffness * work->solution[entry] * work->solution[entry];
-    sums[NORM_UNIT] += stiffness;
-    sums[NORM_BIAS] += own->mobility * bias * bias;
+    const double bias = own->mobility * bias_of(work, own),
+                 correction = own->mobility * work->residual[entry];
+    sums[NORM_RESIDUAL] += correction * work->residual[entry];
+    sums[NORM_CORRECTION] += correction * correction;
+    sums[NORM_SOLUTION] += work->solution[entry] * work->solution[entry];
+    sums[NORM_BIAS] += bias * bias;
     sums[NORM_COUNT] += 1;
     sums[NORM_MOBILITY] += own->mobility;
 }
@@ -357,12 +364,12 @@ HOST_DEVICE void solver_judge(const multipole_work *work, int atom, double sums[
 }
 
 HOST_DEVICE double solution_norm(const solver_state *state, const double sums[SUMS]) {
-    return sums[NORM_SOLUTION] + state->floor * state->floor * sums[NORM_UNIT];
+    return sums[NORM_SOLUTION] + state->floor * state->floor * sums[NORM_COUNT];
 }
 
-/* The solution errs by up to the residual times the amplification, which is known only from below.
- * The second term is the rounding of the electronegativities. */
-HOST_DEVICE double residual_goal(const multipole_work *work, const double sums[SUMS]) {
+/* The solution errs by up to the correction times the amplification, which is known only from
+ * below. The second term is the rounding of the electronegativities. */
+HOST_DEVICE double correction_goal(const multipole_work *work, const double sums[SUMS]) {
     const solver_state *state = &work->state->solver;
     const double share = work->rules.solver_tolerance / (1.5 * fmax(state->amplification, 1));
     return share * share * solution_norm(state, sums) + 1e-30 * sums[NORM_BIAS];
@@ -398,14 +405,16 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
     state->residual = sums[NORM_RESIDUAL];
     state->softness = sums[NORM_MOBILITY] * step->geometry[CHANNEL_COULOMB].inverse_volume;
     state->carry = state->probe = 0;
-    state->is_dry = false;
+    state->judged = sums[NORM_SOLUTION];
+    const bool has_iterated = state->iterations > 0 && !state->starts_over;
+    state->is_dry = state->starts_over = false;
     if (!isfinite(state->residual))
         return PROBLEM(PROBLEM_OVERFLOW, 0, 0);
     const double leeway = state->iterations > 0 || state->is_resumed ? 9 : 1;
-    const bool is_met = state->residual <= leeway * residual_goal(work, sums);
+    const bool is_met = sums[NORM_CORRECTION] <= leeway * correction_goal(work, sums);
     if (!state->has_probed && sums[NORM_COUNT] > 0 &&
         (state->softness > most_softening * state->probed_softness ||
-         (!is_met && state->residual > jump * jump * solution_norm(state, sums)))) {
+         (!is_met && sums[NORM_CORRECTION] > jump * jump * solution_norm(state, sums)))) {
         state->has_probed = true;
         state->is_dry = is_met;
         state->probe = sqrt((is_met ? 1 + state->residual : state->residual) / sums[NORM_COUNT]);
@@ -414,9 +423,8 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
     }
     if (is_met)
         return accept_solution(work);
-    return state->iterations > 0 && ++state->restarts > MOST_RESTARTS
-               ? PROBLEM(PROBLEM_STALLED, 0, 0)
-               : go_on(work);
+    return has_iterated && ++state->restarts > MOST_RESTARTS ? PROBLEM(PROBLEM_STALLED, 0, 0)
+                                                             : go_on(work);
 }
 
 /* ---- An iteration ---- */
@@ -499,9 +507,10 @@ HOST_DEVICE void solver_advance(const multipole_work *work, int atom, double sum
     }
 }
 
-/* Not for a step that has failed. */
+/* Not for a step that has failed. The goal is relative to the guess, so a solution that is far
+ * smaller, or zero, is found from nothing instead. */
 HOST_DEVICE step_problem settle_advance(const multipole_work *work, const double sums[SUMS]) {
-    const double dry_share = 1e-10;
+    const double dry_share = 1e-10, least_kept = 1e-4;
     solver_state *state = &work->state->solver;
     const double residual = sums[NORM_RESIDUAL];
     if (state->probe > 0)
@@ -510,10 +519,12 @@ HOST_DEVICE step_problem settle_advance(const multipole_work *work, const double
     state->residual = residual;
     state->probe = 0;
     state->iterations++;
-    return state->length == 0 ||
-                   residual <= (state->is_dry ? state->dry_goal : residual_goal(work, sums))
-               ? PROBLEM(PROBLEM_CONVERGED, 0, 0)
-               : go_on(work);
+    const bool is_met = state->is_dry ? residual <= state->dry_goal
+                                      : sums[NORM_CORRECTION] <= correction_goal(work, sums);
+    if (!is_met && state->length != 0)
+        return go_on(work);
+    state->starts_over = sums[NORM_SOLUTION] < least_kept * state->judged;
+    return PROBLEM(PROBLEM_CONVERGED, 0, 0);
 }
 
 #endif

@@ -89,6 +89,8 @@ typedef struct solver_state {
     double length, carry;      /* of the step along a direction; of the last direction */
     double probe;              /* the size of the next direction, if it is to be noise */
     double amplification, softness, probed_softness;
+    double judged;    /* the solution's squared norm before these iterations */
+    bool starts_over; /* the closing drops the solution, which is mostly its guess's error */
 } solver_state;
 
 typedef struct multipole_state {
