@@ -1,7 +1,5 @@
 #include "kernels/engine/multipole_rules.h"
 
-#include "kernels/tables/split.h"
-
 /* The error may grow by a tenth before the moments count as new. */
 static const double most_load_growth = 1.2;
 
@@ -63,8 +61,7 @@ void describe_multipoles(const setup_request *request, setup *made) {
     measure_waves(planned, values, &wave_number, &fineness);
     made->work.multipoles = (multipole_rules){
         .is_used = true,
-        .has_gaussian_split = values->alpha != 0 && (window_derivatives(fixed) > 1 ||
-                                                     values->cutoff > exact_cutoff(values->alpha)),
+        .has_gaussian_split = needs_closed_form(values, window_derivatives(fixed)),
         .has_background = has_split(values) && !planned->around.boundary,
         .rank = multipole_rank(fixed),
         .self = constants->self,

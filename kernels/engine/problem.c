@@ -1,5 +1,6 @@
 #include "kernels/engine/problem.h"
 
+#include "kernels/math/bins.h"
 #include "protocol/model/bounds.h"
 #include "protocol/model/views.h"
 
@@ -94,10 +95,11 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
     case PROBLEM_LIST_STALE:
         return FAIL(why, COULOMB_E_STATE, "the arrays changed while their step was in flight");
     case PROBLEM_CROWDED:
-        return FAIL(why, COULOMB_E_LIMIT,
-                    "the neighbours of atom %d are past the limit of %d: the atoms form a clump, "
-                    "or the cutoff is too long",
-                    atom, MAX_CANDIDATES);
+        return FAIL(
+            why, COULOMB_E_LIMIT,
+            "the neighbours of atom %d are past the limit of %d (%d with widths): the atoms "
+            "form a clump, or the cutoff is too long",
+            atom, MAX_CANDIDATES, WIDTHS_CROWDING * MAX_CANDIDATES);
     case PROBLEM_LIST_FULL:
         return FAIL(why, COULOMB_E_MEMORY, "there is no room for the pair list");
     case PROBLEM_VDW_OVERLAP:

@@ -395,6 +395,7 @@ static coulomb_status measure_channel(const setup *made, int which, const double
     TRY(measure_reach(made, which, geometry, why));
     cell_reciprocal(mesh, geometry->reciprocal);
     geometry->skew = skew_of(geometry->cell);
+    geometry->has_widths = which == CHANNEL_COULOMB && made->work.io.array[ARRAY_WIDTHS];
     geometry->inverse_volume = 1 / cell_volume(geometry->cell);
 
     cell_reduce(geometry->cell, geometry->compact_cell);

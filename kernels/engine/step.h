@@ -26,6 +26,7 @@ typedef struct step_geometry {
     double skew;     /* the most that a unit vector's squares along the faces' normals add up to */
     double compact_cell[9], compact_inverse[9]; /* this step's cell, fully reduced */
     double nearest_r2;                          /* within it, an image is surely the nearest */
+    bool has_widths;                            /* so the limit on neighbours is higher */
 } step_geometry;
 
 enum {

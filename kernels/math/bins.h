@@ -11,6 +11,9 @@
 
 enum { CLUSTER = 8, MOST_RUNS = 1 << 20 /* for divide_down */ };
 
+/* Wide Gaussians need a long cutoff, so a system with widths has this many times MAX_CANDIDATES. */
+enum { WIDTHS_CROWDING = 8 };
+
 /* Consecutive atoms of the sort. */
 typedef struct cluster_range {
     int first, count;
@@ -82,7 +85,8 @@ HOST_DEVICE bin_box bin_box_around(const int bins[3], const double low[3], const
     box.layers = divide_down(box.last[2], bins[2]) - box.first_layer + 1;
     /* A thin column's cluster is long. It may meet more, since the column has few of them. */
     const double lengths = 1 + floor((high[2] - low[2]) / (2 * reach[2] + 8.0 / bins[2]));
-    box.most_candidates = (int)fmin(lengths * MAX_CANDIDATES, 1 << 24);
+    const int crowding = geometry->has_widths ? (int)WIDTHS_CROWDING : 1;
+    box.most_candidates = (int)fmin(lengths * crowding * MAX_CANDIDATES, 1 << 24);
     const double runs =
         (box.last[0] - box.first[0] + 1.0) * (box.last[1] - box.first[1] + 1.0) * box.layers;
     box.runs = runs > box.most_candidates || runs > MOST_RUNS ? box.most_candidates + 1 : (int)runs;

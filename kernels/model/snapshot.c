@@ -16,6 +16,10 @@ static const double atoms_per_box = 16;
 /* A padded cell's volume is ours and not the caller's, so floors keep well below it. */
 static const double padded_floor_share = 1.0 / 8;
 
+/* A multipole alone in space has no length, and feels nothing. It takes this spacing and the floors
+ * that go with it, which are about those of a lone charge. */
+static const double lone_site_spacing = 32;
+
 /* An enclosure that has become this much too long is given up. */
 static const double most_kept_excess = 1.25;
 
@@ -132,6 +136,10 @@ static coulomb_status measure_sources(const topology *fixed, snapshot *out, faul
     return COULOMB_OK;
 }
 
+static bool is_lone_multipole(const topology *fixed) {
+    return fixed->atoms == 1 && fixed->boundary == COULOMB_BOUNDARY_OPEN && multipole_rank(fixed);
+}
+
 static coulomb_status take_sources(const topology *fixed, const job_io *io, snapshot *out,
                                    fault *why) {
     TRY(sources_copy(io, out->atoms, &out->sources, why));
@@ -221,9 +229,11 @@ static coulomb_status enclose(const topology *fixed, const snapshot_request *req
     const extent of_points =
         enclosed == out->atoms ? of_atoms : extent_of(boundary, given, out->positions, enclosed);
     TRY(enclosure_check_span(fixed, given, &of_points, out->positions, why));
-    TRY(use_enclosure(
-        enclosure_tight(boundary, given, &of_atoms, out->atoms, scale > 0 ? scale : 1), given, out,
-        why));
+    const double lone_spacing = scale > 0                  ? scale
+                                : is_lone_multipole(fixed) ? lone_site_spacing
+                                                           : 1;
+    TRY(use_enclosure(enclosure_tight(boundary, given, &of_atoms, out->atoms, lone_spacing), given,
+                      out, why));
     TRY(problem_explain(check_points(out, out->atoms), why));
     TRY(measure_density(out, 0, why));
 
@@ -265,6 +275,8 @@ static coulomb_status take_atoms(const topology *fixed, const snapshot_request *
     if (!fixed->multipole_arrays)
         TRY(take_charges(request->io, out, why));
     TRY(measure_density(out, out->local_density, why));
+    if (is_lone_multipole(fixed))
+        out->floor_density = out->local_density;
     return measure_sources(fixed, out, why);
 }
 

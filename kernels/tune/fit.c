@@ -104,13 +104,12 @@ static bool fit_gaussian(const goal *aim, parameters *values, double spacing) {
 /* Likewise the rung and the cutoff: the shortest that will do. */
 static bool fit_prolate(const goal *aim, parameters *values, double spacing) {
     const double longest = aim->fixed->cutoff != 0 ? aim->fixed->cutoff : aim->longest_cutoff;
+    const double shortest = aim->fixed->cutoff != 0 ? longest : aim->shortest_cutoff;
     const ladder rungs = ladder_of(true, values->order);
     const window_rung *last = ladder_rung(rungs, longest / spacing);
-    for (values->rung = aim->fixed->cutoff != 0 ? last : rungs.first;; values->rung++) {
-        values->cutoff =
-            aim->fixed->cutoff != 0 ? longest : fmin(values->rung->fineness * spacing, longest);
-        const bool is_good = (values->cutoff >= aim->shortest_cutoff || aim->fixed->cutoff != 0) &&
-                             fit_total_error(aim, values) <= aim->target;
+    for (values->rung = ladder_rung(rungs, shortest / spacing);; values->rung++) {
+        values->cutoff = fmin(fmax(values->rung->fineness * spacing, shortest), longest);
+        const bool is_good = fit_total_error(aim, values) <= aim->target;
         if (is_good || values->rung == last)
             return is_good;
     }
@@ -126,8 +125,8 @@ bool fit_split(const goal *aim, parameters *values, double spacing) {
 
 /* An error in the force over r adds up over an atom's pairs like a random walk. */
 int fit_polynomial_terms(const goal *aim, const parameters *values) {
-    if (aim->planned->window_derivatives > 1)
-        return 2; /* the split is taken in closed form, and these are not used */
+    if (needs_closed_form(values, aim->planned->window_derivatives))
+        return 2; /* which are not used */
     const split parts = split_of(bandwidth_of(values));
     const double per_length = per_length_of(values),
                  reach = gaussian_reach(per_length * values->cutoff);

@@ -72,12 +72,12 @@ static double candidates(const layout *cut, const snapshot *planned, double cuto
     return atoms_in(planned, cells * planned->atoms / planned->mean_density) + runs;
 }
 
-double layout_longest_cutoff(const snapshot *planned) {
+double layout_longest_cutoff(const snapshot *planned, int crowding) {
     const layout cut = layout_choose(planned);
     double cutoff = 0.9 * MAX_CELLS_IN_CUTOFF * narrowest_width(planned);
     /* A droplet of few atoms in a wide cell may be taken whole. */
     const double most =
-        fmax(0.4 * MAX_CANDIDATES, fmin(1.2 * planned->atoms, 0.9 * MAX_CANDIDATES));
+        fmax(0.4 * crowding * MAX_CANDIDATES, fmin(1.2 * planned->atoms, 0.9 * MAX_CANDIDATES));
     for (int i = 0; i < 400 && candidates(&cut, planned, cutoff) > most; i++)
         cutoff *= 0.95;
     return cutoff;

@@ -18,7 +18,8 @@ double layout_buffer(const snapshot *planned, double cutoff);
 double layout_neighbours(const snapshot *planned, double radius);
 double layout_cluster_neighbours(const snapshot *planned, double radius);
 
-/* The longest cutoff that stays well inside the limits on neighbours and images. */
-double layout_longest_cutoff(const snapshot *planned);
+/* The longest cutoff that stays well inside the limits on neighbours and images. The first is
+ * taken that many times. */
+double layout_longest_cutoff(const snapshot *planned, int crowding);
 
 #endif

@@ -178,17 +178,23 @@ static double shortest_cutoff(const snapshot *planned, const coulomb_options *fi
                                                     width_share * target);
 }
 
-static double longest_cutoff(const snapshot *planned) {
-    return fmin(layout_longest_cutoff(planned), planned->around.reach);
+static double longest_cutoff(const snapshot *planned, int crowding) {
+    return fmin(layout_longest_cutoff(planned, crowding), planned->around.reach);
 }
 
-coulomb_status search_check_widths(const snapshot *planned, double target, fault *why) {
+coulomb_status search_check_widths(const snapshot *planned, double cutoff, double target,
+                                   fault *why) {
     const double needed = shortest_cutoff(planned, &(coulomb_options){0}, target);
-    if (needed > longest_cutoff(planned))
+    const double longest = longest_cutoff(planned, WIDTHS_CROWDING);
+    if (needed > longest)
         return FAIL(why, COULOMB_E_LIMIT,
                     "the widths are too large: measuring their error needs a cutoff of %.3g, and "
                     "the limits on neighbours and images allow %.3g",
-                    needed, longest_cutoff(planned));
+                    needed, longest);
+    if (cutoff != 0 && needed > cutoff)
+        return FAIL(why, COULOMB_E_TOLERANCE,
+                    "the tolerance is unreachable with the cutoff %g: the widths need about %.3g",
+                    cutoff, needed);
     return COULOMB_OK;
 }
 
@@ -199,9 +205,12 @@ static bool search_among(unsigned methods, const snapshot *planned, const coulom
                           .fixed = fixed,
                           .target = target,
                           .shortest_cutoff = shortest_cutoff(planned, fixed, target),
-                          .longest_cutoff = longest_cutoff(planned)}};
-    if (planned->profile.widest > 0 && s.aim.shortest_cutoff > s.aim.longest_cutoff)
-        methods &= 1U << COULOMB_METHOD_DIRECT;
+                          .longest_cutoff = longest_cutoff(planned, 1)}};
+    if (planned->profile.widest > 0 && s.aim.shortest_cutoff > s.aim.longest_cutoff) {
+        s.aim.longest_cutoff = s.aim.shortest_cutoff;
+        if (s.aim.shortest_cutoff > longest_cutoff(planned, WIDTHS_CROWDING))
+            methods &= 1U << COULOMB_METHOD_DIRECT;
+    }
     cell_lengths(fixed->grid[0] ? planned->cell : planned->reduced_cell, s.aim.length);
     if (methods >> COULOMB_METHOD_DIRECT & 1)
         consider_direct_sum(&s);

@@ -27,8 +27,10 @@ coulomb_options search_reference_options(const topology *fixed, int channel, int
 bool search_reference(const snapshot *planned, const coulomb_options *fixed, double target,
                       candidate *best);
 
-/* After a search has failed: fails if the sites' widths are the cause. */
-coulomb_status search_check_widths(const snapshot *planned, double target, fault *why);
+/* After a search has failed: fails if the sites' widths are the cause. The cutoff is the caller's,
+ * or 0. */
+coulomb_status search_check_widths(const snapshot *planned, double cutoff, double target,
+                                   fault *why);
 
 /* False if the method that the options name is past its limits whatever the forces. Quick. */
 bool search_is_within_limits(const snapshot *planned, const coulomb_options *fixed);

@@ -2,6 +2,7 @@
 #define KERNELS_TUNE_PARAMETERS_H
 
 #include "kernels/model/sources.h"
+#include "kernels/tables/split.h"
 #include "kernels/tables/window_rungs.h"
 
 #include <stdbool.h>
@@ -29,6 +30,13 @@ static inline double bandwidth_of(const parameters *values) {
 
 static inline bool has_split(const parameters *values) {
     return values->alpha != 0 || bandwidth_of(values) != 0;
+}
+
+/* The pairs' table and polynomial give one derivative, and end where the split has converged. */
+static inline bool needs_closed_form(const parameters *values, int derivatives) {
+    return values->alpha != 0 &&
+           (derivatives > 1 ||
+            (values->sources.widest > 0 && values->cutoff > exact_cutoff(values->alpha)));
 }
 
 /* From the caller's lengths to the split's. */

@@ -123,7 +123,7 @@ static coulomb_status start_tight(reference_sum *self, double force_scale, doubl
     candidate tight = {.values = {.precision = options.precision, .cutoff = options.vdw_cutoff}};
     const double target = reference_share * tolerance * solver_share(self->fixed) * force_scale;
     if (is_approximate(self) && !search_reference(self->planned, &options, target, &tight)) {
-        TRY(search_check_widths(self->planned, target, why));
+        TRY(search_check_widths(self->planned, 0, target, why));
         return FAIL(why, COULOMB_E_LIMIT,
                     "no parameters reach tolerance %g within the limits on grid, neighbours and "
                     "images: the atoms form a clump, or %s",

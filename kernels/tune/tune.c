@@ -85,6 +85,8 @@ static coulomb_status choose_by_measurement(trial_bench *bench, const topology *
                     "tolerance %g on this configuration; create the system anew",
                     options->alpha, options->tolerance * best.result.required_excess,
                     options->tolerance);
+    if (!attempt_holds(&best))
+        TRY(search_check_widths(planned, options->cutoff, trial_allowed_error(bench), why));
     TRY(settle_on(bench, options, planned, CHANNEL_COULOMB, &best, out, why));
     if (options->cutoff != 0)
         out->values[CHANNEL_COULOMB].cutoff = options->cutoff;
@@ -222,7 +224,25 @@ static coulomb_status check_method_fits(const topology *fixed, const snapshot *p
                                         fault *why) {
     if (!fixed->is_ewald || search_is_within_limits(planned, &fixed->options))
         return COULOMB_OK;
+    const double floor = snapshot_force_floor(planned, planned->local_density);
+    TRY(search_check_widths(planned, 0, fixed->options.tolerance * floor, why));
     return attempt_refuse(&fixed->options, &(attempt){.result.excess = INFINITY}, why);
+}
+
+/* Call it before the choice too, when it has no cutoff yet. */
+static coulomb_status check_pair_kernel(const topology *fixed, const choice *chosen, fault *why) {
+    if (fixed->options.pair_kernel != COULOMB_PAIR_KERNEL_TABULATED || !fixed->is_ewald)
+        return COULOMB_OK;
+    if (window_derivatives(fixed) > 1)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "pair_kernel 'tabulated' is not supported with dipoles, quadrupoles, "
+                    "polarizabilities or field gradients");
+    if (needs_closed_form(&chosen->values[CHANNEL_COULOMB], 1))
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "pair_kernel 'tabulated' is not supported with widths that reach past the "
+                    "table's end, at %.3g over alpha",
+                    gaussian_reach(INFINITY));
+    return COULOMB_OK;
 }
 
 /* The monitor measures new patterns of charges. But it needs a sum that was planned with some, and
@@ -239,6 +259,7 @@ coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out,
                      fixed->is_promised && !has_solver(fixed) ? promised_charge_margin : INFINITY};
     open_margins(fixed, planned, out);
     TRY(check_method_fits(fixed, planned, why));
+    TRY(check_pair_kernel(fixed, out, why));
     coulomb_options options = fixed->options;
     if (is_too_sparse_for_floats(fixed, planned) || is_solver_past_floats(fixed))
         options.precision = COULOMB_PRECISION_DOUBLE;
@@ -250,7 +271,7 @@ coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out,
         status = choose_vdw(bench[CHANNEL_VDW], fixed, planned, out, why);
     close_benches(bench);
     out->free_spread = free_spread_of(fixed, planned, out);
-    return status;
+    return status == COULOMB_OK ? check_pair_kernel(fixed, out, why) : status;
 }
 
 bool choice_suits_sites(const topology *fixed, const choice *chosen) {

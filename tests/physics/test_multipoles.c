@@ -130,6 +130,63 @@ TEST(widths_run_from_tiny_to_wider_than_the_spacing) {
     }
 }
 
+TEST(widths_as_wide_as_the_spacing_keep_a_tight_tolerance_in_a_small_cell) {
+    static const int32_t methods[] = {COULOMB_METHOD_AUTO, COULOMB_METHOD_PME, COULOMB_METHOD_ESP};
+    for (int k = 0; k < 3; k++) {
+        const coulomb_options options = start(k, 22, k == 1 ? HAS_ALL_SOURCES : HAS_WIDTHS,
+                                              COULOMB_BOUNDARY_PERIODIC, methods[k], 1e-8);
+        sample_scale(&sites.base, 5 / cbrt(sample_volume(&sites.base))); /* as dense as diamond */
+        for (int i = 0; i < sites.base.atoms; i++)
+            sites.widths[i] = k ? uniform(1, 2) : 2;
+        sites.outputs = k == 1 ? sites.outputs : 0;
+        assert_multipoles_right(&sites, &options);
+    }
+}
+
+TEST(widths_past_the_limits_are_refused_by_name) {
+    const coulomb_options options = start_setting(0, 8, HAS_WIDTHS);
+    coulomb_system *resident = create_multipoles(&sites, &options);
+    sites.widths[3] = 50;
+    assert_fails(try_create_multipoles(&sites, &options, NULL), COULOMB_E_LIMIT, "widths");
+    assert_step_fails(resident, &sites, COULOMB_E_LIMIT, "widths");
+    sites.widths[3] = 0.5;
+    assert_step_right(resident, &sites, &options, EVERY_ARRAY);
+    coulomb_destroy(resident);
+    sites.widths[3] = 2;
+    assert_fails(try_create_multipoles(&sites, OPTIONS(.cutoff = 4), NULL), COULOMB_E_TOLERANCE,
+                 "widths");
+}
+
+TEST(p3m_differentiates_analytically_at_its_lowest_orders) {
+    for (int32_t order = 0; order <= 3; order += 3) {
+        coulomb_options options =
+            start(order, 20, HAS_WIDTHS, COULOMB_BOUNDARY_PERIODIC, COULOMB_METHOD_P3M, 0.02);
+        options.order = order;
+        sites.outputs &= ~COULOMB_OUTPUT_FIELD_GRADIENTS;
+        coulomb_system *resident = create_multipoles(&sites, &options);
+        assert_int_equal(plan_of(resident).differentiation, COULOMB_DIFFERENTIATION_ANALYTIC);
+        assert_step_right(resident, &sites, &options, EVERY_ARRAY);
+        coulomb_destroy(resident);
+    }
+}
+
+TEST(the_tabulated_kernel_is_used_or_refused_by_name) {
+    coulomb_options options = start_setting(BOUNDARY_KINDS, 20, HAS_WIDTHS);
+    options.pair_kernel = COULOMB_PAIR_KERNEL_TABULATED;
+    assert_fails(try_create_multipoles(&sites, &options, NULL), COULOMB_E_UNSUPPORTED, "tabulated");
+    sites.outputs &= ~COULOMB_OUTPUT_FIELD_GRADIENTS;
+    coulomb_system *resident = create_multipoles(&sites, &options);
+    assert_int_equal(plan_of(resident).pair_kernel, COULOMB_PAIR_KERNEL_TABULATED);
+    assert_step_right(resident, &sites, &options, EVERY_ARRAY);
+    coulomb_destroy(resident);
+    options.alpha = 2;
+    sites.widths[0] = 1;
+    assert_fails(try_create_multipoles(&sites, &options, NULL), COULOMB_E_UNSUPPORTED, "tabulated");
+    options.alpha = 0;
+    multipoles_give_dipoles(&sites, 0.1);
+    assert_fails(try_create_multipoles(&sites, &options, NULL), COULOMB_E_UNSUPPORTED, "tabulated");
+}
+
 static void put_beside(int i, int j, double apart) {
     for (int c = 0; c < 3; c++)
         sites.base.positions[3 * i + c] = sites.base.positions[3 * j + c] + apart;
@@ -308,6 +365,7 @@ TEST(a_step_may_bring_any_one_array) {
 }
 
 TEST(the_same_requests_give_the_same_bits) {
+    again = got; /* past the sample's atoms they hold what earlier tests have left */
     for (int k = 0; k < SETTINGS; k++) {
         for (int run = 0; run < 2; run++) {
             const coulomb_options options = start_setting(k, 40, HAS_ALL_SOURCES);
@@ -385,6 +443,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(pure_dipoles_and_pure_quadrupoles_need_no_charge),
         cmocka_unit_test(sources_that_are_all_zero_give_zeros),
         cmocka_unit_test(widths_run_from_tiny_to_wider_than_the_spacing),
+        cmocka_unit_test(widths_as_wide_as_the_spacing_keep_a_tight_tolerance_in_a_small_cell),
+        cmocka_unit_test(widths_past_the_limits_are_refused_by_name),
+        cmocka_unit_test(p3m_differentiates_analytically_at_its_lowest_orders),
+        cmocka_unit_test(the_tabulated_kernel_is_used_or_refused_by_name),
         cmocka_unit_test(sites_may_coincide_if_one_has_a_width_or_they_are_excluded),
         cmocka_unit_test(a_single_site_feels_only_its_images),
         cmocka_unit_test(the_cutoff_may_be_longer_than_the_cell),
