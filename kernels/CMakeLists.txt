@@ -61,7 +61,10 @@ add_cuda_module(backend_cuda cuda ${in_every_backend}
   cuda/pairs/strays.cu cuda/runtime/backend.c cuda/runtime/batch_lane.c cuda/runtime/device.c
   cuda/runtime/device_tables.c cuda/runtime/fft.c cuda/runtime/fft_helper.c cuda/runtime/graph.c
   cuda/runtime/instance.c cuda/runtime/mailboxes.c cuda/runtime/memory.c cuda/runtime/refresh.c
-  cuda/runtime/stepping.c)
+  cuda/runtime/stepping.c cuda/runtime/multipole_step.c cuda/runtime/point_charge_step.c
+  cuda/multipoles/gather.cu cuda/multipoles/partners.cu cuda/multipoles/spread.cu
+  cuda/multipoles/sweeps.cu cuda/multipoles/unlisted.cu cuda/multipoles/virial.cu
+  cuda/multipoles/waves.cu)
 target_link_libraries(backend_cuda PRIVATE CUDA::cufft)
 # CMake takes the toolkit's folder for one that the loader searches, which it may not be.
 set_property(TARGET backend_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})

@@ -73,6 +73,17 @@ HOST_DEVICE int locate(const device_channel &channel, const device_atom<real> &a
     return part_of(s, channel.mesh.grid[axis]);
 }
 
+/* At a mode of the plain sum. The fixed-point product wraps round exactly, so a high wave number
+ * loses no precision. */
+template <typename real>
+HOST_DEVICE void phase_of(const int *mode, const device_atom<real> &atom, real *sine,
+                          real *cosine) {
+    turn<real> turns = 0;
+    for (int axis = 0; axis < 3; axis++)
+        turns += atom.s[axis] * (turn<real>)(signed_turn<real>)mode[axis];
+    sincospi((real)(signed_turn<real>)turns * (real)(2 * turn_unit<real>), sine, cosine);
+}
+
 template <typename real>
 HOST_DEVICE void convert_matrix(const double from[9], real to[9]) {
     for (int i = 0; i < 9; i++)

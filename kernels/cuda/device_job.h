@@ -212,6 +212,7 @@ typedef struct device_job {
     const double *planned_charges[STATES]; /* NULL in a trial */
     anchor *anchors[STATES];               /* NULL unless it is monitored */
     double *charge_rows;
+    const double *term_rows; /* of multipoles, as many as their pairs have; or NULL */
 
     void *built_atom;            /* the atoms when the lists were built, or NULL without lists */
     const int32_t *site_of_atom; /* NULL without Lennard-Jones */
@@ -226,11 +227,13 @@ typedef struct device_job {
     device_channel channel[PASSES]; /* a pass that is not made has no atoms */
 } device_job;
 
-/* What a step's graph does about the positions. */
+/* What a step's graph does about the positions. The last two are a solver's. */
 typedef enum step_kind {
     KIND_SORTING, /* reads them, and builds the lists */
     KIND_PLAIN,   /* reads them */
     KIND_STILL,   /* keeps the last ones */
+    KIND_ITERATION,
+    KIND_CLOSING,
     STEP_KINDS,
 } step_kind;
 
@@ -263,6 +266,7 @@ cudaError_t launch_pairs(const device_job *job, const pair_potential *coulomb,
                          const pair_potential *vdw, cudaStream_t stream);
 cudaError_t launch_spread(const device_channel *channel, const double *host_window,
                           cudaStream_t stream);
+cudaError_t launch_convert_mesh(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_transforms(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_solve(const device_channel *channel, cudaStream_t stream);
 cudaError_t launch_solve_modes(const device_channel *channel, cudaStream_t stream);

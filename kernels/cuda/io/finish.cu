@@ -41,8 +41,12 @@ HOST_DEVICE void write_totals(const device_job &job) {
         if (threadIdx.x == 0)
             add_stray_sums(!channel.reciprocal.out.row_count, strays, &sums[pass]);
     }
+    __shared__ double terms[SUMS];
+    if (job.term_rows)
+        add_shares(share_of_rows(job.term_rows, job.channel->pairs.out.row_count), terms);
     if (threadIdx.x == 0)
-        write_result(&job.constants, state.charges, &state.step, sums, nullptr, job.io.result);
+        write_result(&job.constants, state.charges, &state.step, sums,
+                     job.term_rows ? terms : nullptr, job.io.result);
 }
 
 /* What the channel's other kernels have left for the atom. */

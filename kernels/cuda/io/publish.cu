@@ -23,12 +23,14 @@ HOST_DEVICE step_problem judge(const device_state *state, gauge_readings *shared
     return min(earlier, needs_check ? PROBLEM(PROBLEM_UNCHECKED, 0, 0) : NO_PROBLEM);
 }
 
-HOST_DEVICE void clear(device_state *state) {
+/* A solver that goes on reads the lists as far as its opening did. */
+HOST_DEVICE void clear(device_state *state, step_problem problem) {
     if (threadIdx.x < GAUGE_THREADS)
         state->gauge_bins[threadIdx.x / GAUGE_BINS][threadIdx.x % GAUGE_BINS] = 0;
     if (threadIdx.x == 0) {
         state->problem = NO_PROBLEM;
-        state->last_shell = 0;
+        if (PROBLEM_KIND(problem) != PROBLEM_UNSOLVED && PROBLEM_KIND(problem) != PROBLEM_CONVERGED)
+            state->last_shell = 0;
         state->report = {};
     }
     __syncthreads();
@@ -55,7 +57,7 @@ __global__ void publish(device_state *state, mailbox *mail, uint32_t *done) {
     const upkeep report = state->report;
     const done_signal signal = signal_of(state, done);
     const step_problem problem = judge(state, &shared_readings);
-    clear(state);
+    clear(state, problem);
     if (threadIdx.x != 0)
         return;
     mail->report = report;
@@ -99,7 +101,7 @@ __global__ void __launch_bounds__(TRANSFER_BLOCK)
     __syncthreads();
     if (!is_last)
         return;
-    clear(state);
+    clear(state, problem);
     if (threadIdx.x != 0)
         return;
     __threadfence_system();

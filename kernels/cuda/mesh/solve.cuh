@@ -28,8 +28,8 @@ struct solver {
     const real inverse_volume, unit; /* the unit undoes the fixed point */
     real reciprocal[9], sums[SUMS] = {};
 
-    HOST_DEVICE explicit solver(const device_channel &mesh)
-        : channel(mesh), wants_energy(mesh.state->step.flags & STEP_ENERGY),
+    HOST_DEVICE explicit solver(const device_channel &mesh, bool needs_sums = false)
+        : channel(mesh), wants_energy(needs_sums || (mesh.state->step.flags & STEP_ENERGY)),
           inverse_volume((real)geometry_of(mesh).inverse_volume),
           unit(1 / (real)mesh.state->grid_scale[mesh.pass]) {
         convert_matrix(geometry_of(mesh).reciprocal, reciprocal);

@@ -1,35 +1,7 @@
-/* Spreads charges onto the mesh (Essmann et al. 1995, eq. 4.6). CPU twin: cpu/mesh.c.
- *
- * A block sums its atoms in a tile (see tile.cuh), and adds that to the mesh. Sums are of whole
- * numbers (see spread.cuh), so neither the order of the threads nor the age of the sort changes a
- * bit. Expects a zeroed mesh. */
-#include "kernels/cuda/mesh/tile.cuh"
+/* Spreads charges onto the mesh (Essmann et al. 1995, eq. 4.6). CPU twin: cpu/mesh.c. */
+#include "kernels/cuda/mesh/deposit.cuh"
 
 namespace {
-
-HOST_DEVICE void add_fixed(int *sum, int share) {
-    atomicAdd(sum, share);
-}
-
-HOST_DEVICE void add_fixed(long long *sum, long long share) {
-    atomicAdd(reinterpret_cast<unsigned long long *>(sum), (unsigned long long)share);
-}
-
-template <typename real>
-HOST_DEVICE void add_to_mesh(const device_channel &channel, int point, signed_turn<real> share) {
-    if (channel.mesh.whole_grid)
-        add_fixed(channel.mesh.whole_grid + point, (long long)share);
-    else
-        atomicAdd(static_cast<real *>(channel.mesh.real_grid) + point, (real)share);
-}
-
-HOST_DEVICE int to_fixed(float value) {
-    return __float2int_rn(value);
-}
-
-HOST_DEVICE long long to_fixed(double value) {
-    return __double2ll_rn(value);
-}
 
 /* Calls add(i, j, k, share) for this thread's planes of the atom's stencil. */
 template <typename real, int ORDER, typename adder>
@@ -55,35 +27,11 @@ template <typename real, int ORDER>
 __global__ void __launch_bounds__(BLOCK)
     spread_tiles(const __grid_constant__ device_channel channel,
                  const __grid_constant__ window_table<real, ORDER> window) {
-    using fixed = signed_turn<real>;
-    __shared__ __align__(16) fixed shared_tile[TILE_POINTS<real>];
     await_earlier_kernels(channel.state);
     const real scale = (real)channel.state->grid_scale[channel.pass];
     const tile<real, ORDER> own(channel);
     const real charge = own.is_present ? own.charge * scale : 0;
-    for (int v = thread_number(); v * 16 < own.points() * sizeof(fixed);
-         v += blockDim.x * blockDim.y)
-        reinterpret_cast<uint4 *>(shared_tile)[v] = {};
-    const int strays = __syncthreads_count(!own.fits && threadIdx.y == 0);
-
-    if (charge != 0 && own.fits)
-        for_each_share(window, own.offset, charge, [&](int i, int j, int k, fixed share) {
-            add_fixed(shared_tile + own.in_tile(i, j, k), share);
-        });
-    else if (charge != 0)
-        for_each_share(window, own.offset, charge, [&](int i, int j, int k, fixed share) {
-            add_to_mesh<real>(channel, own.in_mesh(i, j, k), share);
-        });
-    __syncthreads();
-
-    own.for_each_point([&](int in_tile, int in_mesh) {
-        if (const fixed sum = shared_tile[in_tile])
-            add_to_mesh<real>(channel, in_mesh, sum);
-    });
-    /* A stray's atomics are scattered, so each costs about as much as a few points of a tile. */
-    if (thread_number() == 0)
-        atomicAdd(&channel.state->report.spread_work,
-                  own.points() + 4ULL * strays * ORDER * ORDER * ORDER);
+    deposit(own, charge != 0, [&](auto add) { for_each_share(window, own.offset, charge, add); });
 }
 
 /* Turns a deterministic mesh into cuFFT's numbers, and clears it for the next step. */
@@ -111,8 +59,13 @@ cudaError_t launch_spread(const device_channel *channel, const double *host_wind
                 launch(channel->traits, spread_tiles<real, order()>, tile_shape(*channel, BLOCK),
                        stream, *channel, window_table<real, order()>(host_window));
         });
-        if (channel->mesh.whole_grid && !channel->mesh.has_own_transform)
-            convert_mesh<real><<<blocks_for(channel->mesh.grid_vectors * 8 / sizeof(real), BLOCK),
-                                 BLOCK, 0, stream>>>(*channel);
+    });
+}
+
+cudaError_t launch_convert_mesh(const device_channel *channel, cudaStream_t stream) {
+    return with_precision(*channel, [&](auto zero) {
+        using real = decltype(zero);
+        convert_mesh<real><<<blocks_for(channel->mesh.grid_vectors * 8 / sizeof(real), BLOCK),
+                             BLOCK, 0, stream>>>(*channel);
     });
 }

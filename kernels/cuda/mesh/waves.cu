@@ -6,16 +6,6 @@
 
 namespace {
 
-/* The fixed-point product wraps round exactly, so a high wave number loses no precision. */
-template <typename real>
-HOST_DEVICE void phase_of(const int *mode, const device_atom<real> &atom, real *sine,
-                          real *cosine) {
-    turn<real> turns = 0;
-    for (int axis = 0; axis < 3; axis++)
-        turns += atom.s[axis] * (turn<real>)(signed_turn<real>)mode[axis];
-    sincospi((real)(signed_turn<real>)turns * (real)(2 * turn_unit<real>), sine, cosine);
-}
-
 /* Leaves each mode's structure factor times the influence function, for k and -k together. */
 template <typename real>
 __global__ void __launch_bounds__(BLOCK)

@@ -1,27 +1,9 @@
 /* The direct sum of an open system: a warp for each atom meets all the others.
  * CPU twin: cpu/direct.c. */
+#include "kernels/cuda/pairs/open_box.cuh"
 #include "kernels/cuda/pairs/pair_potential.cuh"
-#include "kernels/math/listed.h"
 
 namespace {
-
-/* The padded cell is a box more than twice as wide as the system, so the shorter way round is the
- * true one. */
-template <typename real>
-struct open_box {
-    real side[3]; /* for one unit of fixed point */
-
-    HOST_DEVICE explicit open_box(const device_channel &channel) {
-        for (int c = 0; c < 3; c++)
-            side[c] = (real)(geometry_of(channel).cell[4 * c] * turn_unit<real>);
-    }
-
-    HOST_DEVICE void displacement(const device_atom<real> &to, const device_atom<real> &from,
-                                  real d[3]) const {
-        for (int c = 0; c < 3; c++)
-            d[c] = (real)(signed_turn<real>)(to.s[c] - from.s[c]) * side[c];
-    }
-};
 
 template <typename real, bool WANTS_ENERGY>
 HOST_DEVICE void sum_atom(const device_channel &channel, int index, real totals[SUMS]) {
@@ -33,9 +15,7 @@ HOST_DEVICE void sum_atom(const device_channel &channel, int index, real totals[
 #pragma unroll 2
     for (int j = threadIdx.x % WARP; j < channel.atoms; j += WARP) {
         const device_atom<real> other = atoms_of<real>(channel)[j];
-        if (is_suspect(range, j) &&
-            (j == index || is_listed(channel.listed.partner, channel.listed.start[index],
-                                     channel.listed.start[index + 1], j)))
+        if (is_left_out(channel, range, index, j))
             continue;
         real d[3];
         box.displacement(own, other, d);

@@ -74,6 +74,7 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
         out->strays.row_count = stray_row_count(out, whole->strays.count);
     if (uses_mesh(work))
         describe_mesh(work, out);
+    out->mesh.gathers_early |= uses_mesh(work) && whole->multipoles.rank > 0;
     if (uses_waves(work))
         out->reciprocal.out.row_count = waves_row_count(out);
     if (uses_listed(work)) {
@@ -116,9 +117,10 @@ static coulomb_status acquire_tables(instance *self, int which, fault *why) {
     for (int axis = 0; axis < 3; axis++)
         TRY(device_table_acquire(self->device, work->deconvolution[axis], whole->precision,
                                  &out->mesh.deconvolution[axis], why));
-    return out->mesh.has_own_transform ? COULOMB_OK
-                                       : fft_acquire(self->device, work->grid, whole->precision,
-                                                     whole->has_company, &self->fft[which], why);
+    return out->mesh.has_own_transform && !has_virial_meshes(whole, which)
+               ? COULOMB_OK
+               : fft_acquire(self->device, work->grid, whole->precision, whole->has_company,
+                             &self->fft[which], why);
 }
 
 static void release_tables(const instance *self, int which) {
@@ -153,17 +155,16 @@ static device_job route_job(const instance *self, int set, const step_arrays *ar
 
 /* Replaces all the graphs of that set or none. */
 static coulomb_status build_graphs(instance *self, int set, const step_arrays *arrays, fault *why) {
-    const job_channel *channel = self->work->channel;
-    const bool sorts = uses_sort(&channel[CHANNEL_COULOMB]) || uses_sort(&channel[CHANNEL_VDW]);
-    const step_kind first = sorts ? KIND_SORTING : KIND_PLAIN,
-                    last = self->work->is_trial ? first : KIND_STILL;
+    const step_kind first = self->first_kind, last = self->work->is_trial            ? first
+                                                     : self->work->multipoles.solver ? KIND_CLOSING
+                                                                                     : KIND_STILL;
     cudaGraphExec_t made[STEP_KINDS] = {NULL};
     coulomb_status status = COULOMB_OK;
     self->on_device.channel[PASS_STATE_B].list.pool =
         self->on_device.channel[CHANNEL_COULOMB].list.pool;
     const device_job routed = route_job(self, set, arrays);
     for (step_kind kind = first; kind <= last && status == COULOMB_OK; kind++)
-        status = graph_build(self, &routed, kind, set & GRAPHS_TIMED, &made[kind], why);
+        status = graph_build(self, &routed, set, kind, &made[kind], why);
     destroy_graphs(status == COULOMB_OK ? self->graph[set] : made);
     TRY(status);
     memcpy(self->graph[set], made, sizeof made);
@@ -184,7 +185,8 @@ coulomb_status instance_make_room(instance *self, fault *why) {
     device_channel *channel = self->on_device.channel;
     const device_channel before[CHANNELS] = {channel[CHANNEL_COULOMB], channel[CHANNEL_VDW]};
     coulomb_status status = COULOMB_OK;
-    for (int set = GRAPHS_PLAIN + 1; set < GRAPH_SETS; set++)
+    const bool builds_now = !self->work->multipoles.is_used;
+    for (int set = GRAPHS_PLAIN + builds_now; set < GRAPH_SETS; set++)
         destroy_graphs(self->graph[set]);
     for (int c = 0; c < CHANNELS && status == COULOMB_OK; c++)
         if (self->last.list_chunks[c] > channel[c].list.pool_chunks) {
@@ -193,7 +195,7 @@ coulomb_status instance_make_room(instance *self, fault *why) {
             status =
                 memory_take_pool(self, channel[c].list.pool_chunks, &channel[c].list.pool, why);
         }
-    if (status == COULOMB_OK)
+    if (status == COULOMB_OK && builds_now)
         status = build_graphs(self, GRAPHS_PLAIN, NULL, why);
     for (int c = 0; c < CHANNELS; c++) {
         const device_channel *spare = status == COULOMB_OK ? &before[c] : &channel[c];
@@ -234,6 +236,10 @@ static coulomb_status build(instance *self, fault *why) {
         TRY(acquire_tables(self, c, why));
         self->last.list_chunks[c] = expected_chunks(&work->channel[c], &out->channel[c]);
     }
+    self->first_kind =
+        uses_sort(&work->channel[CHANNEL_COULOMB]) || uses_sort(&work->channel[CHANNEL_VDW])
+            ? KIND_SORTING
+            : KIND_PLAIN;
     out->load_blocks = load_row_count(&out->channel[CHANNEL_COULOMB]);
     TRY(mailbox_take(&self->device->spare_mail, &self->mail, why));
     out->mail = self->mail;

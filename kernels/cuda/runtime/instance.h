@@ -2,19 +2,32 @@
 #ifndef KERNELS_CUDA_RUNTIME_INSTANCE_H
 #define KERNELS_CUDA_RUNTIME_INSTANCE_H
 
+#include "kernels/cuda/multipoles/device_multipoles.h"
 #include "kernels/cuda/runtime/fft.h"
 #include "kernels/engine/backend.h"
 #include "kernels/engine/list_age.h"
 
-/* The sets of graphs, as bits. All but the plain one are built when a step first needs them. */
-enum { GRAPHS_PLAIN, GRAPHS_TIMED, GRAPHS_ON_DEVICE, GRAPH_SETS = 2 * GRAPHS_ON_DEVICE };
+/* The sets of graphs, as bits. All but point charges' plain one are built when a step first needs
+ * them. */
+enum {
+    GRAPHS_PLAIN,
+    GRAPHS_TIMED,
+    GRAPHS_ON_DEVICE,
+    /* The rest are for multipoles. */
+    GRAPHS_NEW_SOURCES = 4,
+    GRAPHS_DETAILED = 8,
+    GRAPHS_BY_ATOM = 16, /* with Lennard-Jones's effects */
+    GRAPHS_ATOM_VIRIALS = 32,
+    GRAPH_SETS = 64,
+};
 
 /* The latest launch. */
 typedef struct launch_state {
     cudaStream_t stream;   /* the instance's, or the caller's */
     const void *positions; /* their twin, if it is on the device */
     int graphs;
-    bool is_sorting, is_repeating;
+    step_kind kind;
+    bool is_repeating;
     unsigned idle_polls;
 } launch_state;
 
@@ -22,7 +35,9 @@ struct instance {
     const job *work;
     device_context *device;
     device_job on_device;
-    char *memory; /* all but the pair lists' pools and the tables */
+    device_multipoles multipoles; /* with the io of no route */
+    step_kind first_kind;         /* KIND_PLAIN if it has nothing to sort */
+    char *memory;                 /* all but the pair lists' pools and the tables */
     size_t bytes;
     mailbox *mail;
     fft_plans *fft[CHANNELS];
@@ -57,7 +72,7 @@ void memory_give_pool(instance *self, unsigned long long chunks, uint32_t *pool)
 
 void memory_release(instance *self);
 
-coulomb_status graph_build(const instance *self, const device_job *routed, step_kind kind,
-                           bool is_timed, cudaGraphExec_t *out, fault *why);
+coulomb_status graph_build(const instance *self, const device_job *routed, int set, step_kind kind,
+                           cudaGraphExec_t *out, fault *why);
 
 #endif

@@ -1,5 +1,7 @@
 /* Allocates and uploads a system's arrays. */
 #include "kernels/cuda/runtime/instance.h"
+#include "kernels/math/multipoles/far.h"
+#include "kernels/math/multipoles/solver.h"
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
@@ -71,11 +73,12 @@ static void carve_geometry(carver *from, const job_channel *work, device_channel
             carve_copy(from, work->mode, (size_t)work->modes, sizeof *work->mode);
 }
 
-static void carve_mesh(carver *from, const job_channel *work, bool is_deterministic,
+/* Multipoles spread several times in a step, so they need the mesh that clears itself. */
+static void carve_mesh(carver *from, const job_channel *work, bool wants_whole_grid,
                        device_channel *out) {
     out->mesh.grid_vectors = grid_points(work) * number_bytes(out) / 16 + 1;
     out->mesh.real_grid = carve(from, out->mesh.grid_vectors, 16);
-    if (is_deterministic || out->mesh.has_own_transform)
+    if (wants_whole_grid || out->mesh.has_own_transform)
         out->mesh.whole_grid = carve(from, out->mesh.grid_vectors * 16 / number_bytes(out),
                                      sizeof *out->mesh.whole_grid);
     out->reciprocal.spectrum = carve(from, spectrum_points(work), 2 * number_bytes(out));
@@ -107,7 +110,7 @@ static void carve_pass(carver *from, instance *self, device_channel *out) {
         out->strays.rows = carve(from, (size_t)out->strays.row_count, row_bytes);
     }
     if (uses_mesh(work))
-        carve_mesh(from, work, self->work->is_deterministic, out);
+        carve_mesh(from, work, self->work->is_deterministic || self->work->multipoles.is_used, out);
     if (self->fft[out->which])
         self->fft_work_area[out->pass] = carve(from, fft_work_bytes(self->fft[out->which]), 1);
     if (uses_waves(work))
@@ -150,6 +153,60 @@ static void carve_strays(carver *from, const job *work, device_job *out) {
     out->stray_shift = carve(from, (size_t)own->groups, sizeof *out->stray_shift);
 }
 
+static void carve_solver(carver *from, size_t source_bytes, multipole_work *out) {
+    const size_t atoms = (size_t)out->atoms, entries = atoms * (size_t)solver_width(&out->rules);
+    out->given = carve(from, atoms, source_bytes);
+    out->unknowns = carve(from, atoms, sizeof *out->unknowns);
+    out->constraints = carve(from, (size_t)out->rules.groups + 1, sizeof *out->constraints);
+    out->solution = carve(from, entries, sizeof(double));
+    out->residual = carve(from, entries, sizeof(double));
+    out->direction = carve(from, entries, sizeof(double));
+    out->product = carve(from, entries, sizeof(double));
+    for (int order = 0; order < SOLVER_HISTORY; order++)
+        out->difference[order] = carve(from, entries, sizeof(double));
+}
+
+static void carve_effects(carver *from, const job *work, int which, size_t number,
+                          device_multipoles *out) {
+    const job_channel *channel = &work->channel[which];
+    for (int stage = 0; stage < EFFECT_STAGES; stage++)
+        if (has_effects(work, which, stage))
+            out->work.effect[which][stage] =
+                carve(from, (size_t)channel->atoms, EFFECT_PARTS * number);
+    if (has_virial_meshes(work, which))
+        out->virial_spectrum[which] = carve(from, spectrum_points(channel), 2 * number);
+    if (uses_waves(channel))
+        out->wave = carve(from, (size_t)channel->modes, WAVE_PARTS * number);
+}
+
+static void carve_multipoles(carver *from, const job *work, const device_job *held,
+                             device_multipoles *out) {
+    const size_t atoms = (size_t)work->atoms, number = number_bytes(held->channel);
+    out->work = multipole_work_of(work);
+    out->work.state = carve(from, 1, sizeof *out->work.state);
+    out->work.planned = held->planned_charges[STATE_A];
+    out->work.given = out->work.source = carve(from, atoms, SOURCE_PARTS * number);
+    if (uses_pair_list(&work->channel[CHANNEL_COULOMB]))
+        out->sorted_source = carve(from, atoms, SOURCE_PARTS * number);
+    const int rows = sweep_row_count(work->atoms);
+    out->tally = carve(from, 1, sizeof *out->tally);
+    out->tally_rows = carve(from, (size_t)rows, row_bytes);
+    stage_output *const combined[] = {&out->near, &out->far};
+    for (int n = 0; n < 2; n++) {
+        combined[n]->field = carve(from, atoms, 4 * number);
+        combined[n]->rows = carve(from, (size_t)rows, row_bytes);
+        combined[n]->row_count = rows;
+    }
+    for (int c = 0; c < CHANNELS; c++)
+        carve_effects(from, work, c, number, out);
+    if (has_vdw_effects(work)) {
+        out->work.site_of_atom = held->site_of_atom;
+        out->work.site_charge = held->site_charge;
+    }
+    if (work->multipoles.solver)
+        carve_solver(from, SOURCE_PARTS * number, &out->work);
+}
+
 static carver carve_all(instance *self, cudaStream_t stream) {
     static const device_state first_state = {.problem = NO_PROBLEM};
     const job *work = self->work;
@@ -175,6 +232,8 @@ static carver carve_all(instance *self, cudaStream_t stream) {
         carve_geometry(&from, &work->channel[CHANNEL_VDW], vdw);
         carve_pass(&from, self, vdw);
     }
+    if (work->multipoles.is_used)
+        carve_multipoles(&from, work, out, &self->multipoles);
     return from;
 }
 

@@ -11,16 +11,25 @@ static const double stale_work_ratio = 1.3;
 /* A faulting kernel writes no outcome, so now and then the driver is asked. */
 static const unsigned polls_between_queries = 1 << 14;
 
-static int graphs_for(uint32_t flags, const step_route *route) {
-    return (flags & STEP_TIMED ? GRAPHS_TIMED : 0) | (route->on_device ? GRAPHS_ON_DEVICE : 0);
+static int multipole_graphs_for(const multipole_rules *rules, uint32_t flags) {
+    return (flags & STEP_NEW_CHARGES && !rules->solver ? GRAPHS_NEW_SOURCES : 0) |
+           (detail_of(rules, flags & ~STEP_ITERATES).level == DETAIL_ALL ? GRAPHS_DETAILED : 0) |
+           (flags & (WANTS_ATOM_ENERGIES | WANTS_ATOM_VIRIALS) ? GRAPHS_BY_ATOM : 0) |
+           (flags & WANTS_ATOM_VIRIALS ? GRAPHS_ATOM_VIRIALS : 0);
+}
+
+static int graphs_for(const instance *self, uint32_t flags, const step_route *route) {
+    const multipole_rules *rules = &self->work->multipoles;
+    return (flags & STEP_TIMED ? GRAPHS_TIMED : 0) | (route->on_device ? GRAPHS_ON_DEVICE : 0) |
+           (rules->is_used ? multipole_graphs_for(rules, flags) : 0);
 }
 
 bool cuda_is_prepared(const instance *self, uint32_t flags, const step_route *route) {
-    return self->graph[graphs_for(flags, route)][KIND_PLAIN] != NULL;
+    return self->graph[graphs_for(self, flags, route)][self->first_kind] != NULL;
 }
 
 coulomb_status cuda_prepare(instance *self, uint32_t flags, const step_route *route, fault *why) {
-    return instance_add_graphs(self, graphs_for(flags, route), route->on_device, why);
+    return instance_add_graphs(self, graphs_for(self, flags, route), route->on_device, why);
 }
 
 /* What cannot be sent ahead is left for the step to read. */
@@ -41,7 +50,8 @@ static void fill_head(const instance *self, const step_input *step, size_t forwa
                       bool is_alone, step_head *head) {
     memset(head, 0, sizeof *head); /* the padding too, since it is compared */
     memcpy(head->to_fractional, step->to_fractional, sizeof head->to_fractional);
-    head->flags = step->flags;
+    /* Multipoles read their charges with the rest of their sources. */
+    head->flags = step->flags & ~(self->work->multipoles.is_used ? STEP_NEW_CHARGES : 0U);
     head->is_alone = is_alone;
     for (int a = 0; a < 3; a++)
         for (int b = a; b < 3; b++)
@@ -97,7 +107,7 @@ static coulomb_status give_orders(instance *self, const step_input *step, const 
     list_age_follow(&self->age, self->work, step);
     fill_head(self, step, route->forwarded_bytes, is_alone, &head);
     self->forwarded_bytes = 0;
-    self->launched.graphs = graphs_for(step->flags, route);
+    self->launched.graphs = graphs_for(self, step->flags, route);
     self->launched.stream = route->views ? route->views->stream : self->stream;
     self->launched.positions = route->on_device ? route->on_device->of[ARRAY_POSITIONS] : NULL;
     read_positions_at(&head, self->launched.positions, 3, 1);
@@ -122,19 +132,32 @@ static coulomb_status launch(instance *self, step_kind kind, fault *why) {
     __atomic_store_n(&self->mail->outcome, OUTCOME_PENDING, __ATOMIC_RELEASE);
     if (!graph[kind]) /* it has nothing to sort */
         kind = KIND_PLAIN;
-    launched->is_sorting = kind == KIND_SORTING;
+    launched->kind = kind;
     launched->idle_polls = 0;
     TRY_CUDA(cudaGraphLaunch(graph[kind], launched->stream));
     return COULOMB_OK;
 }
 
+/* A solver goes on with the orders of its opening. */
+static bool is_sequel(const step_input *step) {
+    return step->flags & (STEP_ITERATES | STEP_CLOSES);
+}
+
+static step_kind kind_of(const instance *self, const step_input *step) {
+    if (is_sequel(step))
+        return step->flags & STEP_ITERATES ? KIND_ITERATION : KIND_CLOSING;
+    if (!(step->flags & STEP_NEW_POSITIONS) &&
+        (self->age.is_built || self->first_kind != KIND_SORTING))
+        return KIND_STILL;
+    return is_sort_due(self) ? KIND_SORTING : KIND_PLAIN;
+}
+
 coulomb_status cuda_submit(instance *self, const step_input *step, const step_route *route,
                            fault *why) {
     WORK_IN(&self->device->context);
-    TRY(give_orders(self, step, route, self->device->steps_in_flight == 0, why));
-    const bool is_still = !(step->flags & STEP_NEW_POSITIONS) &&
-                          (self->age.is_built || !self->graph[GRAPHS_PLAIN][KIND_SORTING]);
-    TRY(launch(self, is_still ? KIND_STILL : is_sort_due(self) ? KIND_SORTING : KIND_PLAIN, why));
+    if (!is_sequel(step))
+        TRY(give_orders(self, step, route, self->device->steps_in_flight == 0, why));
+    TRY(launch(self, kind_of(self, step), why));
     self->device->steps_in_flight++;
     return COULOMB_OK;
 }
@@ -143,17 +166,19 @@ static bool take_outcome(instance *self, step_problem *problem) {
     const step_problem outcome = __atomic_load_n(&self->mail->outcome, __ATOMIC_ACQUIRE);
     if (outcome == OUTCOME_PENDING)
         return false;
+    *problem = outcome;
+    if (self->launched.kind > KIND_STILL)
+        return true;
     /* A step that is repeated finds the atoms where they already are. */
     const float first_stride = self->launched.is_repeating ? self->last.stride : 0;
     self->launched.is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
     self->last = self->mail->report;
     self->last.stride += first_stride;
-    if (self->launched.is_sorting) {
+    if (self->launched.kind == KIND_SORTING) {
         self->fresh_spread_work = self->last.spread_work;
         list_age_renew(&self->age);
     }
-    self->age.is_built &= outcome >= PROBLEM(PROBLEM_UNCHECKED, 0, 0);
-    *problem = outcome;
+    self->age.is_built &= outcome >= PROBLEM(PROBLEM_UNCHECKED, 0, 0) || solver_sequel(outcome);
     return true;
 }
 
@@ -189,8 +214,9 @@ coulomb_status cuda_poll(instance *self, bool is_overdue, bool *finished, step_p
 
 coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem, fault *why) {
     WORK_IN(&self->device->context);
-    TRY(give_orders(self, step, &(step_route){0}, false, why));
-    TRY(launch(self, KIND_SORTING, why));
+    if (!is_sequel(step))
+        TRY(give_orders(self, step, &(step_route){0}, false, why));
+    TRY(launch(self, is_sequel(step) ? kind_of(self, step) : KIND_SORTING, why));
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK
                                        : FAIL(why, COULOMB_E_DEVICE, "a step left no outcome");
