@@ -7,6 +7,7 @@ import coulombd
 import numpy as np
 import pytest
 from charge_sets import Bare, assert_close, cloud, direct_sum, field_and_potential
+from multipole_sets import ALPHAS, CHI, HARDNESSES, SOURCES
 from programs import check_dynamics
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -283,6 +284,46 @@ def test_members_bring_patches_on_the_gpu(gpu, connection):
         member.submit(gpu.give(MOVED[patch]), indices=gpu.give(patch))
     for member, patch in zip(members, patches):
         assert_on_gpu(gpu, member.wait().forces, FORCES[patch])
+
+
+def test_sources_and_further_outputs(gpu, engine):
+    names = "fields", "field_gradients", "width_derivatives", "atom_virials"
+    asked = dict.fromkeys((*names, "atom_energies"), True)
+    wanted = coulombd.evaluate(MOVED, CHARGES, **SOURCES, **asked, **OPEN)
+    sources = {name: gpu.give(values) for name, values in SOURCES.items()}
+    system = coulombd.System(POSITIONS, CHARGES, connection=engine, **OPEN)
+    assert_on_gpu(gpu, system.evaluate(gpu.give(MOVED)).forces, FORCES)
+    assert_on_gpu(gpu, system.evaluate(**sources).forces, wanted.forces)
+    for result in (system.evaluate(**asked), system.evaluate(**sources, **asked)):
+        for name in asked:
+            assert_on_gpu(gpu, getattr(result, name), getattr(wanted, name))
+    moments = [SOURCES[name] for name in ("dipoles", "quadrupoles")]
+    if gpu.type is not getattr(gpu.module, "Array", None):  # JAX would round to floats
+        torques = result.torques(*map(gpu.give, moments))
+        assert_on_gpu(gpu, torques, wanted.torques(*moments))
+    with pytest.raises(coulombd.InvalidError, match="width.*negative"):
+        system.evaluate(widths=gpu.give(-SOURCES["widths"]))
+    assert_on_gpu(gpu, system.evaluate(**sources).forces, wanted.forces)
+
+
+def test_solvers(gpu, engine):
+    keywords = OPEN | {"widths": SOURCES["widths"], "connection": engine}
+    host = coulombd.System(POSITIONS, CHARGES, **keywords)
+    system = coulombd.System(gpu.give(POSITIONS), gpu.give(CHARGES), **keywords)
+    free = np.arange(8) > 1
+    for positions in (POSITIONS, MOVED, POSITIONS):
+        wanted = host.equilibrate(CHI, HARDNESSES, free=free, positions=positions)
+        result = system.equilibrate(
+            gpu.give(CHI),
+            gpu.give(HARDNESSES),
+            free=gpu.give(free),
+            positions=gpu.give(positions),
+        )
+        assert_on_gpu(gpu, result.charges, wanted.charges)
+        assert_on_gpu(gpu, result.forces, wanted.forces)
+        wanted, result = host.polarize(ALPHAS), system.polarize(gpu.give(ALPHAS))
+        assert_on_gpu(gpu, result.dipoles, wanted.dipoles)
+        assert_on_gpu(gpu, result.forces, wanted.forces)
 
 
 @only("torch")

@@ -106,7 +106,11 @@ def equilibration(
     index_map: ArrayInput | None,
 ) -> Problem:
     numbers = np.zeros(atoms, np.int32)
-    if groups is not None:
+    if groups is None:
+        given = {"group_charges": group_charges, "group_potentials": group_potentials}
+        for name in (name for name, values in given.items() if values is not None):
+            raise InvalidError(f"{name} needs groups")
+    else:
         numbers = _in_atom_order(integers("groups", groups, (atoms,)), index_map)
     if free is not None:
         numbers[~_mask(free, atoms, index_map)] = _abi.FIXED_CHARGE

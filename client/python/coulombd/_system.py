@@ -18,6 +18,7 @@ from ._description import (
     narrowing_for,
     options_from,
 )
+from ._errors import UnsupportedError
 from ._frameworks import HOST, framework_of
 from ._further import FurtherKeywords, output_bits
 from ._library import library
@@ -322,6 +323,8 @@ class System:
         return self._solve(polarization(polarizabilities, external_field), step)
 
     def _solve(self, problem: Problem, keywords: Mapping[str, Any]) -> Result:
+        if self._state.shape.members:
+            raise UnsupportedError("a system with members has no solver")
         usual = {name: keywords[name] for name in keywords.keys() & _USUAL}
         further = {name: keywords[name] for name in keywords.keys() - _USUAL}
         with self._state.turn():
