@@ -1,0 +1,34 @@
+"""The examples of the solvers do what they say."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "client/examples"
+
+
+def printed_by(name, *flags):
+    command = [sys.executable, EXAMPLES / name, *flags]
+    return subprocess.check_output(command, text=True, timeout=100)
+
+
+def test_the_capacitor_has_the_capacitance_of_two_sheets(tmp_path):
+    pytest.importorskip("matplotlib")
+    plot = tmp_path / "plot.png"
+    printed = printed_by("capacitor.py", "--side=4", f"--plot={plot}")
+    rows = re.findall(r"(\S+) e/V; .* (\S+) e/V", printed)
+    assert len(rows) == 3
+    for found, ideal in rows:
+        assert float(found) == pytest.approx(float(ideal), rel=3e-3)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_polarizable_water_conserves_energy():
+    printed = printed_by("polarizable_water.py", "--steps=30")
+    kinetic, total = map(float, re.findall(r"by (\S+) eV", printed))
+    assert total < 0.01 * kinetic
+    assert all(0.5 < float(debye) < 1.5 for debye in re.findall(r"(\S+) D ", printed))
+    assert "step    30" in printed
