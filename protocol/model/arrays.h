@@ -103,8 +103,8 @@ enum {
 };
 
 /* The COULOMB_OUTPUT_* bits, their arrays and their flags are all in one order. */
-static inline array_set arrays_of_outputs(uint32_t outputs) {
-    return (array_set)outputs << ARRAY_FIELDS & FURTHER_OUTPUTS;
+static inline array_set arrays_of_outputs(uint32_t bits) {
+    return (array_set)bits << ARRAY_FIELDS & FURTHER_OUTPUTS;
 }
 
 static inline uint32_t outputs_of_flags(uint32_t flags) {

@@ -1,5 +1,6 @@
 /* Clients outlive their daemon. */
 #include "tests/faulty/cues.h"
+#include "tests/support/full_sample.h"
 #include "tests/support/pile.h"
 #include "tests/support/supervisor.h"
 
@@ -65,6 +66,41 @@ TEST(a_restart_keeps_the_description_the_inputs_and_the_buffers) {
     assert_memory_equal(&own, &later, sizeof own);
     coulomb_disconnect(connection);
     supervisor_stop(manager);
+}
+
+/* The step after a restart brings nothing, so the new daemon has only what the library has kept. */
+static void assert_inputs_outlast_the_daemon(unsigned solver) {
+    static multipole_sample sites;
+    supervisor *manager = supervise_own();
+    coulomb_connection *connection = connect_to(own_endpoint());
+    make_full_sample(&sites, 30, solver);
+    const coulomb_options *options = OPTIONS(.tolerance = 1e-4);
+    const coulomb_description description = multipoles_description(&sites);
+    coulomb_system *resident = NULL;
+    assert_ok(coulomb_create(connection, &description, options, &resident));
+    for (int round = 0; round < 2; round++) {
+        vary_inputs(&sites, EVERY_ARRAY);
+        if (round == 1) /* the system is then created anew from this step's arrays */
+            sample_scale(&sites.base, 1.4);
+        const uint32_t notes =
+            assert_step_right(resident, &sites, options, EVERY_ARRAY)->base.totals.notes;
+        assert_true(round == 0 || notes & COULOMB_NOTE_RECHOSEN);
+        restart_daemon(manager, SIGKILL);
+        const coulomb_result *repeated =
+            &assert_step_right(resident, &sites, options, 0)->base.totals;
+        assert_true(repeated->notes & COULOMB_NOTE_RECOVERED);
+    }
+    coulomb_disconnect(connection);
+    supervisor_stop(manager);
+}
+
+TEST(a_restart_keeps_the_sources_and_the_further_outputs) {
+    assert_inputs_outlast_the_daemon(0);
+}
+
+TEST(a_restart_keeps_a_solver_and_its_inputs) {
+    assert_inputs_outlast_the_daemon(EQUILIBRATES);
+    assert_inputs_outlast_the_daemon(POLARISES);
 }
 
 TEST(steps_in_flight_are_repeated_and_a_bad_one_is_still_refused) {
@@ -358,6 +394,8 @@ TEST(of_several_daemons_the_least_loaded_is_taken_and_then_another) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_restart_keeps_the_description_the_inputs_and_the_buffers),
+        cmocka_unit_test(a_restart_keeps_the_sources_and_the_further_outputs),
+        cmocka_unit_test(a_restart_keeps_a_solver_and_its_inputs),
         cmocka_unit_test(steps_in_flight_are_repeated_and_a_bad_one_is_still_refused),
         cmocka_unit_test(the_latest_plan_and_a_callers_split_are_kept),
         cmocka_unit_test(the_latest_parameters_are_kept_and_none_that_failed),

@@ -1,6 +1,6 @@
 /* What a client without the library may send. After each test the daemon must still be right. */
 #include "protocol/wire/region.h"
-#include "tests/support/compare.h"
+#include "tests/support/full_sample.h"
 #include "tests/support/raw_peer.h"
 
 #include <string.h>
@@ -8,11 +8,26 @@
 #include <unistd.h>
 
 static sample ions;
+static multipole_sample sites;
 static raw_peer peer;
 
 static message create_request(void) {
     sample_ions(&ions, 30);
     return raw_create_request(&ions);
+}
+
+static message full_create_request(unsigned solver) {
+    make_full_sample(&sites, 30, solver);
+    const coulomb_description description = multipoles_description(&sites);
+    const array_shape shape = full_shape(&sites);
+    message request = raw_create_request(&sites.base);
+    request.coulomb_constant = description.coulomb_constant;
+    request.group_count = description.group_count;
+    request.further_outputs = description.outputs;
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        request.array[name] =
+            (span){array_in(IN_DESCRIPTION, &description, name), array_bytes(name, &shape)};
+    return request;
 }
 
 static void assert_error(coulomb_status got, coulomb_status wanted, const char *words) {
@@ -40,6 +55,44 @@ TEST(steps_as_messages_give_the_right_forces) {
     memcpy(got.forces, peer.reply.array[ARRAY_FORCES].data, 90 * sizeof(double));
     direct_sum(&ions, &exact);
     assert_at_most(force_error(&ions, &got, &exact), 1e-4);
+    hang_up_and_check_daemon();
+}
+
+static array_set arrays_in_reply(void) {
+    array_set found = 0;
+    for (array_name name = 0; name < ARRAY_NAMES; name++)
+        found |= peer.reply.array[name].data ? ARRAY_BIT(name) : 0;
+    return found;
+}
+
+TEST(a_reply_has_what_is_solved_and_the_outputs_that_were_asked_for) {
+    static multipole_outputs got, exact;
+    raw_greet(&peer);
+    const message request = full_create_request(EQUILIBRATES);
+    assert_int_equal(raw_call(&peer, &request), COULOMB_OK);
+    assert_true(reported("memory.pinned_bytes") >= (double)region_bytes(full_shape(&sites)));
+    message step = {.type = MESSAGE_STEP,
+                    .system = peer.reply.system,
+                    .flags = COULOMB_STEP_ENERGY,
+                    .further_outputs = COULOMB_OUTPUT_FIELDS,
+                    .array[ARRAY_GROUP_POTENTIALS] = request.array[ARRAY_GROUP_POTENTIALS]};
+    sites.group_potentials[1] += 3;
+    assert_int_equal(raw_call(&peer, &step), COULOMB_OK);
+    const array_set held = ARRAY_BIT(ARRAY_FIELDS) | ARRAY_BIT(ARRAY_SOLVED_CHARGES);
+    assert_int_equal(arrays_in_reply(), held | ARRAY_BIT(ARRAY_FORCES));
+    assert_true(peer.reply.result.iterations > 0);
+    memcpy(got.atoms.fields, peer.reply.array[ARRAY_FIELDS].data, 90 * sizeof(double));
+    memcpy(got.charges, peer.reply.array[ARRAY_SOLVED_CHARGES].data, 30 * sizeof(double));
+    direct_multipoles(&sites, OPTIONS(), &exact);
+    assert_arrays_agree(&sites, held, &got, &exact, 1e-4);
+
+    step.array[ARRAY_GROUP_POTENTIALS].size += sizeof(double);
+    assert_error(raw_call(&peer, &step), COULOMB_E_INVALID,
+                 "'group_potentials' has the wrong length");
+    step.array[ARRAY_GROUP_POTENTIALS] = (span){0};
+    step.array[ARRAY_HARDNESSES] = request.array[ARRAY_HARDNESSES];
+    sites.hardnesses[0] = -1;
+    assert_error(raw_call(&peer, &step), COULOMB_E_SOLVER, "indefinite");
     hang_up_and_check_daemon();
 }
 
@@ -180,6 +233,68 @@ TEST(broken_streams) {
     }
 }
 
+static void step_in_region(const region *memory, uint32_t ticket, uint32_t flags) {
+    region_submit(memory->header, ticket, flags);
+    raw_send(&peer, &(frames){0});
+    for (int nap = 0; nap < 600 && !region_is_done(memory->header, ticket); nap++)
+        region_sleep(memory->header, ticket, 0.1);
+    assert_true(region_is_done(memory->header, ticket));
+}
+
+static region create_shared(message request) {
+    region memory;
+    fault why;
+    request.shared = true;
+    assert_int_equal(raw_call(&peer, &request), COULOMB_OK);
+    assert_int_equal(region_map(peer.passed_fd, message_shape(&request), &memory, &why),
+                     COULOMB_OK);
+    return memory;
+}
+
+TEST(a_regions_flags_cannot_ask_for_an_output_that_it_lacks) {
+    if (!world.is_local)
+        skip();
+    for (int has_sources = 0; has_sources < 2; has_sources++) {
+        raw_greet(&peer);
+        message request = has_sources ? full_create_request(0) : create_request();
+        request.further_outputs = 0;
+        region memory = create_shared(request);
+        uint32_t ticket = 1;
+        for (uint32_t flag = WANTS_FIELDS; flag & WANTS_FURTHER_OUTPUTS; flag *= 2) {
+            step_in_region(&memory, ticket++, flag);
+            assert_int_not_equal(memory.header->status, COULOMB_OK);
+        }
+        step_in_region(&memory, ticket, 0);
+        assert_int_equal(memory.header->status, COULOMB_OK);
+        region_unmap(&memory);
+        hang_up_and_check_daemon();
+    }
+}
+
+/* Random bytes may be valid, so only the step with the description's values must succeed. */
+TEST(any_source_or_input_of_a_solver_may_be_scribbled_on) {
+    if (!world.is_local)
+        skip();
+    for (int polarises = 0; polarises < 2; polarises++) {
+        raw_greet(&peer);
+        const message request = full_create_request(polarises ? POLARISES : EQUILIBRATES);
+        const step_inputs first = message_inputs(&request);
+        region memory = create_shared(request);
+        uint32_t ticket = 1;
+        for (array_set rest = arrays_among(memory.shape.optional & MULTIPOLE_ARRAYS, false);
+             rest;) {
+            const array_name name = array_set_take(&rest);
+            for (size_t k = 0; k < array_bytes(name, &memory.shape); k++)
+                ((unsigned char *)memory.arrays.of[name])[k] = (unsigned char)uniform(0, 256);
+            step_in_region(&memory, ticket++, BRINGS_CHARGES);
+            step_in_region(&memory, ticket++, region_store_inputs(&memory, &first));
+            assert_string_equal(memory.header->status ? memory.header->error_text : "", "");
+        }
+        region_unmap(&memory);
+        hang_up_and_check_daemon();
+    }
+}
+
 TEST(a_region_cannot_be_shrunk_and_may_be_scribbled_on) {
     raw_greet(&peer);
     message request = create_request();
@@ -202,11 +317,7 @@ TEST(a_region_cannot_be_shrunk_and_may_be_scribbled_on) {
             .arrays.of = {[ARRAY_CELL] = ticket % 4 ? ions.cell : NULL,
                           [ARRAY_POSITIONS] = ticket % 2 ? ions.positions : NULL}};
         const uint32_t flags = ticket % 7 ? region_store_inputs(&memory, &inputs) : 0;
-        region_submit(memory.header, ticket, ticket % 5 ? flags | BRINGS_CHARGES : UINT32_MAX);
-        raw_send(&peer, &(frames){0});
-        for (int nap = 0; nap < 600 && !region_is_done(memory.header, ticket); nap++)
-            region_sleep(memory.header, ticket, 0.1);
-        assert_true(region_is_done(memory.header, ticket));
+        step_in_region(&memory, ticket, ticket % 5 ? flags | BRINGS_CHARGES : UINT32_MAX);
         assert_int_not_equal(memory.header->status, COULOMB_OK);
     }
     region_unmap(&memory);
@@ -216,6 +327,7 @@ TEST(a_region_cannot_be_shrunk_and_may_be_scribbled_on) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_as_messages_give_the_right_forces),
+        cmocka_unit_test(a_reply_has_what_is_solved_and_the_outputs_that_were_asked_for),
         cmocka_unit_test(a_step_is_answered_even_if_its_system_is_destroyed),
         cmocka_unit_test(parameters_are_answered_whatever_follows_them),
         cmocka_unit_test(arrays_of_the_wrong_length),
@@ -223,6 +335,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(truncated_and_damaged_headers),
         cmocka_unit_test(a_client_that_leaves_while_its_systems_are_planned),
         cmocka_unit_test(broken_streams),
+        cmocka_unit_test(a_regions_flags_cannot_ask_for_an_output_that_it_lacks),
+        cmocka_unit_test(any_source_or_input_of_a_solver_may_be_scribbled_on),
         cmocka_unit_test(a_region_cannot_be_shrunk_and_may_be_scribbled_on),
     };
     return RUN_SUITE(tests);

@@ -1,7 +1,7 @@
 #include "tests/starve/life.h"
 
 #include "tests/starve/witness.h"
-#include "tests/support/compare.h"
+#include "tests/support/compare_multipoles.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +14,7 @@ typedef struct solved {
 } solved;
 
 static solved first, strained, changed, batched;
+static multipole_sample sources; /* of every system but the batched one */
 static coulomb_options options;
 static uint32_t connect_flags;
 static outputs got;
@@ -22,16 +23,27 @@ static const char *report;
 static coulomb_connection *connection;
 static coulomb_system *resident;
 
-void life_begin(const sample *system, const coulomb_options *given, uint32_t flags) {
+static void solve(solved *self) {
+    static multipole_outputs answer;
+    if (!sources.has) {
+        direct_answer(&self->system, &options, &self->exact);
+        return;
+    }
+    sources.base = self->system;
+    direct_multipoles(&sources, &options, &answer);
+    self->exact = answer.base;
+}
+
+void life_begin(const multipole_sample *system, const coulomb_options *given, uint32_t flags) {
+    sources = *system;
     connect_flags = flags;
     options = *given;
-    first.system = strained.system = *system;
+    first.system = strained.system = changed.system = system->base;
     sample_deform(&strained.system, (double[]){1.3, 0, 0, 0.1, 1, 0, 0, 0, 0.9});
-    direct_answer(&first.system, &options, &first.exact);
-    direct_answer(&strained.system, &options, &strained.exact);
-    changed.system = *system;
     changed.system.scales[0] = changed.system.epsilons[2] = 0.7; /* that atom had none */
-    direct_answer(&changed.system, &options, &changed.exact);
+    solve(&changed);
+    solve(&strained);
+    solve(&first); /* last, since it is this that is created */
     sample_ions(&batched.system, BATCH_ATOMS);
     direct_sum(&batched.system, &batched.exact);
 }
@@ -53,7 +65,7 @@ static coulomb_status open_connection(void) {
 }
 
 static coulomb_status create_system(void) {
-    const coulomb_description description = sample_description(&first.system);
+    const coulomb_description description = multipoles_description(&sources);
     return coulomb_create(connection, &description, &options, &resident);
 }
 

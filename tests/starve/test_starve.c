@@ -2,9 +2,9 @@
  * up holding nothing, which sets leaks apart from caches. */
 #include "tests/starve/life.h"
 #include "tests/starve/witness.h"
-#include "tests/support/compare.h"
+#include "tests/support/full_sample.h"
 
-static sample ions;
+static multipole_sample sites;
 
 /* The calls end with NULL. */
 static void starve(uint32_t connect_flags, const coulomb_options *options,
@@ -15,7 +15,7 @@ static void starve(uint32_t connect_flags, const coulomb_options *options,
     witness_leave();
     assert_true(starved_daemon_start());
     witness_arrive();
-    life_begin(&ions, options, connect_flags);
+    life_begin(&sites, options, connect_flags);
     for (; *calls; calls++) {
         sweep(*calls, !(connect_flags & COULOMB_CONNECT_NO_RECOVERY));
         life_end();
@@ -36,8 +36,9 @@ static void starve(uint32_t connect_flags, const coulomb_options *options,
 #define STARVE(options, ...) starve(COULOMB_CONNECT_NO_RECOVERY, options, CALLS(__VA_ARGS__))
 
 static void make_molecules(int atoms) {
-    sample_ions(&ions, atoms);
-    sample_bind_dipoles(&ions, 0.5);
+    sites.has = sites.outputs = 0;
+    sample_ions(&sites.base, atoms);
+    sample_bind_dipoles(&sites.base, 0.5);
 }
 
 /* Planning is the same on any carrier. */
@@ -67,7 +68,7 @@ TEST(a_daemon_that_cannot_start_says_why) {
 
 TEST(a_system_with_a_mesh_leaks_nothing) {
     make_molecules(8);
-    sample_give_vdw(&ions);
+    sample_give_vdw(&sites.base);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME,
                    .vdw = COULOMB_VDW_POTENTIAL_SHIFT, .vdw_cutoff = 1),
            &creating, &stepping, &timing, &choosing_again, &changing, &destroying);
@@ -85,11 +86,28 @@ TEST(the_plain_sum_for_any_charges_leaks_nothing) {
 TEST(fixed_parameters_leak_nothing) {
     skip_unless_local();
     make_molecules(32);
-    sample_give_types(&ions);
+    sample_give_types(&sites.base);
     STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_P3M,
                    .differentiation = COULOMB_DIFFERENTIATION_IK, .cutoff = 1.5, .alpha = 1.8,
                    .grid = {10, 10, 10}, .order = 5, .vdw = COULOMB_VDW_CUTOFF, .vdw_cutoff = 1),
            &creating, &checking);
+}
+
+TEST(multipoles_leak_nothing) {
+    make_full_sample(&sites, 8, 0);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME), &creating, &stepping,
+           &choosing_again);
+}
+
+TEST(a_solver_leaks_nothing) {
+    skip_unless_local();
+    multipoles_start(&sites, 8, COULOMB_BOUNDARY_PERIODIC);
+    multipoles_give_widths(&sites, 0.8);
+    give_solver(&sites, EQUILIBRATES);
+    give_groups(&sites, 2, 1);
+    give_group_charges(&sites, 1);
+    STARVE(OPTIONS(.tolerance = LIFE_TOLERANCE, .method = COULOMB_METHOD_PME), &creating, &stepping,
+           &checking);
 }
 
 TEST(connections_and_batches_leak_nothing) {
@@ -120,6 +138,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_system_with_a_mesh_leaks_nothing),
         cmocka_unit_test(the_plain_sum_for_any_charges_leaks_nothing),
         cmocka_unit_test(fixed_parameters_leak_nothing),
+        cmocka_unit_test(multipoles_leak_nothing),
+        cmocka_unit_test(a_solver_leaks_nothing),
         cmocka_unit_test(connections_and_batches_leak_nothing),
         cmocka_unit_test(a_report_is_whole_or_refused),
         cmocka_unit_test(members_leak_nothing),
