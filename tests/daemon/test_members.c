@@ -1,4 +1,5 @@
 /* Several members step one system, each with a patch of its atoms. */
+#include "tests/support/direct_wire.h"
 #include "tests/support/patches.h"
 
 #include <math.h>
@@ -94,6 +95,24 @@ TEST(charges_that_a_patch_leaves_out_are_the_descriptions) {
         assert_right(&felt, &got, 1e-4);
     }
     members_disband(members, 3);
+}
+
+TEST(members_may_share_a_wire) {
+    seed_random(74);
+    sample_ions(&ions, 20);
+    ions.boundary = COULOMB_BOUNDARY_WIRE_B;
+    gather(2, NULL);
+    sample_scale(&ions, 1.01);
+    members_deal(members, 2, &ions);
+    for (int m = 0; m < 2; m++) {
+        coulomb_step step = member_step(&members[m]);
+        step.cell = ions.cell;
+        assert_ok(coulomb_submit(members[m].system, &step));
+    }
+    members_collect(members, 2, &got);
+    direct_wire_sum(&ions, &exact);
+    assert_agree(&ions, &got, &exact, 1e-4);
+    members_disband(members, 2);
 }
 
 TEST(only_the_creator_sets_parameters) {
@@ -246,6 +265,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_deal_gives_the_bits_of_one_client),
         cmocka_unit_test(charges_that_a_patch_leaves_out_are_the_descriptions),
+        cmocka_unit_test(members_may_share_a_wire),
         cmocka_unit_test(only_the_creator_sets_parameters),
         cmocka_unit_test(float_patches_in_place),
         cmocka_unit_test(a_bad_patch_fails_the_step_of_all_and_no_other),

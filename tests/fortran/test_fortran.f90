@@ -46,6 +46,11 @@ program test_fortran
    call test_keys_go_to_paths_without_their_padding()
    call test_views_take_the_programs_own_layout()
    call test_forces_are_added_in_fixed_point()
+   call test_a_charge_feels_a_dipole_and_a_quadrupole()
+   call test_two_gaussians_follow_their_widths()
+   call test_a_chain_has_its_madelung_energy()
+   call test_two_electrodes_charge_with_their_voltage()
+   call test_a_charge_induces_a_dipole()
    call coulomb_disconnect(connection)
 
    call must(coulomb_connect(coulomb_connect_options(backend=backend), connection, "embedded"))
@@ -55,6 +60,11 @@ program test_fortran
    call test_a_batch_holds_one_system_after_another()
    call test_views_take_the_programs_own_layout()
    call test_forces_are_added_in_fixed_point()
+   call test_a_charge_feels_a_dipole_and_a_quadrupole()
+   call test_two_gaussians_follow_their_widths()
+   call test_a_chain_has_its_madelung_energy()
+   call test_two_electrodes_charge_with_their_voltage()
+   call test_a_charge_induces_a_dipole()
    call coulomb_disconnect(connection)
    call expect("the scratch folder is left empty", remove(folder//c_null_char) == 0)
    call finish()
@@ -226,6 +236,146 @@ contains
       sums = one
       call must(coulomb_evaluate(system, coulomb_step(views=c_loc(views))))
       call expect_near("the sums", [dble(sums)/one], 1 + [pull, -pull], 1d-4)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! The second site lies at r from the first, which is a unit charge.
+   subroutine test_a_charge_feels_a_dipole_and_a_quadrupole()
+      real(c_double), target :: one_charge(2) = [1, 0], dipoles(3, 2), quadrupoles(3, 3, 2)
+      real(c_double), target :: fields(3, 2), gradients(3, 3, 2), energies(2), virials(3, 3, 2)
+      type(coulomb_description) :: sites
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      real(c_double) :: r(3), energy
+      dipoles = 0
+      quadrupoles = 0
+      sites = two_ions()
+      sites%charges = c_loc(one_charge)
+      sites%dipoles = c_loc(dipoles)
+      sites%quadrupoles = c_loc(quadrupoles)
+      sites%outputs = COULOMB_OUTPUT_FIELDS + COULOMB_OUTPUT_FIELD_GRADIENTS + &
+                      COULOMB_OUTPUT_ATOM_ENERGIES + COULOMB_OUTPUT_ATOM_VIRIALS
+      call must(coulomb_create(connection, sites, coulomb_options(tolerance=1d-8), system))
+      dipoles(:, 2) = [0.5d0, 0d0, 1d0]
+      quadrupoles(:, :, 2) = reshape([2, 1, 0, 1, -3, 2, 0, 2, 1], [3, 3])
+      call must(coulomb_evaluate(system, coulomb_step( &
+                                 dipoles=c_loc(dipoles), quadrupoles=c_loc(quadrupoles), &
+                                 fields=c_loc(fields), field_gradients=c_loc(gradients), &
+                                 atom_energies=c_loc(energies), atom_virials=c_loc(virials), &
+                                 flags=COULOMB_STEP_ENERGY), result))
+      r = dimer(:, 2)
+      energy = -dot_product(dipoles(:, 2), r)/3**3 + &
+               3*dot_product(r, matmul(quadrupoles(:, :, 2), r))/3**5
+      call expect_near("the multipoles' energy", [result%energy], [energy], 1d-7)
+      call expect_near("the atoms' energies", energies, [energy, energy]/2, 1d-7)
+      call expect_near("the charge's field", fields(:, 2), pull, 1d-7)
+      call expect_near("its gradient along x", gradients(:, 1, 2), &
+                       [1, 0, 0]/3d0**3 - 3*r(1)*r/3**5, 1d-7)
+      call expect_near("the atoms' virials", [sum(virials, dim=3)], [result%virial], 1d-7)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! With equal widths w, the energy is -erf(r / 2w) / r.
+   subroutine test_two_gaussians_follow_their_widths()
+      real(c_double), target :: widths(2), derivatives(2)
+      type(coulomb_description) :: clouds
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      widths = 0.5d0
+      clouds = two_ions()
+      clouds%widths = c_loc(widths)
+      clouds%outputs = COULOMB_OUTPUT_WIDTH_DERIVATIVES
+      call must(coulomb_create(connection, clouds, coulomb_options(tolerance=1d-8), system))
+      widths = 1.5d0
+      call must(coulomb_evaluate(system, coulomb_step( &
+                                 widths=c_loc(widths), width_derivatives=c_loc(derivatives), &
+                                 flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the Gaussians' energy", [result%energy], [-erf(1d0)/3], 1d-7)
+      call expect_near("its derivatives", derivatives, &
+                       [1, 1]*2*exp(-1d0)/(9*sqrt(acos(-1d0))), 1d-7)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_a_chain_has_its_madelung_energy()
+      real(c_double), target :: cell(3, 3)
+      type(coulomb_description) :: chain
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      cell = 0
+      cell(:, 2) = 2*dimer(:, 2)
+      chain = two_ions()
+      chain%cell = c_loc(cell)
+      chain%boundary = COULOMB_BOUNDARY_WIRE_B
+      call must(coulomb_create(connection, chain, coulomb_options(tolerance=1d-8), system))
+      call must(coulomb_evaluate(system, coulomb_step(flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the chain's energy", [result%energy], [-2*log(2d0)/3], 1d-7)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! With charges q and -q, the energy is q**2 (hardness - 1/3) - voltage q.
+   subroutine test_two_electrodes_charge_with_their_voltage()
+      real(c_double), target :: electronegativities(2) = 0, hardnesses(2) = 2
+      real(c_double), target :: potentials(2), solved(2), total
+      integer(c_int32_t), target :: groups(2)
+      type(coulomb_description) :: capacitor
+      type(coulomb_step) :: step
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      groups = [0, 1]
+      potentials = [1, 0]
+      total = 0
+      capacitor = two_ions()
+      capacitor%electronegativities = c_loc(electronegativities)
+      capacitor%hardnesses = c_loc(hardnesses)
+      capacitor%group_count = 2
+      capacitor%groups = c_loc(groups)
+      capacitor%group_potentials = c_loc(potentials)
+      capacitor%total_charge = c_loc(total)
+      call must(coulomb_create(connection, capacitor, coulomb_options(tolerance=1d-8), system))
+      potentials = [2, 0]
+      step = coulomb_step(group_potentials=c_loc(potentials), solved_charges=c_loc(solved), &
+                          flags=COULOMB_STEP_ENERGY)
+      call must(coulomb_evaluate(system, step, result))
+      call expect_near("the electrodes' charges", solved, [0.6d0, -0.6d0], 1d-7)
+      call expect_near("the capacitor's energy", [result%energy], [-0.6d0], 1d-7)
+      call expect("the iterations are counted", result%iterations > 0)
+      solved = -1
+      call expect("a negative hardness has no minimum", COULOMB_E_SOLVER == &
+                  coulomb_evaluate(system, coulomb_step(hardnesses=c_loc(solved))))
+      call expect_text(coulomb_status_name(COULOMB_E_SOLVER), "solver")
+      call coulomb_destroy(system)
+
+      groups = [COULOMB_FIXED_CHARGE, 0]
+      total = 0.25d0
+      capacitor%group_count = 1
+      capacitor%group_charges = c_loc(total)
+      capacitor%total_charge = c_null_ptr
+      call must(coulomb_create(connection, capacitor, coulomb_options(tolerance=1d-8), system))
+      call must(coulomb_evaluate(system, coulomb_step(solved_charges=c_loc(solved))))
+      call expect_near("a fixed charge and a group's total", solved, [charges(1), total], 1d-7)
+      call coulomb_destroy(system)
+   end subroutine
+
+   subroutine test_a_charge_induces_a_dipole()
+      real(c_double), target :: polarizabilities(2) = [0, 2], solved(3, 2), field(3)
+      type(coulomb_description) :: sites
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      sites = two_ions()
+      field = 0
+      sites%polarizabilities = c_loc(polarizabilities)
+      sites%external_field = c_loc(field)
+      call must(coulomb_create(connection, sites, &
+                               coulomb_options(tolerance=1d-8, max_iterations=20), system))
+      call must(coulomb_evaluate(system, coulomb_step(solved_dipoles=c_loc(solved), &
+                                                      flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the induced dipoles", [solved], [0*pull, 2*pull], 1d-7)
+      call expect_near("the polarised energy", [result%energy, result%energy_solver], &
+                       [-1/3d0 - 1/81d0, 1/81d0], 1d-7)
+      field = [0d0, 0d0, 0.5d0]
+      call must(coulomb_evaluate(system, coulomb_step(external_field=c_loc(field), &
+                                                      solved_dipoles=c_loc(solved))))
+      call expect_near("a dipole in an external field", solved(:, 2), 2*(pull + field), 1d-7)
       call coulomb_destroy(system)
    end subroutine
 
