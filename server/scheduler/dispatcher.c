@@ -80,6 +80,11 @@ static bool follow_turn(resident *system, step_state state) {
         return false;
     const double now = clock_seconds();
     turns_end(&system->work.turns, now);
+    if (state == STEP_READY && system->is_cancelled) { /* a solver's further iterations */
+        fault_format(&system->work.failure, COULOMB_E_STATE,
+                     "the system was destroyed before its solver had converged");
+        state = STEP_FAILED;
+    }
     follow(system, state, now);
     return true;
 }

@@ -1,6 +1,6 @@
 /* What one client does, or fails to do, leaves the others alone. */
 #include "tests/faulty/cues.h"
-#include "tests/support/compare.h"
+#include "tests/support/full_sample.h"
 #include "tests/support/raw_peer.h"
 
 #include <signal.h>
@@ -196,6 +196,59 @@ TEST(newcomers_that_take_long_to_plan_hold_up_no_running_system) {
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
 }
 
+static coulomb_system *start_endless_solver(coulomb_connection *connection) {
+    unlink(CUE_HELD);
+    unlink(CUE_RELEASE);
+    sample_ions(&others, 40);
+    others.has_state_b = true;
+    coulomb_system *endless = create_on(connection, &others, NULL);
+    assert_ok(coulomb_submit(endless, STEP(.lambda = CUE_LAMBDA_ITERATE)));
+    AWAIT(access(CUE_HELD, F_OK) == 0);
+    return endless;
+}
+
+TEST(a_solver_that_goes_on_iterating_holds_up_nobody) {
+    static multipole_sample sites;
+    const pid_t daemon = start_program(FAULTY_DAEMON, WORDS("--listen", own_endpoint()));
+    coulomb_connection *solving = connect_to(own_endpoint()), *other = connect_to(own_endpoint());
+    coulomb_system *endless = start_endless_solver(solving), *neighbour = NULL;
+    make_full_sample(&sites, 20, POLARISES);
+    const coulomb_description description = multipoles_description(&sites);
+    const coulomb_options *options = OPTIONS(.tolerance = 1e-4);
+    assert_ok(coulomb_create(other, &description, options, &neighbour));
+    for (int step = 0; step < 3; step++) {
+        vary_inputs(&sites, EVERY_ARRAY);
+        assert_step_right(neighbour, &sites, options, EVERY_ARRAY);
+    }
+    assert_ok(coulomb_set_timeout(solving, 0.01));
+    assert_fails(coulomb_wait(endless, NULL), COULOMB_E_TIMEOUT, "in time");
+    write_file(CUE_RELEASE, "");
+    assert_ok(coulomb_set_timeout(solving, 60));
+    assert_ok(coulomb_wait(endless, NULL));
+    coulomb_disconnect(solving);
+    coulomb_disconnect(other);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+}
+
+TEST(a_solver_ends_with_its_system_or_its_client) {
+    const pid_t daemon = start_program(FAULTY_DAEMON, WORDS("--listen", own_endpoint()));
+    coulomb_connection *solving = connect_to(own_endpoint()), *other = connect_to(own_endpoint());
+    assert_ok(coulomb_set_timeout(solving, 30));
+    coulomb_destroy(start_endless_solver(solving));
+    AWAIT(reported_on(other, "memory.working_bytes") == 0);
+    coulomb_disconnect(solving);
+
+    unlink(CUE_HELD);
+    const pid_t client = fork_bound();
+    if (client == 0)
+        _exit(coulomb_wait(start_endless_solver(connect_to(own_endpoint())), NULL));
+    AWAIT(access(CUE_HELD, F_OK) == 0);
+    stop_process(client, SIGKILL);
+    AWAIT(reported_on(other, "memory.working_bytes") == 0);
+    coulomb_disconnect(other);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+}
+
 TEST(a_full_device_evicts_idle_caches_and_then_refuses) {
     const pid_t daemon = start_program(FAULTY_DAEMON, WORDS("--listen", own_endpoint()));
     coulomb_connection *connection = connect_to(own_endpoint());
@@ -231,6 +284,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_neighbour_that_scribbles_during_its_steps_changes_no_bit),
         cmocka_unit_test(a_new_system_shows_nothing_of_an_old_one),
         cmocka_unit_test(newcomers_that_take_long_to_plan_hold_up_no_running_system),
+        cmocka_unit_test(a_solver_that_goes_on_iterating_holds_up_nobody),
+        cmocka_unit_test(a_solver_ends_with_its_system_or_its_client),
         cmocka_unit_test(a_full_device_evicts_idle_caches_and_then_refuses),
     };
     return RUN_SUITE(tests);

@@ -13,11 +13,18 @@
 
 static const backend *wrapped;
 
+/* The dispatcher's alone. */
+static const instance *iterating;
+
 /* The module's table under another name, since this one is filled in as it loads. */
 __attribute__((visibility("default"))) backend faulty_table __asm__(BACKEND_SYMBOL);
 
-static void hold(void) {
+static void note_holding(void) {
     close(open(CUE_HELD, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
+static void hold(void) {
+    note_holding();
     while (access(CUE_RELEASE, F_OK) != 0)
         usleep(1000);
 }
@@ -37,7 +44,27 @@ static coulomb_status faulty_submit(instance *self, const step_input *step, cons
         hold();
     if (step->lambda == CUE_LAMBDA_POISON || unlink(CUE_FAULT_ONCE) == 0)
         TRY(device_break(step->lambda == CUE_LAMBDA_POISON, why));
-    return wrapped->submit(self, step, route, why);
+    step_input plain = *step;
+    if (iterating == self)
+        iterating = NULL;
+    if (step->lambda == CUE_LAMBDA_ITERATE) {
+        plain.flags &= ~(uint32_t)STEP_ITERATES;
+        if (access(CUE_RELEASE, F_OK) != 0) {
+            plain.flags &= ~(uint32_t)STEP_SIGNALS;
+            iterating = self;
+        }
+    }
+    return wrapped->submit(self, &plain, route, why);
+}
+
+static coulomb_status faulty_poll(instance *self, bool is_overdue, bool *finished,
+                                  step_problem *problem, fault *why) {
+    TRY(wrapped->poll(self, is_overdue, finished, problem, why));
+    if (self == iterating && *finished && *problem == NO_PROBLEM) {
+        note_holding();
+        *problem = PROBLEM(PROBLEM_UNSOLVED, 0, 0);
+    }
+    return COULOMB_OK;
 }
 
 static bool faulty_is_broken(const device_context *device) {
@@ -57,5 +84,6 @@ __attribute__((constructor)) static void wrap_real_module(void) {
     faulty_table = *wrapped;
     faulty_table.create = faulty_create;
     faulty_table.submit = faulty_submit;
+    faulty_table.poll = faulty_poll;
     faulty_table.is_broken = faulty_is_broken;
 }

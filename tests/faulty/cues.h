@@ -12,6 +12,10 @@
 #define CUE_HELD "held"
 #define CUE_RELEASE "release"
 
+/* With this, a step makes the first file and asks for a solver's next iteration until the second
+ * exists. */
+#define CUE_LAMBDA_ITERATE 0.125
+
 /* The next step removes this file, and the device faults while it runs. */
 #define CUE_FAULT_ONCE "fault-once"
 
