@@ -20,13 +20,14 @@ set_target_properties(coulomb PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 add_library(command_parts STATIC
   cli/byte_source.c cli/flags.c cli/pair_list.c cli/pqr_atom.c cli/pqr_read.c cli/report.c
-  cli/species.c cli/table_file.c cli/text_file.c cli/units.c cli/xyz_header.c cli/xyz_read.c
-  cli/xyz_write.c)
+  cli/result_columns.c cli/solver_flags.c cli/species.c cli/table_file.c cli/text_file.c cli/units.c
+  cli/xyz_columns.c cli/xyz_header.c cli/xyz_read.c cli/xyz_write.c)
 target_link_libraries(command_parts PUBLIC
   coulomb project_settings PkgConfig::ZLIB PkgConfig::JANSSON)
 
 add_executable(command
-  cli/eval.c cli/keygen.c cli/main.c cli/output_file.c cli/status.c cli/summary.c cli/type_table.c)
+  cli/eval.c cli/eval_flags.c cli/keygen.c cli/main.c cli/output_file.c cli/status.c
+  cli/summary.c cli/type_table.c)
 target_link_libraries(command PRIVATE command_parts)
 set_target_properties(command PROPERTIES OUTPUT_NAME coulomb)
 

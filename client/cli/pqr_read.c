@@ -125,17 +125,24 @@ static bool add_atom(text_file *file, pqr_atom *atom, double angstroms, xyz_fram
 }
 
 static bool check_wishes(text_file *file, const xyz_wishes *wishes) {
-    const char *flag = wishes->needs_types     ? "--type-table"
-                       : wishes->needs_sites   ? "--vdw"
-                       : wishes->needs_state_b ? "--lambda"
-                       : wishes->charge_name   ? "--charge-column"
-                                               : NULL;
+    const char *flag = wishes->needs_types                        ? "--type-table"
+                       : wishes->needs_sites                      ? "--vdw"
+                       : wishes->needs_state_b                    ? "--lambda"
+                       : wishes->equilibrates                     ? "--equilibrate"
+                       : wishes->polarizes                        ? "--polarize"
+                       : wishes->needs_sources && wishes->sources ? "--sources"
+                       : wishes->outputs & COULOMB_OUTPUT_WIDTH_DERIVATIVES
+                           ? "--outputs width-derivatives"
+                       : wishes->charge_name ? "--charge-column"
+                                             : NULL;
     return !flag || TEXT_FAIL(file, "%s needs columns of extended XYZ, which PQR has not", flag);
 }
 
-static bool start_frame(text_file *file, xyz_frame *out) {
+static bool start_frame(text_file *file, const xyz_wishes *wishes, xyz_frame *out) {
     out->atoms = out->rows_size = 0;
     out->rival_charge_column = -1;
+    out->roles = XYZ_BIT(XYZ_POSITION) | XYZ_BIT(XYZ_CHARGE);
+    out->results = wishes->outputs;
     if (!xyz_header_parse(file, columns, &out->header))
         return false;
     for (int role = 0; role < XYZ_ROLES; role++)
@@ -203,7 +210,7 @@ bool pqr_read(text_file *file, pqr_state *state, const xyz_wishes *wishes, xyz_f
     const double angstroms = wishes->units ? wishes->units->angstroms : 1;
     frame_progress seen = {.is_in_model = state->has_opened_model, .could_be_pdb = true};
     state->has_opened_model = false;
-    if (!check_wishes(file, wishes) || !start_frame(file, out))
+    if (!check_wishes(file, wishes) || !start_frame(file, wishes, out))
         return false;
     for (char *line; !seen.is_complete && (line = text_next_content(file));)
         read_record(file, line, state, angstroms, &seen, out);

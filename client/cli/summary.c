@@ -1,12 +1,15 @@
 #include "client/cli/summary.h"
 
+#include "client/cli/result_columns.h"
+
 #include <math.h>
 #include <string.h>
 
 static double rms_force(const xyz_frame *frame, const xyz_results *results) {
+    const double *forces = results->arrays->forces;
     double squares = 0;
     for (size_t k = 0; k < 3 * frame->atoms; k++)
-        squares += results->forces[k] * results->forces[k];
+        squares += forces[k] * forces[k];
     return frame->atoms ? sqrt(squares / (double)frame->atoms) : 0;
 }
 
@@ -18,23 +21,62 @@ static double pressure(const xyz_frame *frame, const xyz_results *results) {
 }
 
 static const char *boundary_name(int32_t boundary) {
-    return boundary == COULOMB_BOUNDARY_PERIODIC ? "periodic"
-           : boundary == COULOMB_BOUNDARY_OPEN   ? "open"
-                                                 : "slab";
+    static const char *const by_open_axes[] = {"periodic", "slab", "wire", "open"};
+    return by_open_axes[__builtin_popcount((unsigned)boundary)];
+}
+
+/* As in ", with widths and dipoles". It lasts until the next call. */
+static const char *sources_text(uint32_t roles) {
+    static char text[64];
+    char *end = text;
+    *end = '\0';
+    roles &= XYZ_SOURCES;
+    for (int role = XYZ_WIDTH; roles; role++)
+        if (roles & XYZ_BIT(role)) {
+            roles &= ~XYZ_BIT(role);
+            end = stpcpy(end, end == text ? ", with " : roles ? ", " : " and ");
+            end = stpcpy(stpcpy(end, xyz_roles[role].name), "s");
+        }
+    return text;
+}
+
+static double without_rounding(double charge) {
+    return round(charge * 1e9) / 1e9 + 0.0;
+}
+
+/* An electrode's charge is what a capacitor is evaluated for. */
+static void print_group_charges(const xyz_frame *frame, const double *solved) {
+    enum { MOST_SHOWN = 8 };
+    double totals[MOST_SHOWN] = {0};
+    int count = 0;
+    for (size_t i = 0; i < frame->atoms; i++) {
+        const int group = (int)frame->values[XYZ_GROUP][i];
+        count = group < count ? count : group + 1;
+        if (group >= 0 && group < MOST_SHOWN)
+            totals[group] += solved[i];
+    }
+    for (int group = 0; group < count && group < MOST_SHOWN; group++)
+        printf("group %d          charge %.9g e\n", group, without_rounding(totals[group]));
+    if (count > MOST_SHOWN)
+        printf("groups %d to %d: see the column solved_charge, with -o\n", MOST_SHOWN, count - 1);
 }
 
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
                          const coulomb_options *options) {
     const coulomb_result *totals = results->totals;
     const unit_system *units = results->units;
+    const double *solved = results->arrays->solved_charges;
+    const double *charges = solved ? solved : frame->values[XYZ_CHARGE];
+    const bool has_solver = frame->results & (RESULT_SOLVED_CHARGES | RESULT_SOLVED_DIPOLES);
     double net_charge = 0;
     for (size_t i = 0; i < frame->atoms; i++) {
-        net_charge += (1 - results->lambda) * frame->values[XYZ_CHARGE][i];
+        net_charge += (1 - results->lambda) * charges[i];
         if (results->lambda != 0)
             net_charge += results->lambda * frame->values[XYZ_CHARGE_B][i];
     }
-    printf("system           %zu atoms, net charge %.6g e, %s\n", frame->atoms,
-           round(net_charge * 1e9) / 1e9 + 0.0, boundary_name(frame->boundary));
+    printf("system           %zu atoms, net charge %.6g e, %s%s\n", frame->atoms,
+           without_rounding(net_charge), boundary_name(frame->boundary),
+           sources_text(frame->roles));
     printf("energy           %#17.12g%s\n", totals->energy, units->energy);
     printf("  reciprocal     %#17.12g\n", totals->energy_mesh);
     printf("  real pairs     %#17.12g\n", totals->energy_pairs);
@@ -49,6 +91,13 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
         printf("  LJ mesh        %#17.12g\n", totals->energy_vdw_mesh);
     if (options->tail_correction == COULOMB_ON)
         printf("  LJ tail        %#17.12g\n", totals->energy_vdw_tail);
+    if (has_solver) {
+        printf("  solver         %#17.12g\n", totals->energy_solver);
+        printf("  external field %#17.12g\n", totals->energy_external);
+        printf("iterations       %llu\n", (unsigned long long)totals->iterations);
+    }
+    if (solved && frame->column[XYZ_GROUP] >= 0)
+        print_group_charges(frame, solved);
     if (frame->column[XYZ_CHARGE_B] >= 0) {
         printf("state A          %#17.12g%s\n", totals->energy_a, units->energy);
         printf("state B          %#17.12g%s\n", totals->energy_b, units->energy);
@@ -157,8 +206,9 @@ void summary_say_written(const run_facts *facts, const coulomb_connection *conne
     char measured[40] = "";
     if (!isnan(error))
         snprintf(measured, sizeof measured, "; measured error %.1e", error);
-    say("wrote %ld frame%s to %s; %s%s; back end %s (%s)", facts->frames,
+    say("wrote %ld frame%s to %s; %s%s%s; back end %s (%s)", facts->frames,
         facts->frames == 1 ? "" : "s", path,
-        facts->has_mixed_boundaries ? "mixed boundaries" : boundary_name(facts->boundary), measured,
-        coulomb_value_name("backend", server.backend), server.device);
+        facts->has_mixed_boundaries ? "mixed boundaries" : boundary_name(facts->boundary),
+        sources_text(facts->sources), measured, coulomb_value_name("backend", server.backend),
+        server.device);
 }

@@ -13,6 +13,7 @@ typedef struct run_facts {
     coulomb_plan plan; /* these two are the latest frame's */
     int32_t boundary;
     bool has_mixed_boundaries;
+    uint32_t sources; /* the XYZ_SOURCES of any frame */
 } run_facts;
 
 void summary_print_frame(const xyz_frame *frame, const xyz_results *results,

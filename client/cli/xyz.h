@@ -6,22 +6,45 @@
 
 #include <stdio.h>
 
-/* The columns that are read as numbers. */
+/* The columns that are read as numbers. Frames that differ from XYZ_MOLECULE on are different
+ * systems. */
 enum {
     XYZ_POSITION,
     XYZ_CHARGE,
     XYZ_CHARGE_B,
+    XYZ_WIDTH,
+    XYZ_DIPOLE,
+    XYZ_QUADRUPOLE,
+    XYZ_ELECTRONEGATIVITY,
+    XYZ_HARDNESS,
+    XYZ_POLARIZABILITY,
     XYZ_MOLECULE,
     XYZ_SIGMA,
     XYZ_EPSILON,
     XYZ_TYPE,
+    XYZ_GROUP,
     XYZ_ROLES
 };
+
+typedef struct xyz_role {
+    const char *name;
+    int width;
+} xyz_role;
+
+extern const xyz_role xyz_roles[XYZ_ROLES];
+
+#define XYZ_BIT(role) (1U << (role))
+enum { XYZ_SOURCES = XYZ_BIT(XYZ_WIDTH) | XYZ_BIT(XYZ_DIPOLE) | XYZ_BIT(XYZ_QUADRUPOLE) };
 
 typedef struct xyz_wishes {
     const char *charge_name; /* may be NULL */
     bool needs_sites;        /* sigma and epsilon */
     bool needs_types, needs_state_b;
+    uint32_t sources;   /* XYZ_SOURCES to read from the frames that have them */
+    bool needs_sources; /* every frame must */
+    bool equilibrates, polarizes;
+    bool needs_groups;        /* equilibration otherwise reads them if they are there */
+    uint32_t outputs;         /* COULOMB_OUTPUT_* bits */
     const unit_system *units; /* may be NULL */
 } xyz_wishes;
 
@@ -31,6 +54,8 @@ typedef struct xyz_frame {
     int32_t boundary;
     int column[XYZ_ROLES];   /* -1 if there is none, or it was not asked for */
     int rival_charge_column; /* another that could have been meant */
+    uint32_t results;        /* the set of result_columns that its output gets */
+    uint32_t roles;          /* those that are read; a frame without atoms needs no columns */
     double *values[XYZ_ROLES];
 
     /* Each atom's words as read, a line each, less the columns that an output replaces. */
@@ -43,18 +68,27 @@ typedef struct xyz_frame {
 bool xyz_read(text_file *file, const xyz_wishes *wishes, xyz_frame *out);
 void xyz_free(xyz_frame *frame);
 
+/* NULL unless the role is read. */
+const double *xyz_values(const xyz_frame *frame, int role);
+
 /* For readers: room for the values of this atom, and more of the text of its row. */
 void xyz_make_room(xyz_frame *out, size_t atom);
 void xyz_keep_text(xyz_frame *out, const char *text, char ending);
 
-/* What an output does to a frame's columns, besides adding forces and potential. */
-bool xyz_column_is_replaced(const xyz_column *column);
+/* For readers: gives the header's columns their roles. */
+bool xyz_choose_columns(text_file *file, const xyz_wishes *wishes, xyz_frame *out);
+
+/* Names a column that seems meant for a source or a solver but is not read, and says what would
+ * read it. Returns whether there is one. */
+bool xyz_mention_unused(const char *path, const xyz_wishes *wishes, const xyz_frame *frame);
+
+/* An output then adds the column. */
 bool xyz_lacks_species(const xyz_header *header);
 
 typedef struct xyz_results {
     const coulomb_result *totals;
     const coulomb_plan *split; /* NULL unless the reader needs it to add the other terms */
-    const double *forces, *potentials;
+    const coulomb_buffers *arrays;
     double lambda;
     const unit_system *units;
 } xyz_results;

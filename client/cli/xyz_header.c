@@ -1,5 +1,7 @@
 #include "client/cli/xyz_header.h"
 
+#include "client/cli/result_columns.h"
+
 #include <ctype.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -11,10 +13,21 @@ static const char openers[] = "\"'[{";
 static const char list_separators[] = " \t,[]{}";
 
 /* An output has its own, and must not show another program's as if they were ours. */
-static const char *const replaced_keys[] = {
-    "energy",         "free_energy",    "virial",           "stress",
-    "dedl",           "energy_a",       "energy_b",         "coulomb_alpha",
-    "coulomb_cutoff", "coulomb_lambda", "coulomb_constant", NULL};
+static const char *const replaced_keys[] = {"energy",
+                                            "free_energy",
+                                            "virial",
+                                            "stress",
+                                            "dedl",
+                                            "energy_a",
+                                            "energy_b",
+                                            "coulomb_alpha",
+                                            "coulomb_cutoff",
+                                            "coulomb_lambda",
+                                            "coulomb_constant",
+                                            "energy_solver",
+                                            "energy_external",
+                                            "coulomb_iterations",
+                                            NULL};
 
 static const char *const yes[] = {"T", "true", "1", ".true.", NULL};
 static const char *const no[] = {"F", "false", "0", ".false.", NULL};
@@ -145,7 +158,8 @@ static bool read_columns(text_file *file, char *value, xyz_header *out) {
         for (int c = 0; c < out->columns; c++)
             if (strcmp(out->column[c].name, name) == 0)
                 return TEXT_FAIL(file, "Properties names the column '%.40s' twice", name);
-        out->column[out->columns++] = (xyz_column){name, (char)(*type & ~0x20), (int)width};
+        out->column[out->columns++] =
+            (xyz_column){.name = name, .type = (char)(*type & ~0x20), .width = (int)width};
     }
     return true;
 }
@@ -153,6 +167,13 @@ static bool read_columns(text_file *file, char *value, xyz_header *out) {
 static bool read_units(text_file *file, char *value, xyz_header *out) {
     out->units = units_named(value);
     return out->units || TEXT_FAIL(file, "coulomb_units is '%.40s', not " UNIT_CHOICES, value);
+}
+
+/* A later release may know more words. Their columns then stay, like any unknown ones. */
+static bool read_outputs(text_file *file, char *value, xyz_header *out) {
+    (void)file;
+    outputs_parse(value, &out->outputs);
+    return true;
 }
 
 static bool is_bare_key(const char *key) {
@@ -179,14 +200,15 @@ static void keep_item(const item *kept, FILE *others) {
 }
 
 static bool read_items(text_file *file, xyz_header *out, FILE *others) {
-    enum { LATTICE, PBC, PROPERTIES, UNITS, KNOWN };
+    enum { LATTICE, PBC, PROPERTIES, UNITS, OUTPUTS, KNOWN };
     static const struct {
         const char *key;
         bool (*read)(text_file *, char *, xyz_header *);
     } known[KNOWN] = {{"Lattice", read_cell},
                       {"pbc", read_boundary},
                       {"Properties", read_columns},
-                      {"coulomb_units", read_units}};
+                      {"coulomb_units", read_units},
+                      {"coulomb_outputs", read_outputs}};
     bool seen[KNOWN] = {false}, follows_pbc = false;
     item next;
     for (char *rest = out->storage; next_item(file, &rest, &next);) {

@@ -11,6 +11,7 @@ typedef struct xyz_column {
     const char *name;
     char type; /* R, I, S or L */
     int width;
+    bool is_replaced; /* an output leaves it out, or has its own */
 } xyz_column;
 
 typedef struct xyz_header {
@@ -19,6 +20,7 @@ typedef struct xyz_header {
     xyz_column column[MOST_COLUMNS];
     int columns;
     const unit_system *units; /* NULL unless the frame names them, as an output does */
+    uint32_t outputs;         /* the COULOMB_OUTPUT_* bits of its columns, if it is an output */
     char *other_items;        /* those that an output keeps, each after a space */
     char *storage;
 } xyz_header;

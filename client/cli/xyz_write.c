@@ -1,4 +1,5 @@
 /* Writes a frame as it was read, with the results added, in the spelling that ASE reads. */
+#include "client/cli/result_columns.h"
 #include "client/cli/xyz.h"
 
 #include <string.h>
@@ -20,11 +21,32 @@ static void write_columns(FILE *out, const xyz_frame *frame, bool adds_species) 
             fputs("pos:R:3:", out);
         else if (c == xyz_find_column(header, "species"))
             fprintf(out, "species:S:%d:", column->width);
-        else if (!xyz_column_is_replaced(column))
+        else if (!column->is_replaced)
             fprintf(out, "%s:%c:%d:", column->name,
                     c == frame->column[XYZ_CHARGE] ? 'R' : column->type, column->width);
     }
     fputs("forces:R:3:potential:R:1", out);
+    for (const result_column *each = result_columns; each->name; each++)
+        if (frame->results & each->bit)
+            fprintf(out, ":%s:R:%d", each->name, each->width);
+}
+
+/* So that a later run can tell these columns from the user's own. */
+static void write_outputs(FILE *out, uint32_t results) {
+    bool has_any = false;
+    for (const result_column *each = result_columns; each->name; each++)
+        if (results & each->bit && each->word) {
+            fprintf(out, "%s%s", has_any ? "," : "coulomb_outputs=", each->word);
+            has_any = true;
+        }
+    fputs(has_any ? " " : "", out);
+}
+
+static void write_further_values(FILE *out, uint32_t results, const coulomb_buffers *arrays,
+                                 size_t atom) {
+    for (const result_column *each = result_columns; each->name; each++)
+        for (int k = 0; results & each->bit && k < each->width; k++)
+            fprintf(out, " %.17g", result_values(each, arrays)[atom * (size_t)each->width + k]);
 }
 
 static void write_units(FILE *out, const unit_system *units) {
@@ -56,23 +78,31 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
         fprintf(out, "coulomb_lambda=%.17g dedl=%#.17g energy_a=%#.17g energy_b=%#.17g ",
                 results->lambda, results->totals->dedl, results->totals->energy_a,
                 results->totals->energy_b);
+    if (frame->results & (RESULT_SOLVED_CHARGES | RESULT_SOLVED_DIPOLES))
+        fprintf(out, "energy_solver=%#.17g energy_external=%#.17g coulomb_iterations=%llu ",
+                results->totals->energy_solver, results->totals->energy_external,
+                (unsigned long long)results->totals->iterations);
     if (results->split)
         fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
                 results->split->cutoff);
+    write_outputs(out, frame->results);
     write_units(out, results->units);
     fprintf(out, "pbc=\"%c %c %c\"%s\n", "FT"[header->is_periodic[0]], "FT"[header->is_periodic[1]],
             "FT"[header->is_periodic[2]], header -> other_items);
 
+    const double *forces = results->arrays->forces, *potentials = results->arrays->potentials;
     const char *row = frame->rows;
     for (size_t i = 0; i < frame->atoms; i++) {
         const char *end = rawmemchr(row, '\n');
-        const double *force = results->forces + 3 * i;
+        const double *force = forces + 3 * i;
         if (adds_species)
             fputs("X ", out);
         else
             row = write_row_start(out, row);
-        fprintf(out, "%.*s%.17g %.17g %.17g %.17g\n", (int)(end - row), row, force[0], force[1],
-                force[2], results->potentials[i]);
+        fprintf(out, "%.*s%.17g %.17g %.17g %.17g", (int)(end - row), row, force[0], force[1],
+                force[2], potentials[i]);
+        write_further_values(out, frame->results, results->arrays, i);
+        fputc('\n', out);
         row = end + 1;
     }
 }

@@ -324,7 +324,7 @@ TEST(bad_files_are_refused_by_cause_and_leave_the_output_alone) {
         {"1\n" CELL COLUMNS "\n" ATOMS, "number of atoms"},
         {"2\n" CELL "\n" ATOMS, "no charge column"},
         {"2\n" COLUMNS " pbc=\"T T T\"\n" ATOMS, "no cell"},
-        {"2\n" CELL COLUMNS " pbc=\"1 0 0\"\n" ATOMS, "T F F"},
+        {"2\n" COLUMNS " pbc=\"1 0 0\"\n" ATOMS, "no cell"},
         {"2\n" COLUMNS " pbc=\"T T F\"\n" ATOMS, "no cell"},
         {"2\n" CELL COLUMNS " pbc=T T F\n" ATOMS, "need quotes"},
         {"2\n" CELL COLUMNS " pbc=1 1 0\n" ATOMS, "need quotes"},

@@ -3,6 +3,8 @@
  * anywhere. */
 #include "client/cli/pair_list.h"
 #include "client/cli/pqr.h"
+#include "client/cli/result_columns.h"
+#include "client/cli/solver_flags.h"
 #include "client/cli/type_table.h"
 #include "tests/fuzz/complaints.h"
 #include "tests/fuzz/fuzz.h"
@@ -26,20 +28,27 @@ static xyz_wishes wishes_in(const char *text, char charge_name[NAME_BYTES]) {
     const char *named = strstr(text, "--charge-column=");
     const bool is_named = named && sscanf(named, "--charge-column=%15s", charge_name) == 1;
     const bool has_table = strstr(text, "--type-table");
-    return (xyz_wishes){.charge_name = is_named ? charge_name : NULL,
-                        .needs_sites = strstr(text, "--vdw") && !has_table,
-                        .needs_types = has_table,
-                        .needs_state_b = strstr(text, "--lambda"),
-                        .units =
-                            units_named(strstr(text, "--units") ? "hartree-bohr" : "eV-angstrom")};
+    return (xyz_wishes){
+        .charge_name = is_named ? charge_name : NULL,
+        .needs_sites = strstr(text, "--vdw") && !has_table,
+        .needs_types = has_table,
+        .needs_state_b = strstr(text, "--lambda"),
+        .sources = strstr(text, "--sources=none") ? 0 : XYZ_SOURCES,
+        .equilibrates = strstr(text, "--equilibrate"),
+        .polarizes = strstr(text, "--polarize"),
+        .outputs =
+            strstr(text, "--outputs") ? COULOMB_OUTPUT_FIELDS | COULOMB_OUTPUT_ATOM_VIRIALS : 0,
+        .units = units_named(strstr(text, "--units") ? "hartree-bohr" : "eV-angstrom")};
 }
 
 static size_t value_count(const xyz_frame *frame, int role) {
-    return frame->column[role] < 0 ? 0 : frame->atoms * (role == XYZ_POSITION ? 3 : 1);
+    return xyz_values(frame, role) ? frame->atoms * (size_t)xyz_roles[role].width : 0;
 }
 
 static void check_values(const xyz_frame *frame) {
-    REQUIRE(!frame->atoms || (frame->column[XYZ_POSITION] >= 0 && frame->column[XYZ_CHARGE] >= 0));
+    REQUIRE(!frame->atoms || frame->column[XYZ_POSITION] >= 0);
+    REQUIRE(!frame->atoms || frame->column[XYZ_CHARGE] >= 0 ||
+            frame->results & RESULT_SOLVED_CHARGES);
     for (int role = 0; role < XYZ_ROLES; role++)
         for (size_t k = 0; k < value_count(frame, role); k++)
             REQUIRE(isfinite(frame->values[role][k]));
@@ -75,11 +84,27 @@ static void check_types(const xyz_frame *frame) {
     type_table_free(&table);
 }
 
+static void check_groups(const xyz_frame *frame) {
+    solver_flags flags = {0};
+    coulomb_description description = {0};
+    if (explained(solver_describe(&flags, "frame", frame, &description)))
+        for (size_t i = 0; i < value_count(frame, XYZ_GROUP); i++)
+            REQUIRE(description.groups[i] == frame->values[XYZ_GROUP][i] &&
+                    description.groups[i] < (int64_t)description.group_count);
+    solver_flags_free(&flags);
+}
+
 static void write_frame(FILE *out, const xyz_frame *frame, const unit_system *units) {
-    double *zeros = calloc(3 * frame->atoms + 1, sizeof *zeros);
+    double *zeros = calloc(9 * frame->atoms + 1, sizeof *zeros);
     REQUIRE(zeros);
     const coulomb_plan *split = frame->atoms % 2 ? &(coulomb_plan){0} : NULL;
-    xyz_write(out, frame, &(xyz_results){&(coulomb_result){0}, split, zeros, zeros, 0.5, units});
+    const coulomb_buffers arrays = {.forces = zeros,
+                                    .potentials = zeros,
+                                    .fields = zeros,
+                                    .atom_virials = zeros,
+                                    .solved_charges = zeros,
+                                    .solved_dipoles = zeros};
+    xyz_write(out, frame, &(xyz_results){&(coulomb_result){0}, split, &arrays, 0.5, units});
     free(zeros);
 }
 
@@ -129,6 +154,7 @@ static void check_file(const char *path, const xyz_wishes *wishes) {
             check_pairs(last);
         if (wishes->needs_types)
             check_types(last);
+        check_groups(last);
     }
     explained(!file.has_failed);
     text_close(&file);

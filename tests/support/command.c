@@ -12,7 +12,7 @@ outputs exact;
 const char *input_stream, *error_stream = "err";
 
 pid_t launch(const char *words) {
-    char line[sizeof world.build + 256], *arguments[32], *state = NULL;
+    char line[sizeof world.build + 512], *arguments[32], *state = NULL;
     const int skipped = snprintf(line, sizeof line, "%s/", world.build);
     snprintf(line + skipped, sizeof line - (size_t)skipped, "%s", words);
     strtok_r(line + skipped, " ", &state);
