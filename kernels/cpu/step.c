@@ -10,10 +10,10 @@ void cpu_end_stage(instance *self, int stage) {
     if (!(self->step.flags & STEP_TIMED))
         return;
     const double now = clock_seconds();
-    if (stage == STAGE_NONE)
-        memset(self->stage_seconds, 0, sizeof self->stage_seconds);
-    else
+    if (stage != STAGE_NONE)
         self->stage_seconds[stage] += now - self->stage_began;
+    else if (!(self->step.flags & (STEP_ITERATES | STEP_CLOSES)))
+        memset(self->stage_seconds, 0, sizeof self->stage_seconds);
     self->stage_began = now;
 }
 

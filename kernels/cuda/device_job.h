@@ -59,6 +59,7 @@ typedef struct upkeep {
     unsigned long long list_chunks[CHANNELS]; /* that a search wanted */
     float moved;                              /* the longest move since the lists were built */
     float stride;                             /* the longest in this step */
+    int iterations;                           /* of its solver */
 } upkeep;
 
 /* What a step on the device does with its outputs. */
@@ -227,12 +228,15 @@ typedef struct device_job {
     device_channel channel[PASSES]; /* a pass that is not made has no atoms */
 } device_job;
 
-/* What a step's graph does about the positions. The last two are a solver's. */
+enum { ITERATIONS_AT_ONCE = 3 };
+
+/* What a step's graph does about the positions. The last three are a solver's. */
 typedef enum step_kind {
     KIND_SORTING, /* reads them, and builds the lists */
     KIND_PLAIN,   /* reads them */
     KIND_STILL,   /* keeps the last ones */
     KIND_ITERATION,
+    KIND_ITERATIONS, /* up to ITERATIONS_AT_ONCE, with no word to the host between */
     KIND_CLOSING,
     STEP_KINDS,
 } step_kind;

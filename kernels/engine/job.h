@@ -176,11 +176,11 @@ static inline multipole_work multipole_work_of(const job *work) {
 static inline multipole_detail detail_of(const multipole_rules *rules, uint32_t flags) {
     if (flags & STEP_ITERATES)
         return (multipole_detail){rules->solver == SOLVER_POLARIZES, DETAIL_RESPONSE};
-    return (multipole_detail){
-        rules->rank,
-        rules->solver || (flags & (STEP_ENERGY | STEP_POTENTIALS | STEP_FURTHER_OUTPUTS))
-            ? DETAIL_ALL
-            : DETAIL_FORCES};
+    if (rules->solver && !(flags & STEP_CLOSES))
+        return (multipole_detail){rules->rank, DETAIL_RESPONSE};
+    const bool wants_more = flags & (STEP_ENERGY | STEP_POTENTIALS | STEP_FURTHER_OUTPUTS);
+    return (multipole_detail){rules->rank,
+                              wants_more || rules->has_external_field ? DETAIL_ALL : DETAIL_FORCES};
 }
 
 static inline size_t bin_count(const job_channel *channel) {

@@ -76,11 +76,9 @@ static step_problem combine(instance *self, multipole_detail detail) {
     multipole_sums sums = {0};
     for (int atom = 0; atom < work->atoms; atom++) {
         double far[4];
-        bound_share share = {.constraint = -1};
         problem = cpu_worse(problem, combine_effects(work, &self->step, detail, atom,
-                                                     coulomb->field[atom], far, &sums, &share));
+                                                     coulomb->field[atom], far, &sums));
         cpu_add_far_field(coulomb, atom, far);
-        add_share(work, share);
     }
     memcpy(coulomb->sums->pairs, sums.pairs, sizeof sums.pairs);
     memcpy(self->multipole_terms, sums.terms, sizeof sums.terms);
@@ -88,24 +86,30 @@ static step_problem combine(instance *self, multipole_detail detail) {
 }
 
 static step_problem judge(instance *self) {
-    double sums[SUMS] = {0};
-    for (int atom = 0; atom < self->work->atoms; atom++)
-        solver_judge(&self->multipoles, atom, sums);
-    return settle_judge(&self->multipoles, &self->step, sums);
+    const multipole_work *work = &self->multipoles;
+    double sums[SUMS] = {0}, effect[EFFECT_PARTS];
+    for (int atom = 0; atom < work->atoms; atom++)
+        if (is_free_atom(work, atom))
+            add_share(work, combine_residual(work, &self->step, atom, effect));
+    for (int atom = 0; atom < work->atoms; atom++)
+        solver_judge(work, atom, sums);
+    return settle_judge(work, &self->step, self->step.flags & STEP_CLOSES, sums);
 }
 
 step_problem multipoles_compute(instance *self) {
     const uint32_t flags = self->step.flags;
-    const multipole_detail detail = detail_of(&self->work->multipoles, flags);
+    const multipole_rules *rules = &self->work->multipoles;
+    /* A closing needs the response beside the forces. */
+    const multipole_detail detail = detail_of(rules, flags | (rules->solver ? STEP_POTENTIALS : 0));
     cpu_channel *coulomb = &self->channel[CHANNEL_COULOMB];
     if (has_vdw_effects(self->work) && (flags & STEP_FURTHER_OUTPUTS) && !(flags & STEP_CLOSES))
         find_effects(&self->channel[CHANNEL_VDW], (multipole_detail){0, DETAIL_ALL});
     coulomb->wants_energy = flags & STEP_ENERGY;
     *coulomb->sums = (channel_sums){0};
     step_problem problem = find_effects(coulomb, detail);
-    if (problem == NO_PROBLEM)
-        problem = combine(self, detail);
-    return problem == NO_PROBLEM && self->work->multipoles.solver ? judge(self) : problem;
+    if (problem == NO_PROBLEM && rules->solver)
+        problem = judge(self);
+    return problem == NO_PROBLEM ? combine(self, detail) : problem;
 }
 
 step_problem multipoles_iterate(instance *self) {
@@ -119,7 +123,7 @@ step_problem multipoles_iterate(instance *self) {
     step_problem problem = find_effects(&self->channel[CHANNEL_COULOMB], detail);
     for (int atom = 0; atom < work->atoms; atom++)
         if (is_free_atom(work, atom))
-            add_share(work, combine_response(work, &self->step, detail, atom, effect, products));
+            add_share(work, combine_product(work, &self->step, atom, effect, products));
     problem = cpu_worse(problem, settle_product(work, products));
     if (problem != NO_PROBLEM)
         return problem;

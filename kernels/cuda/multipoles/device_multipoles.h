@@ -38,8 +38,10 @@ typedef enum sweep_kind {
     SWEEP_TURN,
     SWEEP_PRODUCT,
     SWEEP_ADVANCE,
-    SWEEP_COMBINE,
+    SWEEP_RESIDUAL,
+    SWEEP_JUDGE_GUESS,
     SWEEP_JUDGE,
+    SWEEP_COMBINE,
     SWEEP_KINDS,
 } sweep_kind;
 

@@ -29,7 +29,7 @@ struct effect_stage {
         out = detail.level == DETAIL_FORCES ? own.field : work.effect[channel.which][stage];
     }
 
-    /* An iteration works out only the free atoms' effects. */
+    /* Only free atoms have a response. */
     HOST_DEVICE bool is_wanted(int index) const {
         return detail.level != DETAIL_RESPONSE || unknowns[index].mobility > 0;
     }
@@ -86,13 +86,11 @@ HOST_DEVICE void store_effect(const effect_stage &stage, int level, int index,
                 {part[first], part[first + 1], part[first + 2], part[first + 3]}};
 }
 
-/* Calls start with the rank and the level as compile-time constants. No solver has quadrupoles for
- * its unknowns. */
+/* Calls start with the rank and the level as compile-time constants. */
 template <int RANK = 0, int LEVEL = DETAIL_FORCES, typename launcher>
 void with_detail(multipole_detail detail, launcher start) {
-    if constexpr (RANK < 2 || LEVEL != DETAIL_RESPONSE)
-        if (detail.rank == RANK && detail.level == LEVEL)
-            start(std::integral_constant<int, RANK>{}, std::integral_constant<int, LEVEL>{});
+    if (detail.rank == RANK && detail.level == LEVEL)
+        start(std::integral_constant<int, RANK>{}, std::integral_constant<int, LEVEL>{});
     if constexpr (LEVEL < DETAIL_ALL)
         with_detail<RANK, LEVEL + 1>(detail, start);
     else if constexpr (RANK < 2)

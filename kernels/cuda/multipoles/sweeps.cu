@@ -39,11 +39,10 @@ HOST_DEVICE void add_share(const multipole_work &work, const bound_share &share)
 
 template <typename real>
 HOST_DEVICE step_problem combine(const device_multipoles &all, const step_input &step, int atom,
-                                 multipole_sums *sums, bound_share *share) {
+                                 multipole_sums *sums) {
     device_field<real> near, far;
-    const step_problem problem =
-        combine_effects(&all.work, &step, {all.work.rules.rank, DETAIL_ALL}, atom, near.entry,
-                        far.entry, sums, share);
+    const step_problem problem = combine_effects(
+        &all.work, &step, {all.work.rules.rank, DETAIL_ALL}, atom, near.entry, far.entry, sums);
     static_cast<device_field<real> *>(all.near.field)[atom] = near;
     static_cast<device_field<real> *>(all.far.field)[atom] = far;
     return problem;
@@ -73,19 +72,17 @@ HOST_DEVICE step_problem visit(const device_multipoles &all, const device_channe
         solver_turn(work, row, strength, sums);
     if (row >= work->atoms)
         return NO_PROBLEM;
-    if constexpr (KIND == SWEEP_PRODUCT) {
-        real effect[EFFECT_PARTS];
-        if (is_free_atom(work, row))
-            *share = combine_response(work, step,
-                                      {work->rules.solver == SOLVER_POLARIZES, DETAIL_RESPONSE},
-                                      row, effect, sums);
-    }
+    real effect[EFFECT_PARTS];
+    if (KIND == SWEEP_PRODUCT && is_free_atom(work, row))
+        *share = combine_product(work, step, row, effect, sums);
+    if (KIND == SWEEP_RESIDUAL && is_free_atom(work, row))
+        *share = combine_residual(work, step, row, effect);
     if constexpr (KIND == SWEEP_ADVANCE)
         solver_advance(work, row, sums);
-    if constexpr (KIND == SWEEP_JUDGE)
+    if constexpr (KIND == SWEEP_JUDGE_GUESS || KIND == SWEEP_JUDGE)
         solver_judge(work, row, sums);
     if constexpr (KIND == SWEEP_COMBINE)
-        return combine<real>(all, *step, row, both, share);
+        return combine<real>(all, *step, row, both);
     return NO_PROBLEM;
 }
 
@@ -118,7 +115,7 @@ HOST_DEVICE step_problem settle(const multipole_work *work, const device_channel
     else if constexpr (KIND == SWEEP_ADVANCE)
         return settle_advance(work, sums);
     else
-        return settle_judge(work, &channel.state->step, sums);
+        return settle_judge(work, &channel.state->step, KIND == SWEEP_JUDGE, sums);
 }
 
 /* The step's problem stays as it is until every block has begun, so that all take part or none. */
@@ -139,9 +136,11 @@ HOST_DEVICE void end_sweep(const device_multipoles &all, const device_channel &c
         return;
     __threadfence();
     add_shares(share_of_rows(all.tally_rows, gridDim.x), total);
-    if (threadIdx.x == 0)
-        report(channel, lesser_problem(~atomicExch(&all.tally->complement, 0),
-                                       settle<real, KIND>(&all.work, channel, total)));
+    if (threadIdx.x != 0)
+        return;
+    channel.state->problem = lesser_problem(~atomicExch(&all.tally->complement, 0),
+                                            settle<real, KIND>(&all.work, channel, total));
+    channel.state->report.iterations = all.work.state->solver.iterations;
 }
 
 template <typename real>
@@ -151,12 +150,15 @@ HOST_DEVICE void sort_source(const device_channel &channel, const void *source, 
         static_cast<const device_source<real> *>(source)[atom];
 }
 
-/* A step that has failed skips it, so that a solver's state moves on only with sound inputs. */
+/* A step that has failed skips it, so that a solver's state moves on only with sound inputs. A turn
+ * may follow another iteration in the same graph. */
 template <typename real, sweep_kind KIND>
 __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_multipoles all,
                                                const __grid_constant__ device_channel channel) {
     await_earlier_kernels(channel.state);
-    if (__syncthreads_or(channel.state->problem != NO_PROBLEM))
+    const step_problem earlier = channel.state->problem;
+    const bool goes_on = KIND == SWEEP_TURN && PROBLEM_KIND(earlier) == PROBLEM_UNSOLVED;
+    if (__syncthreads_or(earlier != NO_PROBLEM && !goes_on))
         return;
     const int rows = solver_rows(&all.work);
     step_problem problem = NO_PROBLEM;
@@ -168,7 +170,7 @@ __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_mu
             problem = lesser_problem(problem, visit<real, KIND>(all, channel, row, &sums, &share));
         if (places_sources(KIND) && all.sorted_source && row < all.work.atoms)
             sort_source<real>(channel, all.work.source, all.sorted_source, row);
-        if (KIND == SWEEP_GUESS || KIND == SWEEP_PRODUCT || KIND == SWEEP_COMBINE)
+        if (KIND == SWEEP_GUESS || KIND == SWEEP_PRODUCT || KIND == SWEEP_RESIDUAL)
             add_share(all.work, share);
     }
     if constexpr (KIND == SWEEP_COMBINE) {
@@ -177,7 +179,7 @@ __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_mu
         write_sum_row(sums.pairs, all.near.rows);
         __syncthreads();
         write_sum_row(sums.terms, all.far.rows);
-    } else if constexpr (KIND != SWEEP_GUESS) {
+    } else if constexpr (KIND != SWEEP_GUESS && KIND != SWEEP_RESIDUAL) {
         end_sweep<real, KIND>(all, channel, problem, sums.pairs);
     }
 }

@@ -15,9 +15,11 @@ cudaStream_t stream_of(const recorder *self, int branch) {
 coulomb_status fork_off(recorder *self, int from, int branch, fault *why) {
     if (self->routed->channel->traits.is_serial || self->is_timed)
         return COULOMB_OK;
-    TRY_CUDA_MAKE(self->side[branch], cudaStreamCreateWithPriority(
-                                          &self->side[branch], cudaStreamNonBlocking,
-                                          self->system->side_priority - (branch < BRANCH_PAIRS)));
+    if (!self->side[branch])
+        TRY_CUDA_MAKE(
+            self->side[branch],
+            cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
+                                         self->system->side_priority - (branch < BRANCH_PAIRS)));
     return follow(self, stream_of(self, from), self->side[branch], why);
 }
 
@@ -92,7 +94,8 @@ coulomb_status record_ending(const recorder *self, const device_job *ending, fau
 }
 
 static coulomb_status record(recorder *self, fault *why) {
-    TRY_CUDA(end_stage(self, STAGE_NONE));
+    if (self->kind <= KIND_STILL)
+        TRY_CUDA(end_stage(self, STAGE_NONE));
     return self->system->work->multipoles.is_used ? record_multipoles(self, why)
                                                   : record_point_charges(self, why);
 }
@@ -117,11 +120,8 @@ static coulomb_status instantiate(cudaGraph_t graph, cudaStream_t stream, cudaGr
 
 coulomb_status graph_build(const instance *self, const device_job *routed, int set, step_kind kind,
                            cudaGraphExec_t *out, fault *why) {
-    recorder recording = {.system = self,
-                          .routed = routed,
-                          .set = set,
-                          .kind = kind,
-                          .is_timed = (set & GRAPHS_TIMED) && kind != KIND_ITERATION};
+    recorder recording = {
+        .system = self, .routed = routed, .set = set, .kind = kind, .is_timed = set & GRAPHS_TIMED};
     cudaGraph_t graph = NULL;
     fft_begin_capture(self->device);
     coulomb_status status = capture(&recording, &graph, why);

@@ -52,6 +52,7 @@ struct instance {
     unsigned long long fresh_spread_work;
     size_t forwarded_bytes;
     launch_state launched;
+    int iterations, last_iterations; /* a solver's, in this step so far and in the last */
 };
 
 coulomb_status instance_create(const job *work, instance **out, fault *why);

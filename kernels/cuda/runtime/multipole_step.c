@@ -1,13 +1,12 @@
 /* Records a step of multipoles. Their stages take the place of Coulomb's pass.
  *
- *     load - sources - [sort] -+- spread - transforms - gather ---------+- combine - finish -
- * publish
- *                              +- [search] -+- unlisted pairs ----------+
- *                              |            +- Lennard-Jones - listed --+
- *                              +- dispersion's mesh --------------------+
+ *   load - sources - [sort] -+- spread - transforms - gather --------+- combine - finish - publish
+ *                            +- [search] -+- unlisted pairs ---------+
+ *                            |            +- listed - Lennard-Jones -+
+ *                            +- dispersion's mesh -------------------+
  *
- * A solver's iterations and closing have graphs of their own, without the load and Lennard-Jones.
- * Forces alone need no combining. */
+ * Forces alone need no combining. A solver's opening ends once it is judged. Its iterations and its
+ * closing have graphs of their own, without the load and Lennard-Jones. */
 #include "kernels/cuda/runtime/recorder.h"
 #include "kernels/math/multipoles/far.h"
 
@@ -16,6 +15,7 @@ typedef struct multipole_step {
     device_multipoles all;
     effect_order order[CHANNELS];
     bool has_vdw, has_vdw_effects;
+    bool adds_response; /* to forces, which a solver cannot judge by */
 } multipole_step;
 
 static cudaError_t sweep(const multipole_step *self, sweep_kind kind) {
@@ -26,7 +26,7 @@ static cudaError_t sweep(const multipole_step *self, sweep_kind kind) {
 static coulomb_status record_sources(const multipole_step *self, fault *why) {
     const recorder *graph = self->graph;
     if (graph->kind > KIND_STILL) {
-        TRY_CUDA(sweep(self, graph->kind == KIND_ITERATION ? SWEEP_TURN : SWEEP_APPLY));
+        TRY_CUDA(sweep(self, graph->kind == KIND_CLOSING ? SWEEP_APPLY : SWEEP_TURN));
         return COULOMB_OK;
     }
     TRY_CUDA(launch_load(graph->routed, graph->kind, graph->system->stream));
@@ -40,6 +40,12 @@ static coulomb_status record_sources(const multipole_step *self, fault *why) {
 
 static const job_channel *work_of(const multipole_step *self, int which) {
     return &self->graph->system->work->channel[which];
+}
+
+static effect_order response_of(const effect_order *order) {
+    effect_order response = *order;
+    response.detail.level = DETAIL_RESPONSE;
+    return response;
 }
 
 static coulomb_status record_spectrum(const multipole_step *self, int which, int slot,
@@ -77,9 +83,12 @@ static bool has_plain_mesh(const effect_order *order) {
 static coulomb_status record_far(const multipole_step *self, int which, fault *why) {
     const recorder *graph = self->graph;
     const effect_order *order = &self->order[which];
+    const effect_order response = response_of(order);
     cudaStream_t stream = stream_of(graph, which);
     if (uses_waves(work_of(self, which))) {
         TRY_CUDA(launch_wave_effects(order, stream));
+        if (self->adds_response)
+            TRY_CUDA(launch_wave_effects(&response, stream));
         TRY_CUDA(end_stage(graph, STAGE_SOLVE));
         return COULOMB_OK;
     }
@@ -94,6 +103,8 @@ static coulomb_status record_far(const multipole_step *self, int which, fault *w
     }
     if (which == CHANNEL_VDW ? self->has_vdw_effects : !has_plain_mesh(order))
         TRY_CUDA(launch_gather_effects(order, UNSTRAINED, stream));
+    if (self->adds_response)
+        TRY_CUDA(launch_gather_effects(&response, UNSTRAINED, stream));
     TRY_CUDA(end_stage(graph, STAGE_FINISH));
     return COULOMB_OK;
 }
@@ -112,10 +123,22 @@ static coulomb_status record_vdw_pairs(const multipole_step *self, cudaStream_t 
     return COULOMB_OK;
 }
 
+static coulomb_status record_pairs(const multipole_step *self, const effect_order *order,
+                                   int unlisted_branch, fault *why) {
+    const job_channel *work = work_of(self, CHANNEL_COULOMB);
+    if (uses_listed(work))
+        TRY_CUDA(launch_listed_effects(order, stream_of(self->graph, BRANCH_BESIDE_PAIRS)));
+    if (uses_pair_list(work))
+        TRY_CUDA(launch_pair_effects(order, stream_of(self->graph, unlisted_branch)));
+    if (uses_direct_sum(work))
+        TRY_CUDA(launch_direct_effects(order, stream_of(self->graph, unlisted_branch)));
+    return COULOMB_OK;
+}
+
 static coulomb_status record_near(const multipole_step *self, fault *why) {
     recorder *graph = self->graph;
     const effect_order *order = &self->order[CHANNEL_COULOMB];
-    const job_channel *work = work_of(self, CHANNEL_COULOMB);
+    const effect_order response = response_of(order);
     cudaStream_t stream = stream_of(graph, BRANCH_PAIRS);
     if (graph->kind == KIND_SORTING && self->all.sorted_source)
         TRY_CUDA(launch_sort_sources(order, stream));
@@ -123,14 +146,10 @@ static coulomb_status record_near(const multipole_step *self, fault *why) {
         TRY_CUDA(launch_search(graph->routed, stream));
         TRY_CUDA(end_stage(graph, STAGE_SEARCH));
     }
-    if (self->has_vdw || uses_listed(work))
-        TRY(fork_off(graph, BRANCH_PAIRS, BRANCH_BESIDE_PAIRS, why));
-    if (uses_listed(work))
-        TRY_CUDA(launch_listed_effects(order, stream_of(graph, BRANCH_BESIDE_PAIRS)));
-    if (uses_pair_list(work))
-        TRY_CUDA(launch_pair_effects(order, stream));
-    if (uses_direct_sum(work))
-        TRY_CUDA(launch_direct_effects(order, stream));
+    TRY(fork_off(graph, BRANCH_PAIRS, BRANCH_BESIDE_PAIRS, why));
+    TRY(record_pairs(self, order, BRANCH_PAIRS, why));
+    if (self->adds_response)
+        TRY(record_pairs(self, &response, BRANCH_BESIDE_PAIRS, why));
     if (self->has_vdw)
         TRY(record_vdw_pairs(self, stream_of(graph, BRANCH_BESIDE_PAIRS), why));
     TRY_CUDA(end_stage(graph, STAGE_PAIRS));
@@ -156,14 +175,13 @@ static coulomb_status record_effects(const multipole_step *self, fault *why) {
 static coulomb_status record_outputs(const multipole_step *self, fault *why) {
     device_job ending = *self->graph->routed;
     device_channel *coulomb = &ending.channel[CHANNEL_COULOMB];
-    if (self->graph->kind == KIND_ITERATION) {
-        TRY_CUDA(sweep(self, SWEEP_PRODUCT));
-        TRY_CUDA(sweep(self, SWEEP_ADVANCE));
+    const int level = self->order[CHANNEL_COULOMB].detail.level;
+    if (level == DETAIL_RESPONSE) {
         ending.is_on_device = false; /* it has nothing to export */
         TRY_CUDA(launch_publish(&ending, self->graph->system->stream));
         return COULOMB_OK;
     }
-    if (self->graph->set & GRAPHS_DETAILED) {
+    if (level == DETAIL_ALL) {
         TRY_CUDA(sweep(self, SWEEP_COMBINE));
         coulomb->pairs.out = self->all.near;
         coulomb->listed.out = (stage_output){0};
@@ -171,31 +189,48 @@ static coulomb_status record_outputs(const multipole_step *self, fault *why) {
         coulomb->mesh.gathers_early = true;
         ending.term_rows = self->all.far.rows;
     }
-    if (self->all.work.rules.solver)
-        TRY_CUDA(sweep(self, SWEEP_JUDGE));
     return record_ending(self->graph, &ending, why);
 }
 
-coulomb_status record_multipoles(recorder *graph, fault *why) {
-    const job *work = graph->system->work;
-    const uint32_t flags = (graph->kind == KIND_ITERATION ? STEP_ITERATES : 0) |
-                           (graph->set & GRAPHS_DETAILED ? STEP_ENERGY : 0);
-    multipole_step self = {.graph = graph, .all = graph->system->multipoles};
-    self.all.work.io = graph->routed->io;
-    self.has_vdw = work->channel[CHANNEL_VDW].atoms && graph->kind <= KIND_STILL;
-    self.has_vdw_effects = self.has_vdw && (graph->set & GRAPHS_BY_ATOM);
-    for (int c = 0; c < CHANNELS; c++)
-        self.order[c] =
-            (effect_order){&self.all, &graph->routed->channel[c], &work->channel[c].potential,
-                           c == CHANNEL_VDW ? (multipole_detail){0, DETAIL_ALL}
-                                            : detail_of(&work->multipoles, flags)};
+static bool iterates(step_kind kind) {
+    return kind == KIND_ITERATION || kind == KIND_ITERATIONS;
+}
 
-    TRY(record_sources(&self, why));
+static coulomb_status record_sum(const multipole_step *self, fault *why) {
+    const recorder *graph = self->graph;
+    TRY(record_sources(self, why));
     TRY_CUDA(end_stage(graph, STAGE_LOAD));
     if (graph->kind == KIND_SORTING) {
         TRY_CUDA(launch_sort(graph->routed, graph->system->stream));
         TRY_CUDA(end_stage(graph, STAGE_SORT));
     }
-    TRY(record_effects(&self, why));
+    TRY(record_effects(self, why));
+    if (iterates(graph->kind)) {
+        TRY_CUDA(sweep(self, SWEEP_PRODUCT));
+        TRY_CUDA(sweep(self, SWEEP_ADVANCE));
+    } else if (self->all.work.rules.solver) {
+        TRY_CUDA(sweep(self, SWEEP_RESIDUAL));
+        TRY_CUDA(sweep(self, graph->kind == KIND_CLOSING ? SWEEP_JUDGE : SWEEP_JUDGE_GUESS));
+    }
+    return COULOMB_OK;
+}
+
+coulomb_status record_multipoles(recorder *graph, fault *why) {
+    const job *work = graph->system->work;
+    const multipole_detail detail =
+        detail_of(&work->multipoles, (iterates(graph->kind) ? STEP_ITERATES : 0) |
+                                         (graph->kind == KIND_CLOSING ? STEP_CLOSES : 0) |
+                                         (graph->set & GRAPHS_DETAILED ? STEP_ENERGY : 0));
+    multipole_step self = {.graph = graph, .all = graph->system->multipoles};
+    self.all.work.io = graph->routed->io;
+    self.has_vdw = work->channel[CHANNEL_VDW].atoms && graph->kind <= KIND_STILL;
+    self.has_vdw_effects = self.has_vdw && (graph->set & GRAPHS_BY_ATOM);
+    self.adds_response = work->multipoles.solver && detail.level == DETAIL_FORCES;
+    for (int c = 0; c < CHANNELS; c++)
+        self.order[c] =
+            (effect_order){&self.all, &graph->routed->channel[c], &work->channel[c].potential,
+                           c == CHANNEL_VDW ? (multipole_detail){0, DETAIL_ALL} : detail};
+    for (int n = 0; n < (graph->kind == KIND_ITERATIONS ? ITERATIONS_AT_ONCE : 1); n++)
+        TRY(record_sum(&self, why));
     return record_outputs(&self, why);
 }

@@ -13,7 +13,9 @@ static const unsigned polls_between_queries = 1 << 14;
 
 static int multipole_graphs_for(const multipole_rules *rules, uint32_t flags) {
     return (flags & STEP_NEW_CHARGES && !rules->solver ? GRAPHS_NEW_SOURCES : 0) |
-           (detail_of(rules, flags & ~STEP_ITERATES).level == DETAIL_ALL ? GRAPHS_DETAILED : 0) |
+           (detail_of(rules, (flags & ~STEP_ITERATES) | STEP_CLOSES).level == DETAIL_ALL
+                ? GRAPHS_DETAILED
+                : 0) |
            (flags & (WANTS_ATOM_ENERGIES | WANTS_ATOM_VIRIALS) ? GRAPHS_BY_ATOM : 0) |
            (flags & WANTS_ATOM_VIRIALS ? GRAPHS_ATOM_VIRIALS : 0);
 }
@@ -144,8 +146,11 @@ static bool is_sequel(const step_input *step) {
 }
 
 static step_kind kind_of(const instance *self, const step_input *step) {
-    if (is_sequel(step))
-        return step->flags & STEP_ITERATES ? KIND_ITERATION : KIND_CLOSING;
+    if (step->flags & STEP_CLOSES)
+        return KIND_CLOSING;
+    if (step->flags & STEP_ITERATES) /* a step takes about as many as the last */
+        return self->iterations + ITERATIONS_AT_ONCE <= self->last_iterations ? KIND_ITERATIONS
+                                                                              : KIND_ITERATION;
     if (!(step->flags & STEP_NEW_POSITIONS) &&
         (self->age.is_built || self->first_kind != KIND_SORTING))
         return KIND_STILL;
@@ -167,6 +172,9 @@ static bool take_outcome(instance *self, step_problem *problem) {
     if (outcome == OUTCOME_PENDING)
         return false;
     *problem = outcome;
+    if (self->launched.kind == KIND_CLOSING)
+        self->last_iterations = self->mail->report.iterations;
+    self->iterations = self->mail->report.iterations;
     if (self->launched.kind > KIND_STILL)
         return true;
     /* A step that is repeated finds the atoms where they already are. */

@@ -166,10 +166,10 @@ typedef struct multipole_sums {
     double pairs[SUMS], terms[SUMS];
 } multipole_sums;
 
-/* Not at DETAIL_RESPONSE. The share is a solver's. */
+/* Not at DETAIL_RESPONSE. */
 FORMULA step_problem combine_effects(const multipole_work *work, const step_input *step,
                                      multipole_detail detail, int atom, real near_field[4],
-                                     real far_field[4], multipole_sums *sums, bound_share *share) {
+                                     real far_field[4], multipole_sums *sums) {
     const real *source = ROW_OF(work->source, atom, SOURCE_PARTS);
     real effect[EFFECT_PARTS], far[EFFECT_PARTS];
     clear_effect(effect);
@@ -202,8 +202,6 @@ FORMULA step_problem combine_effects(const multipole_work *work, const step_inpu
     UNROLLED
     for (int part = 0; part < EFFECT_PARTS; part++)
         effect[part] += far[part];
-    if (work->rules.solver)
-        *share = solver_residual(work, atom, effect);
     if (!(step->flags & STEP_FURTHER_OUTPUTS))
         return NO_PROBLEM;
     atom_totals own;
@@ -222,18 +220,32 @@ HOST_DEVICE bool is_free_atom(const multipole_work *work, int atom) {
     return work->unknowns[atom].mobility > 0;
 }
 
-/* For an iteration, in which only the free atoms have effects. The effect is scratch. */
-FORMULA bound_share combine_response(const multipole_work *work, const step_input *step,
-                                     multipole_detail detail, int atom, real effect[EFFECT_PARTS],
-                                     double sums[SUMS]) {
+/* The sources' response at a free atom. */
+FORMULA void combine_response(const multipole_work *work, const step_input *step, int atom,
+                              real effect[EFFECT_PARTS]) {
     const real *source = ROW_OF(work->source, atom, SOURCE_PARTS);
+    const multipole_detail detail = {work->rules.solver == SOLVER_POLARIZES, DETAIL_RESPONSE};
     clear_effect(effect);
     UNROLLED
     for (int stage = 0; stage < EFFECT_STAGES; stage++)
         add_stage(DETAIL_RESPONSE, work->effect[CHANNEL_COULOMB][stage], atom, effect);
     add_self(work, detail, source, effect);
     add_background(work, step, source, effect);
+}
+
+/* These two take a free atom. The effect is scratch. */
+
+FORMULA bound_share combine_product(const multipole_work *work, const step_input *step, int atom,
+                                    real effect[EFFECT_PARTS], double sums[SUMS]) {
+    combine_response(work, step, atom, effect);
     return solver_product(work, atom, effect, sums);
+}
+
+FORMULA bound_share combine_residual(const multipole_work *work, const step_input *step, int atom,
+                                     real effect[EFFECT_PARTS]) {
+    combine_response(work, step, atom, effect);
+    add_external(work, atom, ROW_OF(work->source, atom, SOURCE_PARTS), effect);
+    return solver_residual(work, atom, effect);
 }
 
 #endif

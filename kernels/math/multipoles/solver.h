@@ -3,12 +3,12 @@
  * inverse polarisability, preconditions. Totals are kept by taking each constraint's multiplier out
  * of the residual (Gould, Hribar and Nocedal 2001).
  *
- *     opening:    load - guess - apply - all effects - residual - judge
+ *     opening:    load - guess - apply - response - residual - judge
  *     iteration:  turn - response - product - advance
- *     closing:    apply - all effects - residual - judge
+ *     closing:    apply - all effects - residual - judge - outputs
  *
  * A stage is a function of one row, and one that settles its sums. A step's answer is that of the
- * opening or closing whose true residual passes.
+ * closing whose true residual passes.
  *
  * Conjugate gradients would also find a saddle, if symmetry hid its falling direction. So a first
  * solve, a jump or a softer system starts with a direction of noise, the probe. Where the guess is
@@ -86,7 +86,7 @@ HOST_DEVICE double read_setting(const job_io *io, array_name name, int index, bo
 HOST_DEVICE step_problem read_unknown(const job_io *io, int groups, int atom, unknown *out) {
     step_problem problem = NO_PROBLEM;
     out->constraint = -1;
-    out->mobility = read_value(io, ARRAY_POLARIZABILITIES, atom, 1, 0, 0, &problem);
+    out->mobility = read_value(io, ARRAY_POLARIZABILITIES, atom, 0, &problem);
     out->electronegativity = 0;
     out->group = io->array[ARRAY_GROUPS] ? ((const volatile int32_t *)io->array[ARRAY_GROUPS])[atom]
                                          : groups;
@@ -97,8 +97,8 @@ HOST_DEVICE step_problem read_unknown(const job_io *io, int groups, int atom, un
     if (!io->array[ARRAY_HARDNESSES] || out->group == COULOMB_FIXED_CHARGE)
         return problem;
     out->electronegativity =
-        read_value(io, ARRAY_ELECTRONEGATIVITIES, atom, 1, 0, -MAX_MAGNITUDE, &problem);
-    const double hardness = read_value(io, ARRAY_HARDNESSES, atom, 1, 0, -MAX_MAGNITUDE, &problem);
+        read_value(io, ARRAY_ELECTRONEGATIVITIES, atom, -MAX_MAGNITUDE, &problem);
+    const double hardness = read_value(io, ARRAY_HARDNESSES, atom, -MAX_MAGNITUDE, &problem);
     out->mobility = hardness >= MIN_MAGNITUDE ? 1 / hardness : 0;
     return out->mobility > 0 ? problem
                              : lesser_problem(problem, PROBLEM(PROBLEM_HARDNESS, atom, 0));
@@ -169,8 +169,7 @@ FORMULA step_problem solver_load(const multipole_work *work, const step_input *s
     if (is_new) {
         problem = lesser_problem(problem, load_unknown(work, row, given));
         if (work->unknowns[row].group == COULOMB_FIXED_CHARGE)
-            sums[LOAD_FIXED] +=
-                read_value(&work->io, ARRAY_CHARGES, row, 1, 0, -MAX_MAGNITUDE, &problem);
+            sums[LOAD_FIXED] += read_value(&work->io, ARRAY_CHARGES, row, -MAX_MAGNITUDE, &problem);
     }
     for (int c = 0; c < width && has_solution_to_keep(&work->state->solver, step); c++)
         keep_solution(work, (size_t)row * width + c, sums);
@@ -270,9 +269,9 @@ FORMULA step_problem solver_apply(const multipole_work *work, bool is_guess, int
     bool fits = true;
     if (work->rules.solver == SOLVER_EQUILIBRATES) {
         source[SOURCE_CHARGE] += work->solution[row];
-        const double charge =
-            own->mobility > 0 ? unit * source[SOURCE_CHARGE]
-                              : read_value(io, ARRAY_CHARGES, row, 1, 0, -MAX_MAGNITUDE, &problem);
+        const double charge = own->mobility > 0
+                                  ? unit * source[SOURCE_CHARGE]
+                                  : read_value(io, ARRAY_CHARGES, row, -MAX_MAGNITUDE, &problem);
         fits = array_store(io->array_type, io->array[ARRAY_SOLVED_CHARGES], (size_t)row, charge);
     } else {
         UNROLLED
@@ -393,15 +392,20 @@ HOST_DEVICE step_problem accept_solution(const multipole_work *work) {
                : NO_PROBLEM;
 }
 
+/* What the sums' own error leaves of a much smaller solution is not worth further iterations. */
+HOST_DEVICE double least_solution(const multipole_work *work) {
+    return sqrt(work->state->totals.squares / work->atoms) *
+           (work->rules.solver == SOLVER_POLARIZES ? work->rules.moment_length / 30 : 0.5);
+}
+
 /* Not for a step that has failed. After iterations the true residual may be three times the one
  * that they have carried along, which rounding does not reach. */
 HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_input *step,
-                                      const double sums[SUMS]) {
-    const double least_share = 0.1, jump = 0.03, most_softening = 1.01;
+                                      bool is_closing, const double sums[SUMS]) {
+    const double jump = 0.03, most_softening = 1.01;
     enum { MOST_RESTARTS = 2 };
     solver_state *state = &work->state->solver;
-    state->floor = least_share * sqrt(work->state->totals.squares / work->atoms) *
-                   (work->rules.solver == SOLVER_POLARIZES ? work->rules.moment_length / 3 : 1);
+    state->floor = least_solution(work);
     state->residual = sums[NORM_RESIDUAL];
     state->softness = sums[NORM_MOBILITY] * step->geometry[CHANNEL_COULOMB].inverse_volume;
     state->carry = state->probe = 0;
@@ -410,7 +414,7 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
     state->is_dry = state->starts_over = false;
     if (!isfinite(state->residual))
         return PROBLEM(PROBLEM_OVERFLOW, 0, 0);
-    const double leeway = state->iterations > 0 || state->is_resumed ? 9 : 1;
+    const double leeway = is_closing || state->is_resumed ? 9 : 1;
     const bool is_met = sums[NORM_CORRECTION] <= leeway * correction_goal(work, sums);
     if (!state->has_probed && sums[NORM_COUNT] > 0 &&
         (state->softness > most_softening * state->probed_softness ||
@@ -422,7 +426,7 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
         return go_on(work);
     }
     if (is_met)
-        return accept_solution(work);
+        return is_closing ? accept_solution(work) : PROBLEM(PROBLEM_CONVERGED, 0, 0);
     return has_iterated && ++state->restarts > MOST_RESTARTS ? PROBLEM(PROBLEM_STALLED, 0, 0)
                                                              : go_on(work);
 }

@@ -15,27 +15,40 @@ HOST_DEVICE step_problem lesser_problem(step_problem a, step_problem b) {
     return a < b ? a : b;
 }
 
-/* An array that the system lacks reads as zeros, and so does a value that is refused. */
-HOST_DEVICE double read_value(const job_io *io, array_name name, int atom, int width, int column,
-                              double least, step_problem *problem) {
-    if (!io->array[name])
-        return 0;
-    const double value =
-        array_read(io->array_type, io->array[name], (size_t)atom * (size_t)width + (size_t)column);
-    if (value >= least && value <= MAX_MAGNITUDE)
-        return value;
-    *problem = lesser_problem(*problem, name == ARRAY_CHARGES ? PROBLEM(PROBLEM_CHARGE, atom, 0)
-                                                              : PROBLEM(PROBLEM_VALUE, atom, name));
-    return 0;
+/* An atom's row. An array that the system lacks reads as zeros, and so does a value that is
+ * refused. The checks come last, so that a GPU has all the reads under way at once. */
+HOST_DEVICE void read_row(const job_io *io, array_name name, int atom, int width, double least,
+                          double *out, step_problem *problem) {
+    const void *array = io->array[name];
+    const size_t first = (size_t)atom * (size_t)width;
+    if (array && io->array_type == COULOMB_FLOAT32)
+        for (int c = 0; c < width; c++)
+            out[c] = array_read(COULOMB_FLOAT32, array, first + (size_t)c);
+    else
+        for (int c = 0; c < width; c++)
+            out[c] = array ? array_read(COULOMB_FLOAT64, array, first + (size_t)c) : 0;
+    for (int c = 0; c < width; c++)
+        if (!(out[c] >= least && out[c] <= MAX_MAGNITUDE)) {
+            out[c] = 0;
+            *problem = lesser_problem(*problem, name == ARRAY_CHARGES
+                                                    ? PROBLEM(PROBLEM_CHARGE, atom, 0)
+                                                    : PROBLEM(PROBLEM_VALUE, atom, name));
+        }
+}
+
+HOST_DEVICE double read_value(const job_io *io, array_name name, int atom, double least,
+                              step_problem *problem) {
+    double value;
+    read_row(io, name, atom, 1, least, &value, problem);
+    return value;
 }
 
 HOST_DEVICE void read_quadrupole(const job_io *io, int atom, double out[6], step_problem *problem) {
     double given[9], size = 0, misfit = 0;
+    read_row(io, ARRAY_QUADRUPOLES, atom, 9, -MAX_MAGNITUDE, given, problem);
     UNROLLED
-    for (int i = 0; i < 9; i++) {
-        given[i] = read_value(io, ARRAY_QUADRUPOLES, atom, 9, i, -MAX_MAGNITUDE, problem);
+    for (int i = 0; i < 9; i++)
         size += given[i] * given[i];
-    }
     const double mean = (given[0] + given[4] + given[8]) * (1.0 / 3);
     UNROLLED
     for (int i = 0; i < 9; i++) {
@@ -53,13 +66,10 @@ HOST_DEVICE step_problem read_source(const job_io *io, int atom, double out[SOUR
     UNROLLED
     for (int part = 0; part < SOURCE_PARTS; part++)
         out[part] = 0;
-    const double width = read_value(io, ARRAY_WIDTHS, atom, 1, 0, 0, &problem);
-    out[SOURCE_CHARGE] = read_value(io, ARRAY_CHARGES, atom, 1, 0, -MAX_MAGNITUDE, &problem);
+    const double width = read_value(io, ARRAY_WIDTHS, atom, 0, &problem);
+    out[SOURCE_CHARGE] = read_value(io, ARRAY_CHARGES, atom, -MAX_MAGNITUDE, &problem);
     out[SOURCE_VARIANCE] = width * width;
-    UNROLLED
-    for (int c = 0; c < 3; c++)
-        out[SOURCE_DIPOLE + c] =
-            read_value(io, ARRAY_DIPOLES, atom, 3, c, -MAX_MAGNITUDE, &problem);
+    read_row(io, ARRAY_DIPOLES, atom, 3, -MAX_MAGNITUDE, out + SOURCE_DIPOLE, &problem);
     if (io->array[ARRAY_QUADRUPOLES])
         read_quadrupole(io, atom, out + SOURCE_QUADRUPOLE, &problem);
     return problem;

@@ -55,7 +55,7 @@ enum { SOLVER_NONE, SOLVER_EQUILIBRATES, SOLVER_POLARIZES };
 typedef struct multipole_rules {
     bool is_used;
     bool has_gaussian_split; /* in closed form; otherwise S is the pair potential's, for rank 0 */
-    bool has_background;
+    bool has_background, has_external_field;
     int rank;
     double self, background; /* as in job_constants, where they are then 0 */
     double per_length;
