@@ -57,7 +57,8 @@ coulomb_status struct_check_size(const void *theirs, const char *name, fault *wh
 
 coulomb_status struct_import(const void *theirs, void *ours, size_t our_size, const char *name,
                              fault *why) {
-    memset(ours, 0, our_size);
+    if (!theirs || size_of(theirs) != our_size)
+        memset(ours, 0, our_size);
     if (theirs) {
         TRY(struct_check_size(theirs, name, why));
         for (size_t i = our_size; i < size_of(theirs); i++)

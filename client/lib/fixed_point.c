@@ -63,7 +63,7 @@ static coulomb_status check_resolution(const coulomb_system *system, fault *why)
 }
 
 void fixed_point_note_inputs(coulomb_system *system) {
-    system->knows_weak_forces &= !brings_sources(&system->step);
+    system->knows_weak_forces = system->knows_weak_forces && !brings_sources(&system->step);
 }
 
 bool fixed_point_is_known_to_suit(coulomb_system *system) {

@@ -88,13 +88,14 @@ static void store_positions(coulomb_system *system, const char *from) {
 coulomb_status own_arrays_store(coulomb_system *system, fault *why) {
     submitted_step *step = &system->step;
     const region *memory = &system->memory;
-    step_inputs inputs = step->inputs;
-    void **positions = &inputs.arrays.of[ARRAY_POSITIONS];
-    if (meets_gpu(system) && *positions && *positions != memory->arrays.of[ARRAY_POSITIONS]) {
-        store_positions(system, *positions);
-        *positions = memory->arrays.of[ARRAY_POSITIONS];
+    const void *positions = step->inputs.arrays.of[ARRAY_POSITIONS];
+    array_set copied = pointed_at(step, false);
+    if (meets_gpu(system) && positions && positions != memory->arrays.of[ARRAY_POSITIONS]) {
+        store_positions(system, positions);
+        copied &= ~ARRAY_BIT(ARRAY_POSITIONS);
     }
-    step->flags |= region_store_inputs(memory, &inputs);
+    region_store(memory, &step->inputs, &step->shape, copied);
+    step->flags |= arrays_flags(step->pointed | step->views.named, &step->shape);
     if (!device_arrays_are_open(&system->on_device))
         return COULOMB_OK;
     const array_set stored = pointed_at(step, false) |

@@ -141,7 +141,28 @@ void array_put_in(array_holder kind, void *holder, array_name name, const void *
 
 /* Every step runs these loops. Once they are unrolled, they no longer read the table. */
 
-array_set arrays_read_step(const coulomb_step *step, step_arrays *out) {
+/* One test for all of them, since most steps have none. */
+static inline bool points_at_multipoles(const step_arrays *arrays) {
+    uintptr_t any = 0;
+#pragma GCC unroll 64
+    for (array_name name = array_set_first(MULTIPOLE_ARRAYS); name < STEP_ARRAYS; name++)
+        any |= (uintptr_t)arrays->of[name];
+    return any;
+}
+
+static inline array_set present_among(const step_arrays *arrays, array_set names) {
+    array_set present = 0;
+#pragma GCC unroll 64
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        present |= names & ARRAY_BIT(name) && arrays->of[name] ? ARRAY_BIT(name) : 0;
+    return present;
+}
+
+static __attribute__((noinline)) array_set present_multipoles(const step_arrays *arrays) {
+    return present_among(arrays, MULTIPOLE_ARRAYS);
+}
+
+array_set arrays_read_step(const coulomb_step *restrict step, step_arrays *restrict out) {
 #pragma GCC unroll 64
     for (array_name name = 0; name < STEP_ARRAYS; name++)
         out->of[name] = array_in(IN_STEP, step, name);
@@ -149,19 +170,18 @@ array_set arrays_read_step(const coulomb_step *step, step_arrays *out) {
 }
 
 array_set arrays_present(const step_arrays *arrays) {
-    array_set present = 0;
-#pragma GCC unroll 64
-    for (array_name name = 0; name < STEP_ARRAYS; name++)
-        present |= arrays->of[name] ? ARRAY_BIT(name) : 0;
-    return present;
+    return present_among(arrays, ~MULTIPOLE_ARRAYS) |
+           (points_at_multipoles(arrays) ? present_multipoles(arrays) : 0);
 }
 
 array_set arrays_lacking(const step_arrays *arrays, const array_shape *shape) {
-    array_set lacking = 0;
+    array_set optional = 0;
 #pragma GCC unroll 64
     for (array_name name = 0; name < STEP_ARRAYS; name++)
-        lacking |= arrays->of[name] && array_kinds[name].is_optional ? ARRAY_BIT(name) : 0;
-    return lacking & ~shape->optional;
+        optional |= array_kinds[name].is_optional ? ARRAY_BIT(name) : 0;
+    return (present_among(arrays, optional & ~MULTIPOLE_ARRAYS) |
+            (points_at_multipoles(arrays) ? present_multipoles(arrays) : 0)) &
+           ~shape->optional;
 }
 
 array_set arrays_in_views(const coulomb_views *views) {

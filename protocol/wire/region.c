@@ -65,17 +65,22 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
     return COULOMB_E_MEMORY;
 }
 
-uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs) {
-    const array_shape step = shape_of_step(&mapped->shape, inputs->atoms, inputs->probe_count);
-    const array_set named = arrays_present(&inputs->arrays);
-    for (array_set rest = arrays_among(named, false); rest;) {
+void region_store(const region *mapped, const step_inputs *inputs, const array_shape *step,
+                  array_set copied) {
+    for (array_set rest = copied; rest;) {
         const array_name name = array_set_take(&rest);
-        array_copy(name, &step, mapped->arrays.of[name], inputs->arrays.of[name]);
+        array_copy(name, step, mapped->arrays.of[name], inputs->arrays.of[name]);
     }
     mapped->header->lambda = inputs->lambda;
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
     mapped->header->patch_atoms = (uint32_t)inputs->atoms;
     mapped->header->sequence = inputs->sequence;
+}
+
+uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs) {
+    const array_shape step = shape_of_step(&mapped->shape, inputs->atoms, inputs->probe_count);
+    const array_set named = arrays_present(&inputs->arrays);
+    region_store(mapped, inputs, &step, arrays_among(named, false));
     return arrays_flags(named, &step);
 }
 

@@ -69,6 +69,10 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why);
  */
 uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs);
 
+/* The same for a caller that knows the step's shape, and which inputs are to be copied. */
+void region_store(const region *mapped, const step_inputs *inputs, const array_shape *step,
+                  array_set copied);
+
 /* Whether the reply to a step with these flags and that shape holds the array. */
 bool region_returns(array_name name, uint32_t flags, const array_shape *step);
 
