@@ -22,7 +22,9 @@ job_io io_of_sum(const job_io *io) {
 
 array_set arrays_of_sum(array_set arrays) {
     return (arrays & (SOURCE_ARRAYS | FURTHER_OUTPUTS)) |
-           (arrays & ARRAY_BIT(ARRAY_SOLVED_DIPOLES) ? ARRAY_BIT(ARRAY_DIPOLES) : 0);
+           (arrays & ARRAY_BIT(ARRAY_SOLVED_DIPOLES)
+                ? ARRAY_BIT(ARRAY_DIPOLES) | ARRAY_BIT(ARRAY_FIELDS)
+                : 0);
 }
 
 void start_solution(const job_io *io, int atoms) {

@@ -18,6 +18,8 @@ typedef struct source_profile {
 /* The arrays of the sum that a system's answer is: a solver's solution takes the place of what it
  * was given, and its other arrays are gone. */
 job_io io_of_sum(const job_io *io);
+
+/* The same for measuring it, which takes the fields too if they induce dipoles. */
 array_set arrays_of_sum(array_set arrays);
 
 /* Gives a solver a first solution, which is what it was given. */

@@ -7,9 +7,6 @@
 
 static const atomic_bool never;
 
-/* Liquids and electrodes stay below it. */
-static const double usual_amplification = 3;
-
 static coulomb_status keep_description(const coulomb_description *given, coulomb_description *out,
                                        fault *why) {
     *out = (coulomb_description){
@@ -48,7 +45,7 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
             request->pinned_quota ? request->pinned_quota : &owner->pinned_memory.entrance,
         .turns = request->turns,
     };
-    out->amplification = has_solver(out) ? usual_amplification : 0;
+    out->amplification = has_solver(out) ? USUAL_AMPLIFICATION : 0;
     coulomb_options *options = &out->options;
     if (given->tolerance == 0)
         options->tolerance = DEFAULT_TOLERANCE;

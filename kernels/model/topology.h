@@ -10,6 +10,9 @@ enum {
         COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED,
 };
 
+/* Of an error by a solver. Liquids and electrodes stay below it. */
+enum { USUAL_AMPLIFICATION = 3 };
+
 typedef struct topology {
     engine *owner;
     int atoms, max_probes;

@@ -131,6 +131,16 @@ static void discount_contacts(error_scales *self, const snapshot *taken, const a
     size[VIRIAL] = fmax(size[VIRIAL] * fmin(size[ENERGY] / energy, 1), size[ENERGY]);
 }
 
+/* A solution errs like what drives it times the amplification, and forces go with its square. Up to
+ * the usual amplification, the solver's share of the tolerance covers that for charges. */
+static void set_feedback(error_scales *self, const snapshot *taken) {
+    const topology *fixed = self->fixed;
+    if (fixed->multipole_arrays & ARRAY_BIT(ARRAY_SOLVED_DIPOLES))
+        self->field_feedback = 2 * fixed->amplification * sqrt(fmax(taken->profile.uncharged, 0));
+    else
+        self->potential_feedback = fmax(fixed->amplification - USUAL_AMPLIFICATION, 0);
+}
+
 /* Each quantity's own size, or a floor where it happens to vanish. */
 error_scales scales_of(const topology *fixed, const snapshot *taken, const answer *reference) {
     const bool is_coulomb = taken->power == 1;
@@ -141,6 +151,8 @@ error_scales scales_of(const topology *fixed, const snapshot *taken, const answe
         .energy = reference->totals.energy,
         .contact_field = INFINITY,
     };
+    if (is_coulomb)
+        set_feedback(&self, taken);
     double *scale = self.scale, size[QUANTITIES], typical[QUANTITIES];
     scale[FORCES] = self.force_unit * snapshot_force_floor(taken, taken->floor_density);
     const double per_atom = scale[FORCES] / cbrt(taken->floor_density);
@@ -221,6 +233,7 @@ static double further_excess(const error_scales *self, const answer *got, const 
     const double energy = self->floor[ENERGY] / self->atoms, spacing = energy / self->floor[FORCES];
     const double field = self->floor[POTENTIALS] / spacing;
     const double floor[FURTHER] = {field, field / spacing, self->floor[FORCES], energy, energy};
+    const double tolerance = self->fixed->options.tolerance;
     double worst = 0;
     for (int n = 0; n < FURTHER; n++) {
         if (!got->further[n])
@@ -231,8 +244,11 @@ static double further_excess(const error_scales *self, const answer *got, const 
             errors += pow(array_read(got->array_type, got->further[n], k) / floor[n] - own, 2);
             sizes += own * own;
         }
-        worst = fmax(worst, sqrt(errors / fmax(sizes, self->atoms)) /
-                                allowance_of(multiple[n], self->fixed->options.tolerance));
+        const double error = sqrt(errors / fmax(sizes, self->atoms));
+        worst = fmax(worst, error / allowance_of(multiple[n], tolerance));
+        if (n == 0)
+            worst =
+                fmax(worst, error * self->field_feedback * solver_share(self->fixed) / tolerance);
     }
     return worst;
 }
@@ -261,6 +277,8 @@ verdict scales_judge(const error_scales *self, const answer *got, const answer *
     const double further = further_excess(self, got, reference);
     out.bare_excess = fmax(out.bare_excess, further);
     out.required_excess = fmax(out.required_excess, further / solver_share(self->fixed));
+    out.required_excess = fmax(out.required_excess, error[POTENTIALS] * self->potential_feedback /
+                                                        self->fixed->options.tolerance);
     out.excess = fmax(out.excess, out.required_excess);
     return out;
 }

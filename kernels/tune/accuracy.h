@@ -39,6 +39,8 @@ typedef struct error_scales {
     double energy;     /* the reference's */
     double scale[QUANTITIES], floor[QUANTITIES];
     double share[QUANTITIES]; /* of the tolerance that this channel may use */
+    /* The most relative error of force that a solver makes of one of these; 0 without it. */
+    double potential_feedback, field_feedback;
 
     /* An atom in a stronger field is in a close contact, which may be gone a step later. */
     double contact_field, contact_free_force;

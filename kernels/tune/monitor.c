@@ -200,7 +200,7 @@ static void keep_site_charges(monitor *self) {
 static coulomb_status open_arrays(monitor *self, fault *why) {
     const topology *fixed = self->fixed;
     compared_arrays *arrays = &self->arrays;
-    const array_set further = fixed->multipole_arrays & FURTHER_OUTPUTS;
+    const array_set further = arrays_of_sum(fixed->multipole_arrays) & FURTHER_OUTPUTS;
     if (needs_doubles(self))
         TRY(scratch_open(fixed, COULOMB_FLOAT64, 0, &self->widened, why));
     arrays->io = compared_io(self);

@@ -33,8 +33,10 @@ FORMULA void window_slopes(int top, const real *row, int order, real offset, rea
 /* Row a holds the mesh cells along axis a for a Cartesian step. */
 FORMULA void mesh_metric(const int grid[3], const step_geometry *geometry, real to_mesh[9]) {
     UNROLLED
-    for (int i = 0; i < 9; i++)
-        to_mesh[i] = (real)grid[i / 3] * (real)geometry->reciprocal[i];
+    for (int i = 0; i < 9; i++) {
+        const int cells = grid[i / 3];
+        to_mesh[i] = (real)cells * (real)geometry->reciprocal[i];
+    }
 }
 
 /* M T M', for a matrix M whose entry (a, b) is at a row_step + b column_step. */

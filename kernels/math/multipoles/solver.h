@@ -484,17 +484,40 @@ FORMULA bound_share solver_product(const multipole_work *work, int atom, const r
     return share;
 }
 
+/* The inverse of the least Ritz value, by incremental norm estimation of Lanczos's bidiagonal
+ * factor. The ratio is the carry over the last length, and 0 starts anew. A direction's own
+ * Rayleigh quotient would be several times too low. */
+HOST_DEVICE double estimate_amplification(ritz_estimate *own, double length, double ratio) {
+    if (ratio == 0) {
+        own->largest = own->last = length;
+        own->overlap = own->sine = 0;
+        own->cosine = 1;
+        return length;
+    }
+    own->overlap = sqrt(length * ratio) * (own->sine * own->overlap + own->cosine * own->last);
+    own->last = length * (ratio * own->last + 1);
+    const double gap = own->largest - own->last,
+                 root = sqrt(gap * gap + 4 * own->overlap * own->overlap);
+    const double share = root > 0 ? fmax((1 - gap / root) / 2, 0) : 0;
+    own->cosine = sqrt(share);
+    own->sine = sqrt(fmax(1 - share, 0));
+    return own->largest += root * share;
+}
+
 /* Constraints that leave no freedom leave only rounding of the probe, which says nothing. */
 HOST_DEVICE step_problem settle_product(const multipole_work *work, const double sums[SUMS]) {
     solver_state *state = &work->state->solver;
     const double curvature = sums[PRODUCT_CURVATURE], diagonal = sums[PRODUCT_DIAGONAL];
+    const double ratio = state->carry > 0 ? state->carry / state->length : 0;
     state->length = 0;
     if (diagonal <= 1e-20 * state->probe * state->probe)
         return NO_PROBLEM;
     if (!(curvature * MAX_AMPLIFICATION > diagonal))
         return PROBLEM(PROBLEM_INDEFINITE, 0, work->rules.solver == SOLVER_POLARIZES);
     state->length = state->probe > 0 ? 1 : state->residual / curvature;
-    state->amplification = fmax(state->amplification, diagonal / curvature);
+    if (state->probe == 0)
+        state->amplification =
+            fmax(state->amplification, estimate_amplification(&state->ritz, state->length, ratio));
     return NO_PROBLEM;
 }
 

@@ -76,6 +76,14 @@ typedef struct source_totals {
     double squares;    /* of strengths */
 } source_totals;
 
+/* What estimates the least eigenvalue from the lengths of the steps so far; see solver.h. */
+typedef struct ritz_estimate {
+    double largest; /* of the inverse: the estimate itself */
+    double last,
+        overlap; /* the newest column's squared norm, and its product with the best vector */
+    double cosine, sine; /* that vector's parts along that column and the older ones */
+} ritz_estimate;
+
 /* Conjugate gradients, from step to step. See solver.h. */
 typedef struct solver_state {
     uint32_t serial; /* of the step that it is at */
@@ -89,6 +97,7 @@ typedef struct solver_state {
     double length, carry;      /* of the step along a direction; of the last direction */
     double probe;              /* the size of the next direction, if it is to be noise */
     double amplification, softness, probed_softness;
+    ritz_estimate ritz;
     double judged;    /* the solution's squared norm before these iterations */
     bool starts_over; /* the closing drops the solution, which is mostly its guess's error */
 } solver_state;
