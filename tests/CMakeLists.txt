@@ -44,7 +44,7 @@ function(add_suites folder carriers)
 endfunction()
 
 set(physics physics flavours tolerance steps lists bad_input methods boundaries states probes
-  charges evolution strays parameters wires multipoles outputs solvers solver_failures)
+  charges evolution strays parameters wires multipoles outputs solvers solver_failures histories)
 add_suites(physics "local;zeromq;embedded;views" ${physics})
 add_library(as_views OBJECT support/as_views.c)
 target_link_libraries(as_views PUBLIC test_support)

@@ -245,7 +245,7 @@ TEST(any_units_will_do) {
 
 TEST(thousands_of_sites_go_on_a_mesh) {
     const coulomb_options options =
-        start(1, 2000, HAS_ALL_SOURCES, COULOMB_BOUNDARY_PERIODIC, COULOMB_METHOD_AUTO, 1e-4);
+        start(1, 2000, HAS_ALL_SOURCES, COULOMB_BOUNDARY_PERIODIC, COULOMB_METHOD_PME, 1e-4);
     multipoles_list_pairs(&sites);
     coulomb_system *resident = create_multipoles(&sites, &options);
     assert_true(plan_of(resident).grid[0] > 0);

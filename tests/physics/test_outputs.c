@@ -161,8 +161,8 @@ TEST(the_shares_follow_new_parameters) {
 }
 
 TEST(a_thousand_atoms_keep_them_while_they_move) {
-    const coulomb_options options =
-        with_vdw(*OPTIONS(.tolerance = 1e-4), COULOMB_VDW_POTENTIAL_SWITCH, 6);
+    const coulomb_options options = with_vdw(
+        *OPTIONS(.method = COULOMB_METHOD_ESP, .tolerance = 1e-4), COULOMB_VDW_POTENTIAL_SWITCH, 6);
     start(1000, COULOMB_BOUNDARY_PERIODIC, 0);
     multipoles_give_vdw(&sites, true);
     sites.outputs = PAIR_OUTPUTS;

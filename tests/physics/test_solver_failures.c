@@ -37,6 +37,19 @@ TEST(a_nearly_singular_system_keeps_the_tolerance) {
     }
 }
 
+/* P3M is made for forces, and errs more in the potentials and fields that a solver feeds back. */
+TEST(a_soft_system_keeps_the_tolerance_on_any_mesh) {
+    for (int k = 0; k < 60; k++) {
+        coulomb_options options = start_solver_case(&sites, k / 2 * SOLVER_CASES, 3 + k % 7, 0,
+                                                    k % 2 ? POLARISES : EQUILIBRATES);
+        options.method = k / 2 % 3 ? COULOMB_METHOD_P3M : COULOMB_METHOD_PME;
+        options.tolerance = 3e-4;
+        sites.outputs = 0;
+        set_margin(pow(0.4, 1 + k / 2 % 5));
+        assert_multipoles_right(&sites, &options);
+    }
+}
+
 /* The sample is the bad one, and kept is a good one with the same arrays. */
 static void assert_fails_and_recovers(const coulomb_options *options, coulomb_status status,
                                       const char *words) {
@@ -176,6 +189,7 @@ TEST(bad_inputs_of_polarisation_are_refused_by_name) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_nearly_singular_system_keeps_the_tolerance),
+        cmocka_unit_test(a_soft_system_keeps_the_tolerance_on_any_mesh),
         cmocka_unit_test(a_system_without_a_minimum_fails_by_cause),
         cmocka_unit_test(two_sites_that_come_too_close_have_no_minimum),
         cmocka_unit_test(an_instability_is_found_though_nothing_excites_it),

@@ -236,7 +236,7 @@ TEST(lennard_jones_acts_beside_a_solver) {
 
 /* Too large for dense algebra, so the inputs are made to fit a solution that is chosen first. */
 TEST(a_thousand_sites_are_solved_on_a_mesh) {
-    const coulomb_options *options = OPTIONS(.tolerance = 1e-4);
+    const coulomb_options *options = OPTIONS(.method = COULOMB_METHOD_PME, .tolerance = 1e-4);
     for (int k = 0; k < 2; k++) {
         start_solver_case(&sites, 0, 1000, k ? HAS_WIDTHS | HAS_DIPOLES : HAS_WIDTHS,
                           k ? POLARISES : EQUILIBRATES);

@@ -204,8 +204,10 @@ static void assert_consistent(const multipole_sample *system, const multipole_ou
 void assert_multipoles_agree(const multipole_sample *system, const multipole_outputs *got,
                              const multipole_outputs *exact, double tolerance) {
     const coulomb_result *ours = &got->base.totals, *theirs = &exact->base.totals;
+    /* The other two terms have an arbitrary zero, and may cancel that of the sum by chance. */
+    const double of_sum = theirs->energy - theirs->energy_solver - theirs->energy_external;
     const double floor =
-        fmax(fabs(theirs->energy),
+        fmax(fmax(fabs(theirs->energy), fabs(of_sum)),
              sqrt(system->base.atoms) * floor_of(system, exact, ARRAY_ATOM_ENERGIES));
     assert_arrays_agree(system, EVERY_ARRAY, got, exact, tolerance);
     assert_at_most(relative_error(&ours->energy, &theirs->energy, 1, floor), 3 * tolerance);
