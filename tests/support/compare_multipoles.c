@@ -148,14 +148,16 @@ double output_error(const multipole_sample *system, array_name name, const multi
                           length_of(system, name), floor_of(system, exact, name));
 }
 
-static bool has_only_point_charges(const multipole_sample *system) {
-    return !(system->has & (HAS_ALL_SOURCES | HAS_POLARIZABILITIES));
+/* The reference's sum over waves shares a moment's virial in another way than by halves. */
+static bool has_atom_virials(const multipole_sample *system) {
+    return !(system->has & (HAS_DIPOLES | HAS_QUADRUPOLES | HAS_POLARIZABILITIES)) ||
+           __builtin_popcount((unsigned)system->base.boundary) >= 2;
 }
 
 void assert_arrays_agree(const multipole_sample *system, array_set arrays,
                          const multipole_outputs *got, const multipole_outputs *exact,
                          double tolerance) {
-    if (!has_only_point_charges(system))
+    if (!has_atom_virials(system))
         arrays &= ~ARRAY_BIT(ARRAY_ATOM_VIRIALS);
     for (array_name name = 0; name < STEP_ARRAYS; name++)
         if (arrays & ARRAY_BIT(name) && output_of(system, got, name))

@@ -37,6 +37,7 @@ static void add_wave(const summation *s, const double k[3]) {
         imaginary[m] = k[a] * real[below];
     }
     double complex narrow = 0, narrow_blurred = 0, wide_blurred = 0;
+    double complex narrow_spread = 0, wide_spread = 0; /* the last two, weighted by variance */
     for (int i = 0; i < atoms; i++) {
         double even = 0, odd = 0;
         for (int n = 0; n < jet_terms(sum->ranks[i]); n++) {
@@ -45,11 +46,14 @@ static void add_wave(const summation *s, const double k[3]) {
         }
         amplitudes[i] = (even + odd * I) * s->phases[i];
         blurs[i] = sum->widths[i] > 0 ? exp(-k2 * sum->widths[i] * sum->widths[i] / 2) : 1;
+        const double variance = sum->widths[i] * sum->widths[i];
         if (is_wide(sum, s->split, i)) {
             wide_blurred += blurs[i] * amplitudes[i];
+            wide_spread += variance * blurs[i] * amplitudes[i];
         } else {
             narrow += amplitudes[i];
             narrow_blurred += blurs[i] * amplitudes[i];
+            narrow_spread += variance * blurs[i] * amplitudes[i];
         }
     }
     narrow *= exp(-k2 * s->split / 4);
@@ -65,8 +69,11 @@ static void add_wave(const summation *s, const double k[3]) {
             continue;
         const double split_energy = creal(amplitudes[i] * by_split) / 2;
         const double width_energy = creal(amplitudes[i] * by_widths) / 2;
+        const double complex by_spread =
+            weight * blurs[i] * conj(wide_spread + (wide ? narrow_spread : 0));
         const double along = 2 * split_energy * (1 / k2 + s->split / 4) +
-                             2 * width_energy * (1 / k2 + sum->widths[i] * sum->widths[i]);
+                             width_energy * (2 / k2 + sum->widths[i] * sum->widths[i]) +
+                             creal(amplitudes[i] * by_spread) / 2;
         for (int a = 0; a < 3; a++) {
             sum->virials[i][4 * a] += split_energy + width_energy;
             for (int b = 0; b < 3; b++)
