@@ -80,6 +80,22 @@ static void require_parameter_lengths(const message *request, size_t atoms, size
     require_length(request, ARRAY_TYPE_TABLE, 16 * types * types);
 }
 
+static void require_multipole_lengths(const message *request, size_t atoms, size_t groups,
+                                      int32_t array_type) {
+    const size_t column = atoms * (array_type == COULOMB_FLOAT32 ? 4 : 8);
+    require_length(request, ARRAY_WIDTHS, column);
+    require_length(request, ARRAY_DIPOLES, 3 * column);
+    require_length(request, ARRAY_QUADRUPOLES, 9 * column);
+    require_length(request, ARRAY_ELECTRONEGATIVITIES, column);
+    require_length(request, ARRAY_HARDNESSES, column);
+    require_length(request, ARRAY_POLARIZABILITIES, column);
+    require_length(request, ARRAY_GROUPS, 4 * atoms);
+    require_length(request, ARRAY_GROUP_CHARGES, 8 * groups);
+    require_length(request, ARRAY_GROUP_POTENTIALS, 8 * groups);
+    require_length(request, ARRAY_TOTAL_CHARGE, 8);
+    require_length(request, ARRAY_EXTERNAL_FIELD, 24);
+}
+
 static void take_create(const message *request) {
     if (!PASSES(validate_create(request, MOST_ATOMS, &why)))
         return;
@@ -91,9 +107,7 @@ static void take_create(const message *request) {
     REQUIRE(atoms <= MOST_ATOMS && types <= MAX_TYPES);
     REQUIRE(!atoms || (inputs.arrays.of[ARRAY_POSITIONS] && inputs.arrays.of[ARRAY_CHARGES]));
     REQUIRE(request->group_count <= atoms);
-    require_length(request, ARRAY_GROUPS, 4 * atoms);
-    require_length(request, ARRAY_GROUP_CHARGES, 8 * request->group_count);
-    require_length(request, ARRAY_GROUP_POTENTIALS, 8 * request->group_count);
+    require_multipole_lengths(request, atoms, request->group_count, request->array_type);
     require_length(request, ARRAY_PAIRS, 8 * pairs);
     require_parameter_lengths(request, atoms, pairs, types);
 }
@@ -107,9 +121,11 @@ static void take_parameters(const message *request) {
 static void take_step(const message *request, array_shape shape) {
     const step_inputs inputs = message_inputs(request);
     const array_shape brought = shape_of_step(&shape, inputs.atoms, inputs.probe_count);
-    if (PASSES(validate_step(&inputs, &shape, &why)) &&
-        PASSES(validate_array_sizes(request, &brought, &why)))
-        store(shape, &inputs);
+    if (!PASSES(validate_step(&inputs, &shape, &why)) ||
+        !PASSES(validate_array_sizes(request, &brought, &why)))
+        return;
+    require_multipole_lengths(request, brought.atoms, shape.groups, shape.array_type);
+    store(shape, &inputs);
 }
 
 static void take_batch(const message *request) {

@@ -65,7 +65,7 @@ static void change_member(const field *table, void *record) {
 }
 
 static void change_array(message *request) {
-    static const char zeros[96];
+    static const char zeros[160]; /* enough for two atoms' quadrupoles */
     request->array[below(ARRAY_NAMES)] =
         below(2) ? (span){0} : span_of(zeros, 4 * below(sizeof zeros / 4));
 }
