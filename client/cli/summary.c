@@ -94,7 +94,6 @@ void summary_print_frame(const xyz_frame *frame, const xyz_results *results,
     if (has_solver) {
         printf("  solver         %#17.12g\n", totals->energy_solver);
         printf("  external field %#17.12g\n", totals->energy_external);
-        printf("iterations       %llu\n", (unsigned long long)totals->iterations);
     }
     if (solved && frame->column[XYZ_GROUP] >= 0)
         print_group_charges(frame, solved);

@@ -176,5 +176,10 @@ bool xyz_mention_unused(const char *path, const xyz_wishes *wishes, const xyz_fr
         say("%s: the column '%s' is not used; that needs %s", path, hints[k].name, hints[k].remedy);
         has_any = true;
     }
+    const bool lacks_dipoles = wishes->sources & ~frame->roles & XYZ_BIT(XYZ_DIPOLE);
+    if (lacks_dipoles && strstr(frame->header.other_items, " dipole=\"_JSON [[")) {
+        say("%s: the key 'dipole' is not used; ASE has moved the column of that name there", path);
+        has_any = true;
+    }
     return has_any;
 }

@@ -26,7 +26,6 @@ static const char *const replaced_keys[] = {"energy",
                                             "coulomb_constant",
                                             "energy_solver",
                                             "energy_external",
-                                            "coulomb_iterations",
                                             NULL};
 
 static const char *const yes[] = {"T", "true", "1", ".true.", NULL};

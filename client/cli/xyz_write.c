@@ -79,9 +79,8 @@ void xyz_write(FILE *out, const xyz_frame *frame, const xyz_results *results) {
                 results->lambda, results->totals->dedl, results->totals->energy_a,
                 results->totals->energy_b);
     if (frame->results & (RESULT_SOLVED_CHARGES | RESULT_SOLVED_DIPOLES))
-        fprintf(out, "energy_solver=%#.17g energy_external=%#.17g coulomb_iterations=%llu ",
-                results->totals->energy_solver, results->totals->energy_external,
-                (unsigned long long)results->totals->iterations);
+        fprintf(out, "energy_solver=%#.17g energy_external=%#.17g ", results->totals->energy_solver,
+                results->totals->energy_external);
     if (results->split)
         fprintf(out, "coulomb_alpha=%.17g coulomb_cutoff=%.17g ", results->split->alpha,
                 results->split->cutoff);

@@ -281,6 +281,15 @@ TEST(dipoles_need_no_charges_beside_them) {
     assert_key("energy ", -2.0 / 8);
 }
 
+TEST(dipoles_that_ase_has_moved_to_a_key_are_mentioned) {
+    write_file("in.xyz", "2\n" CELL COLUMNS " dipole=\"_JSON [[0, 0, 1], [0, 1, 0]]\"\n" ATOMS);
+    assert_int_equal(run("bin/coulomb eval in.xyz"), 0);
+    assert_contains(read_file("err"), "the key 'dipole' is not used");
+    write_file("in.xyz", "2\n" CELL COLUMNS " dipole=\"0 1 1\"\n" ATOMS);
+    assert_int_equal(run("bin/coulomb eval in.xyz"), 0);
+    assert_string_equal(read_file("err"), "");
+}
+
 TEST(the_users_own_columns_stay_and_earlier_results_go) {
     make_clean_sample();
     write_file("in.xyz", "2\n" CELL COLUMNS ":field:S:1:group:S:1:hardness:R:1:dipoles:R:1\n"
@@ -388,6 +397,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_capacitor_needs_no_charges_and_its_summary_has_the_electrodes),
         cmocka_unit_test(solved_charges_can_be_read_back_and_zeros_beside_them_are_not_taken),
         cmocka_unit_test(dipoles_need_no_charges_beside_them),
+        cmocka_unit_test(dipoles_that_ase_has_moved_to_a_key_are_mentioned),
         cmocka_unit_test(the_users_own_columns_stay_and_earlier_results_go),
         cmocka_unit_test(pqr_gets_further_outputs_too),
         cmocka_unit_test(bad_columns_are_refused_by_cause),
