@@ -22,7 +22,8 @@ typedef struct snapshot {
     source_profile profile;
     double moment_length;
     int window_derivatives;
-    double pair_weight; /* what a pair costs, over one of point charges */
+    double pair_weight;   /* what a pair costs, over one of point charges */
+    double allowed_error; /* for unit charges, where a measurement has told it; or 0 */
 
     double largest_charge, rms_charge; /* strengths, of whichever state has the larger */
     double mean_density;

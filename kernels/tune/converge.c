@@ -37,10 +37,12 @@ coulomb_status converge(trial_bench *bench, const snapshot *planned, const coulo
     const double aim = converge_aim(planned->atoms);
     double target = aim * trial_allowed_error(bench);
     const double loosest = most_optimism * target;
+    snapshot measured = *planned;
+    measured.allowed_error = on_ladder(trial_allowed_error(bench));
     attempt last = {.result.excess = INFINITY};
     for (int round = 0, stalls = 0; round < MOST_ROUNDS && stalls < 3; round++) {
         attempt next = last;
-        if (!search_parameters(planned, options, on_ladder(target), &next.tried))
+        if (!search_parameters(&measured, options, on_ladder(target), &next.tried))
             break;
         if (!same_values(&next.tried.values, &last.tried.values))
             TRY(trial_measure(bench, &next.tried.values, &next.result, why));

@@ -171,8 +171,11 @@ static unsigned methods_allowed(const snapshot *planned, const coulomb_options *
            (unsigned)!needs_split << COULOMB_METHOD_DIRECT;
 }
 
+/* A good measurement loosens the target, but says nothing of widths that have yet to grow. */
 static double shortest_cutoff(const snapshot *planned, const coulomb_options *fixed,
                               double target) {
+    if (planned->allowed_error > 0)
+        target = fmin(target, planned->allowed_error);
     return planned->power == 6 ? fixed->vdw_cutoff
                                : model_width_cutoff(&planned->profile, planned->local_density,
                                                     width_share * target);
