@@ -219,6 +219,70 @@ TEST(a_common_electronegativity_costs_no_accuracy) {
     }
 }
 
+TEST(any_units_will_do) {
+    for (int k = 0; k < 4 * QUICK_CASES; k++) {
+        const coulomb_options options =
+            start_solver_case(&sites, k / 4, 12, HAS_WIDTHS, k % 2 ? POLARISES : EQUILIBRATES);
+        const double length = ldexp(1, k / 2 % 2 ? -33 : 20),
+                     charge = ldexp(1, k / 2 % 2 ? -62 : 40);
+        const double constant = 0x1p29, potential = constant * charge / length;
+        if (k % 2 == 0)
+            give_total(&sites, k < 2 * QUICK_CASES ? charge : 0);
+        give_field(&sites, potential / length);
+        sample_scale(&sites.base, length);
+        sites.base.coulomb_constant *= constant;
+        for (int i = 0; i < sites.base.atoms; i++) {
+            sites.base.charges[i] *= k < 2 * QUICK_CASES ? charge : 0;
+            sites.widths[i] *= length;
+            sites.electronegativities[i] *= potential;
+            sites.hardnesses[i] *= potential / charge;
+            sites.polarizabilities[i] *= pow(length, 3);
+        }
+        assert_multipoles_right(&sites, &options);
+    }
+}
+
+TEST(the_solution_may_shrink_and_grow_by_any_factor) {
+    static const double factors[] = {0.03, 1e-3, 1e-7, 1e-20, 1, 1e-13, 1e12, 0.1};
+    for (int k = 0; k < 2 * QUICK_CASES; k++) {
+        const coulomb_options options =
+            start_solver_case(&sites, k / 2, 10, HAS_WIDTHS, k % 2 ? POLARISES : EQUILIBRATES);
+        if (k % 2 == 0)
+            give_total(&sites, 0);
+        kept = sites;
+        coulomb_system *resident = create_multipoles(&sites, &options);
+        for (size_t n = 0; n < sizeof factors / sizeof *factors; n++) {
+            name_case("case %d, factor %g", k, factors[n]);
+            for (int i = 0; i < sites.base.atoms; i++) {
+                sites.base.charges[i] = factors[n] * kept.base.charges[i];
+                sites.electronegativities[i] = factors[n] * kept.electronegativities[i];
+            }
+            assert_step_right(resident, &sites, &options, EVERY_ARRAY);
+        }
+        coulomb_destroy(resident);
+    }
+}
+
+TEST(a_step_may_be_checked_and_the_parameters_fixed) {
+    for (int k = 0; k < 4; k++) {
+        coulomb_options options =
+            start_solver_case(&sites, 0, 14, HAS_WIDTHS, k % 2 ? POLARISES : EQUILIBRATES);
+        if (k >= 2)
+            options = *OPTIONS(.tolerance = 1e-5, .alpha = 0.5, .cutoff = 9, .order = 8,
+                               .grid = {24, 24, 24});
+        coulomb_system *resident = create_multipoles(&sites, &options);
+        for (int step = 0; step < 2; step++) {
+            sample_shake(&sites.base, 0.1);
+            assert_ok(step_some(resident, &sites, EVERY_ARRAY,
+                                COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK, &got));
+            assert_true(got.base.totals.notes & COULOMB_NOTE_CHECKED);
+            direct_multipoles(&sites, &options, &exact);
+            assert_multipoles_agree(&sites, &got, &exact, options.tolerance);
+        }
+        coulomb_destroy(resident);
+    }
+}
+
 TEST(lennard_jones_acts_beside_a_solver) {
     for (int k = 0; k < 2 * SOLVER_CASES; k++) {
         coulomb_options options = start_solver_case(&sites, k, 12, k % 3 ? HAS_WIDTHS : 0,
@@ -434,6 +498,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_field_alone_polarises_either_way),
         cmocka_unit_test(the_solution_may_be_zero_before_and_after_it_is_not),
         cmocka_unit_test(a_common_electronegativity_costs_no_accuracy),
+        cmocka_unit_test(any_units_will_do),
+        cmocka_unit_test(the_solution_may_shrink_and_grow_by_any_factor),
+        cmocka_unit_test(a_step_may_be_checked_and_the_parameters_fixed),
         cmocka_unit_test(lennard_jones_acts_beside_a_solver),
         cmocka_unit_test(a_thousand_sites_are_solved_on_a_mesh),
         cmocka_unit_test(a_smooth_trajectory_needs_fewer_iterations_than_a_jump),

@@ -405,13 +405,15 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
     const double jump = 0.03, most_softening = 1.01;
     enum { MOST_RESTARTS = 2 };
     solver_state *state = &work->state->solver;
+    if (is_closing && state->needs_units)
+        return PROBLEM(PROBLEM_CHARGES_DRIFTED, 0, 0);
     state->floor = least_solution(work);
     state->residual = sums[NORM_RESIDUAL];
     state->softness = sums[NORM_MOBILITY] * step->geometry[CHANNEL_COULOMB].inverse_volume;
     state->carry = state->probe = 0;
     state->judged = sums[NORM_SOLUTION];
     const bool has_iterated = state->iterations > 0 && !state->starts_over;
-    state->is_dry = state->starts_over = false;
+    state->is_dry = state->starts_over = state->needs_units = false;
     if (!isfinite(state->residual))
         return PROBLEM(PROBLEM_OVERFLOW, 0, 0);
     const double leeway = is_closing || state->is_resumed ? 9 : 1;
@@ -538,6 +540,7 @@ HOST_DEVICE void solver_advance(const multipole_work *work, int atom, double sum
  * smaller, or zero, is found from nothing instead. */
 HOST_DEVICE step_problem settle_advance(const multipole_work *work, const double sums[SUMS]) {
     const double dry_share = 1e-10, least_kept = 1e-4;
+    const double most_norm = 1e16; /* beyond it, the constraints' fixed point runs out */
     solver_state *state = &work->state->solver;
     const double residual = sums[NORM_RESIDUAL];
     if (state->probe > 0)
@@ -548,6 +551,10 @@ HOST_DEVICE step_problem settle_advance(const multipole_work *work, const double
     state->iterations++;
     const bool is_met = state->is_dry ? residual <= state->dry_goal
                                       : sums[NORM_CORRECTION] <= correction_goal(work, sums);
+    const double norm = solution_norm(state, sums);
+    state->needs_units = !state->is_dry && norm > 0 && (norm > most_norm || norm < 1 / most_norm);
+    if (state->needs_units)
+        return PROBLEM(PROBLEM_CONVERGED, 0, 0);
     if (!is_met && state->length != 0)
         return go_on(work);
     state->starts_over = sums[NORM_SOLUTION] < least_kept * state->judged;

@@ -99,6 +99,7 @@ typedef struct solver_state {
     double amplification, softness, probed_softness;
     ritz_estimate ritz;
     double judged;    /* the solution's squared norm before these iterations */
+    bool needs_units; /* the solution is so far from the plan's that it only serves as a sample */
     bool starts_over; /* the closing drops the solution, which is mostly its guess's error */
 } solver_state;
 
