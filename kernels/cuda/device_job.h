@@ -228,15 +228,13 @@ typedef struct device_job {
     device_channel channel[PASSES]; /* a pass that is not made has no atoms */
 } device_job;
 
-enum { ITERATIONS_AT_ONCE = 3 };
-
 /* What a step's graph does about the positions. The last three are a solver's. */
 typedef enum step_kind {
     KIND_SORTING, /* reads them, and builds the lists */
     KIND_PLAIN,   /* reads them */
     KIND_STILL,   /* keeps the last ones */
     KIND_ITERATION,
-    KIND_ITERATIONS, /* up to ITERATIONS_AT_ONCE, with no word to the host between */
+    KIND_PROGRESS, /* publishes what an opening and its iterations have come to */
     KIND_CLOSING,
     STEP_KINDS,
 } step_kind;

@@ -14,7 +14,7 @@
     template <typename real>                                                                       \
     HOST_DEVICE
 
-/* rsqrtf spends three more instructions on denormals. */
+/* Here and below, CUDA's own functions spend three more instructions on denormals. */
 HOST_DEVICE float inverse_sqrt(float x) {
     float root;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
@@ -30,7 +30,15 @@ HOST_DEVICE float rough_ratio(float a, float b) {
 }
 
 HOST_DEVICE float exp_of_minus(float x) {
-    return __expf(-x);
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(-(float)M_LOG2E * x));
+    return power;
+}
+
+HOST_DEVICE float rough_inverse(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return inverse;
 }
 
 HOST_DEVICE double exp_of_minus(double x) {
@@ -51,6 +59,10 @@ HOST_DEVICE double inverse_sqrt(double x) {
 
 HOST_DEVICE float rough_ratio(float a, float b) {
     return a / b;
+}
+
+HOST_DEVICE float rough_inverse(float x) {
+    return 1 / x;
 }
 
 /* To within 1e-14, for x >= 0. A call to libm would keep its loop from being vectorised. */

@@ -57,6 +57,8 @@ int sweep_row_count(int rows);
 
 cudaError_t launch_sweep(const device_multipoles *all, const device_channel *coulomb,
                          sweep_kind kind, cudaStream_t stream);
+/* Between a turn and its product, which needs the totals for the background. */
+cudaError_t launch_total_direction(const effect_order *order, cudaStream_t stream);
 cudaError_t launch_sort_sources(const effect_order *order, cudaStream_t stream);
 cudaError_t launch_pair_effects(const effect_order *order, cudaStream_t stream);
 cudaError_t launch_direct_effects(const effect_order *order, cudaStream_t stream);

@@ -15,6 +15,11 @@ constexpr bool places_sources(sweep_kind kind) {
            kind == SWEEP_TURN;
 }
 
+HOST_DEVICE bool has_ended(const device_channel &channel) {
+    const step_problem problem = channel.state->problem;
+    return problem != NO_PROBLEM && PROBLEM_KIND(problem) != PROBLEM_UNSOLVED;
+}
+
 /* A warp's atoms have the same constraint as a rule, and then one lane adds for all. */
 HOST_DEVICE void add_share(const multipole_work &work, const bound_share &share) {
     const int highest = largest_over_lanes(share.constraint);
@@ -94,8 +99,6 @@ HOST_DEVICE step_problem settle_sources(const multipole_work *work, const device
     keep_totals(work, sums);
     state->grid_scale[CHANNEL_COULOMB] =
         fixed_point_scale<real>(channel, {0, share * share * work->atoms, share});
-    if (KIND == SWEEP_TURN)
-        return NO_PROBLEM;
     const step_problem problem = KIND == SWEEP_LOAD_SOURCES
                                      ? settle_strengths(work, sums, state->charges)
                                      : settle_apply(work, sums, state->charges);
@@ -116,6 +119,16 @@ HOST_DEVICE step_problem settle(const multipole_work *work, const device_channel
         return settle_advance(work, sums);
     else
         return settle_judge(work, &channel.state->step, KIND == SWEEP_JUDGE, sums);
+}
+
+/* From a bound that is known before the turn, so that spreading need not wait for its sums. */
+template <typename real>
+HOST_DEVICE void scale_for_direction(const multipole_work &work, const device_channel &channel) {
+    const double reach = work.state->solver.reach;
+    const double share =
+        work.rules.solver == SOLVER_POLARIZES ? moments_share(&work.rules, reach, 0) : reach;
+    channel.state->grid_scale[CHANNEL_COULOMB] =
+        fixed_point_scale<real>(channel, {0, share * share, share});
 }
 
 /* The step's problem stays as it is until every block has begun, so that all take part or none. */
@@ -150,16 +163,16 @@ HOST_DEVICE void sort_source(const device_channel &channel, const void *source, 
         static_cast<const device_source<real> *>(source)[atom];
 }
 
-/* A step that has failed skips it, so that a solver's state moves on only with sound inputs. A turn
- * may follow another iteration in the same graph. */
+/* A step that has failed skips it, so that a solver's state moves on only with sound inputs. So
+ * does one that has converged, since iterations are launched ahead. */
 template <typename real, sweep_kind KIND>
 __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_multipoles all,
                                                const __grid_constant__ device_channel channel) {
     await_earlier_kernels(channel.state);
-    const step_problem earlier = channel.state->problem;
-    const bool goes_on = KIND == SWEEP_TURN && PROBLEM_KIND(earlier) == PROBLEM_UNSOLVED;
-    if (__syncthreads_or(earlier != NO_PROBLEM && !goes_on))
+    if (__syncthreads_or(has_ended(channel)))
         return;
+    if (KIND == SWEEP_TURN && blockIdx.x + 1 == gridDim.x && threadIdx.x == BLOCK - 1)
+        scale_for_direction<real>(all.work, channel);
     const int rows = solver_rows(&all.work);
     step_problem problem = NO_PROBLEM;
     multipole_sums sums = {};
@@ -179,9 +192,20 @@ __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_mu
         write_sum_row(sums.pairs, all.near.rows);
         __syncthreads();
         write_sum_row(sums.terms, all.far.rows);
+    } else if constexpr (KIND == SWEEP_TURN) {
+        write_sum_row(sums.pairs, all.tally_rows);
     } else if constexpr (KIND != SWEEP_GUESS && KIND != SWEEP_RESIDUAL) {
         end_sweep<real, KIND>(all, channel, problem, sums.pairs);
     }
+}
+
+__global__ void __launch_bounds__(BLOCK)
+    total_direction(const __grid_constant__ device_multipoles all, const device_state *state) {
+    __shared__ double total[SUMS];
+    await_earlier_kernels(state);
+    add_shares(share_of_rows(all.tally_rows, all.near.row_count), total);
+    if (threadIdx.x == 0)
+        keep_totals(&all.work, total);
 }
 
 template <typename real>
@@ -212,6 +236,12 @@ cudaError_t launch_sweep(const device_multipoles *all, const device_channel *cou
         launch(coulomb->traits, sweep_kernel<decltype(zero)>(kind), {all->near.row_count, BLOCK},
                stream, *all, *coulomb);
     });
+}
+
+cudaError_t launch_total_direction(const effect_order *order, cudaStream_t stream) {
+    launch(order->channel->traits, total_direction, {1, BLOCK}, stream, *order->all,
+           order->channel->state);
+    return cudaGetLastError();
 }
 
 cudaError_t launch_sort_sources(const effect_order *order, cudaStream_t stream) {

@@ -109,7 +109,7 @@ struct cluster_walk {
         for (int n = threadIdx.x % WARP / CLUSTER; n < WARP; n += AT_ONCE) {
             const listed_place<real> other = staged.place[n];
             const real d[3] = {x[0] - other.x[0], x[1] - other.x[1], x[2] - other.x[2]};
-            if ((other.entry & bit) && dot(d, d) < potential[POTENTIAL_CUTOFF2])
+            if (((other.entry & bit) != 0) & (dot(d, d) < potential[POTENTIAL_CUTOFF2]))
                 meet(split, n, other.entry, d);
         }
     }

@@ -15,11 +15,9 @@ cudaStream_t stream_of(const recorder *self, int branch) {
 coulomb_status fork_off(recorder *self, int from, int branch, fault *why) {
     if (self->routed->channel->traits.is_serial || self->is_timed)
         return COULOMB_OK;
-    if (!self->side[branch])
-        TRY_CUDA_MAKE(
-            self->side[branch],
-            cudaStreamCreateWithPriority(&self->side[branch], cudaStreamNonBlocking,
-                                         self->system->side_priority - (branch < BRANCH_PAIRS)));
+    TRY_CUDA_MAKE(self->side[branch], cudaStreamCreateWithPriority(
+                                          &self->side[branch], cudaStreamNonBlocking,
+                                          self->system->side_priority - (branch < BRANCH_PAIRS)));
     return follow(self, stream_of(self, from), self->side[branch], why);
 }
 

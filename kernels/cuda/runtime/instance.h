@@ -27,7 +27,8 @@ typedef struct launch_state {
     const void *positions; /* their twin, if it is on the device */
     int graphs;
     step_kind kind;
-    bool is_repeating;
+    int iterations; /* that were launched with it */
+    bool is_alone, is_repeating;
     unsigned idle_polls;
 } launch_state;
 

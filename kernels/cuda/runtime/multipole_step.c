@@ -147,6 +147,8 @@ static coulomb_status record_near(const multipole_step *self, fault *why) {
         TRY_CUDA(end_stage(graph, STAGE_SEARCH));
     }
     TRY(fork_off(graph, BRANCH_PAIRS, BRANCH_BESIDE_PAIRS, why));
+    if (graph->kind == KIND_ITERATION)
+        TRY_CUDA(launch_total_direction(order, stream_of(graph, BRANCH_BESIDE_PAIRS)));
     TRY(record_pairs(self, order, BRANCH_PAIRS, why));
     if (self->adds_response)
         TRY(record_pairs(self, &response, BRANCH_BESIDE_PAIRS, why));
@@ -176,11 +178,8 @@ static coulomb_status record_outputs(const multipole_step *self, fault *why) {
     device_job ending = *self->graph->routed;
     device_channel *coulomb = &ending.channel[CHANNEL_COULOMB];
     const int level = self->order[CHANNEL_COULOMB].detail.level;
-    if (level == DETAIL_RESPONSE) {
-        ending.is_on_device = false; /* it has nothing to export */
-        TRY_CUDA(launch_publish(&ending, self->graph->system->stream));
+    if (level == DETAIL_RESPONSE)
         return COULOMB_OK;
-    }
     if (level == DETAIL_ALL) {
         TRY_CUDA(sweep(self, SWEEP_COMBINE));
         coulomb->pairs.out = self->all.near;
@@ -192,10 +191,6 @@ static coulomb_status record_outputs(const multipole_step *self, fault *why) {
     return record_ending(self->graph, &ending, why);
 }
 
-static bool iterates(step_kind kind) {
-    return kind == KIND_ITERATION || kind == KIND_ITERATIONS;
-}
-
 static coulomb_status record_sum(const multipole_step *self, fault *why) {
     const recorder *graph = self->graph;
     TRY(record_sources(self, why));
@@ -205,7 +200,7 @@ static coulomb_status record_sum(const multipole_step *self, fault *why) {
         TRY_CUDA(end_stage(graph, STAGE_SORT));
     }
     TRY(record_effects(self, why));
-    if (iterates(graph->kind)) {
+    if (graph->kind == KIND_ITERATION) {
         TRY_CUDA(sweep(self, SWEEP_PRODUCT));
         TRY_CUDA(sweep(self, SWEEP_ADVANCE));
     } else if (self->all.work.rules.solver) {
@@ -216,9 +211,13 @@ static coulomb_status record_sum(const multipole_step *self, fault *why) {
 }
 
 coulomb_status record_multipoles(recorder *graph, fault *why) {
+    if (graph->kind == KIND_PROGRESS) { /* it has nothing to export */
+        TRY_CUDA(launch_publish(&graph->system->on_device, graph->system->stream));
+        return COULOMB_OK;
+    }
     const job *work = graph->system->work;
     const multipole_detail detail =
-        detail_of(&work->multipoles, (iterates(graph->kind) ? STEP_ITERATES : 0) |
+        detail_of(&work->multipoles, (graph->kind == KIND_ITERATION ? STEP_ITERATES : 0) |
                                          (graph->kind == KIND_CLOSING ? STEP_CLOSES : 0) |
                                          (graph->set & GRAPHS_DETAILED ? STEP_ENERGY : 0));
     multipole_step self = {.graph = graph, .all = graph->system->multipoles};
@@ -230,7 +229,6 @@ coulomb_status record_multipoles(recorder *graph, fault *why) {
         self.order[c] =
             (effect_order){&self.all, &graph->routed->channel[c], &work->channel[c].potential,
                            c == CHANNEL_VDW ? (multipole_detail){0, DETAIL_ALL} : detail};
-    for (int n = 0; n < (graph->kind == KIND_ITERATIONS ? ITERATIONS_AT_ONCE : 1); n++)
-        TRY(record_sum(&self, why));
+    TRY(record_sum(&self, why));
     return record_outputs(&self, why);
 }

@@ -15,7 +15,7 @@ FORMULA real erfc_from_decay(real z, real decay) {
         return (real)erfc((double)z);
     const real fit[8] = {0.225247919F,  0.232619355F, 0.160075728F,  0.349991555F,
                          -0.275432696F, 0.588162081F, -0.343749759F, 0.0630856482F};
-    const real t = rough_ratio(1, 1 + 0.4F * (float)z);
+    const real t = rough_inverse(1 + 0.4F * (float)z);
     return decay * t * polynomial(fit, 8, t);
 }
 

@@ -374,8 +374,11 @@ HOST_DEVICE double correction_goal(const multipole_work *work, const double sums
     return share * share * solution_norm(state, sums) + 1e-30 * sums[NORM_BIAS];
 }
 
-HOST_DEVICE step_problem go_on(const multipole_work *work) {
-    return work->state->solver.iterations < work->rules.max_iterations
+HOST_DEVICE step_problem go_on(const multipole_work *work, const double sums[SUMS]) {
+    solver_state *state = &work->state->solver;
+    state->reach = state->probe > 0 ? 2 * state->probe * sqrt(sums[NORM_MOBILITY])
+                                    : sqrt(sums[NORM_CORRECTION]) + state->carry * state->reach;
+    return state->iterations < work->rules.max_iterations
                ? PROBLEM(PROBLEM_UNSOLVED, 0, 0)
                : PROBLEM(PROBLEM_ITERATIONS, work->rules.max_iterations, 0);
 }
@@ -425,12 +428,12 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
         state->is_dry = is_met;
         state->probe = sqrt((is_met ? 1 + state->residual : state->residual) / sums[NORM_COUNT]);
         state->amplification = 1;
-        return go_on(work);
+        return go_on(work, sums);
     }
     if (is_met)
         return is_closing ? accept_solution(work) : PROBLEM(PROBLEM_CONVERGED, 0, 0);
     return has_iterated && ++state->restarts > MOST_RESTARTS ? PROBLEM(PROBLEM_STALLED, 0, 0)
-                                                             : go_on(work);
+                                                             : go_on(work, sums);
 }
 
 /* ---- An iteration ---- */
@@ -556,7 +559,7 @@ HOST_DEVICE step_problem settle_advance(const multipole_work *work, const double
     if (state->needs_units)
         return PROBLEM(PROBLEM_CONVERGED, 0, 0);
     if (!is_met && state->length != 0)
-        return go_on(work);
+        return go_on(work, sums);
     state->starts_over = sums[NORM_SOLUTION] < least_kept * state->judged;
     return PROBLEM(PROBLEM_CONVERGED, 0, 0);
 }

@@ -133,11 +133,17 @@ HOST_DEVICE double sixteenth_root(double x) {
     return sqrt(sqrt(sqrt(sqrt(x))));
 }
 
+/* The most that moments of these sizes put on one point of the mesh. The factors bound a B-spline's
+ * slopes and curvatures, from order 4 on. */
+HOST_DEVICE double moments_share(const multipole_rules *rules, double dipole, double quadrupole) {
+    return rules->mesh_fineness * (0.3 * dipole + 0.9 * rules->mesh_fineness * quadrupole);
+}
+
 /* Makes it the source that the step's stages see, adds it to the sums, and sets its strength. */
 FORMULA void place_source(const multipole_work *work, int atom, const double source[SOURCE_PARTS],
                           real *strength, double sums[SUMS]) {
     const multipole_rules *rules = &work->rules;
-    const double size = strength_of(source, rules->moment_length), fineness = rules->mesh_fineness;
+    const double size = strength_of(source, rules->moment_length);
     real *placed = (real *)work->source + (size_t)atom * SOURCE_PARTS;
     UNROLLED
     for (int part = 0; part < SOURCE_STRENGTH; part++)
@@ -151,10 +157,9 @@ FORMULA void place_source(const multipole_work *work, int atom, const double sou
     sums[TOTAL_OVERLAP] += work->planned ? size * work->planned[atom] : 0;
     sums[TOTAL_LOAD] += moment_load(squares, rules->wave_number);
     sums[TOTAL_STRONGEST] += sixteenth_power(size);
-    /* The factors bound a B-spline's slopes and curvatures, from order 4 on. */
-    const double moments =
-        rules->rank ? fineness * (0.3 * sqrt(squares[1]) + 0.9 * fineness * sqrt(squares[2])) : 0;
-    sums[TOTAL_SHARE] += sixteenth_power(fabs(source[SOURCE_CHARGE]) + moments);
+    sums[TOTAL_SHARE] += sixteenth_power(
+        fabs(source[SOURCE_CHARGE]) +
+        (rules->rank ? moments_share(rules, sqrt(squares[1]), sqrt(squares[2])) : 0));
 }
 
 HOST_DEVICE void keep_totals(const multipole_work *work, const double sums[SUMS]) {

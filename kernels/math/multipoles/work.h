@@ -96,6 +96,7 @@ typedef struct solver_state {
     double residual, dry_goal; /* squared norms */
     double length, carry;      /* of the step along a direction; of the last direction */
     double probe;              /* the size of the next direction, if it is to be noise */
+    double reach;              /* at least the norm of the next direction */
     double amplification, softness, probed_softness;
     ritz_estimate ritz;
     double judged;    /* the solution's squared norm before these iterations */
