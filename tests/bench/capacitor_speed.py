@@ -1,10 +1,9 @@
 """Times the solved forces of a capacitor, by OpenMM and by coulombd.
 
 OpenMM records dynamics, which both then replay with no other force. A step is timed from
-positions on the GPU to forces there. OpenMM's conjugate gradients run at several
-tolerances, and the fastest that costs its forces no accuracy counts. coulombd takes the
-loosest tolerance found at which its errors, in the forces and in the electrodes' charges,
-are no larger than that run's. Errors are relative RMS, against coulombd at 1e-7.
+positions on the GPU to forces there. Each engine runs at several tolerances. Every run of
+OpenMM is compared with the fastest of coulombd whose errors, in the forces and in the
+electrodes' charges, are no larger. Errors are relative RMS, against coulombd at 1e-7.
 """
 
 import argparse
@@ -32,26 +31,16 @@ from capacitor_system import Capacitor
 from columns import Columns
 from openmm_systems import CUTOFF_NM, plain
 
-TARGET = 3
 KELVIN, FRICTION, SEED = 300, 1, 1
 MOLAR_GAS_CONSTANT = 0.008314462618
-REFERENCE_TOLERANCE = 1e-7
+RECORDING_CG_TOLERANCE, REFERENCE_TOLERANCE = 1e-2, 1e-7
 SAMPLES = 4  # the frames whose errors are measured
-SAME_ERROR = 1.1  # a looser solver's forces may be worse than the best by this factor
 # Past so many Ewald tolerances, OpenMM and the reference solve different problems.
 MOST_OPENMM_ERROR = 10
-MOST_TRIALS, TOLERANCES = 5, (2e-6, 1e-2)
-
-_started = time.monotonic()
-
-
-def elapsed() -> float:
-    return time.monotonic() - _started
 
 
 def record(model: Capacitor, told: argparse.Namespace) -> Frames:
-    # OpenMM compiles the tolerance in, so this saves its first timed run some of that.
-    tolerances = told.ewald_tolerance, told.cg_tolerances[0]
+    tolerances = told.ewald_tolerance, RECORDING_CG_TOLERANCE
     system = systems.electrostatics(model, told.cutoff, *tolerances)
     systems.add_mechanics(system, model, told.cutoff)
     integrator = openmm.LangevinMiddleIntegrator(KELVIN, FRICTION, STEP_PS)
@@ -127,9 +116,8 @@ def errors_of(found: list[Solution], exact: list[Solution], free: slice) -> Line
     }
 
 
-def excess(errors: Line, allowed: Line) -> float:
-    names = "force_error", "charge_error"
-    return float(max(errors[name] / allowed[name] for name in names))
+def is_as_accurate(run: Line, other: Line) -> bool:
+    return all(run[name] <= other[name] for name in ("force_error", "charge_error"))
 
 
 class Comparison:
@@ -138,7 +126,7 @@ class Comparison:
         self.frames = record(self.model, told)
         self.count = len(self.frames)
         with coulombd.connect("embedded", backend=told.backend) as connection:
-            print(f"on {connection.device}; at_s is the time since the start")
+            print(f"on {connection.device}")
             reference = CoulombdEngine(
                 self.model,
                 self.frames.astype(np.float64),
@@ -160,7 +148,6 @@ class Comparison:
             order=(2, ""),
             grid=(11, "grid"),
             cutoff=(5, ".3f"),
-            at_s=(4, ".1f"),
         )
 
     def measure(self, engine: Engine, name: str, tolerance: float) -> Line:
@@ -170,42 +157,25 @@ class Comparison:
         line |= timed(engine, self.count, self.told.seconds)
         if isinstance(engine, CoulombdEngine):
             line["iterations"] = np.mean(engine.iterations(there_and_back(self.count)))
-        self.table.add(line | engine.plan() | {"at_s": elapsed()})
+        self.table.add(line | engine.plan())
         return line
 
-    def openmm_at(self, tolerance: float) -> Line:
+    def run_openmm(self) -> Iterator[Line]:
         told = self.told
-        system = systems.electrostatics(
-            self.model, told.cutoff, told.ewald_tolerance, tolerance
-        )
-        engine = OpenMMEngine(system, self.frames, told.on_gpu)
-        return self.measure(engine, "openmm", tolerance)
-
-    def run_openmm(self) -> list[Line]:
-        runs: list[Line] = []
-        for tolerance in self.told.cg_tolerances:
-            if runs and elapsed() > self.told.patience:
-                print(f"OpenMM at {tolerance:g} is left out, for lack of time")
-                continue
+        for tolerance in told.cg_tolerances:
+            system = systems.electrostatics(
+                self.model, told.cutoff, told.ewald_tolerance, tolerance
+            )
             try:
-                runs.append(self.openmm_at(tolerance))
+                engine = OpenMMEngine(system, self.frames, told.on_gpu)
+                yield self.measure(engine, "openmm", tolerance)
             except openmm.OpenMMException as error:  # floats may not reach a tolerance
                 print(f"OpenMM at {tolerance:g} has failed: {error}")
-        return runs
 
-    def best_of(self, runs: list[Line]) -> Line:
-        least = min((run["force_error"] for run in runs), default=np.inf)
-        if not least <= MOST_OPENMM_ERROR * self.told.ewald_tolerance:
-            sys.exit("OpenMM has no run that agrees with the reference")
-        as_good = [run for run in runs if run["force_error"] <= SAME_ERROR * least]
-        return min(as_good, key=lambda run: run["mean_us"])
-
-    def match(self, rival: Line) -> Line:
-        """Errors are about proportional to the tolerance."""
+    def run_coulombd(self) -> Iterator[Line]:
         memory = gpu_memory() if self.told.on_gpu else Memory()
-        tolerance, matches = rival["force_error"], []
         with coulombd.connect("embedded", backend=self.told.backend) as connection:
-            for _ in range(MOST_TRIALS):
+            for tolerance in self.told.tolerances:
                 engine = CoulombdEngine(
                     self.model,
                     self.frames,
@@ -213,33 +183,32 @@ class Comparison:
                     tolerance=tolerance,
                     connection=connection,
                 )
-                line = self.measure(engine, "coulombd", tolerance)
-                if (share := excess(line, rival)) <= 1:
-                    matches.append(line)
-                    if share > 0.7:
-                        break
-                tolerance = float(np.clip(tolerance * 0.85 / share, *TOLERANCES))
-        if not matches:
-            sys.exit("coulombd has no run that is as accurate")
-        return max(matches, key=lambda run: run["tolerance"])
+                yield self.measure(engine, "coulombd", tolerance)
+
+
+def print_ratios(theirs: list[Line], ours: list[Line]) -> None:
+    print("\nOpenMM's time over that of coulombd's fastest run that is as accurate:")
+    table = Columns(openmm=(7, ".1e"), coulombd=(7, ".1e"), ratio=(5, ".2f"))
+    for run in theirs:
+        row = {"openmm": run["tolerance"]}
+        if matches := [each for each in ours if is_as_accurate(each, run)]:
+            fastest = min(matches, key=lambda each: each["mean_us"])
+            row["coulombd"] = fastest["tolerance"]
+            row["ratio"] = run["mean_us"] / fastest["mean_us"]
+        table.add(row)
 
 
 def compare(told: argparse.Namespace) -> None:
     comparison = Comparison(told)
-    runs = comparison.run_openmm()
-    rival = comparison.best_of(runs)
-    ours = comparison.match(rival)
-    print(
-        f"\ncoulombd at {ours['tolerance']:.1e}, against each run that is no more accurate:"
-    )
-    table = Columns(cg_tolerance=(7, ".1e"), ratio=(5, ".2f"), target=(2, ""))
-    for run in runs:
-        if excess(ours, run) <= 1:
-            ratio = run["mean_us"] / ours["mean_us"]
-            target = TARGET if run is rival else None
-            table.add(
-                {"cg_tolerance": run["tolerance"], "ratio": ratio, "target": target}
-            )
+    theirs = list(comparison.run_openmm())
+    most_error = MOST_OPENMM_ERROR * told.ewald_tolerance
+    if not any(run["force_error"] <= most_error for run in theirs):
+        sys.exit("OpenMM has no run that agrees with the reference")
+    print_ratios(theirs, list(comparison.run_coulombd()))
+
+
+def numbers(text: str) -> list[float]:
+    return [float(each) for each in text.split(",")]
 
 
 def parse() -> argparse.Namespace:
@@ -257,15 +226,15 @@ def parse() -> argparse.Namespace:
     add("--ewald-tolerance", type=float, default=5e-4, help="OpenMM's, and its default")
     add(
         "--cg-tolerances",
-        type=lambda text: [float(each) for each in text.split(",")],
-        default=[1e-2, 1e-1, 1, 1e-4],
-        help="OpenMM's, in kJ/mol/e (default 1e-2,1e-1,1,1e-4; the last is its own)",
+        type=numbers,
+        default="1e-4,1e-2,1e-1,1",
+        help="OpenMM's, in kJ/mol/e (default %(default)s; the first is its own)",
     )
     add(
-        "--patience",
-        type=float,
-        default=26,
-        help="seconds after which no further run of OpenMM starts (default 26)",
+        "--tolerances",
+        type=numbers,
+        default="5e-4,7e-4,1e-3,1.4e-3,2e-3",
+        help="coulombd's (default %(default)s)",
     )
     told = parser.parse_args()
     told.on_gpu = told.backend == "cuda"
