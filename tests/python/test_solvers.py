@@ -92,6 +92,75 @@ def test_arrays_that_change_in_place_are_read_again(system):
         groups[:3] = 1 - groups[:3]
 
 
+def test_any_one_argument_may_change_in_place(system):
+    problem = {
+        "electronegativities": np.repeat(CHI, 2)[::2],
+        "hardnesses": HARDNESSES.tolist(),
+        "total_charge": np.array(0.0),
+        "free": ALL.copy(),
+        "groups": GROUPS.copy(),
+        "group_charges": [None, 0.5],
+        "group_potentials": [0.0, 0.0],
+        "external_field": np.zeros(3),
+    }
+    for name, index, value in [
+        ("electronegativities", 5, 2.0),
+        ("hardnesses", 5, 9.0),
+        ("total_charge", (), 1.0),
+        ("free", 0, False),
+        ("groups", 7, 0),
+        ("group_charges", 1, None),
+        ("group_potentials", 1, 1.0),
+        ("external_field", 2, 0.3),
+    ]:
+        before = system.equilibrate(**problem).charges
+        problem[name][index] = value
+        new = coulombd.System(POSITIONS, CHARGES, widths=WIDTHS, **OPEN)
+        wanted = new.equilibrate(**problem).charges
+        assert np.abs(wanted - before).max() > 1e-3
+        for _ in range(2):
+            assert_close(system.equilibrate(**problem).charges, wanted, 1e-6)
+
+
+def test_the_same_bytes_in_another_type_or_shape_are_judged_again(system):
+    groups = np.zeros(8, np.int32)
+    for other in (groups.view(np.float32), groups.reshape(2, 4)):
+        system.equilibrate(CHI, HARDNESSES, groups=groups)
+        with pytest.raises(coulombd.InvalidError, match="groups must"):
+            system.equilibrate(CHI, HARDNESSES, groups=other)
+
+
+def test_a_step_brings_only_what_has_changed(system, monkeypatch):
+    library, brought = coulombd._library.library, []
+    submit, alphas = library.coulomb_submit, ALPHAS.copy()
+    inputs = "positions charges widths electronegativities hardnesses groups"
+    inputs += (
+        " group_charges group_potentials total_charge polarizabilities external_field"
+    )
+
+    def spy(handle, step):
+        brought[:] = [name for name in inputs.split() if getattr(step, name)]
+        return submit(handle, step)
+
+    monkeypatch.setattr(library, "coulomb_submit", spy)
+    for volts, changed in [(0, None), (0, []), (1, ["group_potentials"])]:
+        system.equilibrate(
+            CHI.copy(), 6, groups=GROUPS, group_potentials=[0, volts], positions=MOVED
+        )
+        assert changed is None or brought == ["positions", *changed]
+    for factor, changed in [(1, None), (1, []), (0.5, ["polarizabilities"])]:
+        alphas *= factor
+        result = system.polarize(alphas, positions=MOVED, fields=True)
+        assert changed is None or brought == ["positions", *changed]
+        assert_close(result.dipoles, alphas[:, None] * result.fields, 1e-6)
+
+
+def test_a_step_under_an_index_map_leaves_none_of_its_arrays_behind(system):
+    wanted = system.equilibrate(CHI, HARDNESSES).charges
+    system.equilibrate(CHI, HARDNESSES, index_map=ORDER)
+    assert_close(system.equilibrate(CHI, HARDNESSES).charges, wanted, 1e-6)
+
+
 def test_an_index_map_orders_a_solvers_arrays(system):
     charges = np.empty(8)
     system.equilibrate(

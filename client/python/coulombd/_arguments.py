@@ -103,12 +103,15 @@ def coordinates(
     return reals(name, values, shape, dtype)
 
 
+def is_number(value: object) -> bool:
+    return getattr(value, "shape", None) == () or isinstance(value, (float, Real))
+
+
 def filled(
     name: str, value: ArrayInput, atoms: int, dtype: DTypeLike
 ) -> NDArray[Any] | None:
     """One number for each atom, if that may be so given and is. Otherwise None."""
-    is_number = isinstance(value, Real) or getattr(value, "shape", None) == ()
-    if not is_number or name not in _MAY_BE_UNIFORM:
+    if name not in _MAY_BE_UNIFORM or not is_number(value):
         return None
     return np.full(atoms, reals(name, value, ()), dtype)
 

@@ -66,3 +66,7 @@ class Kind(NamedTuple):
     def is_plain(self) -> bool:
         """Whether it has point charges alone, which are the fastest."""
         return not (self.sources or self.outputs or self.solved)
+
+    def takes_bare_step(self, has_probes: bool) -> bool:
+        """Whether it suits one with no further source, further output or solver."""
+        return not (self.outputs or self.solved or (has_probes and self.sources))

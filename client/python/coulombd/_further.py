@@ -37,12 +37,15 @@ class Further:
         self._state, self._problem = state, problem
         self.outputs = [problem.solved] if problem else []
         self.must_stay = bool(problem and problem.has_external_field)
-        self._settings = dict(problem.settings) if problem else {}
-        given = dict(problem.per_atom) if problem else {}
+        self._settings = problem.settings if problem else {}
+        self._sources: set[str] = set()
+        self.per_atom = dict(problem.viewed) if problem else {}
+        # One number for all atoms needs no view, wherever the other arrays lie.
+        self.uniform: dict[str, NDArray[Any]] = {}
         for name, value in keywords.items():
             if name in SOURCES:
                 if value is not None:
-                    given[name] = value
+                    self._add_source(name, value)
             elif name not in FURTHER_OUTPUTS:
                 raise TypeError(f"a step takes no keyword argument {name!r}")
             elif not isinstance(value, (int, np.bool_)):
@@ -52,15 +55,14 @@ class Further:
                 )
             elif value:
                 self.outputs.append(name)
-        self._sources = given.keys() & SOURCES
-        # One number for all atoms needs no view, wherever the other arrays lie.
-        self.uniform: dict[str, NDArray[Any]] = {}
-        for name, value in list(given.items()):
-            array = filled(name, value, state.shape.atoms, state.dtype)
-            if array is not None:
-                (self.uniform if name in SOURCES else self._settings)[name] = array
-                del given[name]
-        self.per_atom = given
+
+    def _add_source(self, name: str, values: ArrayInput) -> None:
+        self._sources.add(name)
+        array = filled(name, values, self._state.shape.atoms, self._state.dtype)
+        if array is None:
+            self.per_atom[name] = values
+        else:
+            self.uniform[name] = array
 
     def choose(
         self,
@@ -78,7 +80,8 @@ class Further:
             problem.group_count if problem else 0,
         )
         resident = state.pool.find(kind, has_probes)
-        flight.replaced = state.copies_of(self._sources)
+        if self._sources:
+            flight.replaced = state.copies_of(self._sources)
         if resident is not state.current:
             carried = state.latest_but(inputs.keys() | viewed.keys())
             flight.carried = set(carried)
@@ -93,7 +96,8 @@ class Further:
         # An array that comes from the host costs a step on a GPU a transfer.
         held, resident.settings = resident.settings, {}
         for name, array in self._settings.items():
-            if name not in held or held[name].tobytes() != array.tobytes():
+            old = held.get(name)
+            if old is not array and (old is None or old.tobytes() != array.tobytes()):
                 inputs[name] = array
         flight.settings = self._settings
         for name in flight.rows:

@@ -37,7 +37,7 @@ class Pool:
 
     def find(self, kind: Kind, has_probes: bool) -> Resident | Kind:
         """The one that takes such a step, or else the kind to create."""
-        if has_probes or kind.is_plain:
+        if self._max_probes and (has_probes or kind.is_plain):
             kind = kind._replace(max_probes=self._max_probes)
         old = self._residents.get(_slot_of(kind))
         if not old or old.kind.sources != kind.sources:

@@ -6,18 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._arguments import ArrayInput, Doubles, Integers, integers, reals
+from ._arguments import (
+    ArrayInput,
+    Doubles,
+    Integers,
+    filled,
+    integers,
+    is_number,
+    reals,
+)
 from ._errors import InvalidError
-from ._frameworks import on_host
+from ._frameworks import HOST, framework_of, on_host
+from ._memo import Memo
+
+Settings = dict[str, NDArray[Any]]
 
 
 class Problem(NamedTuple):
     """What one step solves. It repeats nothing of an earlier one's."""
 
     solved: str  # the name of its output
-    per_atom: dict[str, ArrayInput]  # as they were given
-    # Arrays of our own, on the host. All are always there, so that one C system serves.
-    settings: dict[str, NDArray[Any]]
+    # Arrays of our own, on the host, which never change. All that the solver takes are
+    # either here or in viewed, so that one C system serves.
+    settings: Settings
+    viewed: dict[str, ArrayInput]  # on a GPU or under an index map, as they were given
 
     @property
     def group_count(self) -> int:
@@ -25,7 +37,7 @@ class Problem(NamedTuple):
 
     @property
     def has_external_field(self) -> bool:
-        return bool(self.settings["external_field"].any())
+        return any(self.settings["external_field"].tolist())
 
 
 def _field(external_field: ArrayInput | None) -> Doubles:
@@ -72,12 +84,24 @@ def _group_values(name: str, values: Any) -> Doubles:
     return reals(name, array, (None,) if array.ndim else ()).reshape(array.shape)
 
 
-def _group_settings(
-    groups: Integers, group_charges: Any, group_potentials: Any
-) -> dict[str, NDArray[Any]]:
-    if not len(groups):
-        return {}
-    given = {"group_charges": group_charges, "group_potentials": group_potentials}
+def _groups(
+    atoms: int,
+    groups: ArrayInput | None,
+    free: ArrayInput | None,
+    index_map: ArrayInput | None,
+) -> tuple[Integers, int]:
+    """Each atom's, and how many they suggest. The engine names one that is out of range."""
+    if groups is None:
+        numbers = np.zeros(atoms, np.int32)
+    else:
+        numbers = _in_atom_order(integers("groups", groups, (atoms,)), index_map)
+    if free is not None:
+        numbers[~_mask(free, atoms, index_map)] = _abi.FIXED_CHARGE
+    return numbers, min(int(numbers.max(initial=0)) + 1, atoms)
+
+
+def _group_settings(count: int, **given: Any) -> Settings:
+    """count holds unless an array is given."""
     arrays = {name: _group_values(name, values) for name, values in given.items()}
     lengths = {len(array) for array in arrays.values() if array.ndim}
     if len(lengths) > 1:
@@ -85,53 +109,92 @@ def _group_settings(
             "group_charges and group_potentials must have one value for each group, "
             f"but have {' and '.join(str(len(each)) for each in arrays.values())}"
         )
-    # The engine names an atom whose group is out of range.
-    count = (
-        max(lengths) if lengths else min(int(groups.max(initial=0)) + 1, len(groups))
-    )
-    filled = {name: np.full(count, array) for name, array in arrays.items()}
-    return filled | {"groups": groups}
+    count = max(lengths, default=count)
+    return {name: np.full(count, array) for name, array in arrays.items()}
 
 
-def equilibration(
-    atoms: int,
-    electronegativities: ArrayInput,
-    hardnesses: ArrayInput,
-    total_charge: ArrayInput | None,
-    free: ArrayInput | None,
-    groups: ArrayInput | None,
-    group_charges: Any,
-    group_potentials: ArrayInput | None,
-    external_field: ArrayInput | None,
-    index_map: ArrayInput | None,
-) -> Problem:
-    numbers = np.zeros(atoms, np.int32)
-    if groups is None:
+def _total(total_charge: ArrayInput | None) -> Doubles:
+    if total_charge is None:
+        return np.full(1, np.nan)
+    total = np.full(1, reals("total_charge", total_charge, ()))
+    if not np.isfinite(total[0]):
+        raise InvalidError(f"total_charge must be finite or None, not {total[0]}")
+    return total
+
+
+class Problems:
+    """Of one system. Arguments whose values stay give the same arrays, with no work."""
+
+    def __init__(self, atoms: int, dtype: np.dtype[Any]) -> None:
+        self._atoms, self._dtype, self._memo = atoms, dtype, Memo()
+
+    def equilibration(
+        self,
+        electronegativities: ArrayInput,
+        hardnesses: ArrayInput,
+        total_charge: ArrayInput | None,
+        free: ArrayInput | None,
+        groups: ArrayInput | None,
+        group_charges: Any,
+        group_potentials: ArrayInput | None,
+        external_field: ArrayInput | None,
+        index_map: ArrayInput | None,
+    ) -> Problem:
         given = {"group_charges": group_charges, "group_potentials": group_potentials}
-        for name in (name for name, values in given.items() if values is not None):
-            raise InvalidError(f"{name} needs groups")
-    else:
-        numbers = _in_atom_order(integers("groups", groups, (atoms,)), index_map)
-    if free is not None:
-        numbers[~_mask(free, atoms, index_map)] = _abi.FIXED_CHARGE
-    total = np.full(1, np.nan)
-    if total_charge is not None:
-        total[:] = reals("total_charge", total_charge, ())
-        if not np.isfinite(total[0]):
-            raise InvalidError(f"total_charge must be finite or None, not {total[0]}")
-    return Problem(
-        "solved_charges",
-        {"electronegativities": electronegativities, "hardnesses": hardnesses},
-        _group_settings(numbers, group_charges, group_potentials)
-        | {"total_charge": total, "external_field": _field(external_field)},
-    )
+        if groups is None:
+            for name in (name for name, values in given.items() if values is not None):
+                raise InvalidError(f"{name} needs groups")
+        get = self._memo.get
+        numbers, count = get(
+            "groups",
+            _groups,
+            atoms=self._atoms,
+            groups=groups,
+            free=free,
+            index_map=None if groups is free is None else index_map,
+        )
+        settings: Settings = {
+            "total_charge": get("total", _total, total_charge=total_charge),
+            "external_field": get("field", _field, external_field=external_field),
+        }
+        if self._atoms:
+            settings["groups"] = numbers
+            settings |= get("group values", _group_settings, count=count, **given)
+        problem = Problem("solved_charges", settings, {})
+        self._add(problem, "electronegativities", electronegativities, index_map)
+        self._add(problem, "hardnesses", hardnesses, index_map)
+        return problem
 
+    def polarization(
+        self,
+        polarizabilities: ArrayInput,
+        external_field: ArrayInput | None,
+        index_map: ArrayInput | None,
+    ) -> Problem:
+        field = self._memo.get("field", _field, external_field=external_field)
+        problem = Problem("solved_dipoles", {"external_field": field}, {})
+        self._add(problem, "polarizabilities", polarizabilities, index_map)
+        return problem
 
-def polarization(
-    polarizabilities: ArrayInput, external_field: ArrayInput | None
-) -> Problem:
-    return Problem(
-        "solved_dipoles",
-        {"polarizabilities": polarizabilities},
-        {"external_field": _field(external_field)},
-    )
+    def _add(
+        self,
+        problem: Problem,
+        name: str,
+        values: ArrayInput,
+        index_map: ArrayInput | None,
+    ) -> None:
+        """One number for all atoms needs no view, wherever the other arrays lie."""
+        if is_number(values) or (
+            index_map is None and framework_of(name, values) is HOST
+        ):
+            array = self._memo.get(name, self._per_atom, **{name: values})
+            problem.settings[name] = array
+        else:
+            problem.viewed[name] = values
+
+    def _per_atom(self, **given: ArrayInput) -> NDArray[Any]:
+        ((name, values),) = given.items()
+        array = filled(name, values, self._atoms, self._dtype)
+        if array is None:
+            array = reals(name, values, (self._atoms,), self._dtype).copy()
+        return array

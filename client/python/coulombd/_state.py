@@ -21,6 +21,7 @@ from ._frameworks import Framework, on_host
 from ._library import last_error
 from ._narrowing import Narrowing, Placement
 from ._pool import Pool
+from ._problem import Problems
 from ._resident import Flight, Resident
 from ._result import Result
 from ._threads import is_held_here
@@ -32,8 +33,8 @@ class State:
     def __init__(self, first: Resident, blueprint: Blueprint | None = None) -> None:
         self.pool = Pool(first, blueprint)
         self.current = first
-        self.is_plain = first.kind.is_plain  # of the current one
         self.shape, self.dtype = first.shape, first.dtype
+        self.problems = Problems(self.shape.atoms, self.dtype)
         self.blank_step = _abi.Step(atoms=self.shape.atoms, forces=first.buffers.forces)
         self.cell: Doubles | None = None  # the latest
         self.narrowing: Narrowing | None = None  # with float32 arrays
@@ -197,7 +198,7 @@ class State:
                 self._note_inputs(flight)
 
     def _make_current(self, resident: Resident) -> None:
-        self.current, self.is_plain = resident, resident.kind.is_plain
+        self.current = resident
         self.blank_step.forces = resident.buffers.forces
         self.pool.keep(resident)
         alive = {*self.pool, *self._lenders.values()}

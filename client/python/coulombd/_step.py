@@ -88,14 +88,14 @@ def start(
             given["charges"] = charges
         if charges_b is not None:
             given["charges_b"] = charges_b
+        if has_probes := probe_positions is not None:
+            given["probe_positions"] = probe_positions
         further = None
-        if keywords or problem or not state.is_plain:
+        if keywords or problem or not resident.kind.takes_bare_step(has_probes):
             further = Further(state, keywords, problem)
             given |= further.per_atom
             inputs |= further.uniform
             rows |= dict.fromkeys(further.outputs, atoms)
-        if has_probes := probe_positions is not None:
-            given["probe_positions"] = probe_positions
 
         routing = None
         if (

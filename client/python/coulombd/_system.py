@@ -25,7 +25,7 @@ from ._library import library
 from ._narrowing import narrowing_for_joiner
 from ._plan import Plan, plan_from
 from ._pool import create
-from ._problem import Problem, equilibration, polarization
+from ._problem import Problem
 from ._resident import settle
 from ._result import Result
 from ._routing import Outputs
@@ -291,8 +291,7 @@ class System:
         The other keywords are evaluate()'s. The result has the charges of all atoms;
         the system keeps those that it was given.
         """
-        problem = equilibration(
-            self.atoms,
+        problem = self._state.problems.equilibration(
             electronegativities,
             hardnesses,
             total_charge,
@@ -320,13 +319,16 @@ class System:
         The other keywords are evaluate()'s. The result has the dipoles, the permanent
         ones included; the system keeps only the permanent ones.
         """
-        return self._solve(polarization(polarizabilities, external_field), step)
+        problem = self._state.problems.polarization(
+            polarizabilities, external_field, step.get("index_map")
+        )
+        return self._solve(problem, step)
 
     def _solve(self, problem: Problem, keywords: Mapping[str, Any]) -> Result:
         if self._state.shape.members:
             raise UnsupportedError("a system with members has no solver")
-        usual = {name: keywords[name] for name in keywords.keys() & _USUAL}
-        further = {name: keywords[name] for name in keywords.keys() - _USUAL}
+        usual = dict(keywords)
+        further = {name: usual.pop(name) for name in keywords.keys() - _USUAL}
         with self._state.turn():
             start(self._state, further, problem, **usual)
             return self._state.wait()
