@@ -1,9 +1,10 @@
 """Tabulates a step of water with widths, dipoles and quadrupoles against point charges.
 
-All have the same tolerance, and each step brings its sources anew. The quadrupoles come
-with dipoles. The error is that of the last step's Coulomb forces, against a sum 100 times
-tighter; engine_error is the engine's own measurement. Any other arguments, such as
---vdw none or --tolerance 1e-4, go to coulomb-bench.
+All have the same tolerance. Points and widths bring only their positions to a step, and
+the others their sources too. The quadrupoles come with dipoles. The error is that of the
+last step's Coulomb forces, against a sum 100 times tighter; engine_error is the engine's
+own measurement. Any other arguments, such as --vdw none or --tolerance 1e-4, go to
+coulomb-bench.
 """
 
 import argparse

@@ -9,12 +9,14 @@ enum { STAGED_STEPS = 40 };
 static const struct {
     const char *name;
     unsigned sources;
+    bool keeps_sources;
     double target;
 } cases[MULTIPOLE_CASES] = {
-    {"points", 0, 1},
-    {"widths", 1U << WIDTHS, 1.3},
-    {"dipoles", 1U << DIPOLES, 2.5},
-    {"quadrupoles", 1U << DIPOLES | 1U << QUADRUPOLES, 5},
+    {"points", 0, true, 1},
+    {"widths", 1U << WIDTHS, true, 1.3},
+    {"new widths", 1U << WIDTHS, false, 1.3},
+    {"dipoles", 1U << DIPOLES, false, 2.5},
+    {"quadrupoles", 1U << DIPOLES | 1U << QUADRUPOLES, false, 5},
 };
 
 /* Means in microseconds, by the engine's own clock, of further steps. */
@@ -63,6 +65,7 @@ json_t *measure_multipoles(coulomb_connection *connection, const job *task, int 
                            double *plain_microseconds) {
     workload load = *task->load;
     load.sources = cases[number].sources;
+    load.keeps_sources = cases[number].keeps_sources;
     const job own = {&load, task->way, task->options, task->seconds};
     stepper self;
     json_t *line = stepper_start(connection, &own, 0, &self) && stepper_warm_up(&self)

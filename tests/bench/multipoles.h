@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 /* The first has point charges alone. */
-enum { MULTIPOLE_CASES = 4 };
+enum { MULTIPOLE_CASES = 5 };
 
 /* One case of a job on water. The first writes *plain_microseconds, and the rest read it. NULL once
  * it has said why it failed. */

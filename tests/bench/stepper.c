@@ -19,7 +19,7 @@ static void prepare_sources(stepper *self) {
     const variant *way = self->task->way;
     const long frames = load->seed->frame_count;
     for (source_kind kind = 0; kind < SOURCE_KINDS; kind++) {
-        if (!(load->sources >> kind & 1))
+        if (!(load->sources >> kind & 1) || load->keeps_sources)
             continue;
         const size_t bytes = source_bytes(kind, workload_atoms(load), way->array_type);
         char *all = resize(NULL, (size_t)frames, bytes);

@@ -13,6 +13,7 @@ typedef struct workload {
     int lattice[3][3];
     bool has_hydrogen_sites; /* water with Lennard-Jones on every atom */
     unsigned sources;        /* water only: a bit for each source_kind beside the charges */
+    bool keeps_sources;      /* as it keeps the charges; otherwise every step brings them */
 } workload;
 
 size_t workload_atoms(const workload *load);
