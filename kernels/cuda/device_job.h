@@ -88,7 +88,7 @@ typedef struct device_state {
     alignas(16) charge_sums charges[STATES];
     double grid_scale[PASSES]; /* fixed-point units for one charge unit */
     float per_norm[STATES];    /* of the charges */
-    alignas(128) int is_alone; /* a hint, which may be a step old */
+    alignas(128) int is_alone; /* a hint, from the last step's load */
     alignas(128) step_problem problem;
     int last_shell; /* from which a pair may have come inside its cutoff */
 
@@ -160,6 +160,7 @@ typedef struct device_mesh {
     int32_t basis[9];   /* job_channel's to_mesh */
     bool is_ik;
     bool has_own_transform; /* and not cuFFT's */
+    bool is_extra;          /* beside the step's one spreading whose work is counted */
     bool gathers_early;     /* and not on the way out */
     uint64_t shift[3];      /* in fixed point */
     const void *window, *deconvolution[3];
@@ -168,7 +169,7 @@ typedef struct device_mesh {
     void *real_grid;
     void *optimal_weight;                    /* P3M only */
     void *field_grid[3], *field_spectrum[3]; /* ik only */
-    long long *whole_grid;                   /* only if deterministic; zero between steps */
+    long long *whole_grid;                   /* in fixed point, or NULL; zero between steps */
 } device_mesh;
 
 /* The sum over wave vectors, of the mesh or of the plain sum's modes. */

@@ -35,6 +35,7 @@ typedef struct step_route {
     size_t forwarded_bytes; /* of positions, which it takes from forward_positions's copy */
     const step_arrays *on_device;
     const device_views *views;
+    bool may_run_ahead; /* no other work wants a turn, so a solver's may hold several iterations */
 } step_route;
 
 typedef struct backend {

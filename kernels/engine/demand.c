@@ -1,5 +1,7 @@
 #include "kernels/engine/demand.h"
 
+#include "kernels/engine/multipole_job.h"
+
 #include <math.h>
 
 /* A rank's longest step is this many times the one before's. */
@@ -14,19 +16,27 @@ static const double trial_slowness = 2;
 /* A stray and an atom meet from both ends and in two places, in double precision. */
 static const double stray_terms = 10;
 
-static double channel_nanoseconds(const job_channel *channel, double probes, double pair_weight,
-                                  const cost_model *cost) {
-    const double points = channel->atoms + probes;
+/* The atoms' virials take this many meshes more. */
+static const double virial_meshes = 6;
+
+static double channel_nanoseconds(const job *work, int which, const cost_model *cost) {
+    const job_channel *channel = &work->channel[which];
+    const bool is_coulomb = which == CHANNEL_COULOMB;
+    const int rank = is_coulomb ? work->multipoles.rank : 0;
+    const double points = channel->atoms + (is_coulomb ? work->io.max_probes : 0);
+    const double pair_weight =
+        is_coulomb && work->multipoles.is_used ? cost->multipole_pair[rank] : 1;
+    const double meshes = channel->is_ik ? 2.5 : 1 + virial_meshes * has_virial_meshes(work, which);
     double sum = 0;
     if (uses_pair_list(channel))
         sum += pair_weight * cost->pair * points * channel->neighbours;
     if (uses_direct_sum(channel))
         sum += pair_weight * cost->direct_term * points * channel->atoms;
     if (uses_waves(channel))
-        sum += cost->ewald_term * points * channel->modes;
+        sum += (1 + rank) * cost->ewald_term * points * channel->modes;
     if (uses_mesh(channel))
-        sum += (channel->is_ik ? 2.5 : 1) * (cost->grid_point * (double)grid_points(channel) +
-                                             cost->stencil_point * points * pow(channel->order, 3));
+        sum += meshes * (cost->grid_point * (double)grid_points(channel) +
+                         (1 + rank) * cost->stencil_point * points * pow(channel->order, 3));
     return sum;
 }
 
@@ -38,13 +48,9 @@ static int rank_of(double seconds) {
 }
 
 demand demand_of_step(const job *work, const cost_model *cost) {
-    const double pair_weight =
-        work->multipoles.is_used ? cost->multipole_pair[work->multipoles.rank] : 1;
-    const double sums =
-        work->constants.states * channel_nanoseconds(&work->channel[CHANNEL_COULOMB],
-                                                     work->io.max_probes, pair_weight, cost) +
-        channel_nanoseconds(&work->channel[CHANNEL_VDW], 0, 1, cost) +
-        stray_terms * cost->direct_term * work->strays.count * work->atoms;
+    const double sums = work->constants.states * channel_nanoseconds(work, CHANNEL_COULOMB, cost) +
+                        channel_nanoseconds(work, CHANNEL_VDW, cost) +
+                        stray_terms * cost->direct_term * work->strays.count * work->atoms;
     const double slowness = (work->precision == COULOMB_PRECISION_DOUBLE ? cost->doubles : 1) *
                             (work->is_trial ? trial_slowness : 1);
     const double words = work->io.array_type == COULOMB_FLOAT64 ? 2 : 1;

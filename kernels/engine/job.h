@@ -141,48 +141,6 @@ static inline bool uses_listed(const job_channel *channel) {
            channel->listed->start[channel->atoms] > 0;
 }
 
-/* Whether Lennard-Jones's energies and virials are kept by atom. */
-static inline bool has_vdw_effects(const job *work) {
-    return work->channel[CHANNEL_VDW].atoms &&
-           (work->io.array[ARRAY_ATOM_ENERGIES] || work->io.array[ARRAY_ATOM_VIRIALS]);
-}
-
-/* Which stages leave multipole effects in a channel. */
-static inline bool has_effects(const job *work, int which, int stage) {
-    const job_channel *channel = &work->channel[which];
-    if (!work->multipoles.is_used || (which == CHANNEL_VDW && !has_vdw_effects(work)))
-        return false;
-    return stage == FROM_FAR     ? uses_mesh(channel) || uses_waves(channel)
-           : stage == FROM_PAIRS ? channel->terms & COULOMB_TERM_PAIRS
-                                 : uses_listed(channel);
-}
-
-/* The mesh's virial by atom takes transforms of its own. */
-static inline bool has_virial_meshes(const job *work, int which) {
-    return uses_mesh(&work->channel[which]) && work->io.array[ARRAY_ATOM_VIRIALS];
-}
-
-/* All but the arrays of the back end's own. */
-static inline multipole_work multipole_work_of(const job *work) {
-    const double beta2 = work->channel[CHANNEL_VDW].potential.value[POTENTIAL_BETA2];
-    return (multipole_work){.atoms = work->atoms,
-                            .rules = work->multipoles,
-                            .constants = work->constants,
-                            .io = work->io,
-                            .site_self = beta2 * beta2 * beta2 / 12};
-}
-
-/* What a step with these flags works out. */
-static inline multipole_detail detail_of(const multipole_rules *rules, uint32_t flags) {
-    if (flags & STEP_ITERATES)
-        return (multipole_detail){rules->solver == SOLVER_POLARIZES, DETAIL_RESPONSE};
-    if (rules->solver && !(flags & STEP_CLOSES))
-        return (multipole_detail){rules->rank, DETAIL_RESPONSE};
-    const bool wants_more = flags & (STEP_ENERGY | STEP_POTENTIALS | STEP_FURTHER_OUTPUTS);
-    return (multipole_detail){rules->rank,
-                              wants_more || rules->has_external_field ? DETAIL_ALL : DETAIL_FORCES};
-}
-
 static inline size_t bin_count(const job_channel *channel) {
     return (size_t)channel->bins[0] * channel->bins[1] * channel->bins[2];
 }

@@ -19,7 +19,7 @@ static const backend *backend_of(const engine_system *system) {
 
 static step_route route_of(const engine_system *system) {
     const step_progress *step = &system->step;
-    return (step_route){step->forwarded_bytes, step->request.on_device, step->request.views};
+    return (step_route){step->forwarded_bytes, step->request.on_device, step->request.views, false};
 }
 
 static uint32_t backend_flags(const engine_system *system) {
@@ -148,7 +148,10 @@ step_state engine_begin_step(engine_system *system, const step_request *request,
 
 step_state engine_launch(engine_system *system, fault *why) {
     const step_request *request = &system->step.request;
-    const step_route route = route_of(system);
+    step_route route = route_of(system);
+    gate *turns = system->fixed.turns;
+    route.may_run_ahead = has_solver(&system->fixed) && (!turns || turns->is_alone(turns));
+    system->last.is_solution_on_device = request->on_device;
     step_input *input = &system->last.input;
     input->flags = backend_flags(system);
     input->lambda = request->lambda;
@@ -211,10 +214,13 @@ step_state engine_poll(engine_system *system, bool is_overdue, fault *why) {
 static coulomb_status download_inputs(const engine_system *system, fault *why) {
     const step_request *request = &system->step.request;
     const array_shape shape = shape_of_step(&system->shape, 0, request->probe_count);
+    const array_set solutions =
+        system->last.is_solution_on_device
+            ? ARRAY_BIT(ARRAY_SOLVED_CHARGES) | ARRAY_BIT(ARRAY_SOLVED_DIPOLES)
+            : 0;
     for (array_name name = 0; name < STEP_ARRAYS && request->on_device; name++)
         if (request->on_device->of[name] &&
-            (!array_kinds[name].is_output || name == ARRAY_SOLVED_CHARGES ||
-             name == ARRAY_SOLVED_DIPOLES))
+            (!array_kinds[name].is_output || (solutions & ARRAY_BIT(name))))
             TRY(backend_of(system)->download(system->fixed.owner->device, system->io.array[name],
                                              request->on_device->of[name],
                                              array_bytes(name, &shape), why));

@@ -61,6 +61,7 @@ static coulomb_status adopt(engine_system *system, const snapshot *now, const ch
 static void start_afresh(engine_system *system) {
     system->plan.is_outdated = system->plan.is_unsuited = false;
     system->last.has_geometry = false;
+    system->last.is_solution_on_device = false;
     system->step.measured = NOT_MEASURED;
 }
 

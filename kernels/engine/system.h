@@ -34,6 +34,7 @@ typedef struct step_history {
     size_t forwarded_bytes;
     uint32_t serial, notes;
     bool are_notes_delivered, has_timings;
+    bool is_solution_on_device; /* a solver's latest; a plan's first step leaves one on the host */
     double stage_seconds[STAGES];
     uint64_t steps, rechosen;
 } step_history;

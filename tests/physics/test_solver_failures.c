@@ -115,6 +115,28 @@ TEST(an_instability_is_found_though_nothing_excites_it) {
     }
 }
 
+/* They share the charge equally at any distance, so no step has anything to solve. */
+TEST(two_like_atoms_fail_once_they_are_too_close) {
+    const coulomb_options options = start_solver_case(&sites, 0, 2, 0, EQUILIBRATES);
+    const double hardness = 10, critical = COULOMB_CONSTANT_EV_ANGSTROM / hardness;
+    sample_cube(&sites.base, 40);
+    sites.base.coulomb_constant = COULOMB_CONSTANT_EV_ANGSTROM;
+    for (int i = 0; i < 2; i++) {
+        sample_add(&sites.base, i * 1.1 * critical, 0, 0, 0);
+        sites.electronegativities[i] = 3;
+        sites.hardnesses[i] = hardness;
+    }
+    give_total(&sites, 1);
+    coulomb_system *resident = create_multipoles(&sites, &options);
+    for (int step = 0; step < 3; step++) {
+        sites.base.positions[3] -= 0.02 * critical;
+        assert_step_right(resident, &sites, &options, EVERY_ARRAY);
+    }
+    sites.base.positions[3] = 0.98 * critical;
+    assert_step_fails(resident, &sites, COULOMB_E_SOLVER, "indefinite");
+    coulomb_destroy(resident);
+}
+
 TEST(too_few_iterations_fail_by_cause) {
     for (int k = 0; k < 2 * QUICK_CASES; k++) {
         coulomb_options options =
@@ -193,6 +215,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_system_without_a_minimum_fails_by_cause),
         cmocka_unit_test(two_sites_that_come_too_close_have_no_minimum),
         cmocka_unit_test(an_instability_is_found_though_nothing_excites_it),
+        cmocka_unit_test(two_like_atoms_fail_once_they_are_too_close),
         cmocka_unit_test(too_few_iterations_fail_by_cause),
         cmocka_unit_test(bad_inputs_of_equilibration_are_refused_by_name),
         cmocka_unit_test(totals_that_contradict_are_refused),

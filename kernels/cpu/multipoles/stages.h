@@ -4,6 +4,7 @@
 #define KERNELS_CPU_MULTIPOLES_STAGES_H
 
 #include "kernels/cpu/instance.h"
+#include "kernels/engine/multipole_job.h"
 
 coulomb_status multipoles_allocate(instance *self, fault *why);
 

@@ -56,7 +56,7 @@ HOST_DEVICE void deposit(const tile<real, ORDER> &own, bool has_shares, sharer f
             add_to_mesh<real>(channel, in_mesh, sum);
     });
     /* A stray's atomics are scattered, so each costs about as much as a few points of a tile. */
-    if (thread_number() == 0)
+    if (thread_number() == 0 && !channel.mesh.is_extra)
         atomicAdd(&channel.state->report.spread_work,
                   own.points() + 4ULL * strays * ORDER * ORDER * ORDER);
 }

@@ -17,7 +17,9 @@ HOST_DEVICE void differentiate(const device_channel &channel, const real recipro
 }
 
 template <typename real, solver_kind KIND>
-__global__ void __launch_bounds__(BLOCK, is_float<real> &&KIND != SOLVER_GENERAL ? 4 : 2)
+__global__ void __launch_bounds__(BLOCK, !is_float<real>          ? 2
+                                         : KIND == SOLVER_GENERAL ? 3
+                                                                  : 4)
     solve_mesh(const __grid_constant__ device_channel channel) {
     solver<real, KIND> solve(channel);
     device_complex<real> *spectrum =

@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(BLOCK)
     deposit(own, charge != 0, [&](auto add) { for_each_share(window, own.offset, charge, add); });
 }
 
-/* Turns a deterministic mesh into cuFFT's numbers, and clears it for the next step. */
+/* Turns a mesh in fixed point into cuFFT's numbers, and clears it for the next step. */
 template <typename real>
 __global__ void __launch_bounds__(BLOCK)
     convert_mesh(const __grid_constant__ device_channel channel) {

@@ -35,6 +35,14 @@ struct effect_stage {
     }
 };
 
+/* Whether the step has failed before the pairs, or its solver has ended and this iteration is one
+ * too many. The whole warp calls it, and agrees. */
+HOST_DEVICE bool is_in_vain(const device_channel &channel) {
+    const step_problem problem = channel.state->problem;
+    return any_lane(problem < PROBLEM(PROBLEM_OVERLAP, 0, 0) ||
+                    PROBLEM_KIND(problem) == PROBLEM_CONVERGED);
+}
+
 /* Parts that move as whole vectors. */
 template <typename real, int PARTS>
 struct alignas(16) device_row {

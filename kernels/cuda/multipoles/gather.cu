@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(THREADS)
     const int top = top_slope(detail), number = blockIdx.x * ATOMS + threadIdx.x / GROUP;
     const int index = channel.sort.mesh_order[min(number, channel.atoms - 1)];
     const bool is_wanted = number < channel.atoms && stage.is_wanted(index);
-    if (!any_lane(is_wanted))
+    if (is_in_vain(channel) || !any_lane(is_wanted))
         return;
     const device_source<real> source = source_of<real>(channel, stage, index);
     stencil<real> &at = shared_stencil[threadIdx.x / GROUP];

@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(LIST_BLOCK)
                        const __grid_constant__ effect_stage stage,
                        const __grid_constant__ device_potential<real> potential) {
     await_earlier_kernels(channel.state);
-    if (has_failed_by(channel, PROBLEM_OVERLAP))
+    if (is_in_vain(channel))
         return;
     const int lanes = channel.listed.lanes, lane = threadIdx.x & (lanes - 1);
     const int number = blockIdx.x * (LIST_BLOCK / lanes) + threadIdx.x / lanes,
@@ -71,8 +71,7 @@ __global__ void __launch_bounds__(LIST_BLOCK)
                        const __grid_constant__ device_potential<real> potential) {
     await_earlier_kernels(channel.state);
     const int index = blockIdx.x * LIST_WARPS + warp_in_block();
-    if (has_failed_by(channel, PROBLEM_OVERLAP) || index >= channel.atoms ||
-        !stage.is_wanted(index))
+    if (is_in_vain(channel) || index >= channel.atoms || !stage.is_wanted(index))
         return;
     const open_box<real> box(channel);
     const suspects range = suspects_of(channel.listed.start, channel.listed.partner, index);

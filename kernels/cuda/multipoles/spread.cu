@@ -4,7 +4,7 @@
 
 namespace {
 
-/* A rank takes one derivative of the window, whose order is then at least this. */
+/* The forces on dipoles take the second derivative of the window. */
 constexpr int LEAST_ORDER = 4;
 
 /* Calls add(i, j, k, share) for this thread's planes of the atom's stencil. */
@@ -59,6 +59,8 @@ cudaError_t launch_spread_sources(const effect_order *order, const double *host_
     const device_channel &channel = *order->channel;
     if (order->detail.rank == 0)
         return launch_spread(&channel, host_window, stream);
+    if (channel.mesh.order < LEAST_ORDER)
+        return cudaErrorInvalidValue;
     return with_precision(channel, [&](auto zero) {
         using real = decltype(zero);
         with_order(channel.mesh.order, [&](auto size) {

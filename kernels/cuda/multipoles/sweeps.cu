@@ -15,9 +15,10 @@ constexpr bool places_sources(sweep_kind kind) {
            kind == SWEEP_TURN;
 }
 
-HOST_DEVICE bool has_ended(const device_channel &channel) {
+HOST_DEVICE bool is_skipped(const device_channel &channel, sweep_kind kind) {
     const step_problem problem = channel.state->problem;
-    return problem != NO_PROBLEM && PROBLEM_KIND(problem) != PROBLEM_UNSOLVED;
+    return problem != NO_PROBLEM &&
+           (kind == SWEEP_COMBINE || PROBLEM_KIND(problem) != PROBLEM_UNSOLVED);
 }
 
 /* A warp's atoms have the same constraint as a rule, and then one lane adds for all. */
@@ -169,7 +170,7 @@ template <typename real, sweep_kind KIND>
 __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_multipoles all,
                                                const __grid_constant__ device_channel channel) {
     await_earlier_kernels(channel.state);
-    if (__syncthreads_or(has_ended(channel)))
+    if (__syncthreads_or(is_skipped(channel, KIND)))
         return;
     if (KIND == SWEEP_TURN && blockIdx.x + 1 == gridDim.x && threadIdx.x == BLOCK - 1)
         scale_for_direction<real>(all.work, channel);

@@ -156,7 +156,7 @@ __global__ void __launch_bounds__(LIST_BLOCK)
     const int lane = threadIdx.x % WARP, warp = warp_in_block(), share = warp & (parts - 1);
     const cluster_list &list =
         channel.list.cluster[(blockIdx.x * LIST_WARPS + warp) >> (__ffs(parts) - 1)];
-    const int count = has_failed_by(channel, PROBLEM_OVERLAP) ? 0 : list.count;
+    const int count = is_in_vain(channel) ? 0 : list.count;
     cluster_walk<real, RANK, LEVEL> walk = {channel, stage, potential.value, list,
                                             shared_chunk[warp]};
     walk.slot = list.first + min(lane % CLUSTER, count - 1);

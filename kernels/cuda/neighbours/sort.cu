@@ -126,12 +126,15 @@ __global__ void rank_in_bins(const __grid_constant__ device_job job) {
     const device_atom<real> atom = atoms_of<real>(channel)[(unsigned)key];
     const int bin = bin_of(channel, atom), first = channel.sort.bin_start[bin],
               end = channel.sort.bin_start[bin + 1];
-    /* Ranking is quadratic. Pairs refuse such a clump, and the mesh needs no order within it. */
+    /* Ranking is quadratic. The search refuses such a clump, unless widths have raised its limit;
+     * and the mesh needs no order within it. */
     int rank = slot;
     if (end - first <= MAX_CANDIDATES) {
         rank = first;
         for (int other = first; other < end; other++)
             rank += channel.sort.key[other] < key;
+    } else if (channel.list.sorted_atom && geometry_of(channel).has_widths) {
+        report(channel, PROBLEM(PROBLEM_CROWDED, (unsigned)key, 0));
     }
     channel.sort.order[rank] = (int)(unsigned)key;
     if (channel.sort.mesh_order)

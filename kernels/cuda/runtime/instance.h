@@ -6,6 +6,7 @@
 #include "kernels/cuda/runtime/fft.h"
 #include "kernels/engine/backend.h"
 #include "kernels/engine/list_age.h"
+#include "kernels/engine/multipole_job.h"
 
 /* The sets of graphs, as bits. All but point charges' plain one are built when a step first needs
  * them. */
@@ -27,8 +28,7 @@ typedef struct launch_state {
     const void *positions; /* their twin, if it is on the device */
     int graphs;
     step_kind kind;
-    int iterations; /* that were launched with it */
-    bool is_alone, is_repeating;
+    bool may_run_ahead, is_repeating;
     unsigned idle_polls;
 } launch_state;
 

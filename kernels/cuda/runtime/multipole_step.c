@@ -6,7 +6,8 @@
  *                            +- dispersion's mesh -------------------+
  *
  * Forces alone need no combining. A solver's opening ends once it is judged. Its iterations and its
- * closing have graphs of their own, without the load and Lennard-Jones. */
+ * closing have graphs of their own, without the load and Lennard-Jones. A closing that wants only
+ * forces finds the response beside them. */
 #include "kernels/cuda/runtime/recorder.h"
 #include "kernels/math/multipoles/far.h"
 
@@ -50,11 +51,13 @@ static effect_order response_of(const effect_order *order) {
 
 static coulomb_status record_spectrum(const multipole_step *self, int which, int slot,
                                       void *spectrum, fault *why) {
-    const effect_order *order = &self->order[which];
-    TRY_CUDA(launch_spread_sources(order, work_of(self, which)->window->value, slot,
+    effect_order order = self->order[which];
+    device_channel extra = *order.channel;
+    extra.mesh.is_extra = true;
+    order.channel = &extra;
+    TRY_CUDA(launch_spread_sources(&order, work_of(self, which)->window->value, slot,
                                    stream_of(self->graph, which)));
-    return record_cufft(self->graph, order->channel, FFT_FORWARD, order->channel->mesh.real_grid,
-                        spectrum, why);
+    return record_cufft(self->graph, &extra, FFT_FORWARD, extra.mesh.real_grid, spectrum, why);
 }
 
 /* It spoils the mesh, so it goes before the step's own. */
@@ -229,6 +232,9 @@ coulomb_status record_multipoles(recorder *graph, fault *why) {
         self.order[c] =
             (effect_order){&self.all, &graph->routed->channel[c], &work->channel[c].potential,
                            c == CHANNEL_VDW ? (multipole_detail){0, DETAIL_ALL} : detail};
+    device_channel coulomb = graph->routed->channel[CHANNEL_COULOMB];
+    coulomb.mesh.is_extra = graph->kind > KIND_STILL;
+    self.order[CHANNEL_COULOMB].channel = &coulomb;
     TRY(record_sum(&self, why));
     return record_outputs(&self, why);
 }

@@ -51,12 +51,12 @@ void cuda_forward_positions(instance *self, size_t from_byte, size_t to_byte) {
 }
 
 static void fill_head(const instance *self, const step_input *step, size_t forwarded_bytes,
-                      step_head *head) {
+                      bool is_alone, step_head *head) {
     memset(head, 0, sizeof *head); /* the padding too, since it is compared */
     memcpy(head->to_fractional, step->to_fractional, sizeof head->to_fractional);
     /* Multipoles read their charges with the rest of their sources. */
     head->flags = step->flags & ~(self->work->multipoles.is_used ? STEP_NEW_CHARGES : 0U);
-    head->is_alone = self->launched.is_alone;
+    head->is_alone = is_alone;
     for (int a = 0; a < 3; a++)
         for (int b = a; b < 3; b++)
             head->metric[a == b ? a : a + b + 2] =
@@ -104,12 +104,12 @@ static coulomb_status follow_views(instance *self, const device_views *views, st
 }
 
 static coulomb_status give_orders(instance *self, const step_input *step, const step_route *route,
-                                  fault *why) {
+                                  bool is_alone, fault *why) {
     static const device_views none;
     step_head head;
     self->mail->step = *step;
     list_age_follow(&self->age, self->work, step);
-    fill_head(self, step, route->forwarded_bytes, &head);
+    fill_head(self, step, route->forwarded_bytes, is_alone, &head);
     self->forwarded_bytes = 0;
     self->launched.graphs = graphs_for(self, step->flags, route);
     self->launched.stream = route->views ? route->views->stream : self->stream;
@@ -131,11 +131,11 @@ static bool is_sort_due(const instance *self) {
 }
 
 /* Asking after each iteration would add half to its time. A step takes about as many as the last,
- * and one too many is cut short. With company, each is a turn of its own. */
+ * and one too many changes nothing. With company, each is a turn of its own. */
 static int iterations_ahead(const instance *self, step_kind kind) {
     const int done = kind == KIND_ITERATION ? self->iterations + 1 : 0;
     const int expected = done > self->last_iterations ? done / 8 : self->last_iterations - done;
-    return !self->launched.is_alone           ? 0
+    return !self->launched.may_run_ahead      ? 0
            : expected < most_iterations_ahead ? expected
                                               : most_iterations_ahead;
 }
@@ -151,8 +151,7 @@ static coulomb_status launch(instance *self, step_kind kind, fault *why) {
     TRY_CUDA(cudaGraphLaunch(graph[kind], launched->stream));
     if (!graph[KIND_PROGRESS] || kind == KIND_CLOSING)
         return COULOMB_OK;
-    launched->iterations = iterations_ahead(self, kind);
-    for (int n = 0; n < launched->iterations; n++)
+    for (int ahead = iterations_ahead(self, kind); ahead > 0; ahead--)
         TRY_CUDA(cudaGraphLaunch(graph[KIND_ITERATION], launched->stream));
     TRY_CUDA(cudaGraphLaunch(graph[KIND_PROGRESS], launched->stream));
     return COULOMB_OK;
@@ -177,9 +176,9 @@ static step_kind kind_of(const instance *self, const step_input *step) {
 coulomb_status cuda_submit(instance *self, const step_input *step, const step_route *route,
                            fault *why) {
     WORK_IN(&self->device->context);
-    self->launched.is_alone = self->device->steps_in_flight == 0;
+    self->launched.may_run_ahead = route->may_run_ahead;
     if (!is_sequel(step))
-        TRY(give_orders(self, step, route, why));
+        TRY(give_orders(self, step, route, self->device->steps_in_flight == 0, why));
     TRY(launch(self, kind_of(self, step), why));
     self->device->steps_in_flight++;
     return COULOMB_OK;
@@ -200,8 +199,6 @@ static bool take_outcome(instance *self, step_problem *problem) {
     self->launched.is_repeating = PROBLEM_KIND(outcome) == PROBLEM_LIST_STALE;
     self->last = self->mail->report;
     self->last.stride += first_stride;
-    if (self->launched.iterations)
-        self->last.spread_work /= 1U + (unsigned)self->launched.iterations;
     if (self->launched.kind == KIND_SORTING) {
         self->fresh_spread_work = self->last.spread_work;
         list_age_renew(&self->age);
@@ -242,9 +239,9 @@ coulomb_status cuda_poll(instance *self, bool is_overdue, bool *finished, step_p
 
 coulomb_status cuda_run(instance *self, const step_input *step, step_problem *problem, fault *why) {
     WORK_IN(&self->device->context);
-    self->launched.is_alone = false;
+    self->launched.may_run_ahead = false;
     if (!is_sequel(step))
-        TRY(give_orders(self, step, &(step_route){0}, why));
+        TRY(give_orders(self, step, &(step_route){0}, false, why));
     TRY(launch(self, is_sequel(step) ? kind_of(self, step) : KIND_SORTING, why));
     TRY(cuda_status(cudaStreamSynchronize(self->stream), "a kernel", why));
     return take_outcome(self, problem) ? COULOMB_OK

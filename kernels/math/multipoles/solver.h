@@ -11,8 +11,8 @@
  * closing whose true residual passes.
  *
  * Conjugate gradients would also find a saddle, if symmetry hid its falling direction. So a first
- * solve, a jump or a softer system starts with a direction of noise, the probe. Where the guess is
- * right already, the iterations that follow are dry: they leave the solution alone. */
+ * solve, a jump, a softer system or a small one starts with a direction of noise, the probe. Where
+ * the guess is right already, the iterations that follow are dry: they leave the solution alone. */
 #ifndef KERNELS_MATH_MULTIPOLES_SOLVER_H
 #define KERNELS_MATH_MULTIPOLES_SOLVER_H
 
@@ -401,11 +401,21 @@ HOST_DEVICE double least_solution(const multipole_work *work) {
            (work->rules.solver == SOLVER_POLARIZES ? work->rules.moment_length / 30 : 0.5);
 }
 
+/* A molecule keeps its symmetry through a scan in which no other sign need show. */
+HOST_DEVICE bool is_probe_due(const multipole_work *work, const step_input *step, bool is_met,
+                              const double sums[SUMS]) {
+    const double jump = 0.03, most_softening = 1.01, molecule_sites = 64;
+    const solver_state *state = &work->state->solver;
+    return state->softness > most_softening * state->probed_softness ||
+           (!is_met && sums[NORM_CORRECTION] > jump * jump * solution_norm(state, sums)) ||
+           ((step->flags & (STEP_NEW_POSITIONS | STEP_NEW_CHARGES)) &&
+            sums[NORM_COUNT] <= molecule_sites * solver_width(&work->rules));
+}
+
 /* Not for a step that has failed. After iterations the true residual may be three times the one
  * that they have carried along, which rounding does not reach. */
 HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_input *step,
                                       bool is_closing, const double sums[SUMS]) {
-    const double jump = 0.03, most_softening = 1.01;
     enum { MOST_RESTARTS = 2 };
     solver_state *state = &work->state->solver;
     if (is_closing && state->needs_units)
@@ -421,9 +431,7 @@ HOST_DEVICE step_problem settle_judge(const multipole_work *work, const step_inp
         return PROBLEM(PROBLEM_OVERFLOW, 0, 0);
     const double leeway = is_closing || state->is_resumed ? 9 : 1;
     const bool is_met = sums[NORM_CORRECTION] <= leeway * correction_goal(work, sums);
-    if (!state->has_probed && sums[NORM_COUNT] > 0 &&
-        (state->softness > most_softening * state->probed_softness ||
-         (!is_met && sums[NORM_CORRECTION] > jump * jump * solution_norm(state, sums)))) {
+    if (!state->has_probed && sums[NORM_COUNT] > 0 && is_probe_due(work, step, is_met, sums)) {
         state->has_probed = true;
         state->is_dry = is_met;
         state->probe = sqrt((is_met ? 1 + state->residual : state->residual) / sums[NORM_COUNT]);
