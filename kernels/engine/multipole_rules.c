@@ -69,6 +69,7 @@ void describe_multipoles(const setup_request *request, setup *made) {
         .background = constants->background,
         .per_length = per_length,
         .moment_length = planned->moment_length * per_length,
+        .quadrupole_noise = planned->quadrupole_noise,
         .mesh_fineness = fineness_margin * fineness / per_length,
         .widest = is_bounded ? planned->profile.widest * per_length : INFINITY,
         .wave_number = wave_number / per_length,

@@ -41,7 +41,7 @@ static coulomb_status explain_solver(step_problem problem, fault *why) {
         return PROBLEM_OTHER(problem)
                    ? FAIL(why, COULOMB_E_INVALID,
                           "the total charge contradicts the fixed charges and the groups' totals, "
-                          "and no other atom is free to make it up")
+                          "and no other atom is free to make it up; give their sum, or no total")
                    : FAIL(why, COULOMB_E_INVALID, "group %d has a total charge, but no atoms",
                           number);
     case PROBLEM_INDEFINITE:

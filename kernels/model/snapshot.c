@@ -277,7 +277,9 @@ static coulomb_status take_atoms(const topology *fixed, const snapshot_request *
     TRY(measure_density(out, out->local_density, why));
     if (is_lone_multipole(fixed))
         out->floor_density = out->local_density;
-    return measure_sources(fixed, out, why);
+    TRY(measure_sources(fixed, out, why));
+    out->quadrupole_noise = sources_noise(&out->sources, out->atoms, out->moment_length);
+    return sources_check_quadrupoles(request->io, out->atoms, out->quadrupole_noise, why);
 }
 
 void snapshot_measure_sites(snapshot *taken, const topology *fixed) {

@@ -20,7 +20,7 @@ typedef struct snapshot {
     double *charges[STATES]; /* Coulomb's only */
     job_io sources;          /* of multipoles: their arrays, with state A's charges among them */
     source_profile profile;
-    double moment_length;
+    double moment_length, quadrupole_noise;
     int window_derivatives;
     double pair_weight;   /* what a pair costs, over one of point charges */
     double allowed_error; /* for unit charges, where a measurement has told it; or 0 */

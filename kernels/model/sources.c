@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+/* A quadrupole may have been printed with as many decimals as the largest, or be what rounding has
+ * left of charges that cancel. */
+static const double printed_share = 1e-4, float_share = 1e-7;
+
 static const struct {
     array_name given, solved;
 } solutions[] = {{ARRAY_CHARGES, ARRAY_SOLVED_CHARGES}, {ARRAY_DIPOLES, ARRAY_SOLVED_DIPOLES}};
@@ -64,13 +68,33 @@ coulomb_status sources_copy(const job_io *io, int atoms, job_io *out, fault *why
     double *charges = out->array[ARRAY_CHARGES];
     for (int atom = 0; atom < atoms; atom++) {
         double source[SOURCE_PARTS];
-        const step_problem problem = read_source(&summed, atom, source);
+        const step_problem problem = read_source(&summed, atom, INFINITY, source);
         if (problem != NO_PROBLEM && !is_solution(io, problem))
             return problem_explain(problem, why);
         charges[atom] = source[SOURCE_CHARGE];
         store_source(source, (size_t)atom, out);
     }
     return COULOMB_OK;
+}
+
+double sources_noise(const job_io *io, int atoms, double moment_length) {
+    double noise = 0;
+    for (int atom = 0; atom < atoms && io->array[ARRAY_QUADRUPOLES]; atom++) {
+        double source[SOURCE_PARTS], squares[3];
+        read_source(io, atom, INFINITY, source);
+        moment_squares(source, squares);
+        noise = fmax(noise, printed_share * sqrt(squares[2]) +
+                                float_share * fabs(strength_of(source, moment_length)) *
+                                    moment_length * moment_length);
+    }
+    return noise;
+}
+
+coulomb_status sources_check_quadrupoles(const job_io *io, int atoms, double noise, fault *why) {
+    step_problem problem = NO_PROBLEM;
+    for (int atom = 0; atom < atoms && io->array[ARRAY_QUADRUPOLES]; atom++)
+        read_quadrupole(io, atom, noise, (double[6]){0}, &problem);
+    return problem_explain(problem, why);
 }
 
 void sources_free(job_io *copied) {
@@ -88,7 +112,7 @@ double strength_in(const job_io *io, int atom, double moment_length) {
     if (!io->array[ARRAY_DIPOLES] && !io->array[ARRAY_QUADRUPOLES])
         return array_read(io->array_type, io->array[ARRAY_CHARGES], (size_t)atom);
     double source[SOURCE_PARTS];
-    read_source(io, atom, source);
+    read_source(io, atom, INFINITY, source);
     return strength_of(source, moment_length);
 }
 
@@ -104,7 +128,7 @@ void profile_moments(const job_io *io, int atoms, double moment_length, source_p
     for (int atom = 0; atom < atoms && (io->array[ARRAY_DIPOLES] || io->array[ARRAY_QUADRUPOLES]);
          atom++) {
         double source[SOURCE_PARTS], squares[3];
-        read_source(io, atom, source);
+        read_source(io, atom, INFINITY, source);
         moment_squares(source, squares);
         for (int rank = 0; rank < 3; rank++)
             sums[rank] += squares[rank];

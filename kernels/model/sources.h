@@ -30,6 +30,11 @@ void start_solution(const job_io *io, int atoms);
 coulomb_status sources_copy(const job_io *io, int atoms, job_io *out, fault *why);
 void sources_free(job_io *copied);
 
+/* How far from symmetric and traceless rounding may leave any quadrupole of such a system, even one
+ * that should be zero. The copy does not check that. */
+double sources_noise(const job_io *io, int atoms, double moment_length);
+coulomb_status sources_check_quadrupoles(const job_io *io, int atoms, double noise, fault *why);
+
 /* Copies those beside the charges between arrays of doubles. */
 void sources_put(const job_io *from, int atoms, const job_io *to);
 

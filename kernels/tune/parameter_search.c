@@ -190,10 +190,11 @@ coulomb_status search_check_widths(const snapshot *planned, double cutoff, doubl
     const double needed = shortest_cutoff(planned, &(coulomb_options){0}, target);
     const double longest = longest_cutoff(planned, WIDTHS_CROWDING);
     if (needed > longest)
-        return FAIL(why, COULOMB_E_LIMIT,
-                    "the widths are too large: measuring their error needs a cutoff of %.3g, and "
-                    "the limits on neighbours and images allow %.3g",
-                    needed, longest);
+        return FAIL(
+            why, COULOMB_E_LIMIT,
+            "the widths are too large: measuring their error needs a cutoff of %.3g, and "
+            "the limits on neighbours and images allow %.3g; if the cell is small, use a supercell",
+            needed, longest);
     if (cutoff != 0 && needed > cutoff)
         return FAIL(why, COULOMB_E_TOLERANCE,
                     "the tolerance is unreachable with the cutoff %g: the widths need about %.3g",

@@ -393,6 +393,15 @@ static void assert_refused(coulomb_system *resident, const coulomb_options *opti
     assert_step_right(resident, &sites, options, EVERY_ARRAY);
 }
 
+TEST(a_quadrupole_that_is_only_rounding_is_taken_as_none) {
+    for (int k = 0; k < 2; k++) {
+        const coulomb_options options = start_setting(3, 8, HAS_QUADRUPOLES);
+        memset(sites.quadrupoles, 0, (k ? 8 : 1) * sizeof(double[9]));
+        sites.quadrupoles[0] = k ? 1e-17 : 1e-6; /* by arithmetic, and by printing */
+        assert_multipoles_right(&sites, &options);
+    }
+}
+
 TEST(bad_sources_are_refused_by_name) {
     for (int k = 3; k <= 4; k++) {
         const coulomb_options options = start_setting(k, 8, HAS_ALL_SOURCES);
@@ -460,6 +469,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(forces_may_fall),
         cmocka_unit_test(a_step_may_bring_any_one_array),
         cmocka_unit_test(the_same_requests_give_the_same_bits),
+        cmocka_unit_test(a_quadrupole_that_is_only_rounding_is_taken_as_none),
         cmocka_unit_test(bad_sources_are_refused_by_name),
         cmocka_unit_test(points_that_coincide_are_refused),
     };

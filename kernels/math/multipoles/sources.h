@@ -43,7 +43,8 @@ HOST_DEVICE double read_value(const job_io *io, array_name name, int atom, doubl
     return value;
 }
 
-HOST_DEVICE void read_quadrupole(const job_io *io, int atom, double out[6], step_problem *problem) {
+HOST_DEVICE void read_quadrupole(const job_io *io, int atom, double noise, double out[6],
+                                 step_problem *problem) {
     double given[9], size = 0, misfit = 0;
     read_row(io, ARRAY_QUADRUPOLES, atom, 9, -MAX_MAGNITUDE, given, problem);
     UNROLLED
@@ -56,12 +57,13 @@ HOST_DEVICE void read_quadrupole(const job_io *io, int atom, double out[6], step
         out[tensor_slot(i / 3, i % 3)] = kept;
         misfit += (given[i] - kept) * (given[i] - kept);
     }
-    if (misfit > QUADRUPOLE_SLACK * QUADRUPOLE_SLACK * size)
+    if (misfit > QUADRUPOLE_SLACK * QUADRUPOLE_SLACK * size + noise * noise)
         *problem = lesser_problem(*problem, PROBLEM(PROBLEM_QUADRUPOLE, atom, 0));
 }
 
-/* In the caller's units, and without its strength. */
-HOST_DEVICE step_problem read_source(const job_io *io, int atom, double out[SOURCE_PARTS]) {
+/* In the caller's units, and without its strength. A quadrupole may be off by the noise too. */
+HOST_DEVICE step_problem read_source(const job_io *io, int atom, double noise,
+                                     double out[SOURCE_PARTS]) {
     step_problem problem = NO_PROBLEM;
     UNROLLED
     for (int part = 0; part < SOURCE_PARTS; part++)
@@ -71,7 +73,7 @@ HOST_DEVICE step_problem read_source(const job_io *io, int atom, double out[SOUR
     out[SOURCE_VARIANCE] = width * width;
     read_row(io, ARRAY_DIPOLES, atom, 3, -MAX_MAGNITUDE, out + SOURCE_DIPOLE, &problem);
     if (io->array[ARRAY_QUADRUPOLES])
-        read_quadrupole(io, atom, out + SOURCE_QUADRUPOLE, &problem);
+        read_quadrupole(io, atom, noise, out + SOURCE_QUADRUPOLE, &problem);
     return problem;
 }
 
@@ -100,7 +102,7 @@ HOST_DEVICE double moment_load(const double squares[3], double wave_number) {
 /* Like read_source, in Coulomb's units. */
 HOST_DEVICE step_problem load_source(const multipole_work *work, int atom,
                                      double out[SOURCE_PARTS]) {
-    const step_problem problem = read_source(&work->io, atom, out);
+    const step_problem problem = read_source(&work->io, atom, work->rules.quadrupole_noise, out);
     const double per_length = work->rules.per_length, per_charge = 1 / work->constants.charge_unit;
     out[SOURCE_CHARGE] *= per_charge;
     out[SOURCE_VARIANCE] *= per_length * per_length;

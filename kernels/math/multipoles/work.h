@@ -59,8 +59,9 @@ typedef struct multipole_rules {
     int rank;
     double self, background; /* as in job_constants, where they are then 0 */
     double per_length;
-    double moment_length; /* over which a dipole is as strong as a charge */
-    double mesh_fineness; /* at least the mesh cells in a unit of length, added over the axes */
+    double moment_length;    /* over which a dipole is as strong as a charge */
+    double quadrupole_noise; /* in the caller's units; see sources_noise */
+    double mesh_fineness;    /* at least the mesh cells in a unit of length, added over the axes */
 
     /* The plan holds up to this width, and this load; see moment_load in sources.h. */
     double widest, wave_number, most_load;
