@@ -37,6 +37,6 @@ coulomb_status record_far_field(const recorder *self, const device_channel *pass
 coulomb_status record_ending(const recorder *self, const device_job *ending, fault *why);
 
 coulomb_status record_point_charges(recorder *self, fault *why);
-coulomb_status record_multipoles(recorder *self, fault *why);
+coulomb_status record_multipoles(recorder *graph, fault *why);
 
 #endif
