@@ -233,6 +233,8 @@ void adapter_spread(const setup *made, double *charge) {
     const size_t points = grid_points(self->work->channel);
     load_and_sort(self);
     REQUIRE_CUDA(launch_spread(own, self->work->channel->window->value, self->stream));
+    if (own->mesh.whole_grid && !own->mesh.has_own_transform)
+        REQUIRE_CUDA(launch_convert_mesh(own, self->stream));
     await_stage(self, "spread");
 
     if (own->mesh.has_own_transform) {
