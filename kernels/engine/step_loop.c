@@ -195,7 +195,7 @@ step_state engine_poll(engine_system *system, bool is_overdue, fault *why) {
     if (topology_learn(&system->fixed, problem, system->plan.current->work.precision))
         return ask_for(system, NEEDS_CHOICE, why);
     switch (PROBLEM_KIND(problem)) {
-    case PROBLEM_CROWDED: /* bins that were cut for a gas are crowded by a liquid */
+    case PROBLEM_CROWDED:    /* bins that were cut for a gas are crowded by a liquid */
     case PROBLEM_QUADRUPOLE: /* the planner knows what rounding these sources may have */
     case PROBLEM_ESCAPED:
     case PROBLEM_CHARGES_DRIFTED:
