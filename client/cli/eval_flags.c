@@ -40,20 +40,10 @@ static uint32_t source_named(const char *word, size_t length) {
 static bool choose_sources(const char *list, xyz_wishes *out) {
     out->needs_sources = list != NULL;
     out->sources = list ? 0 : XYZ_SOURCES;
-    if (!list || strcmp(list, "none") == 0)
-        return true;
-    const char *rest = list;
-    do {
-        const size_t length = strcspn(rest, ",");
-        const uint32_t source = source_named(rest, length);
-        if (!source)
-            return COMPLAIN("--sources takes none, or any of width, dipole and quadrupole with "
-                            "commas between, not '%s'",
-                            list);
-        out->sources |= source;
-        rest += length;
-    } while (*rest++);
-    return true;
+    return !list || strcmp(list, "none") == 0 || parse_words(list, source_named, &out->sources) ||
+           COMPLAIN("--sources takes none, or any of width, dipole and quadrupole with commas "
+                    "between, not '%s'",
+                    list);
 }
 
 static bool make_wishes(eval_flags *told) {

@@ -1,5 +1,7 @@
 #include "client/cli/result_columns.h"
 
+#include "client/cli/text_file.h"
+
 #include <string.h>
 
 #define MEMBER(name) offsetof(coulomb_buffers, name), offsetof(coulomb_step, name)
@@ -26,15 +28,7 @@ static uint32_t bit_of(const char *word, size_t length) {
 }
 
 bool outputs_parse(const char *list, uint32_t *set) {
-    bool is_known = true;
-    do {
-        const size_t length = strcspn(list, ",");
-        const uint32_t bit = bit_of(list, length);
-        is_known &= bit != 0;
-        *set |= bit;
-        list += length;
-    } while (*list++);
-    return is_known;
+    return parse_words(list, bit_of, set);
 }
 
 const double *result_values(const result_column *column, const coulomb_buffers *buffers) {

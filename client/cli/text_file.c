@@ -170,3 +170,16 @@ const char *number_advice(const char *word) {
                             strchr(word, ',')[1] != '\0';
     return is_decimal ? "; write decimals with a point" : "; write it without commas";
 }
+
+bool parse_words(const char *list, uint32_t (*bit_of)(const char *word, size_t length),
+                 uint32_t *set) {
+    bool is_known = true;
+    do {
+        const size_t length = strcspn(list, ",");
+        const uint32_t bit = bit_of(list, length);
+        is_known &= bit != 0;
+        *set |= bit;
+        list += length;
+    } while (*list++);
+    return is_known;
+}

@@ -5,6 +5,8 @@
 #include "client/cli/byte_source.h"
 #include "client/cli/report.h"
 
+#include <stdint.h>
+
 #define BLANKS " \t\f\v"
 
 typedef struct text_file {
@@ -48,6 +50,10 @@ bool is_among(const char *word, const char *const *list);
 
 /* Reads a finite decimal number. Rewrites a Fortran exponent, as in 5.0D-01, to E. */
 bool parse_number(char *word, double *value);
+
+/* Adds the bits of a list of words with commas between. Fails if bit_of gives 0 for any. */
+bool parse_words(const char *list, uint32_t (*bit_of)(const char *word, size_t length),
+                 uint32_t *set);
 
 /* What to add to a complaint that the word is no number. May be empty. */
 const char *number_advice(const char *word);

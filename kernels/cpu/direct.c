@@ -71,7 +71,7 @@ static step_problem add_atom(cpu_channel *self, int atom, double totals[SUMS]) {
             end = atom;
         else
             p++;
-        problem = cpu_worse(problem, add_unlisted(self, atom, first, end, &all));
+        problem = lesser_problem(problem, add_unlisted(self, atom, first, end, &all));
         first = end + 1;
     }
     for (int c = 0; c < 4; c++)
@@ -94,7 +94,7 @@ step_problem cpu_direct(cpu_channel *self) {
     for (int chunk = 0; chunk < chunks; chunk++) {
         double sums[SUMS] = {0};
         for (int atom = chunk * CPU_CHUNK; atom < cpu_chunk_end(chunk, atoms); atom++)
-            problem = cpu_worse(problem, add_atom(self, atom, sums));
+            problem = lesser_problem(problem, add_atom(self, atom, sums));
         memcpy(self->partial[chunk], sums, sizeof sums);
     }
     cpu_add_partials(self, chunks, self->sums->pairs);

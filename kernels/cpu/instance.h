@@ -7,6 +7,7 @@
 #include "kernels/cpu/fft.h"
 #include "kernels/engine/list_age.h"
 #include "kernels/math/gauges.h"
+#include "kernels/math/inputs.h"
 #include "kernels/math/multipoles/far.h"
 #include "kernels/math/pair.h"
 
@@ -200,10 +201,6 @@ static inline step_problem cpu_overlap(const cpu_channel *self, int a, int b) {
                ? NO_PROBLEM
                : PROBLEM(self->sites ? PROBLEM_VDW_OVERLAP : PROBLEM_OVERLAP,
                          cpu_atom_name(self, a), cpu_atom_name(self, b));
-}
-
-static inline step_problem cpu_worse(step_problem a, step_problem b) {
-    return a < b ? a : b;
 }
 
 #endif

@@ -19,7 +19,7 @@ static step_problem add_partners(cpu_channel *self, const listed_rules *rules, i
         if (!add_listed_pair(rules, self->work->potential.value, d, mix, listed->scale[p],
                              self->sites ? listed->sigma2[p] : 0,
                              self->sites ? 1 : self->charge[partner], self->pair_field[atom], sums))
-            problem = cpu_worse(problem, cpu_overlap(self, atom, partner));
+            problem = lesser_problem(problem, cpu_overlap(self, atom, partner));
     }
     for (int s = 0; s < SUMS; s++)
         totals[s] += (self->sites ? 1 : self->charge[atom]) * sums[s];
@@ -41,7 +41,7 @@ step_problem cpu_listed(cpu_channel *self) {
     for (int chunk = 0; chunk < chunks; chunk++) {
         double sums[SUMS] = {0};
         for (int atom = chunk * CPU_CHUNK; atom < cpu_chunk_end(chunk, work->atoms); atom++)
-            problem = cpu_worse(problem, add_partners(self, &rules, atom, sums));
+            problem = lesser_problem(problem, add_partners(self, &rules, atom, sums));
         memcpy(self->partial[chunk], sums, sizeof sums);
     }
     cpu_add_partials(self, chunks, self->sums->pairs);

@@ -129,7 +129,7 @@ static step_problem find_overlap(const cpu_channel *self, const cluster_list *li
         cpu_mix(self, atom, self->order[entry->slot], mix);
         if ((entry->mask & lane_bit[i]) && dot(d, d) <= 2 * COINCIDENT_R2 &&
             is_singular(self->work->potential.form, mix))
-            problem = cpu_worse(problem, cpu_overlap(self, atom, self->order[entry->slot]));
+            problem = lesser_problem(problem, cpu_overlap(self, atom, self->order[entry->slot]));
     }
     return problem;
 }
@@ -157,7 +157,7 @@ static step_problem add_cluster(cpu_channel *self, const cluster_list *list, dou
         for (int v = 0; v < 6; v++)
             sums[SUM_VIRIAL + v] += weight * at.virial[v][i];
         if (at.closest[i] <= COINCIDENT_R2)
-            problem = cpu_worse(problem, find_overlap(self, list, &at, i));
+            problem = lesser_problem(problem, find_overlap(self, list, &at, i));
     }
     return problem;
 }
@@ -174,7 +174,7 @@ step_problem cpu_pairs(cpu_channel *self) {
         for (int cluster = chunk * AT_A_TIME;
              cluster < (chunk + 1) * AT_A_TIME && cluster < clusters; cluster++)
             if (self->list[cluster].count)
-                problem = cpu_worse(problem, add_cluster(self, &self->list[cluster], sums));
+                problem = lesser_problem(problem, add_cluster(self, &self->list[cluster], sums));
         memcpy(self->partial[chunk], sums, sizeof sums);
     }
     cpu_add_partials(self, chunks, self->sums->pairs);

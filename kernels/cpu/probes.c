@@ -99,6 +99,6 @@ step_problem cpu_probes(instance *self) {
     reduction(min                                                                                  \
               : problem) if (self->step.probe_count > CPU_CHUNK)
     for (int index = 0; index < self->step.probe_count; index++)
-        problem = cpu_worse(problem, probe(self, index));
+        problem = lesser_problem(problem, probe(self, index));
     return problem;
 }

@@ -152,7 +152,7 @@ step_problem cpu_refresh_list(cpu_channel *self) {
     reduction(min                                                                                  \
               : problem) if (work->atoms > 2 * CPU_CHUNK)
     for (int cluster = 0; cluster < cluster_count(work); cluster++)
-        problem = cpu_worse(problem, search_cluster(self, cluster));
+        problem = lesser_problem(problem, search_cluster(self, cluster));
     cpu_end_stage(self->system, STAGE_SEARCH);
     list_age_renew(&self->age);
     self->age.is_built = problem == NO_PROBLEM;

@@ -44,7 +44,8 @@ static step_problem load_positions(instance *self) {
             park_point(self->stray_shift[group_of_atom[i]], s);
             wrap(s, wrapped);
         }
-        problem = cpu_worse(problem, check_point(&self->work->constants, s, PROBLEM_POSITION, i));
+        problem =
+            lesser_problem(problem, check_point(&self->work->constants, s, PROBLEM_POSITION, i));
     }
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     for (int site = 0; site < vdw->work->atoms; site++)
@@ -150,14 +151,14 @@ static step_problem compute_pass(cpu_channel *self) {
     if (uses_direct_sum(work))
         problem = cpu_direct(self);
     if (uses_listed(work))
-        problem = cpu_worse(problem, cpu_listed(self));
+        problem = lesser_problem(problem, cpu_listed(self));
     cpu_end_stage(self->system, STAGE_PAIRS);
     if (uses_mesh(work))
         cpu_mesh(self);
     if (uses_waves(work))
         cpu_waves(self);
     if (self->system->work->strays.count && !self->sites)
-        problem = cpu_worse(problem, cpu_strays(self));
+        problem = lesser_problem(problem, cpu_strays(self));
     cpu_end_stage(self->system, uses_waves(work) ? STAGE_SOLVE : STAGE_FINISH);
     return problem;
 }

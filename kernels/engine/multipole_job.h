@@ -3,6 +3,7 @@
 #define KERNELS_ENGINE_MULTIPOLE_JOB_H
 
 #include "kernels/engine/job.h"
+#include "kernels/math/multipoles/solver.h"
 
 /* Whether Lennard-Jones's energies and virials are kept by atom. */
 static inline bool has_vdw_effects(const job *work) {
@@ -33,6 +34,22 @@ static inline multipole_work multipole_work_of(const job *work) {
                             .constants = work->constants,
                             .io = work->io,
                             .site_self = beta2 * beta2 * beta2 / 12};
+}
+
+/* take cuts a zeroed array from the back end's memory. */
+static inline void give_solver_arrays(multipole_work *out, size_t number_bytes,
+                                      void *(*take)(void *from, size_t count, size_t size),
+                                      void *from) {
+    const size_t atoms = (size_t)out->atoms, entries = atoms * (size_t)solver_width(&out->rules);
+    out->given = take(from, atoms, SOURCE_PARTS * number_bytes);
+    out->unknowns = take(from, atoms, sizeof *out->unknowns);
+    out->constraints = take(from, (size_t)out->rules.groups + 1, sizeof *out->constraints);
+    out->solution = take(from, entries, sizeof(double));
+    out->residual = take(from, entries, sizeof(double));
+    out->direction = take(from, entries, sizeof(double));
+    out->product = take(from, entries, sizeof(double));
+    for (int order = 0; order < SOLVER_HISTORY; order++)
+        out->difference[order] = take(from, entries, sizeof(double));
 }
 
 /* What a step with these flags works out. */

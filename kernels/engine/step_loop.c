@@ -102,9 +102,8 @@ static coulomb_status check_request(const engine_system *system, fault *why) {
                               system->io.array[ARRAY_PROBE_POSITIONS],
                           .probe_count = request->probe_count,
                           .lambda = request->lambda};
-    for (array_set wanted = arrays_of_outputs(outputs_of_flags(request->flags)); wanted;
-         wanted &= wanted - 1)
-        inputs.arrays.of[array_set_first(wanted)] = ""; /* only its presence counts */
+    for (array_set wanted = arrays_of_outputs(outputs_of_flags(request->flags)); wanted;)
+        inputs.arrays.of[array_set_take(&wanted)] = ""; /* only its presence counts */
     TRY(validate_step_flags(request->flags, KNOWN_FLAGS, why));
     return validate_step(&inputs, &system->shape, why);
 }

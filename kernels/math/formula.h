@@ -101,11 +101,16 @@ FORMULA real dot(const real a[3], const real b[3]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/* What a stage adds up: two energies, then the virial as xx, yy, zz, xy, xz, yz. */
+/* A symmetric tensor goes as xx, yy, zz, xy, xz, yz. */
+HOST_DEVICE int tensor_slot(int a, int b) {
+    return a == b ? a : a + b + 2;
+}
+
+/* What a stage adds up: two energies, then the virial. */
 enum { SUM_ENERGY, SUM_LISTED_ENERGY, SUM_VIRIAL, SUMS = SUM_VIRIAL + 6 };
 
 HOST_DEVICE int virial_slot(int a, int b) {
-    return SUM_VIRIAL + (a == b ? a : a + b + 2);
+    return SUM_VIRIAL + tensor_slot(a, b);
 }
 
 FORMULA void add_to_virial(real factor, const real v[3], real sums[SUMS]) {

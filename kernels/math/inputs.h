@@ -6,6 +6,11 @@
 #include "kernels/math/formula.h"
 #include "protocol/model/bounds.h"
 
+/* The one to report. */
+HOST_DEVICE step_problem lesser_problem(step_problem a, step_problem b) {
+    return a < b ? a : b;
+}
+
 /* Both are false for NaN. */
 HOST_DEVICE bool is_valid_position(const double fractional[3]) {
     return fabs(fractional[0]) + fabs(fractional[1]) + fabs(fractional[2]) <= MAX_CELLS_AWAY;

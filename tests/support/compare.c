@@ -49,22 +49,21 @@ coulomb_plan evaluate(const sample *system, const coulomb_options *options, outp
     return plan;
 }
 
-/* The norm of a - b, or of a alone. */
-static double norm(const double *a, const double *b, int count) {
+double norm_of(const double *a, const double *b, int count) {
     double sum = 0;
     for (int k = 0; k < count; k++)
         sum += pow(a[k] - (b ? b[k] : 0), 2);
     return sqrt(sum);
 }
 
-static double relative_error(const double *got, const double *exact, int count, double floor) {
-    const double error = norm(got, exact, count);
-    return error == 0 ? 0 : error / fmax(norm(exact, NULL, count), floor);
+double relative_error(const double *got, const double *exact, int count, double floor) {
+    const double error = norm_of(got, exact, count);
+    return error == 0 ? 0 : error / fmax(norm_of(exact, NULL, count), floor);
 }
 
 /* A tenth of the potential at the mean spacing, as a norm over the atoms. */
 static double potential_floor(const sample *system) {
-    return 0.1 * system->coulomb_constant * norm(system->charges, NULL, system->atoms) *
+    return 0.1 * system->coulomb_constant * norm_of(system->charges, NULL, system->atoms) *
            cbrt(system->atoms / sample_volume(system));
 }
 
@@ -79,7 +78,7 @@ void add_outputs(const sample *system, const outputs *part, outputs *sum) {
 }
 
 double force_error(const sample *system, const outputs *got, const outputs *exact) {
-    const double charge = norm(system->charges, NULL, system->atoms) / sqrt(system->atoms);
+    const double charge = norm_of(system->charges, NULL, system->atoms) / sqrt(system->atoms);
     return relative_error(got->forces, exact->forces, 3 * system->atoms,
                           potential_floor(system) * charge *
                               cbrt(system->atoms / sample_volume(system)));
@@ -88,8 +87,9 @@ double force_error(const sample *system, const outputs *got, const outputs *exac
 void assert_agree(const sample *system, const outputs *got, const outputs *exact,
                   double tolerance) {
     const coulomb_result *ours = &got->totals, *theirs = &exact->totals;
-    const double energy_floor = fmax(
-        fabs(theirs->energy), potential_floor(system) * norm(system->charges, NULL, system->atoms));
+    const double energy_floor =
+        fmax(fabs(theirs->energy),
+             potential_floor(system) * norm_of(system->charges, NULL, system->atoms));
     assert_at_most(force_error(system, got, exact), tolerance);
     assert_at_most(
         relative_error(got->potentials, exact->potentials, system->atoms, potential_floor(system)),

@@ -26,6 +26,10 @@ coulomb_plan evaluate(const sample *system, const coulomb_options *options, outp
 /* Adds the forces, potentials, energy and virial. */
 void add_outputs(const sample *system, const outputs *part, outputs *sum);
 
+/* The norm of a - b, or of a alone. */
+double norm_of(const double *a, const double *b, int count);
+double relative_error(const double *got, const double *exact, int count, double floor);
+
 double force_error(const sample *system, const outputs *got, const outputs *exact);
 
 /* Forces within the tolerance; energy, potentials and virial within 3, 5 and 30 times it. */

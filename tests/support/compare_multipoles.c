@@ -116,28 +116,15 @@ coulomb_status step_multipoles(coulomb_system *resident, multipole_sample *syste
     return step_some(resident, system, EVERY_ARRAY, COULOMB_STEP_ENERGY, out);
 }
 
-/* The norm of a - b, or of a alone. */
-static double norm(const double *a, const double *b, int count) {
-    double sum = 0;
-    for (int k = 0; k < count; k++)
-        sum += pow(a[k] - (b ? b[k] : 0), 2);
-    return sqrt(sum);
-}
-
-static double relative_error(const double *got, const double *exact, int count, double floor) {
-    const double error = norm(got, exact, count);
-    return error == 0 ? 0 : error / fmax(norm(exact, NULL, count), floor);
-}
-
 /* As a norm over the atoms. A moment counts as the charge that it is at the mean spacing. */
 static double floor_of(const multipole_sample *system, const multipole_outputs *exact,
                        array_name name) {
     const int atoms = system->base.atoms;
     const double spacing = cbrt(sample_volume(&system->base) / atoms);
-    const double by_rank[3] = {norm(exact->charges, NULL, atoms),
-                               norm(exact->dipoles, NULL, 3 * atoms) / spacing,
-                               norm(system->quadrupoles, NULL, 9 * atoms) / (spacing * spacing)};
-    const double source = norm(by_rank, NULL, 3) / sqrt(atoms);
+    const double by_rank[3] = {norm_of(exact->charges, NULL, atoms),
+                               norm_of(exact->dipoles, NULL, 3 * atoms) / spacing,
+                               norm_of(system->quadrupoles, NULL, 9 * atoms) / (spacing * spacing)};
+    const double source = norm_of(by_rank, NULL, 3) / sqrt(atoms);
     return (name >= ARRAY_SOLVED_CHARGES ? 1 : 0.1 * system->base.coulomb_constant) * sqrt(atoms) *
            pow(source, measures[name].charge_power) / pow(spacing, measures[name].length_power);
 }
@@ -169,7 +156,7 @@ static double asymmetry(const double *tensors, int count) {
     double sum = 0;
     for (int k = 0; k < 9 * count; k++)
         sum += pow(tensors[k] - tensors[k - k % 9 + k % 3 * 3 + k % 9 / 3], 2);
-    return sum == 0 ? 0 : sqrt(sum) / norm(tensors, NULL, 9 * count);
+    return sum == 0 ? 0 : sqrt(sum) / norm_of(tensors, NULL, 9 * count);
 }
 
 /* Relative to the shares' own sizes, since it is they that are rounded. */
@@ -179,7 +166,7 @@ static double error_of_sum(const double *shares, int atoms, int width, const dou
     for (int k = 0; k < atoms * width; k++)
         sum[k % width] += shares[k];
     return relative_error(sum, total, width,
-                          fmax(floor, sqrt(atoms) * norm(shares, NULL, atoms * width)));
+                          fmax(floor, sqrt(atoms) * norm_of(shares, NULL, atoms * width)));
 }
 
 static void assert_consistent(const multipole_sample *system, const multipole_outputs *got,

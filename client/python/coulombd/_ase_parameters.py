@@ -8,7 +8,7 @@ from ase import Atoms
 
 from ._arguments import ArrayInput
 from ._arrays import ROW_SHAPES, SOURCES
-from ._description import Description, Options
+from ._description import Description, Interactions, Options
 from ._errors import InvalidError, UnsupportedError
 
 # The values, the name of one of atoms.arrays, or a value for each chemical symbol.
@@ -30,15 +30,8 @@ class _Physics(TypedDict, total=False):
     external_field: ArrayInput | None
 
 
-class Keywords(Options, _Physics, total=False):
-    pairs: ArrayInput | None
-    coulomb_scales: ArrayInput | None
-    sigmas: ArrayInput | None
-    epsilons: ArrayInput | None
-    types: ArrayInput | None
-    type_table: ArrayInput | None
-    vdw_scales: ArrayInput | None
-    vdw_parameters: ArrayInput | None
+class Keywords(Options, _Physics, Interactions, total=False):
+    """Those of the calculator."""
 
 
 # Those that a step brings. A new value of any other needs a new System.

@@ -55,13 +55,9 @@ class Options(TypedDict, total=False):
     max_iterations: int | None
 
 
-class Description(Options, total=False):
-    """The options, and all that a system may have beyond charges in a cell."""
+class Interactions(TypedDict, total=False):
+    """Listed pairs and Lennard-Jones."""
 
-    dtype: DTypeLike | None
-    widths: ArrayInput | None
-    dipoles: ArrayInput | None
-    quadrupoles: ArrayInput | None
     pairs: ArrayInput | None
     coulomb_scales: ArrayInput | None
     sigmas: ArrayInput | None
@@ -70,6 +66,15 @@ class Description(Options, total=False):
     type_table: ArrayInput | None
     vdw_scales: ArrayInput | None
     vdw_parameters: ArrayInput | None
+
+
+class Description(Options, Interactions, total=False):
+    """The options, and all that a system may have beyond charges in a cell."""
+
+    dtype: DTypeLike | None
+    widths: ArrayInput | None
+    dipoles: ArrayInput | None
+    quadrupoles: ArrayInput | None
     charges_b: ArrayInput | None
     max_probes: int | None
     members: int | None

@@ -1,17 +1,7 @@
 #include "kernels/cpu/multipoles/stages.h"
-#include "kernels/math/multipoles/solver.h"
 
-static void allocate_solver(instance *self, multipole_work *out) {
-    const size_t atoms = (size_t)out->atoms, entries = atoms * (size_t)solver_width(&out->rules);
-    out->given = instance_take(self, atoms, SOURCE_PARTS * sizeof(double));
-    out->unknowns = instance_take(self, atoms, sizeof *out->unknowns);
-    out->constraints = instance_take(self, (size_t)out->rules.groups + 1, sizeof *out->constraints);
-    out->solution = instance_take(self, entries, sizeof(double));
-    out->residual = instance_take(self, entries, sizeof(double));
-    out->direction = instance_take(self, entries, sizeof(double));
-    out->product = instance_take(self, entries, sizeof(double));
-    for (int order = 0; order < SOLVER_HISTORY; order++)
-        out->difference[order] = instance_take(self, entries, sizeof(double));
+static void *take_for_solver(void *self, size_t count, size_t size) {
+    return instance_take(self, count, size);
 }
 
 static void allocate_effects(instance *self, int which) {
@@ -43,6 +33,6 @@ coulomb_status multipoles_allocate(instance *self, fault *why) {
         out->site_charge = work->sites->charge;
     }
     if (work->multipoles.solver)
-        allocate_solver(self, out);
+        give_solver_arrays(out, sizeof(double), take_for_solver, self);
     return instance_shortage(self, why);
 }

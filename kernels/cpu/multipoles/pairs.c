@@ -70,8 +70,8 @@ static step_problem add_cluster(const pair_rules *rules, const cluster_list *lis
             if ((entry->mask & wanted & 1U << i) &&
                 dot(d, d) < self->work->potential.value[POTENTIAL_CUTOFF2])
                 problem =
-                    cpu_worse(problem, add_unlisted(rules, order[i], self->order[entry->slot], d,
-                                                    effect_of(self, FROM_PAIRS, order[i])));
+                    lesser_problem(problem, add_unlisted(rules, order[i], self->order[entry->slot],
+                                                         d, effect_of(self, FROM_PAIRS, order[i])));
         }
     }
     return problem;
@@ -93,7 +93,7 @@ static step_problem add_everyone(const pair_rules *rules, int atom) {
             s[c] -= rint(s[c]);
         }
         transform(s, self->geometry->cell, d);
-        problem = cpu_worse(problem, add_unlisted(rules, atom, other, d, effect));
+        problem = lesser_problem(problem, add_unlisted(rules, atom, other, d, effect));
     }
     return problem;
 }
@@ -118,7 +118,7 @@ static step_problem add_partners(const pair_rules *rules, int atom) {
         else if (!add_listed_site(rules->detail, rules->split, potential, self->geometry,
                                   listed->scale[p], source_of(self, atom), source_of(self, partner),
                                   d, effect))
-            problem = cpu_worse(problem, cpu_overlap(self, atom, partner));
+            problem = lesser_problem(problem, cpu_overlap(self, atom, partner));
     }
     return problem;
 }
@@ -134,13 +134,13 @@ step_problem multipoles_near(cpu_channel *self, multipole_detail detail) {
     {
 #pragma omp for schedule(dynamic, CLUSTER) nowait
         for (int cluster = 0; cluster < clusters; cluster++)
-            problem = cpu_worse(problem, add_cluster(&rules, &self->list[cluster]));
+            problem = lesser_problem(problem, add_cluster(&rules, &self->list[cluster]));
 #pragma omp for schedule(dynamic, CPU_CHUNK)
         for (int atom = 0; atom < work->atoms; atom++) {
             if (uses_direct_sum(work) && is_wanted(self, detail, atom))
-                problem = cpu_worse(problem, add_everyone(&rules, atom));
+                problem = lesser_problem(problem, add_everyone(&rules, atom));
             if (uses_listed(work) && is_wanted(self, detail, atom))
-                problem = cpu_worse(problem, add_partners(&rules, atom));
+                problem = lesser_problem(problem, add_partners(&rules, atom));
         }
     }
     return problem;

@@ -23,10 +23,10 @@ static step_problem apply_solution(instance *self, bool is_guess) {
     step_problem problem = NO_PROBLEM;
     double sums[SUMS] = {0};
     for (int row = 0; row < solver_rows(work); row++)
-        problem =
-            cpu_worse(problem, solver_apply(work, is_guess, row, strength_at(self, row), sums));
+        problem = lesser_problem(problem,
+                                 solver_apply(work, is_guess, row, strength_at(self, row), sums));
     keep_totals(work, sums);
-    return cpu_worse(problem, settle_apply(work, sums, self->charges));
+    return lesser_problem(problem, settle_apply(work, sums, self->charges));
 }
 
 static step_problem open_solver(instance *self) {
@@ -34,11 +34,11 @@ static step_problem open_solver(instance *self) {
     step_problem problem = NO_PROBLEM;
     double sums[SUMS] = {0};
     for (int row = 0; row < solver_rows(work); row++)
-        problem = cpu_worse(problem, solver_load(work, &self->step, row, work->given, sums));
-    problem = cpu_worse(problem, settle_load(work, &self->step, sums));
+        problem = lesser_problem(problem, solver_load(work, &self->step, row, work->given, sums));
+    problem = lesser_problem(problem, settle_load(work, &self->step, sums));
     for (int row = 0; row < work->atoms; row++)
         add_share(work, solver_guess(work, row));
-    return cpu_worse(problem, apply_solution(self, true));
+    return lesser_problem(problem, apply_solution(self, true));
 }
 
 step_problem multipoles_load(instance *self) {
@@ -51,11 +51,11 @@ step_problem multipoles_load(instance *self) {
     double sums[SUMS] = {0};
     for (int atom = 0; atom < work->atoms; atom++) {
         double source[SOURCE_PARTS];
-        problem = cpu_worse(problem, load_source(work, atom, source));
+        problem = lesser_problem(problem, load_source(work, atom, source));
         place_source(work, atom, source, strength_at(self, atom), sums);
     }
     keep_totals(work, sums);
-    return cpu_worse(problem, settle_strengths(work, sums, self->charges));
+    return lesser_problem(problem, settle_strengths(work, sums, self->charges));
 }
 
 step_problem multipoles_close(instance *self) {
@@ -76,8 +76,8 @@ static step_problem combine(instance *self, multipole_detail detail) {
     multipole_sums sums = {0};
     for (int atom = 0; atom < work->atoms; atom++) {
         double far[4];
-        problem = cpu_worse(problem, combine_effects(work, &self->step, detail, atom,
-                                                     coulomb->field[atom], far, &sums));
+        problem = lesser_problem(problem, combine_effects(work, &self->step, detail, atom,
+                                                          coulomb->field[atom], far, &sums));
         cpu_add_far_field(coulomb, atom, far);
     }
     memcpy(coulomb->sums->pairs, sums.pairs, sizeof sums.pairs);
@@ -124,7 +124,7 @@ step_problem multipoles_iterate(instance *self) {
     for (int atom = 0; atom < work->atoms; atom++)
         if (is_free_atom(work, atom))
             add_share(work, combine_product(work, &self->step, atom, effect, products));
-    problem = cpu_worse(problem, settle_product(work, products));
+    problem = lesser_problem(problem, settle_product(work, products));
     if (problem != NO_PROBLEM)
         return problem;
     for (int atom = 0; atom < work->atoms; atom++)

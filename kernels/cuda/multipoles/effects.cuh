@@ -81,8 +81,7 @@ HOST_DEVICE void store_effect(const effect_stage &stage, int level, int index,
     device_field<real> *vectors = static_cast<device_field<real> *>(stage.out);
     const real *part = effect.part;
     if (level == DETAIL_FORCES) {
-        const real strength = source.part[SOURCE_STRENGTH];
-        const real inverse = fabs(strength) > (real)1e-30 ? 1 / strength : 0;
+        const real inverse = per_strength(source.part);
         vectors[index] = {{inverse * part[EFFECT_FORCE], inverse * part[EFFECT_FORCE + 1],
                            inverse * part[EFFECT_FORCE + 2], 0}};
         return;

@@ -8,12 +8,17 @@ static coulomb_status follow(const recorder *self, cudaStream_t first, cudaStrea
     return COULOMB_OK;
 }
 
+/* If so, all goes on one stream, with a stamp after each stage. */
+static bool is_timed(const recorder *self) {
+    return self->set & GRAPHS_TIMED;
+}
+
 cudaStream_t stream_of(const recorder *self, int branch) {
     return self->side[branch] ? self->side[branch] : self->system->stream;
 }
 
 coulomb_status fork_off(recorder *self, int from, int branch, fault *why) {
-    if (self->routed->channel->traits.is_serial || self->is_timed)
+    if (self->routed->channel->traits.is_serial || is_timed(self))
         return COULOMB_OK;
     TRY_CUDA_MAKE(self->side[branch], cudaStreamCreateWithPriority(
                                           &self->side[branch], cudaStreamNonBlocking,
@@ -29,7 +34,7 @@ coulomb_status join_branches(const recorder *self, fault *why) {
 }
 
 cudaError_t end_stage(const recorder *self, int stage) {
-    return self->is_timed ? launch_stamp(self->routed, stage, false, self->system->stream)
+    return is_timed(self) ? launch_stamp(self->routed, stage, false, self->system->stream)
                           : cudaSuccess;
 }
 
@@ -85,7 +90,7 @@ coulomb_status record_far_field(const recorder *self, const device_channel *pass
 coulomb_status record_ending(const recorder *self, const device_job *ending, fault *why) {
     cudaStream_t stream = self->system->stream;
     TRY_CUDA(launch_finish(ending, stream));
-    if (self->is_timed)
+    if (is_timed(self))
         TRY_CUDA(launch_stamp(ending, STAGE_FINISH, true, stream));
     TRY_CUDA(launch_publish(ending, stream));
     return COULOMB_OK;
@@ -118,8 +123,7 @@ static coulomb_status instantiate(cudaGraph_t graph, cudaStream_t stream, cudaGr
 
 coulomb_status graph_build(const instance *self, const device_job *routed, int set, step_kind kind,
                            cudaGraphExec_t *out, fault *why) {
-    recorder recording = {
-        .system = self, .routed = routed, .set = set, .kind = kind, .is_timed = set & GRAPHS_TIMED};
+    recorder recording = {.system = self, .routed = routed, .set = set, .kind = kind};
     cudaGraph_t graph = NULL;
     fft_begin_capture(self->device);
     coulomb_status status = capture(&recording, &graph, why);

@@ -1,7 +1,6 @@
 /* Allocates and uploads a system's arrays. */
 #include "kernels/cuda/runtime/instance.h"
 #include "kernels/math/multipoles/far.h"
-#include "kernels/math/multipoles/solver.h"
 
 static const size_t chunk_bytes = CHUNK_WORDS * sizeof(uint32_t), row_bytes = SUMS * sizeof(double);
 
@@ -153,17 +152,8 @@ static void carve_strays(carver *from, const job *work, device_job *out) {
     out->stray_shift = carve(from, (size_t)own->groups, sizeof *out->stray_shift);
 }
 
-static void carve_solver(carver *from, size_t source_bytes, multipole_work *out) {
-    const size_t atoms = (size_t)out->atoms, entries = atoms * (size_t)solver_width(&out->rules);
-    out->given = carve(from, atoms, source_bytes);
-    out->unknowns = carve(from, atoms, sizeof *out->unknowns);
-    out->constraints = carve(from, (size_t)out->rules.groups + 1, sizeof *out->constraints);
-    out->solution = carve(from, entries, sizeof(double));
-    out->residual = carve(from, entries, sizeof(double));
-    out->direction = carve(from, entries, sizeof(double));
-    out->product = carve(from, entries, sizeof(double));
-    for (int order = 0; order < SOLVER_HISTORY; order++)
-        out->difference[order] = carve(from, entries, sizeof(double));
+static void *carve_for_solver(void *from, size_t count, size_t size) {
+    return carve(from, count, size);
 }
 
 static void carve_effects(carver *from, const job *work, int which, size_t number,
@@ -204,7 +194,7 @@ static void carve_multipoles(carver *from, const job *work, const device_job *he
         out->work.site_charge = held->site_charge;
     }
     if (work->multipoles.solver)
-        carve_solver(from, SOURCE_PARTS * number, &out->work);
+        give_solver_arrays(&out->work, number, carve_for_solver, from);
 }
 
 static carver carve_all(instance *self, cudaStream_t stream) {

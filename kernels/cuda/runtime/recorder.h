@@ -12,7 +12,6 @@ typedef struct recorder {
     const device_job *routed; /* the system's, with the arrays that this graph uses */
     int set;                  /* GRAPHS_* bits */
     step_kind kind;
-    bool is_timed;               /* so all goes on one stream, with a stamp after each stage */
     cudaStream_t side[BRANCHES]; /* NULL unless forked */
     cudaEvent_t mark;
 } recorder;

@@ -59,7 +59,7 @@ static void fill_head(const instance *self, const step_input *step, size_t forwa
     head->is_alone = is_alone;
     for (int a = 0; a < 3; a++)
         for (int b = a; b < 3; b++)
-            head->metric[a == b ? a : a + b + 2] =
+            head->metric[tensor_slot(a, b)] =
                 (float)((a == b ? 1 : 2) * dot(self->age.cell + 3 * a, self->age.cell + 3 * b));
     head->allowance = (float)list_age_allowance(&self->age);
     head->forwarded_vectors =

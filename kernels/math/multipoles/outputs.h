@@ -150,8 +150,7 @@ FORMULA bool store_outputs_of(const multipole_work *work, uint32_t flags, size_t
  * part, and the potential. */
 FORMULA void hand_on(const real *source, const real *effect, const real *far, real near_field[4],
                      real far_field[4]) {
-    const real strength = source[SOURCE_STRENGTH];
-    const real inverse = fabs(strength) > (real)1e-30 ? 1 / strength : 0;
+    const real inverse = per_strength(source);
     UNROLLED
     for (int c = 0; c < 3; c++) {
         near_field[c] = inverse * effect[EFFECT_FORCE + c];

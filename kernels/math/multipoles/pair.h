@@ -21,8 +21,10 @@ HOST_DEVICE bool has_part(int level, int part) {
                                       : part < EFFECT_VIRIAL + 6;
 }
 
-HOST_DEVICE int tensor_slot(int a, int b) {
-    return a == b ? a : a + b + 2;
+/* From a site's force to the field that the stages of point charges go on with. */
+FORMULA real per_strength(const real *source) {
+    const real strength = source[SOURCE_STRENGTH];
+    return fabs(strength) > (real)1e-30 ? 1 / strength : 0;
 }
 
 FORMULA void tensor_times(const real tensor[6], const real v[3], real out[3]) {

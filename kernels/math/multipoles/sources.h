@@ -11,10 +11,6 @@
 /* Of a quadrupole's size. It lets through what has been rounded to floats or to six digits. */
 #define QUADRUPOLE_SLACK 1e-5
 
-HOST_DEVICE step_problem lesser_problem(step_problem a, step_problem b) {
-    return a < b ? a : b;
-}
-
 /* An atom's row. An array that the system lacks reads as zeros, and so does a value that is
  * refused. The checks come last, so that a GPU has all the reads under way at once. */
 HOST_DEVICE void read_row(const job_io *io, array_name name, int atom, int width, double least,
