@@ -308,7 +308,10 @@ TEST(a_terminal_gets_a_progress_bar) {
     const int status = run("bin/coulomb eval in.xyz");
     error_stream = "err";
     char shown[512] = "";
-    assert_true(status == 0 && read(terminal, shown, sizeof shown - 1) > 0);
+    assert_int_equal(status, 0);
+    ssize_t got = 1; /* a terminal may hand its text over in pieces, and then reports a hang-up */
+    for (size_t length = 0; got > 0; length += (size_t)got)
+        got = read(terminal, shown + length, sizeof shown - 1 - length);
     assert_contains(shown, "#] 100%  frame 2");
     close(terminal);
 }
