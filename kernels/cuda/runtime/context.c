@@ -25,10 +25,10 @@ coulomb_status cuda_status(cudaError_t error, const char *call, fault *why) {
     cudaGetLastError(); /* or the next launch would report it again */
     if (is_fatal(error) && entered)
         entered->is_broken = true;
+    const int name = (int)strcspn(call, "(");
     if (error == cudaErrorMemoryAllocation)
-        return FAIL(why, COULOMB_E_MEMORY, "out of GPU or pinned memory");
-    return FAIL(why, COULOMB_E_DEVICE, "%s (%.*s)", cudaGetErrorString(error),
-                (int)strcspn(call, "("), call);
+        return FAIL(why, COULOMB_E_MEMORY, "out of GPU or pinned memory (%.*s)", name, call);
+    return FAIL(why, COULOMB_E_DEVICE, "%s (%.*s)", cudaGetErrorString(error), name, call);
 }
 
 /* cuda.h maps some names to later versions, so they are expanded first. */

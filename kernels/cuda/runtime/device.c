@@ -5,12 +5,16 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Freed buffers up to this much stay in the pool, so that planning need not ask the driver. */
 static const uint64_t pool_keeps_bytes = 256 << 20;
 
 /* Before this CUDA, a graph cannot start a kernel early. */
 static const int early_starts_version = 12030;
+
+enum { OPENING_RETRIES = 5 };
+static const unsigned first_pause_microseconds = 50000;
 
 static coulomb_status read_traits(device_context *self, engine_info *info, fault *why) {
     int capability = 0, version = 0;
@@ -49,9 +53,8 @@ static coulomb_status equip(device_context *self, engine_info *info, fault *why)
     return COULOMB_OK;
 }
 
-coulomb_status device_open(const engine_settings *settings, device_context **out, engine_info *info,
-                           fault *why) {
-    TRY(context_find_driver(why));
+static coulomb_status try_to_open(const engine_settings *settings, device_context **out,
+                                  engine_info *info, fault *why) {
     device_context *self = malloc(sizeof *self);
     if (!self)
         return FAIL_MEMORY(why);
@@ -69,6 +72,18 @@ coulomb_status device_open(const engine_settings *settings, device_context **out
         *out = self;
     else
         device_close(self);
+    return status;
+}
+
+/* While other processes start or end, the driver may lack memory for a context on an empty GPU. */
+coulomb_status device_open(const engine_settings *settings, device_context **out, engine_info *info,
+                           fault *why) {
+    TRY(context_find_driver(why));
+    coulomb_status status = try_to_open(settings, out, info, why);
+    for (int retry = 0; retry < OPENING_RETRIES && status == COULOMB_E_MEMORY; retry++) {
+        usleep(first_pause_microseconds << retry);
+        status = try_to_open(settings, out, info, why);
+    }
     return status;
 }
 
