@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(coulombd VERSION 1.0.0 LANGUAGES C)
+project(coulombd VERSION 1.0.0 LANGUAGES C CXX)
 
 set(COULOMB_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(COULOMB_SANITIZE "Run host code under ASan and UBSan" OFF)
@@ -37,12 +37,13 @@ target_compile_definitions(project_settings INTERFACE
   $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> COULOMB_VERSION="${PROJECT_VERSION}")
 target_compile_options(project_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wvla;-fno-math-errno>"
-  $<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${COULOMB_WERROR}>>:-Werror>)
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>"
+  $<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${COULOMB_WERROR}>>:-Werror>)
 target_link_libraries(project_settings INTERFACE m Threads::Threads)
 if(COULOMB_SANITIZE)
   set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow
                  -fno-sanitize-recover=all -g1)
-  target_compile_options(project_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
+  target_compile_options(project_settings INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
   target_link_options(project_settings INTERFACE "$<HOST_LINK:${sanitizers}>")
 endif()
 
@@ -52,6 +53,7 @@ add_subdirectory(protocol)
 add_subdirectory(kernels)
 add_subdirectory(server)
 add_subdirectory(client)
+add_subdirectory(client/jax)
 add_subdirectory(client/lammps)
 add_subdirectory(client/openmm)
 add_subdirectory(systemd)

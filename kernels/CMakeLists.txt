@@ -1,5 +1,7 @@
 add_library(engine STATIC
-  batch/intake.c batch/runner.c batch/split.c engine/cache.c engine/demand.c engine/engine.c
+  batch/choice.c batch/estimate.c batch/intake.c batch/mesh_edges.c batch/part.c batch/plan.c
+  batch/runner.c batch/subject.c batch/verdict.c batch/windows.c batch/workspace.c
+  engine/cache.c engine/demand.c engine/engine.c
   engine/multipole_rules.c engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
   engine/step_loop.c engine/system.c model/cell.c model/distances.c model/enclosure.c
   model/listing.c model/parking.c model/potentials.c model/revision.c model/sites.c
@@ -31,10 +33,14 @@ add_module(backend_cpu cpu ${in_every_backend}
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/gauges.c cpu/instance.c cpu/listed.c
   cpu/mesh.c cpu/pairs.c cpu/probes.c cpu/queues.c cpu/search.c cpu/sort.c cpu/step.c cpu/strays.c
   cpu/waves.c cpu/multipoles/far.c cpu/multipoles/memory.c cpu/multipoles/pairs.c
-  cpu/multipoles/step.c)
+  cpu/multipoles/step.c cpu/batch_stages.cpp)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
+# Its C++ is only templates, so it needs no runtime library.
+target_compile_options(backend_cpu PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+set_target_properties(backend_cpu PROPERTIES
+  CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
 
 if(NOT COULOMB_HAS_CUDA)
   return()
@@ -54,7 +60,8 @@ endfunction()
 add_cuda_module(gpu_arrays gpu_arrays cuda/runtime/gpu_arrays.c)
 
 add_cuda_module(backend_cuda cuda ${in_every_backend}
-  cuda/batch_sums.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu cuda/io/sites.cu
+  cuda/batch/batch.cu cuda/batch/first_derivatives.cu cuda/batch/second_derivatives.cu
+  cuda/batch/values.cu cuda/io/finish.cu cuda/io/load.cu cuda/io/publish.cu cuda/io/sites.cu
   cuda/io/stamp.cu cuda/mesh/gather.cu cuda/mesh/gather_tiles.cu cuda/mesh/solve.cu
   cuda/mesh/spread.cu cuda/mesh/transform.cu cuda/mesh/waves.cu cuda/neighbours/search.cu
   cuda/neighbours/sort.cu cuda/pairs/direct.cu cuda/pairs/pairs.cu cuda/pairs/probes.cu

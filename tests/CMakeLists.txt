@@ -6,7 +6,8 @@ add_library(test_support STATIC
   support/holdings.c support/keys.c support/settings.c support/supervisor.c support/web.c
   support/patches.c support/gpu.c support/space.c support/compare_multipoles.c
   support/direct_jets.c support/direct_multipoles.c support/direct_solvers.c support/direct_waves.c
-  support/jets.c support/multipole_sample.c support/solver_sample.c support/full_sample.c)
+  support/jets.c support/multipole_sample.c support/solver_sample.c support/full_sample.c
+  support/site_batch.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -55,7 +56,7 @@ foreach(name ${physics})
   target_link_libraries(test_${name} PRIVATE as_views)
 endforeach()
 target_sources(test_wires PRIVATE support/direct_wire.c)
-add_suites(physics "local;zeromq;embedded" batches views routes)
+add_suites(physics "local;zeromq;embedded" batches batch_sources batch_derivatives views routes)
 add_suite(physics reference)
 add_run(reference cpu embedded)
 add_suites(embedded local guest)

@@ -29,7 +29,8 @@ module coulomb
    integer(c_int32_t), parameter :: &
       COULOMB_MAX_ATOMS = 2**24, COULOMB_MAX_LISTED_PAIRS = 2**25, COULOMB_MAX_TYPES = 1024, &
       COULOMB_MAX_PROBES = 2**20, COULOMB_MAX_MEMBERS = 1024, COULOMB_MAX_BATCH_SYSTEMS = 2**16, &
-      COULOMB_MAX_BATCH_ATOMS = 2**22, COULOMB_MAX_BATCH_SYSTEM_ATOMS = 2**14
+      COULOMB_MAX_BATCH_ATOMS = 2**22, COULOMB_MAX_BATCH_SYSTEM_ATOMS = 2**22, &
+      COULOMB_MAX_BATCH_DIRECTIONS = 2
 
    ! Choices.
    integer(c_int32_t), parameter :: &
@@ -70,6 +71,7 @@ module coulomb
       COULOMB_OUTPUT_WIDTH_DERIVATIVES = 4, COULOMB_OUTPUT_ATOM_ENERGIES = 8, &
       COULOMB_OUTPUT_ATOM_VIRIALS = 16, &
       COULOMB_VIEW_ADD = 1, &
+      COULOMB_BATCH_ON_DEVICE = 1, COULOMB_BATCH_ONE_TYPE = 2, COULOMB_BATCH_GRADIENTS = 4, &
       COULOMB_STEP_ENERGY = 1, COULOMB_STEP_CHECK = 2, COULOMB_STEP_ABORT = 4, &
       COULOMB_NOTE_RECHOSEN = 1, COULOMB_NOTE_CHECKED = 2, COULOMB_NOTE_RECOVERED = 4
 
@@ -226,13 +228,23 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_batch
-      integer(c_int64_t) :: size = 120, systems = 0, atoms = 0
+      integer(c_int64_t) :: size = 256, systems = 0, atoms = 0
       real(c_double) :: coulomb_constant = 0, tolerance = 0
       integer(c_int32_t) :: array_type = 0, reserved = 0
       type(c_ptr) :: atom_counts = c_null_ptr, boundaries = c_null_ptr, cells = c_null_ptr
       type(c_ptr) :: positions = c_null_ptr, charges = c_null_ptr
       type(c_ptr) :: forces = c_null_ptr, potentials = c_null_ptr
       type(c_ptr) :: energies = c_null_ptr, virials = c_null_ptr
+      type(c_ptr) :: widths = c_null_ptr, dipoles = c_null_ptr, quadrupoles = c_null_ptr
+      integer(c_int64_t) :: pair_count = 0
+      type(c_ptr) :: pairs = c_null_ptr, coulomb_scales = c_null_ptr
+      type(c_ptr) :: fields = c_null_ptr, field_gradients = c_null_ptr
+      type(c_ptr) :: width_derivatives = c_null_ptr
+      integer(c_int32_t) :: flags = 0, direction_count = 0
+      type(c_ptr) :: position_directions = c_null_ptr, charge_directions = c_null_ptr
+      type(c_ptr) :: width_directions = c_null_ptr, dipole_directions = c_null_ptr
+      type(c_ptr) :: quadrupole_directions = c_null_ptr, cell_directions = c_null_ptr
+      type(c_ptr) :: stream = c_null_ptr
    end type
 
    ! A step and a batch are targets: of any other argument that is intent(in), gfortran assumes that

@@ -2,6 +2,7 @@
 #ifndef CLIENT_HANDLES_H
 #define CLIENT_HANDLES_H
 
+#include "client/lib/batch_on_device.h"
 #include "client/lib/device_arrays.h"
 #include "client/lib/embedded/state.h"
 #include "client/lib/host_views.h"
@@ -16,7 +17,7 @@ typedef struct driver {
     coulomb_status (*fetch_report)(coulomb_connection *connection, bool asks_for_timings,
                                    fault *why);
     coulomb_status (*evaluate_batch)(coulomb_connection *connection, const message *request,
-                                     const coulomb_batch *outputs, fault *why);
+                                     const coulomb_batch *given, fault *why);
 
     /* Creates or joins, and gives the system its region, with any first arrays. Removing follows
      * whatever the outcome, once the system is off the connection's list. */
@@ -50,6 +51,7 @@ struct coulomb_connection {
     coulomb_system *systems;
     char *report;
     batch_region batch_memory;
+    batch_visit batch_visit;
 
     remote_connection remote;
     embedded_connection embedded;

@@ -1,27 +1,24 @@
-/* Reads a batch's systems from the client's memory, and checks them. Whatever is written there
- * meanwhile, what comes out is finite and within the limits. */
+/* Takes a batch in from its client. What has been read here is the engine's own, whatever the
+ * client writes meanwhile. */
 #ifndef KERNELS_BATCH_INTAKE_H
 #define KERNELS_BATCH_INTAKE_H
 
-#include "kernels/batch/part.h"
-#include "kernels/batch/request.h"
+#include "kernels/batch/plan.h"
 
-typedef struct surveyed_system {
-    batch_system sum;
-    double terms;
-    double middle;  /* a slab's, along its normal */
-    int first_atom; /* in the batch */
-} surveyed_system;
+/* Checks the atom counts and the boundaries. */
+coulomb_status intake_outlines(const coulomb_batch *batch, batch_outline *out, fault *why);
 
-/* Checks all but the atoms' own numbers, and chooses the parameters of every system. */
-coulomb_status intake_survey(const batch_request *request, surveyed_system *out, fault *why);
+/* Checks the pairs and files them, if there are any. Free the result whatever the outcome. */
+coulomb_status intake_pairs(const coulomb_batch *batch, const batch_outline *outlines,
+                            listed_pairs *out, fault *why);
 
-/* Empties the part, and points its results at those of this system and the following. */
-void intake_begin_part(const batch_request *request, const surveyed_system *first, int number,
-                       batch_part *part);
+typedef struct batch_traffic {
+    batch_copies inputs, pairs, outputs;
+} batch_traffic;
 
-/* Checks the system's atoms, and appends it to a part that has room for it. */
-coulomb_status intake_load(const batch_request *request, const surveyed_system *system, int number,
-                           batch_part *part, fault *why);
+/* Gives the arrays their places in the back end's memory. Those on a GPU are read where they are.
+ * Outputs wait there until all systems have succeeded. The pairs go by way of the mail. */
+void intake_arrays(const coulomb_batch *batch, const listed_pairs *listed, arena *memory,
+                   arena *mail, batch_arrays *out, batch_traffic *traffic);
 
 #endif

@@ -1,17 +1,16 @@
-/* Sums a part of a batch, tile by tile. CUDA twin: cuda/batch_sums.cu. */
 #include "kernels/cpu/batch.h"
 
-#include "kernels/batch/atom_sum.h"
-#include "kernels/batch/request.h"
+#include "kernels/cpu/batch_stages.h"
+#include "kernels/cpu/context.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Its work ends before the call that starts it returns. */
 struct batch_lane {
     device_context *device;
-    batch_part *part;
-    batch_scratch scratch;
-    phasor stride[PART_ATOMS];
+    const batch_work *work;
+    const atomic_bool *cancelled;
 };
 
 coulomb_status cpu_open_lane(device_context *device, batch_lane **out, fault *why) {
@@ -26,76 +25,65 @@ void cpu_close_lane(batch_lane *lane) {
     free(lane);
 }
 
-static void solve_run_tile(const batch_part *part, batch_lane *lane, int tile) {
-    const batch_system *system = &part->system[part->system_of_run_tile[tile]];
-    double sums[SUMS] = {0};
-    for (int slot = tile * TILE; slot < (tile + 1) * TILE; slot++) {
-        if (batch_is_cancelled(part->request))
-            return;
-        wave_run run = {0};
-        run.count = locate_run(system, slot - system->first_run_tile * TILE, run.index);
-        if (run.count > 0) {
-            for (int i = system->first_atom; i < system->first_atom + system->atoms; i++)
-                add_to_structure(run.index, &part->atom[i], lane->stride[i], run.wave);
-            solve_run(system, &run, sums);
+void cpu_begin_batch(batch_lane *lane, void *const *stream, const atomic_bool *cancelled) {
+    (void)stream;
+    lane->cancelled = cancelled;
+}
+
+static bool is_cancelled(const batch_lane *lane) {
+    return atomic_load_explicit(lane->cancelled, memory_order_relaxed);
+}
+
+coulomb_status cpu_allocate(batch_lane *lane, size_t bytes, void **out, fault *why) {
+    (void)lane;
+    *out = malloc(bytes);
+    return *out ? COULOMB_OK : FAIL_MEMORY(why);
+}
+
+void cpu_release(batch_lane *lane, void *memory) {
+    (void)lane;
+    free(memory);
+}
+
+coulomb_status cpu_start_copies(batch_lane *lane, const batch_copies *copies, fault *why) {
+    (void)why;
+    const size_t piece = 1 << 22; /* clearing a large mesh takes seconds */
+    for (int k = 0; k < copies->count; k++) {
+        const size_t bytes = copies->each[k].words * sizeof(uint32_t);
+        char *to = copies->each[k].to;
+        const char *from = copies->each[k].from;
+        for (size_t done = 0; done < bytes && !is_cancelled(lane); done += piece) {
+            const size_t size = bytes - done < piece ? bytes - done : piece;
+            if (from)
+                memcpy(to + done, from + done, size);
+            else
+                memset(to + done, 0, size);
         }
-        lane->scratch.run[slot] = run;
-    }
-    memcpy(lane->scratch.run_tile_sums[tile], sums, sizeof sums);
-}
-
-static void sum_atom_tile(const batch_part *part, batch_scratch *scratch, int tile) {
-    const batch_system *system = &part->system[part->system_of_atom_tile[tile]];
-    const batch_results *results = &part->results;
-    const int first = (tile - system->first_atom_tile) * TILE;
-    double sums[SUMS] = {0};
-    uint32_t flaw = NO_FLAW;
-    for (int i = first; i < first + TILE && i < system->atoms && flaw == NO_FLAW; i++) {
-        if (batch_is_cancelled(part->request))
-            return;
-        const atom_share all = sum_atom(part, system, scratch, i, 0, 1);
-        const int atom = system->first_atom + i;
-        bool fits = store_result(results, results->potentials, atom, all.potential);
-        for (int c = 0; c < 3; c++)
-            fits &= store_result(results, results->forces, 3 * atom + c, all.force[c]);
-        for (int s = 0; s < SUMS; s++)
-            sums[s] += all.sums[s];
-        flaw = fits || all.flaw != NO_FLAW ? all.flaw : FLAW(i, RESULT_OVERFLOWS);
-    }
-    memcpy(scratch->atom_tile_sums[tile], sums, sizeof sums);
-    scratch->atom_tile_flaw[tile] = flaw;
-}
-
-static void sum_tiles(void *argument) {
-    batch_lane *lane = argument;
-    const batch_part *part = lane->part;
-    for (int i = 0; i < part->atoms; i++)
-        lane->stride[i] = phasor_of(part->atom[i].place[2]);
-#pragma omp parallel
-    {
-#pragma omp for schedule(dynamic)
-        for (int tile = 0; tile < part->run_tiles; tile++)
-            solve_run_tile(part, lane, tile);
-#pragma omp for schedule(dynamic)
-        for (int tile = 0; tile < part->atom_tiles; tile++)
-            sum_atom_tile(part, &lane->scratch, tile);
-    }
-}
-
-coulomb_status cpu_start_part(batch_lane *lane, batch_part *part, fault *why) {
-    lane->part = part;
-    cpu_run_parallel(lane->device, sum_tiles, lane);
-    if (batch_is_cancelled(part->request)) /* some tiles have no sums */
-        return FAIL_CANCELLED_BATCH(why);
-    for (int s = 0; s < part->systems; s++) {
-        for (int entry = 0; entry < TOTAL_ENTRIES; entry++)
-            store_total(part, &lane->scratch, s, entry);
-        part->flaw[s] = least_flaw(&part->system[s], &lane->scratch);
     }
     return COULOMB_OK;
 }
 
-coulomb_status cpu_await_part(batch_lane *lane, fault *why) {
+void cpu_share_out(const batch_lane *lane, int tiling, int round,
+                   void (*stage)(const batch_work *work, int tiling, int tile, int round)) {
+    const int tiles = lane->work->tiles[tiling];
+#pragma omp parallel for schedule(dynamic, tiles / 256 + 1) if (tiles > 1)
+    for (int tile = 0; tile < tiles; tile++)
+        if (!is_cancelled(lane))
+            stage(lane->work, tiling, tile, round);
+}
+
+static void run_stages(void *lane) {
+    cpu_run_stages(((const batch_lane *)lane)->work, lane);
+}
+
+coulomb_status cpu_start_work(batch_lane *lane, const batch_work *work, fault *why) {
+    (void)why;
+    lane->work = work;
+    cpu_run_parallel(lane->device, run_stages, lane);
+    return COULOMB_OK;
+}
+
+coulomb_status cpu_await_lane(batch_lane *lane, fault *why) {
     (void)lane, (void)why;
     return COULOMB_OK;
 }

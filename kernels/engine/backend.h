@@ -2,9 +2,16 @@
 #ifndef KERNELS_ENGINE_BACKEND_H
 #define KERNELS_ENGINE_BACKEND_H
 
-#include "kernels/batch/part.h"
+#include "kernels/batch/work.h"
 #include "kernels/engine/engine.h"
 #include "kernels/engine/job.h"
+
+/* What a batch's parts cost, in nanoseconds. */
+typedef struct batch_cost {
+    double candidate; /* for a pair */
+    double run;       /* an atom and a run of wave vectors */
+    double stencil_point, grid_point, mesh;
+} batch_cost;
 
 /* What a step's parts cost, in nanoseconds. */
 typedef struct cost_model {
@@ -21,10 +28,11 @@ typedef struct cost_model {
     bool has_mixed_precision;
 
     /* These are the same for every plan, so only a device that is shared out needs them. */
-    double launch;     /* of a step or a batch's part */
-    double atom;       /* its position in and its force out, as floats */
-    double doubles;    /* how many times as long the sums take in double precision */
-    double batch_term; /* see batch/intake.h */
+    double launch;  /* of a step or a batch's part */
+    double atom;    /* its position in and its force out, as floats */
+    double doubles; /* how many times as long the sums take in double precision */
+
+    batch_cost batch;
 } cost_model;
 
 typedef struct instance instance;
@@ -93,13 +101,17 @@ typedef struct backend {
 
     const double *(*stage_seconds)(const instance *self); /* of the last step, if it was timed */
 
-    /* A lane sums one part of a batch at a time, and lanes may run side by side. The part is
-     * pinned, and is the lane's until await_part has returned, which follows even a start that
-     * fails. */
+    /* A lane does one batch's work in order, and lanes may run side by side. Awaiting follows even
+     * a start that fails. Nothing may be under way during the other calls. */
     coulomb_status (*open_lane)(device_context *device, batch_lane **out, fault *why);
     void (*close_lane)(batch_lane *lane);
-    coulomb_status (*start_part)(batch_lane *lane, batch_part *part, fault *why);
-    coulomb_status (*await_part)(batch_lane *lane, fault *why);
+    /* Without a stream a GPU takes the lane's own. Work may stop short once cancelled is set. */
+    void (*begin_batch)(batch_lane *lane, void *const *stream, const atomic_bool *cancelled);
+    coulomb_status (*allocate)(batch_lane *lane, size_t bytes, void **out, fault *why);
+    void (*release)(batch_lane *lane, void *memory);
+    coulomb_status (*start_copies)(batch_lane *lane, const batch_copies *copies, fault *why);
+    coulomb_status (*start_work)(batch_lane *lane, const batch_work *work, fault *why);
+    coulomb_status (*await_lane)(batch_lane *lane, fault *why);
 } backend;
 
 #define BACKEND_SYMBOL "coulombd_backend"

@@ -31,11 +31,13 @@ struct engine {
 coulomb_status backend_create(engine *self, const job *work, instance **out, fault *why);
 coulomb_status backend_make_room(engine *self, instance *running, fault *why);
 coulomb_status backend_open_lane(engine *self, batch_lane **out, fault *why);
+coulomb_status backend_allocate(engine *self, batch_lane *lane, size_t bytes, void **out,
+                                fault *why);
 
 /* These two, and backend_create, count towards engine_longest_wait. */
 coulomb_status backend_run(engine *self, instance *running, const step_input *step,
                            step_problem *problem, fault *why);
-coulomb_status backend_await_part(engine *self, batch_lane *lane, fault *why);
+coulomb_status backend_await_lane(engine *self, batch_lane *lane, fault *why);
 
 void engine_free_spares(engine *self);
 

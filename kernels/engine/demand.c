@@ -59,6 +59,6 @@ demand demand_of_step(const job *work, const cost_model *cost) {
     return (demand){seconds, rank_of(work->is_trial ? seconds / trial_urgency : seconds)};
 }
 
-demand demand_of_batch_part(double terms, const cost_model *cost) {
-    return (demand){1e-9 * (cost->launch + cost->batch_term * terms), BATCH_RANK};
+demand demand_of_batch_part(double nanoseconds, const cost_model *cost) {
+    return (demand){1e-9 * (cost->launch + nanoseconds), BATCH_RANK};
 }

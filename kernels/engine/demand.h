@@ -7,6 +7,6 @@
 /* The job has been laid out. */
 demand demand_of_step(const job *work, const cost_model *cost);
 
-demand demand_of_batch_part(double terms, const cost_model *cost);
+demand demand_of_batch_part(double nanoseconds, const cost_model *cost);
 
 #endif

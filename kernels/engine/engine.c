@@ -152,6 +152,12 @@ coulomb_status backend_open_lane(engine *self, batch_lane **out, fault *why) {
     return evict_after(self, status) ? self->calls->open_lane(self->device, out, why) : status;
 }
 
+coulomb_status backend_allocate(engine *self, batch_lane *lane, size_t bytes, void **out,
+                                fault *why) {
+    const coulomb_status status = self->calls->allocate(lane, bytes, out, why);
+    return evict_after(self, status) ? self->calls->allocate(lane, bytes, out, why) : status;
+}
+
 coulomb_status backend_run(engine *self, instance *running, const step_input *step,
                            step_problem *problem, fault *why) {
     _Atomic double *wait = begin_wait(self);
@@ -160,9 +166,9 @@ coulomb_status backend_run(engine *self, instance *running, const step_input *st
     return status;
 }
 
-coulomb_status backend_await_part(engine *self, batch_lane *lane, fault *why) {
+coulomb_status backend_await_lane(engine *self, batch_lane *lane, fault *why) {
     _Atomic double *wait = begin_wait(self);
-    const coulomb_status status = self->calls->await_part(lane, why);
+    const coulomb_status status = self->calls->await_lane(lane, why);
     *wait = 0;
     return status;
 }

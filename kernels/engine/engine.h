@@ -194,10 +194,18 @@ typedef struct batch_runner batch_runner;
 batch_runner *engine_new_batch_runner(engine *self);
 void engine_free_batch_runner(batch_runner *runner);
 
-/* Takes a validated batch with its atoms counted. Its inputs may hold anything, and may change; its
- * outputs are pinned, or NULL. Once cancelled is set, it gives up early; turns is optional. Blocks
- * until nothing uses the arrays any more. After a failure the outputs are undefined. */
+#define FAIL_CANCELLED_BATCH(why) FAIL(why, COULOMB_E_STATE, "the batch was cancelled")
+
+typedef struct batch_client {
+    const atomic_bool *cancelled; /* once it is set, the batch gives up early */
+    gate *turns;                  /* these two are optional */
+    quota *payer;
+} batch_client;
+
+/* Takes a validated batch with its atoms counted. Its lists are on the host; its other arrays are
+ * pinned, or on the device as its flag says. Those on the host may hold anything, and may change.
+ * Blocks until nothing uses them any more. Outputs are written only once all systems are summed. */
 coulomb_status engine_run_batch(batch_runner *runner, const coulomb_batch *batch,
-                                const atomic_bool *cancelled, gate *turns, fault *why);
+                                const batch_client *client, fault *why);
 
 #endif

@@ -16,6 +16,8 @@ typedef struct gpu_array_calls {
     coulomb_status (*open)(void *context, const void *array, cuda_context **out, fault *why);
     void (*close)(cuda_context *self);
 
+    bool (*is_on_device)(cuda_context *self, const void *array);
+
     /* Each refuses what the context's kernels could not use. */
     coulomb_status (*check_array)(cuda_context *self, const char *name, const void *lowest,
                                   size_t bytes, fault *why);
@@ -29,6 +31,9 @@ typedef struct gpu_array_calls {
 
     coulomb_status (*copy)(cuda_context *self, void *on_device, void *on_host, size_t bytes,
                            bool is_upload, fault *why);
+    /* Either way, and after the work that the stream holds. */
+    coulomb_status (*copy_after)(cuda_context *self, void *stream, void *to, const void *from,
+                                 size_t bytes, fault *why);
     coulomb_status (*import_views)(cuda_context *self, const device_views *views, fault *why);
     coulomb_status (*export_views)(cuda_context *self, const device_views *views, fault *why);
 } gpu_array_calls;

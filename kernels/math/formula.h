@@ -1,4 +1,4 @@
-/* Lets one formula compile as C, in double precision, and as CUDA, in either precision.
+/* Lets one formula compile as C, in double precision, and as C++ or CUDA, in any kind of number.
  * Formulas work in a channel's units: lengths times alpha or over the cutoff, charges and depths
  * over the largest, and a Coulomb constant of 1. So no caller's units can overflow a float. */
 #ifndef KERNELS_MATH_FORMULA_H
@@ -8,11 +8,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#ifdef __CUDACC__
-#define HOST_DEVICE __device__ __forceinline__
+#ifdef __cplusplus
 #define FORMULA                                                                                    \
     template <typename real>                                                                       \
     HOST_DEVICE
+#else
+#define FORMULA HOST_DEVICE
+typedef double real;
+#endif
+
+#define PRAGMA(words) _Pragma(#words)
+
+#ifdef __CUDACC__
+#define HOST_DEVICE __device__ __forceinline__
+#define MEMBER HOST_DEVICE
 
 /* Here and below, CUDA's own functions spend three more instructions on denormals. */
 HOST_DEVICE float inverse_sqrt(float x) {
@@ -46,12 +55,17 @@ HOST_DEVICE double exp_of_minus(double x) {
 }
 
 #define UNROLLED _Pragma("unroll")
+#define UNROLLED_BY(count) PRAGMA(unroll count)
 #else
-/* A loop is vectorised only if all that it calls is inlined. */
+#ifdef __cplusplus /* inlining all of its templates would take minutes */
+#define HOST_DEVICE static inline
+#define MEMBER inline
+#define UNROLLED
+#else /* a loop is vectorised only if all that it calls is inlined */
 #define HOST_DEVICE static inline __attribute__((always_inline))
-#define FORMULA HOST_DEVICE
 #define UNROLLED _Pragma("GCC unroll 41")
-typedef double real;
+#endif
+#define UNROLLED_BY(count)
 
 HOST_DEVICE double inverse_sqrt(double x) {
     return 1 / sqrt(x);

@@ -77,15 +77,19 @@ coulomb_status sources_copy(const job_io *io, int atoms, job_io *out, fault *why
     return COULOMB_OK;
 }
 
+double quadrupole_noise_of(double size, double strength, double moment_length) {
+    return printed_share * size + float_share * strength * moment_length * moment_length;
+}
+
 double sources_noise(const job_io *io, int atoms, double moment_length) {
     double noise = 0;
     for (int atom = 0; atom < atoms && io->array[ARRAY_QUADRUPOLES]; atom++) {
         double source[SOURCE_PARTS], squares[3];
         read_source(io, atom, INFINITY, source);
         moment_squares(source, squares);
-        noise = fmax(noise, printed_share * sqrt(squares[2]) +
-                                float_share * fabs(strength_of(source, moment_length)) *
-                                    moment_length * moment_length);
+        noise = fmax(noise,
+                     quadrupole_noise_of(sqrt(squares[2]), fabs(strength_of(source, moment_length)),
+                                         moment_length));
     }
     return noise;
 }

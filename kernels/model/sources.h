@@ -32,6 +32,7 @@ void sources_free(job_io *copied);
 
 /* How far from symmetric and traceless rounding may leave any quadrupole of such a system, even one
  * that should be zero. The copy does not check that. */
+double quadrupole_noise_of(double size, double strength, double moment_length);
 double sources_noise(const job_io *io, int atoms, double moment_length);
 coulomb_status sources_check_quadrupoles(const job_io *io, int atoms, double noise, fault *why);
 

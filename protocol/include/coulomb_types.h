@@ -56,7 +56,8 @@ enum {
 enum {
     COULOMB_MAX_BATCH_SYSTEMS = 1 << 16,
     COULOMB_MAX_BATCH_ATOMS = 1 << 22,        /* in all */
-    COULOMB_MAX_BATCH_SYSTEM_ATOMS = 1 << 14, /* in one system */
+    COULOMB_MAX_BATCH_SYSTEM_ATOMS = 1 << 22, /* in one system */
+    COULOMB_MAX_BATCH_DIRECTIONS = 2,
 };
 
 /* An option that is on or off. */
@@ -430,15 +431,27 @@ typedef struct coulomb_result {
     uint64_t iterations;    /* of the solver; like the energies, only with COULOMB_STEP_ENERGY */
 } coulomb_result;
 
-/* Many small systems that are each seen once: Coulomb's force alone, with no listed pairs. The
- * per-atom arrays hold one system after another. An output left NULL is not returned. */
+/* How a batch's arrays are meant, as bits. */
+enum {
+    /* They are on a GPU. Only atom_counts, boundaries, pairs and coulomb_scales may be on the host.
+     */
+    COULOMB_BATCH_ON_DEVICE = 1,
+    COULOMB_BATCH_ONE_TYPE = 2, /* those that are declared as doubles are of array_type too */
+    /* Each output but the energies is the energy's gradient: forces by the positions, fields by the
+     * dipoles, field_gradients by the quadrupoles, and virials by the cells at fixed positions. Of
+     * a quadrupole only the symmetric, traceless part counts, so it may be any matrix. */
+    COULOMB_BATCH_GRADIENTS = 4,
+};
+
+/* Many systems that are each seen once, with Coulomb's force alone. The per-atom arrays hold one
+ * system after another. An output left NULL is not returned. */
 typedef struct coulomb_batch {
     uint64_t size;
     uint64_t systems;
     uint64_t atoms; /* the atoms that the arrays hold; if not 0, checked against the counts */
     double coulomb_constant; /* required */
     double tolerance;        /* of each system's relative RMS force error; default 1e-4 */
-    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the four per-atom arrays */
+    int32_t array_type;      /* COULOMB_FLOAT64 or COULOMB_FLOAT32, of the per-atom arrays */
     uint32_t reserved;
 
     const int32_t *atom_counts; /* 1 for each system; 0 will do */
@@ -451,6 +464,25 @@ typedef struct coulomb_batch {
     void *potentials; /* dE/dq for each atom */
     double *energies; /* 1 for each system */
     double *virials;  /* 9 for each system: -dE/d(strain), by rows */
+
+    /* Optional, and as in a description and a step. Pairs count the atoms of the whole batch. */
+    const void *widths, *dipoles, *quadrupoles;
+    uint64_t pair_count;
+    const int32_t *pairs;
+    const double *coulomb_scales;
+    void *fields, *field_gradients, *width_derivatives;
+
+    uint32_t flags; /* COULOMB_BATCH_* bits */
+
+    /* With 1, each output is its own derivative along a direction; with 2, that along both. An
+     * array here is laid out as its input, for one direction after the other. NULL stands for
+     * zeros. */
+    uint32_t direction_count;
+    const void *position_directions, *charge_directions;
+    const void *width_directions, *dipole_directions, *quadrupole_directions;
+    const double *cell_directions;
+
+    void *stream; /* of arrays on a GPU, as in coulomb_views */
 } coulomb_batch;
 
 typedef struct coulomb_server_info {

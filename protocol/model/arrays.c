@@ -8,6 +8,10 @@
 #define BUFFERED(member) STEPPED(member), [IN_BUFFERS] = offsetof(coulomb_buffers, member)
 #define VIEWED(member) BUFFERED(member), [IN_VIEWS] = offsetof(coulomb_views, member)
 #define BATCHED(member) [IN_BATCH] = offsetof(coulomb_batch, member)
+#define DIRECTIONS(member, ...)                                                                    \
+    {                                                                                              \
+#member, __VA_ARGS__, .is_direction = true, .offset = { BATCHED(member) }                  \
+    }
 #define SOURCE .is_optional = true, .flag = BRINGS_CHARGES
 #define OPTIONAL_OUTPUT .is_optional = true, .is_output = true
 
@@ -38,18 +42,20 @@ const array_kind array_kinds[ARRAY_NAMES] = {
                        .offset = {BUFFERED(indices)}},
 
     [ARRAY_WIDTHS] = {"widths", OF_ARRAY_TYPE, PER_ATOM, 1, SOURCE,
-                      .offset = {DESCRIBED(widths), VIEWED(widths)}},
+                      .offset = {DESCRIBED(widths), VIEWED(widths), BATCHED(widths)}},
     [ARRAY_DIPOLES] = {"dipoles", OF_ARRAY_TYPE, PER_ATOM, 3, SOURCE,
-                       .offset = {DESCRIBED(dipoles), VIEWED(dipoles)}},
+                       .offset = {DESCRIBED(dipoles), VIEWED(dipoles), BATCHED(dipoles)}},
     [ARRAY_QUADRUPOLES] = {"quadrupoles", OF_ARRAY_TYPE, PER_ATOM, 9, SOURCE,
-                           .offset = {DESCRIBED(quadrupoles), VIEWED(quadrupoles)}},
+                           .offset = {DESCRIBED(quadrupoles), VIEWED(quadrupoles),
+                                      BATCHED(quadrupoles)}},
     [ARRAY_FIELDS] = {"fields", OF_ARRAY_TYPE, PER_ATOM, 3, OPTIONAL_OUTPUT, .flag = WANTS_FIELDS,
-                      .offset = {VIEWED(fields)}},
+                      .offset = {VIEWED(fields), BATCHED(fields)}},
     [ARRAY_FIELD_GRADIENTS] = {"field_gradients", OF_ARRAY_TYPE, PER_ATOM, 9, OPTIONAL_OUTPUT,
-                               .flag = WANTS_FIELD_GRADIENTS, .offset = {VIEWED(field_gradients)}},
+                               .flag = WANTS_FIELD_GRADIENTS,
+                               .offset = {VIEWED(field_gradients), BATCHED(field_gradients)}},
     [ARRAY_WIDTH_DERIVATIVES] = {"width_derivatives", OF_ARRAY_TYPE, PER_ATOM, 1, OPTIONAL_OUTPUT,
                                  .flag = WANTS_WIDTH_DERIVATIVES,
-                                 .offset = {VIEWED(width_derivatives)}},
+                                 .offset = {VIEWED(width_derivatives), BATCHED(width_derivatives)}},
     [ARRAY_ATOM_ENERGIES] = {"atom_energies", OF_ARRAY_TYPE, PER_ATOM, 1, OPTIONAL_OUTPUT,
                              .flag = WANTS_ATOM_ENERGIES, .offset = {VIEWED(atom_energies)}},
     [ARRAY_ATOM_VIRIALS] = {"atom_virials", OF_ARRAY_TYPE, PER_ATOM, 9, OPTIONAL_OUTPUT,
@@ -78,9 +84,9 @@ const array_kind array_kinds[ARRAY_NAMES] = {
     [ARRAY_SOLVED_DIPOLES] = {"solved_dipoles", OF_ARRAY_TYPE, PER_ATOM, 3, OPTIONAL_OUTPUT,
                               .offset = {VIEWED(solved_dipoles)}},
 
-    [ARRAY_PAIRS] = {"pairs", OF_INT32, PER_PAIR, 2, .offset = {DESCRIBED(pairs)}},
+    [ARRAY_PAIRS] = {"pairs", OF_INT32, PER_PAIR, 2, .offset = {DESCRIBED(pairs), BATCHED(pairs)}},
     [ARRAY_COULOMB_SCALES] = {"coulomb_scales", OF_DOUBLES, PER_PAIR, 1,
-                              .offset = {CHANGEABLE(coulomb_scales)}},
+                              .offset = {CHANGEABLE(coulomb_scales), BATCHED(coulomb_scales)}},
     [ARRAY_SIGMAS] = {"sigmas", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
                       .offset = {CHANGEABLE(sigmas)}},
     [ARRAY_EPSILONS] = {"epsilons", OF_DOUBLES, PER_ATOM, 1, .needs_vdw = true,
@@ -104,6 +110,12 @@ const array_kind array_kinds[ARRAY_NAMES] = {
                         .offset = {BATCHED(energies)}},
     [ARRAY_VIRIALS] = {"virials", OF_DOUBLES, PER_SYSTEM, 9, .is_output = true,
                        .offset = {BATCHED(virials)}},
+    [ARRAY_POSITION_DIRECTIONS] = DIRECTIONS(position_directions, OF_ARRAY_TYPE, PER_ATOM, 3),
+    [ARRAY_CHARGE_DIRECTIONS] = DIRECTIONS(charge_directions, OF_ARRAY_TYPE, PER_ATOM, 1),
+    [ARRAY_WIDTH_DIRECTIONS] = DIRECTIONS(width_directions, OF_ARRAY_TYPE, PER_ATOM, 1),
+    [ARRAY_DIPOLE_DIRECTIONS] = DIRECTIONS(dipole_directions, OF_ARRAY_TYPE, PER_ATOM, 3),
+    [ARRAY_QUADRUPOLE_DIRECTIONS] = DIRECTIONS(quadrupole_directions, OF_ARRAY_TYPE, PER_ATOM, 9),
+    [ARRAY_CELL_DIRECTIONS] = DIRECTIONS(cell_directions, OF_DOUBLES, PER_SYSTEM, 9),
 };
 
 uint64_t array_rows(array_name name, const array_shape *shape) {
@@ -113,13 +125,14 @@ uint64_t array_rows(array_name name, const array_shape *shape) {
                              [PER_PAIR] = shape->pairs,
                              [PER_TYPE_PAIR] = shape->types * shape->types,
                              [PER_GROUP] = shape->groups};
-    return rows[array_kinds[name].row];
+    return rows[array_kinds[name].row] * (array_kinds[name].is_direction ? shape->directions : 1);
 }
 
 size_t array_bytes(array_name name, const array_shape *shape) {
     const array_kind *kind = &array_kinds[name];
     const size_t element[] = {[OF_ARRAY_TYPE] = array_element_bytes(shape->array_type),
-                              [OF_DOUBLES] = sizeof(double),
+                              [OF_DOUBLES] = array_element_bytes(
+                                  shape->has_one_type ? shape->array_type : COULOMB_FLOAT64),
                               [OF_INT32] = sizeof(int32_t),
                               [OF_BYTES] = 1};
     return array_rows(name, shape) * (size_t)kind->width * element[kind->element];

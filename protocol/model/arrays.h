@@ -57,6 +57,12 @@ typedef enum array_name {
     ARRAY_CELLS,
     ARRAY_ENERGIES,
     ARRAY_VIRIALS,
+    ARRAY_POSITION_DIRECTIONS,
+    ARRAY_CHARGE_DIRECTIONS,
+    ARRAY_WIDTH_DIRECTIONS,
+    ARRAY_DIPOLE_DIRECTIONS,
+    ARRAY_QUADRUPOLE_DIRECTIONS,
+    ARRAY_CELL_DIRECTIONS,
     ARRAY_NAMES,
 } array_name;
 
@@ -130,6 +136,7 @@ typedef struct array_kind {
     bool is_output;
     bool is_optional; /* a system's steps have it only if it was created so */
     bool needs_vdw;
+    bool is_direction;            /* so it has its rows once for each */
     uint32_t flag, patch_flag;    /* by which a step, or a patch, brings or wants it */
     size_t offset[ARRAY_HOLDERS]; /* of its member, or 0 if that struct has none */
 } array_kind;
@@ -144,6 +151,8 @@ typedef struct array_shape {
     uint64_t pairs, types;
     uint64_t systems; /* of a batch; otherwise 0 */
     uint64_t groups;
+    uint32_t directions; /* these two are a batch's too */
+    bool has_one_type;
 } array_shape;
 
 /* The arrays that a step points at. Others are NULL. */
@@ -178,7 +187,19 @@ static inline array_shape shape_of_description(const coulomb_description *given)
                                given->pair_count,
                                given->type_count,
                                0,
-                               given->group_count};
+                               given->group_count,
+                               0,
+                               false};
+    return shape;
+}
+
+static inline array_shape shape_of_batch(const coulomb_batch *given) {
+    const array_shape shape = {
+        given->atoms,           0,
+        given->array_type,      0,
+        given->pair_count,      0,
+        given->systems,         0,
+        given->direction_count, (given->flags & COULOMB_BATCH_ONE_TYPE) != 0};
     return shape;
 }
 
@@ -204,7 +225,7 @@ static inline size_t position_pieces(uint64_t atoms, int32_t array_type) {
     enum { LEAST_PIECE_BYTES = 100000, MOST_PIECES = 16 };
     const size_t fitting =
         array_type == COULOMB_FLOAT64 ? 3 * sizeof(double) * atoms / LEAST_PIECE_BYTES : 0;
-    return fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : MOST_PIECES;
+    return fitting < 1 ? 1 : fitting < MOST_PIECES ? fitting : (size_t)MOST_PIECES;
 }
 
 size_t position_piece_bytes(const array_shape *shape);

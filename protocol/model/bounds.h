@@ -31,14 +31,14 @@ enum {
 enum {
     MAX_BATCH_SYSTEMS = COULOMB_MAX_BATCH_SYSTEMS,
     MAX_BATCH_ATOMS = COULOMB_MAX_BATCH_ATOMS,
-    MAX_BATCH_SYSTEM_ATOMS = COULOMB_MAX_BATCH_SYSTEM_ATOMS,
-    MAX_BATCH_SYSTEM_RUNS = 1 << 16, /* of wave vectors */
-    MAX_BATCH_IMAGES = 1 << 16,      /* of one pair */
+    MAX_BATCH_DIRECTIONS = COULOMB_MAX_BATCH_DIRECTIONS,
+    MAX_BATCH_RUNS = 1 << 20, /* of one system's wave vectors */
 };
 
-/* A term is a pair's image, or an atom and a run of wave vectors. */
-#define MAX_BATCH_SYSTEM_TERMS 1e9
-#define MAX_BATCH_TERMS 1e10
+/* A term is about the work of one pair of point charges. */
+#define MAX_BATCH_ATOM_TERMS 4e6
+#define MAX_BATCH_SYSTEM_TERMS 1e11
+#define MAX_BATCH_TERMS 2e11
 
 enum { DEFAULT_ITERATIONS = 1000, MAX_ITERATIONS = 100000 };
 

@@ -97,18 +97,9 @@ coulomb_status validate_step(const step_inputs *inputs, const array_shape *shape
 coulomb_status batch_check_atom_count(int32_t atoms, fault *why) {
     if (atoms < 0)
         return FAIL(why, COULOMB_E_INVALID, "its atom count is %d", atoms);
-    if (atoms > MAX_BATCH_SYSTEM_ATOMS)
-        return FAIL(why, COULOMB_E_LIMIT, "%d atoms are past the limit of %d in a batch's system",
-                    atoms, MAX_BATCH_SYSTEM_ATOMS);
-    return COULOMB_OK;
-}
-
-coulomb_status batch_check_boundary(int32_t boundary, fault *why) {
-    TRY(validate_boundary(boundary, why));
-    if (boundary == COULOMB_BOUNDARY_WIRE_A || boundary == COULOMB_BOUNDARY_WIRE_B ||
-        boundary == COULOMB_BOUNDARY_WIRE_C)
-        return FAIL(why, COULOMB_E_UNSUPPORTED,
-                    "boundary %d is not supported in a batch, which takes no wires", boundary);
+    if (atoms > MAX_BATCH_ATOMS)
+        return FAIL(why, COULOMB_E_LIMIT, "%d atoms are past the limit of %d for a batch", atoms,
+                    MAX_BATCH_ATOMS);
     return COULOMB_OK;
 }
 

@@ -32,7 +32,6 @@ coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why);
 coulomb_status validate_step(const step_inputs *inputs, const array_shape *shape, fault *why);
 
 coulomb_status batch_check_atom_count(int32_t atoms, fault *why);
-coulomb_status batch_check_boundary(int32_t boundary, fault *why);
 
 /* Puts the system's number before the fault's text, and returns its status. */
 coulomb_status batch_blame_system(int number, fault *why);

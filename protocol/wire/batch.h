@@ -5,12 +5,10 @@
 
 #include "protocol/wire/message.h"
 
-/* What a batch is asked for, as bits. */
-enum { BATCH_FORCES = 1, BATCH_POTENTIALS = 2, BATCH_ENERGIES = 4, BATCH_VIRIALS = 8 };
+/* A region always has room for the first few of each. */
+enum { BATCH_INPUTS = 16, PLAIN_INPUTS = 5, BATCH_OUTPUTS = 7, PLAIN_OUTPUTS = 4 };
 
-enum { BATCH_INPUTS = 5, BATCH_OUTPUTS = 4 };
-
-/* In the region's order. Output n has the bit 1 << n. */
+/* A request has the bit 1 << n for output n, and likewise for an input that is not plain. */
 extern const array_name batch_inputs[BATCH_INPUTS], batch_outputs[BATCH_OUTPUTS];
 
 typedef struct batch_region {
@@ -20,6 +18,8 @@ typedef struct batch_region {
 
 /* Checks all but the arrays. The functions below take only a request that has passed. */
 coulomb_status batch_check_header(const message *request, uint64_t max_atoms, fault *why);
+
+array_shape batch_shape(const message *request);
 
 /* Checks that the request holds the inputs that it needs, at their right lengths. */
 coulomb_status batch_check_inputs(const message *request, fault *why);
@@ -36,8 +36,8 @@ size_t batch_region_roomy_bytes(size_t needed);
 coulomb_status batch_region_map(int fd, size_t bytes, batch_region *out, fault *why);
 void batch_region_unmap(batch_region *mapped);
 
-/* These three need a region of batch_region_bytes at least. An input that is absent becomes zeros.
- */
+/* These three need a region of batch_region_bytes at least. A plain input that is absent becomes
+ * zeros. */
 void *batch_region_array(const batch_region *mapped, const message *request, array_name name);
 void batch_region_store(const batch_region *mapped, const message *request);
 coulomb_batch batch_in_region(const batch_region *mapped, const message *request);

@@ -1,7 +1,6 @@
 #include "protocol/wire/message.h"
 
 #include "protocol/model/schema.h"
-#include "protocol/wire/batch.h"
 #include "protocol/wire/msgpack_guard.h"
 #include "protocol/wire/record_codec.h"
 
@@ -15,11 +14,36 @@ static const word type_words[] = {
     {"parameters", MESSAGE_PARAMETERS}, {"error", MESSAGE_ERROR},   {0},
 };
 
+/* These two follow batch_outputs and batch_inputs. */
 static const word output_words[] = {
-    {"forces", BATCH_FORCES},
-    {"potentials", BATCH_POTENTIALS},
-    {"energies", BATCH_ENERGIES},
-    {"virials", BATCH_VIRIALS},
+    {"forces", 1 << 0},
+    {"potentials", 1 << 1},
+    {"energies", 1 << 2},
+    {"virials", 1 << 3},
+    {"fields", 1 << 4},
+    {"field_gradients", 1 << 5},
+    {"width_derivatives", 1 << 6},
+    {0},
+};
+
+static const word input_words[] = {
+    {"widths", 1 << 5},
+    {"dipoles", 1 << 6},
+    {"quadrupoles", 1 << 7},
+    {"pairs", 1 << 8},
+    {"coulomb_scales", 1 << 9},
+    {"position_directions", 1 << 10},
+    {"charge_directions", 1 << 11},
+    {"width_directions", 1 << 12},
+    {"dipole_directions", 1 << 13},
+    {"quadrupole_directions", 1 << 14},
+    {"cell_directions", 1 << 15},
+    {0},
+};
+
+static const word batch_flag_words[] = {
+    {"one_type", COULOMB_BATCH_ONE_TYPE},
+    {"gradients", COULOMB_BATCH_GRADIENTS},
     {0},
 };
 
@@ -123,6 +147,10 @@ static const field batch_fields[] = {
     FIELD_OF(message, coulomb_constant, FIELD_REAL),
     FIELD_OF(message, tolerance, FIELD_REAL),
     FIELD_OF(message, outputs, FIELD_BITS, .words = output_words),
+    FIELD_OF(message, inputs, FIELD_BITS, .words = input_words),
+    FIELD_OF(message, flags, FIELD_BITS, .words = batch_flag_words),
+    FIELD_OF(message, pair_count, FIELD_UINT64),
+    FIELD_OF(message, direction_count, FIELD_UINT64),
     FIELD_OF(message, shared, FIELD_BOOL),
     {0},
 };
@@ -172,7 +200,6 @@ array_shape message_shape(const message *request) {
                          .optional = arrays_of_outputs(request->further_outputs),
                          .pairs = request->array[ARRAY_PAIRS].size / pair_bytes,
                          .types = request->type_count,
-                         .systems = request->systems,
                          .groups = request->group_count};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         shape.optional |= request->array[name].data ? ARRAY_BIT(name) : 0;

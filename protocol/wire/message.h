@@ -75,9 +75,9 @@ typedef struct message {
     uint64_t probe_count;
     coulomb_result result;
 
-    uint64_t systems, bytes;
+    uint64_t systems, bytes, pair_count, direction_count;
     double tolerance;
-    uint32_t outputs; /* BATCH_* bits */
+    uint32_t inputs, outputs; /* of a batch; see batch.h */
 
     fault error;
     span array[ARRAY_NAMES];
@@ -104,7 +104,7 @@ bool reply_encode(const message *reply, encoded_message *out);
 coulomb_status request_decode(const frames *parts, message *out, fault *why);
 coulomb_status reply_decode(const frames *parts, message *out, fault *why);
 
-/* Of a create request or a batch; and what a create request or a step brings. */
+/* Of a create request; and what a create request or a step brings. */
 array_shape message_shape(const message *request);
 step_inputs message_inputs(const message *request);
 

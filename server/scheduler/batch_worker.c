@@ -1,5 +1,5 @@
 /* The threads that take batches through the engine, each one at a time. */
-#include "kernels/batch/request.h"
+#include "kernels/engine/engine.h"
 #include "server/daemon.h"
 #include "server/scheduler/batch_desk.h"
 #include "server/scheduler/turns.h"
@@ -27,7 +27,8 @@ static coulomb_status evaluate(batch_runner **runner, gate *turns, batch_desk *d
         TRY(engine_pin(the_daemon.engine, desk->memory.base, desk->memory.bytes, why));
     desk->is_pinned = true;
     const coulomb_batch batch = batch_in_region(&desk->memory, &desk->request);
-    return engine_run_batch(*runner, &batch, &desk->is_cancelled, turns, why);
+    const batch_client client = {&desk->is_cancelled, turns, &desk->payer->device_quota};
+    return engine_run_batch(*runner, &batch, &client, why);
 }
 
 void *batch_worker_run(void *box) {

@@ -139,7 +139,7 @@ void batches_end(note *mail) {
         client_refuse(desk->owner, request->id, &desk->failure);
         return;
     }
-    const array_shape shape = message_shape(request);
+    const array_shape shape = batch_shape(request);
     message reply = {.type = MESSAGE_BATCH, .id = request->id};
     for (int n = 0; n < BATCH_OUTPUTS && !request->shared; n++) {
         const array_name name = batch_outputs[n];

@@ -50,6 +50,20 @@ static void move_onto(int system, int atom, int partner, double cells_along_x) {
     *position(system, atom) += cells_along_x * ions.cell[0];
 }
 
+static void list_pair(int32_t first, int32_t second) {
+    static int32_t pair[2];
+    pair[0] = first;
+    pair[1] = second;
+    all.batch.pairs = pair;
+    all.batch.pair_count = 1;
+}
+
+static void give_quadrupole(int atom, double corner) {
+    static double moments[3 * ATOMS][9];
+    all.batch.quadrupoles = memset(moments, 0, sizeof moments);
+    moments[atom][2] = corner;
+}
+
 TEST(a_bad_system_is_named_with_its_cause) {
     const coulomb_status invalid = COULOMB_E_INVALID;
     assert_refused(position(0, 3)[1] = NAN, invalid, "system 0: the position of atom 3");
@@ -64,8 +78,14 @@ TEST(a_bad_system_is_named_with_its_cause) {
     assert_refused(move_onto(0, 7, 2, 3), invalid, "system 0: atoms 2 and 7 are charged and coin");
     assert_refused(move_onto(1, 1, 8, -1), invalid, "system 1: atoms 1 and 8");
     assert_refused(move_onto(2, 9, 0, 0), invalid, "system 2: atoms 0 and 9");
+    assert_refused(list_pair(3, ATOMS), invalid, "system 0: its atom 3 is listed as a pair with");
+    assert_refused(list_pair(3, 3 * ATOMS), invalid, "listed pair 0 (3, 30) has an index out of");
+    assert_refused(all.batch.widths = all.charges, invalid, "system 0: the width of atom");
+    assert_refused(give_quadrupole(ATOMS + 4, 1), invalid,
+                   "system 1: the quadrupole of atom 4 is not sym");
+    assert_refused(give_quadrupole(5, NAN), invalid,
+                   "system 0: the quadrupole of atom 5 is not fin");
     assert_refused(all.atom_counts[1] = -1, invalid, "system 1: its atom count is -1");
-    assert_refused(all.boundaries[2] = 3, COULOMB_E_UNSUPPORTED, "takes no wires");
     assert_refused(all.boundaries[2] = 8, COULOMB_E_UNSUPPORTED, "system 2: boundary 8");
     check_daemon();
 }
@@ -89,6 +109,9 @@ TEST(a_bad_call) {
     assert_fails(coulomb_evaluate_batch(world.connection, NULL), COULOMB_E_INVALID, "batch is");
     assert_refused(batch->size = 0, COULOMB_E_INVALID, "COULOMB_INIT(coulomb_batch)");
     assert_refused(batch->reserved = 1, COULOMB_E_UNSUPPORTED, "reserved");
+    assert_refused(batch->flags = 8, COULOMB_E_UNSUPPORTED, "flags");
+    assert_refused(batch->pair_count = 1, COULOMB_E_INVALID, "'pairs' is missing");
+    assert_refused(batch->charge_directions = all.charges, COULOMB_E_INVALID, "direction_count");
     assert_refused(batch->atoms = 29, COULOMB_E_INVALID, "add up to 30");
     assert_refused(batch->atom_counts = NULL, COULOMB_E_INVALID, "'atom_counts' is missing");
     assert_refused(batch->positions = NULL, COULOMB_E_INVALID, "'positions' is missing");
@@ -106,13 +129,18 @@ TEST(a_bad_call) {
 
 /* With every atom at the origin, which only summing would notice. */
 static coulomb_status try_large(int systems, int atoms_each, double height) {
-    double *zeros = calloc((size_t)systems * atoms_each, 3 * sizeof *zeros);
+    const size_t atoms = (size_t)systems * atoms_each;
+    double *zeros = calloc(4 * atoms, sizeof *zeros), *ones = zeros + 3 * atoms;
+    for (size_t i = 0; i < atoms; i++)
+        ones[i] = 1;
     pile_start(&all, 1e-4);
     sample_cube(&ions, 1);
     ions.cell[8] = height;
     for (int s = 0; s < systems; s++)
         all.atom_counts[pile_add(&all, &ions, COULOMB_BOUNDARY_PERIODIC)] = atoms_each;
-    all.batch.positions = all.batch.charges = zeros;
+    all.batch.positions = zeros;
+    all.batch.charges = all.batch.widths = ones;
+    all.batch.atoms = 0;
     all.batch.forces = all.batch.potentials = NULL;
     const coulomb_status status = pile_evaluate(&all);
     free(zeros);
@@ -123,12 +151,14 @@ TEST(limits_are_refused_before_any_summing) {
     const coulomb_status limit = COULOMB_E_LIMIT;
     const double started = clock_seconds();
     assert_refused(all.batch.systems = UINT64_MAX, limit, "systems are past");
-    assert_refused(all.atom_counts[2] = 16385, limit, "system 2: 16385 atoms are past");
-    assert_refused(all.cells[8] = 1e8, limit, "system 0: the cell is too elongated");
-    assert_refused(position(1, 0)[2] = 1e9, limit, "system 1: the slab is too thick");
+    assert_refused(all.atom_counts[2] = 4194305, limit, "system 2: 4194305 atoms are past");
+    assert_refused(all.batch.direction_count = 3, limit, "3 directions are past");
+    assert_refused(all.batch.pair_count = UINT64_MAX, limit, "pairs");
+    assert_refused(all.cells[8] = 1e9, limit, "system 0: its sums are past the limit");
+    assert_refused(position(1, 0)[2] = 1e11, limit, "the slab is too thick");
     assert_fails(try_large(257, 16384, 1), limit, "atoms are past the limit of 4194304");
-    assert_fails(try_large(1, 16384, 1000), limit, "system 0: its sums have");
-    assert_fails(try_large(100, 16384, 1), limit, "split the batch");
+    assert_fails(try_large(1, 16384, 1), limit, "the widths are too large");
+    assert_fails(try_large(500, 1000, 1), limit, "split the batch");
     assert_at_most(clock_seconds() - started, 20);
     check_daemon();
 }
@@ -164,10 +194,11 @@ static message request_for_pile(void) {
                        .systems = all.batch.systems,
                        .atoms = all.batch.atoms,
                        .coulomb_constant = 1,
-                       .outputs = BATCH_ENERGIES};
-    const array_shape shape = message_shape(&request);
+                       .tolerance = all.batch.tolerance,
+                       .outputs = 1 << 2 /* the energies */};
+    const array_shape shape = batch_shape(&request);
     const void *inputs[] = {all.atom_counts, all.boundaries, all.cells, all.positions, all.charges};
-    for (int i = 0; i < BATCH_INPUTS; i++)
+    for (int i = 0; i < PLAIN_INPUTS; i++)
         request.array[batch_inputs[i]] = span_of(inputs[i], array_bytes(batch_inputs[i], &shape));
     return request;
 }
@@ -237,12 +268,12 @@ TEST(a_client_that_sends_more_and_leaves_while_its_batch_runs) {
     hang_up_and_check_daemon();
 }
 
-/* One system that takes a core seconds, in its wave vectors or, if it is open, in its pairs. */
+/* One system that takes a core seconds. */
 static message request_for_large_system(int32_t boundary) {
-    pile_start(&all, 1e-4);
+    pile_start(&all, 1e-11);
     sample_cube(&ions, 25);
     pile_add(&all, &ions, boundary);
-    all.batch.atoms = (uint64_t)(all.atom_counts[0] = COULOMB_MAX_BATCH_SYSTEM_ATOMS);
+    all.batch.atoms = (uint64_t)(all.atom_counts[0] = PILE_ATOMS);
     for (int i = 0; i < all.atom_counts[0]; i++) {
         all.charges[i] = i % 2 ? 1 : -1;
         for (int c = 0; c < 3; c++)

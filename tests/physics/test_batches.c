@@ -230,7 +230,7 @@ TEST(each_output_is_optional_and_open_systems_need_no_cells) {
     pile_assert_right(&all);
 }
 
-/* Enough of them that the region grows, and that the daemon uses each of its buffers twice. */
+/* Enough of them that the region grows, and that they make several parts. */
 TEST(a_system_gets_the_same_bits_in_any_batch) {
     enum { KINDS = 2 * BOUNDARIES + 1, SYSTEMS = 5500 };
     static sample kinds[KINDS];
@@ -256,6 +256,29 @@ TEST(a_system_gets_the_same_bits_in_any_batch) {
     }
 }
 
+/* Meshes of different sizes and plain sums, of which the crystals are summed twice. */
+TEST(large_and_small_systems_share_a_batch) {
+    static const int sizes[] = {1500, 5, 0, 2500, 60, 0, 900};
+    pile_start(&all, 1e-4);
+    for (int s = 0; s < 7; s++) {
+        if (sizes[s])
+            make_random_system(sizes[s]);
+        else
+            make_rock_salt(2 * s, 0.001);
+        pile_add(&all, &ions, s % 3 ? COULOMB_BOUNDARY_PERIODIC : boundaries[s % BOUNDARIES]);
+    }
+    assert_ok(pile_evaluate(&all));
+    for (int s = 0; s < 7; s++) {
+        pile_start(&other, 1e-4);
+        pile_sample(&all, s, &ions);
+        pile_add(&other, &ions, all.boundaries[s]);
+        assert_ok(pile_evaluate(&other));
+        assert_same_bits(&all, s, &other, 0);
+        evaluate(&ions, OPTIONS(.tolerance = 1e-6), &exact);
+        assert_agree(&ions, &got, &exact, 1e-4);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(systems_of_different_sizes_and_cells_equal_their_single_results),
@@ -268,6 +291,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(empty_batches_empty_systems_and_uncharged_atoms),
         cmocka_unit_test(each_output_is_optional_and_open_systems_need_no_cells),
         cmocka_unit_test(a_system_gets_the_same_bits_in_any_batch),
+        cmocka_unit_test(large_and_small_systems_share_a_batch),
     };
     return RUN_SUITE(tests);
 }

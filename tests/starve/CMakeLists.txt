@@ -50,7 +50,7 @@ function(add_starved_backend name)
     COMMAND ${CMAKE_LINKER} --relocatable ${ARGN} ${c_objects} -o ${name}_wrapped.o
     DEPENDS backend_${name} ${c_objects} wrap_libc.c wrap_cuda.c
     COMMAND_EXPAND_LISTS VERBATIM)
-  add_library(starved_${name} MODULE ${name}_wrapped.o)
+  add_library(starved_${name} MODULE ${name}_wrapped.o "$<FILTER:${objects},EXCLUDE,[.]c[.]o$>")
   link_like(starved_${name} backend_${name})
   set_target_properties(starved_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
@@ -64,8 +64,7 @@ add_starved_backend(cpu ${libc_wraps})
 if(TARGET backend_cuda)
   find_package(CUDAToolkit REQUIRED)
   add_starved_backend(cuda ${libc_wraps} ${cuda_wraps})
-  target_sources(starved_cuda PRIVATE
-    wrap_cuda.c "$<FILTER:$<TARGET_OBJECTS:backend_cuda>,EXCLUDE,[.]c[.]o$>")
+  target_sources(starved_cuda PRIVATE wrap_cuda.c)
   target_link_libraries(starved_cuda PRIVATE stdc++)
   target_link_options(starved_cuda PRIVATE LINKER:--strip-all)
 endif()

@@ -48,7 +48,7 @@ void pile_take(const pile *all, int number, outputs *out) {
     out->totals.energy = all->answers.energies[number];
 }
 
-void pile_direct_sum(const pile *all, int number, sample *system, outputs *exact) {
+void pile_sample(const pile *all, int number, sample *system) {
     const int32_t boundary = all->boundaries[number], first = all->first_atom[number];
     sample_cube(system, 1e90); /* an open system's errors have no floor */
     system->coulomb_constant = all->batch.coulomb_constant;
@@ -59,6 +59,10 @@ void pile_direct_sum(const pile *all, int number, sample *system, outputs *exact
         sample_add(system, x[0], x[1], x[2], all->charges[atom]);
     }
     system->boundary = system->atoms ? boundary : COULOMB_BOUNDARY_OPEN;
+}
+
+void pile_direct_sum(const pile *all, int number, sample *system, outputs *exact) {
+    pile_sample(all, number, system);
     direct_sum(system, exact);
 }
 

@@ -31,7 +31,8 @@ coulomb_status pile_evaluate(pile *all);
 /* One system's answers. */
 void pile_take(const pile *all, int number, outputs *out);
 
-/* One system as a sample with the floors of its boundary, and its direct sum. */
+/* One system as a sample with the floors of its boundary; and its direct sum. */
+void pile_sample(const pile *all, int number, sample *system);
 void pile_direct_sum(const pile *all, int number, sample *system, outputs *exact);
 
 /* Expects every system to keep the batch's tolerance. */

@@ -18,6 +18,7 @@ static void close_connection(coulomb_connection *connection, bool is_forked) {
     embedded_connection *self = &connection->embedded;
     if (!self->inside || is_forked)
         return;
+    batch_visit_end(&connection->batch_visit, false);
     self->calls->free_batch_runner(self->runner);
     self->calls->give_pinned(self->inside, connection->batch_memory.base,
                              connection->batch_memory.bytes);
@@ -56,16 +57,19 @@ static coulomb_status reserve(coulomb_connection *connection, size_t needed, fau
 }
 
 static coulomb_status evaluate_batch(coulomb_connection *connection, const message *request,
-                                     const coulomb_batch *outputs, fault *why) {
+                                     const coulomb_batch *given, fault *why) {
     static const atomic_bool never;
+    const batch_client client = {.cancelled = &never};
     embedded_connection *self = &connection->embedded;
     if (!self->runner && !(self->runner = self->calls->new_batch_runner(self->inside)))
         return FAIL_MEMORY(why);
+    if (given->flags & COULOMB_BATCH_ON_DEVICE)
+        return self->calls->run_batch(self->runner, given, &client, why);
     TRY(reserve(connection, batch_region_bytes(request), why));
     batch_region_store(&connection->batch_memory, request);
     const coulomb_batch pinned = batch_in_region(&connection->batch_memory, request);
-    TRY(self->calls->run_batch(self->runner, &pinned, &never, NULL, why));
-    return batch_fetch_outputs(connection, request, NULL, outputs, why);
+    TRY(self->calls->run_batch(self->runner, &pinned, &client, why));
+    return batch_fetch_outputs(connection, request, NULL, given, why);
 }
 
 static void post(void *semaphore) {

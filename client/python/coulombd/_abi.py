@@ -26,6 +26,7 @@ TERM_MESH, TERM_SELF, TERM_PAIRS, TERM_LISTED, TERM_VDW = 1, 2, 4, 8, 16
 OUTPUT_FIELDS, OUTPUT_FIELD_GRADIENTS, OUTPUT_WIDTH_DERIVATIVES = 1, 2, 4
 OUTPUT_ATOM_ENERGIES, OUTPUT_ATOM_VIRIALS = 8, 16
 FIXED_CHARGE = -1
+BATCH_ON_DEVICE, BATCH_ONE_TYPE, BATCH_GRADIENTS = 1, 2, 4
 STEP_ENERGY, STEP_CHECK, STEP_ABORT = 1, 2, 4
 NOTE_RECHOSEN, NOTE_CHECKED, NOTE_RECOVERED = 1, 2, 4
 
@@ -332,4 +333,22 @@ class Batch(Sized):
         ("potentials", c_void_p),
         ("energies", c_void_p),
         ("virials", c_void_p),
+        ("widths", c_void_p),
+        ("dipoles", c_void_p),
+        ("quadrupoles", c_void_p),
+        ("pair_count", c_uint64),
+        ("pairs", c_void_p),
+        ("coulomb_scales", c_void_p),
+        ("fields", c_void_p),
+        ("field_gradients", c_void_p),
+        ("width_derivatives", c_void_p),
+        ("flags", c_uint32),
+        ("direction_count", c_uint32),
+        ("position_directions", c_void_p),
+        ("charge_directions", c_void_p),
+        ("width_directions", c_void_p),
+        ("dipole_directions", c_void_p),
+        ("quadrupole_directions", c_void_p),
+        ("cell_directions", c_void_p),
+        ("stream", c_void_p),
     )

@@ -1,25 +1,24 @@
 #include "kernels/cuda/runtime/batch_lane.h"
 
-#include "kernels/cuda/batch_sums.h"
-#include "kernels/cuda/runtime/pinning.h"
+#include "kernels/cuda/batch/batch.h"
 
 #include <stdlib.h>
 
 struct batch_lane {
     device_context *device;
-    cudaStream_t stream;
-    batch_part *device_part;
-    batch_scratch *device_scratch;
+    cudaStream_t own, in_use;
+    side_stream aside;
 };
 
-static coulomb_status allocate(batch_lane *lane, fault *why) {
-    TRY_CUDA_MAKE(lane->stream,
-                  cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking,
-                                               device_priority(lane->device, BATCH_RANK)));
-    TRY(device_allocate(lane->device, sizeof *lane->device_part, lane->stream,
-                        (void **)&lane->device_part, why));
-    return device_allocate(lane->device, sizeof *lane->device_scratch, lane->stream,
-                           (void **)&lane->device_scratch, why);
+static coulomb_status equip(batch_lane *lane, fault *why) {
+    const int priority = device_priority(lane->device, BATCH_RANK);
+    side_stream *aside = &lane->aside;
+    TRY_CUDA_MAKE(lane->own,
+                  cudaStreamCreateWithPriority(&lane->own, cudaStreamNonBlocking, priority));
+    TRY_CUDA_MAKE(aside->stream,
+                  cudaStreamCreateWithPriority(&aside->stream, cudaStreamNonBlocking, priority));
+    TRY_CUDA_MAKE(aside->event, cudaEventCreateWithFlags(&aside->event, cudaEventDisableTiming));
+    return COULOMB_OK;
 }
 
 coulomb_status cuda_open_lane(device_context *device, batch_lane **out, fault *why) {
@@ -28,7 +27,7 @@ coulomb_status cuda_open_lane(device_context *device, batch_lane **out, fault *w
     if (!lane)
         return FAIL_MEMORY(why);
     lane->device = device;
-    const coulomb_status status = allocate(lane, why);
+    const coulomb_status status = equip(lane, why);
     if (status == COULOMB_OK)
         *out = lane;
     else
@@ -38,31 +37,51 @@ coulomb_status cuda_open_lane(device_context *device, batch_lane **out, fault *w
 
 void cuda_close_lane(batch_lane *lane) {
     WORK_IN(&lane->device->context);
-    if (lane->device_scratch)
-        cudaFreeAsync(lane->device_scratch, lane->stream);
-    if (lane->device_part)
-        cudaFreeAsync(lane->device_part, lane->stream);
-    if (lane->stream) {
-        cudaStreamSynchronize(lane->stream);
-        cudaStreamDestroy(lane->stream);
-    }
+    if (lane->aside.event)
+        cudaEventDestroy(lane->aside.event);
+    if (lane->aside.stream)
+        cudaStreamDestroy(lane->aside.stream);
+    if (lane->own)
+        cudaStreamDestroy(lane->own);
     free(lane);
 }
 
-coulomb_status cuda_start_part(batch_lane *lane, batch_part *part, fault *why) {
+/* A failure is left for cudaGetLastError. */
+void side_stream_order(const side_stream *self, cudaStream_t later, cudaStream_t earlier) {
+    cudaEventRecord(self->event, earlier);
+    cudaStreamWaitEvent(later, self->event, 0);
+}
+
+void cuda_begin_batch(batch_lane *lane, void *const *stream, const atomic_bool *cancelled) {
+    (void)cancelled;
+    lane->in_use = stream ? *stream : lane->own;
+}
+
+coulomb_status cuda_allocate(batch_lane *lane, size_t bytes, void **out, fault *why) {
     WORK_IN(&lane->device->context);
-    char *device = (char *)lane->device_part;
-    const size_t head = offsetof(batch_part, system) + (size_t)part->systems * sizeof *part->system;
-    TRY_CUDA(copy_pinned(device, part, head, cudaMemcpyHostToDevice, lane->stream));
-    if (part->atoms > 0)
-        TRY_CUDA(copy_pinned(device + offsetof(batch_part, atom), part->atom,
-                             (size_t)part->atoms * sizeof *part->atom, cudaMemcpyHostToDevice,
-                             lane->stream));
-    TRY_CUDA(launch_batch_sums(part, lane->device_part, lane->device_scratch, lane->stream));
+    return device_allocate(lane->device, bytes, lane->in_use, out, why);
+}
+
+/* The caller's stream may be gone by now. Only a wait lets the pool give memory back. */
+void cuda_release(batch_lane *lane, void *memory) {
+    WORK_IN(&lane->device->context);
+    cudaFreeAsync(memory, lane->own);
+    cudaStreamSynchronize(lane->own);
+}
+
+coulomb_status cuda_start_copies(batch_lane *lane, const batch_copies *copies, fault *why) {
+    WORK_IN(&lane->device->context);
+    TRY_CUDA(launch_batch_copies(copies, lane->in_use));
     return COULOMB_OK;
 }
 
-coulomb_status cuda_await_part(batch_lane *lane, fault *why) {
+coulomb_status cuda_start_work(batch_lane *lane, const batch_work *work, fault *why) {
     WORK_IN(&lane->device->context);
-    return cuda_status(cudaStreamSynchronize(lane->stream), "a batch's kernel", why);
+    TRY_CUDA(launch_batch_work(work, lane->in_use, &lane->aside));
+    return COULOMB_OK;
+}
+
+coulomb_status cuda_await_lane(batch_lane *lane, fault *why) {
+    WORK_IN(&lane->device->context);
+    return cuda_status(cudaStreamSynchronize(lane->in_use), "a batch's kernel", why);
 }

@@ -82,6 +82,12 @@ static coulomb_status open_context(void *context, const void *array, cuda_contex
     return status;
 }
 
+static bool is_on_device(cuda_context *self, const void *array) {
+    WORK_IN(self);
+    const pointer_facts facts = facts_of(array);
+    return facts.type == CU_MEMORYTYPE_DEVICE || facts.is_managed;
+}
+
 /* A kernel that met any of these would end the whole context. */
 static coulomb_status check_array(cuda_context *self, const char *name, const void *lowest,
                                   size_t bytes, fault *why) {
@@ -150,10 +156,19 @@ static coulomb_status copy(cuda_context *self, void *on_device, void *on_host, s
     return COULOMB_OK;
 }
 
+static coulomb_status copy_after(cuda_context *self, void *stream, void *to, const void *from,
+                                 size_t bytes, fault *why) {
+    WORK_IN(self);
+    TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+    TRY_CUDA(cudaStreamSynchronize(stream));
+    return COULOMB_OK;
+}
+
 __attribute__((visibility("default"))) const gpu_array_calls coulombd_gpu_arrays = {
     .version = COULOMB_VERSION,
     .open = open_context,
     .close = close_context,
+    .is_on_device = is_on_device,
     .check_array = check_array,
     .check_stream = check_stream,
     .allocate = allocate,
@@ -161,6 +176,7 @@ __attribute__((visibility("default"))) const gpu_array_calls coulombd_gpu_arrays
     .map = map,
     .unmap = unmap,
     .copy = copy,
+    .copy_after = copy_after,
     .import_views = views_import,
     .export_views = views_export,
 };

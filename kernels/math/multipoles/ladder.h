@@ -9,6 +9,12 @@
 /* Below this (r/w)^2, the ladders of 1/r and erfc/r would cancel, and erf/r takes its series. */
 enum { SERIES_REACH = 2 };
 
+#ifdef __cplusplus
+enum { MOST_RUNGS = RUNGS + 2 }; /* a batch takes one more for each direction */
+#else
+enum { MOST_RUNGS = RUNGS };
+#endif
+
 /* erfc(z), given exp(-z^2). The float's polynomial is a minimax fit for z up to 7, within 2e-7. */
 FORMULA real erfc_from_decay(real z, real decay) {
     if (sizeof(real) > sizeof(float))
@@ -20,10 +26,10 @@ FORMULA real erfc_from_decay(real z, real decay) {
 }
 
 /* Of 1/r. */
-FORMULA void add_bare_ladder(int top, real factor, real inverse, real B[RUNGS]) {
+FORMULA void add_bare_ladder(int top, real factor, real inverse, real *B) {
     real rung = factor * inverse;
     UNROLLED
-    for (int n = 0; n < RUNGS; n++) {
+    for (int n = 0; n < MOST_RUNGS; n++) {
         if (n <= top)
             B[n] += rung;
         rung *= (real)(2 * n + 1) * (inverse * inverse);
@@ -32,11 +38,11 @@ FORMULA void add_bare_ladder(int top, real factor, real inverse, real B[RUNGS]) 
 
 /* Of erfc(a r)/r. decay is exp(-(a r)^2). */
 FORMULA void add_screened_ladder(int top, real factor, real a, real r2, real inverse, real decay,
-                                 real B[RUNGS]) {
+                                 real *B) {
     real rung = factor * erfc_from_decay(a * r2 * inverse, decay) * inverse;
     real gaussian = factor * (real)M_2_SQRTPI * a * decay;
     UNROLLED
-    for (int n = 0; n < RUNGS; n++) {
+    for (int n = 0; n < MOST_RUNGS; n++) {
         if (n <= top)
             B[n] += rung;
         rung = ((real)(2 * n + 1) * rung + gaussian) * (inverse * inverse);
@@ -45,20 +51,20 @@ FORMULA void add_screened_ladder(int top, real factor, real a, real r2, real inv
 }
 
 /* Of erf(a r)/r, within the series' reach: Boys's functions, from the top rung down. */
-FORMULA void add_smooth_ladder(int top, real factor, real a, real r2, real decay, real B[RUNGS]) {
+FORMULA void add_smooth_ladder(int top, real factor, real a, real r2, real decay, real *B) {
     const int terms = sizeof(real) > sizeof(float) ? 24 : 14;
     const real twice = 2 * a * a * r2;
-    real boys[RUNGS] = {0, 0, 0, 0, 0, 0}, series = 0;
+    real boys[MOST_RUNGS] = {0}, series = 0;
     UNROLLED
-    for (int n = RUNGS - 1 + terms; n >= 0; n--)
+    for (int n = MOST_RUNGS - 1 + terms; n >= 0; n--)
         if (n <= top + terms) {
             series = (twice * series + 1) * ((real)1 / (real)(2 * n + 1));
-            if (n < RUNGS)
+            if (n < MOST_RUNGS)
                 boys[n] = series;
         }
     real unit = factor * (real)M_2_SQRTPI * a * decay;
     UNROLLED
-    for (int n = 0; n < RUNGS; n++) {
+    for (int n = 0; n < MOST_RUNGS; n++) {
         if (n <= top)
             B[n] += unit * boys[n];
         unit *= 2 * a * a;

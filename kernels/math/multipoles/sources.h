@@ -6,10 +6,8 @@
 #include "kernels/math/arrays.h"
 #include "kernels/math/inputs.h"
 #include "kernels/math/multipoles/pair.h"
+#include "kernels/math/multipoles/quadrupole.h"
 #include "kernels/math/totals.h"
-
-/* Of a quadrupole's size. It lets through what has been rounded to floats or to six digits. */
-#define QUADRUPOLE_SLACK 1e-5
 
 /* An atom's row. An array that the system lacks reads as zeros, and so does a value that is
  * refused. The checks come last, so that a GPU has all the reads under way at once. */
@@ -41,19 +39,9 @@ HOST_DEVICE double read_value(const job_io *io, array_name name, int atom, doubl
 
 HOST_DEVICE void read_quadrupole(const job_io *io, int atom, double noise, double out[6],
                                  step_problem *problem) {
-    double given[9], size = 0, misfit = 0;
+    double given[9];
     read_row(io, ARRAY_QUADRUPOLES, atom, 9, -MAX_MAGNITUDE, given, problem);
-    UNROLLED
-    for (int i = 0; i < 9; i++)
-        size += given[i] * given[i];
-    const double mean = (given[0] + given[4] + given[8]) * (1.0 / 3);
-    UNROLLED
-    for (int i = 0; i < 9; i++) {
-        const double kept = (given[i] + given[i % 3 * 3 + i / 3]) / 2 - (i % 4 == 0 ? mean : 0);
-        out[tensor_slot(i / 3, i % 3)] = kept;
-        misfit += (given[i] - kept) * (given[i] - kept);
-    }
-    if (misfit > QUADRUPOLE_SLACK * QUADRUPOLE_SLACK * size + noise * noise)
+    if (!fit_quadrupole(given, noise, out))
         *problem = lesser_problem(*problem, PROBLEM(PROBLEM_QUADRUPOLE, atom, 0));
 }
 
