@@ -48,3 +48,19 @@ def engine(request, daemon, backend):
     endpoint = "embedded" if request.param == "embedded" else daemon.endpoint
     with coulombd.connect(endpoint, backend=backend, timeout=120) as connected:
         yield connected
+
+
+@pytest.fixture
+def put(backend):
+    """Makes PyTorch's tensors, on the GPU if the back end is."""
+    import torch
+
+    if backend == "cuda" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no CUDA")
+
+    def put(values, dtype=None):
+        if isinstance(values, dict):
+            return {name: put(each, dtype) for name, each in values.items()}
+        return torch.tensor(values, dtype=dtype, device=backend)
+
+    return put

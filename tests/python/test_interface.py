@@ -58,7 +58,8 @@ def interface_of(path):
 
 
 @pytest.mark.parametrize(
-    "path", ["coulombd", "coulombd.ase", "coulombd.openmm", "coulombd.torch"]
+    "path",
+    ["coulombd", "coulombd.ase", "coulombd.jax", "coulombd.openmm", "coulombd.torch"],
 )
 def test_interface(path):
     pytest.importorskip(path.removeprefix("coulombd."))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import logging
 import os
@@ -13,7 +14,7 @@ from typing import Any, NoReturn, Self
 
 from . import _abi
 from ._arguments import real_number
-from ._errors import InvalidError, UnsupportedError
+from ._errors import InvalidError, StateError, UnsupportedError
 from ._library import c_text, check, library
 from ._link import EMBEDDED, Link
 from ._threads import interruptibly
@@ -29,6 +30,7 @@ class Connection:
     """A connection to an engine, as made by connect(). Threads may share it."""
 
     _link: Link
+    _number: int  # stands for it where only numbers can go, as in a compiled graph
 
     def __init__(self) -> None:
         raise TypeError("use coulombd.connect() to make a Connection")
@@ -43,6 +45,8 @@ class Connection:
             raise
         self = cls.__new__(cls)
         self._link = Link(handle, options.timeout)
+        self._number = next(_numbers)
+        _by_number[self._number] = self
         weakref.finalize(self, self._link.let_go).atexit = False
         return self
 
@@ -104,6 +108,18 @@ class Connection:
     def __repr__(self) -> str:
         state = "closed" if self.closed else self.backend
         return f"<coulombd.Connection to {self.endpoint}, {state}>"
+
+
+_numbers = itertools.count(1)
+_by_number: weakref.WeakValueDictionary[int, Connection] = weakref.WeakValueDictionary()
+
+
+def numbered_connection(number: int) -> Connection | None:
+    """None for 0."""
+    connection = _by_number.get(number)
+    if number and connection is None:
+        raise StateError("the connection that this graph was made with is gone")
+    return connection
 
 
 def _checked_timeout(seconds: float) -> float:
