@@ -40,7 +40,7 @@ target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP:
 # Its C++ is only templates, so it needs no runtime library.
 target_compile_options(backend_cpu PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 set_target_properties(backend_cpu PROPERTIES
-  CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
+  CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C)
 
 if(NOT COULOMB_HAS_CUDA)
   return()

@@ -1,4 +1,4 @@
-"""The examples of the solvers do what they say."""
+"""The examples do what they say."""
 
 import re
 import subprocess
@@ -32,3 +32,17 @@ def test_polarizable_water_conserves_energy():
     assert total < 0.01 * kinetic
     assert all(0.5 < float(debye) < 1.5 for debye in re.findall(r"(\S+) D ", printed))
     assert "step    30" in printed
+
+
+def test_the_tutorial_learns_the_charge_and_conserves_energy(tmp_path):
+    for module in "torch", "ase", "matplotlib":
+        pytest.importorskip(module)
+    plot = tmp_path / "loss.png"
+    printed = printed_by("latent_charges.py", f"--plot={plot}")
+    losses = [float(each) for each in re.findall(r"loss (\S+)\n", printed)]
+    assert losses[-1] < 0.01 * losses[0]
+    learnt, true = map(float, re.search(r"(\S+) learnt, (\S+)", printed).groups())
+    assert learnt == pytest.approx(true, rel=0.05)
+    kinetic, total = map(float, re.findall(r"by (\S+) eV", printed))
+    assert total < 0.02 * kinetic
+    assert plot.read_bytes().startswith(b"\x89PNG")

@@ -10,6 +10,7 @@ NEEDS = {
     "python": "numpy",
     "ase": "ase",
     "pytorch": "torch",
+    "jax": "jax",
     "openmm": "coulombd.openmm",
 }
 
