@@ -43,13 +43,14 @@ HOST_DEVICE jet<double, order> read_jet(const batch_arrays &arrays, int variable
 /* Any other atom only feels the rest, and takes no room in their bins or their padded cell. */
 HOST_DEVICE bool is_source(const batch_arrays &arrays, int atom) {
     bool has_moment = false;
-    for (int direction = 0; direction <= arrays.order && !has_moment; direction++)
+    for (int direction = 0; direction <= arrays.order && !has_moment; direction++) {
         UNROLLED
-    for (int variable = OF_CHARGES; variable <= OF_QUADRUPOLES; variable++)
-        if (is_moment(variable) &&
-            (direction ? arrays.directions[variable] : arrays.value[variable]))
-            for (int c = 0; c < width_of(variable); c++)
-                has_moment |= read_given(arrays, variable, direction, atom, c) != 0;
+        for (int variable = OF_CHARGES; variable <= OF_QUADRUPOLES; variable++)
+            if (is_moment(variable) &&
+                (direction ? arrays.directions[variable] : arrays.value[variable]))
+                for (int c = 0; c < width_of(variable); c++)
+                    has_moment |= read_given(arrays, variable, direction, atom, c) != 0;
+    }
     return has_moment;
 }
 

@@ -64,10 +64,11 @@ HOST_DEVICE scalar lesser(scalar a, scalar b) {
 template <typename number>
 HOST_DEVICE number sum_of_lanes(number x) {
     UNROLLED
-    for (int bits = 0; bits < jet_traits<number>::parts; bits++)
+    for (int bits = 0; bits < jet_traits<number>::parts; bits++) {
         UNROLLED
-    for (int apart = LANES / 2; apart > 0; apart /= 2)
-        part_of(x, bits) += from_lane_across(part_of(x, bits), apart);
+        for (int apart = LANES / 2; apart > 0; apart /= 2)
+            part_of(x, bits) += from_lane_across(part_of(x, bits), apart);
+    }
     return x;
 }
 

@@ -20,13 +20,15 @@ HOST_DEVICE int monomial_of(int first, int second) {
 template <int degree, typename visitor>
 HOST_DEVICE void for_monomials(visitor visit) {
     UNROLLED
-    for (int a = 0; a <= degree; a++)
+    for (int a = 0; a <= degree; a++) {
         UNROLLED
-    for (int b = 0; b <= degree; b++)
-        UNROLLED
-    for (int c = 0; c <= degree; c++)
-        if (a + b + c <= degree)
-            visit(a, b, c);
+        for (int b = 0; b <= degree; b++) {
+            UNROLLED
+            for (int c = 0; c <= degree; c++)
+                if (a + b + c <= degree)
+                    visit(a, b, c);
+        }
+    }
 }
 
 template <int rank, typename number>

@@ -73,7 +73,7 @@ struct survey_atoms {
         double row[SURVEY_READINGS], axes[9];
         UNROLLED
         for (int k = 0; k < SURVEY_READINGS; k++)
-            row[k] = k >= SURVEY_MARK && k < SURVEY_LARGEST ? -INFINITY : 0;
+            row[k] = k >= SURVEY_MARK && k < SURVEY_LARGEST ? -HUGE_VAL : 0;
         row[SURVEY_FLAW] = NO_FLAW;
         double cell[9];
         UNROLLED

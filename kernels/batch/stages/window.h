@@ -12,6 +12,8 @@
 /* The recurrence of Cox and de Boor. A derivative is a difference of a lower order's weights. */
 template <int depth, typename real>
 HOST_DEVICE void weigh_by_spline(int order, real t, real edge, real weights[][MAX_ORDER]) {
+    if (order <= depth) /* choice.c sees to that */
+        __builtin_unreachable();
     weights[0][0] = 1;
     for (int k = 2; k <= order; k++) {
         UNROLLED
