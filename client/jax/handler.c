@@ -1,14 +1,16 @@
-/* Evaluates a batch for XLA's foreign function interface. A call has two attributes: a
- * coulomb_batch without its arrays, and the offset in it of each argument's and then each result's
- * pointer. */
+/* Evaluates a batch for XLA's foreign function interface. A call has three attributes: a
+ * coulomb_batch without its arrays; the offset in it of each argument's and then each result's
+ * pointer; and the systems of one channel, or of one copy that vmap has made. */
 #include <coulomb.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xla/ffi/api/c_api.h>
 
 enum { MOST_GPUS = 64 };
-enum { BATCH_ATTRIBUTE, OFFSETS_ATTRIBUTE }; /* XLA sorts them by name */
+enum { BATCH_ATTRIBUTE, OFFSETS_ATTRIBUTE, SYSTEMS_ATTRIBUTE }; /* XLA sorts them by name */
 
 /* XLA calls from any of its threads, and a compiled program outlives any connection of Python's. So
  * these are the handler's own, and last as long as the process. */
@@ -57,6 +59,22 @@ static coulomb_batch read_batch(const XLA_FFI_CallFrame *call) {
     return batch;
 }
 
+/* Python twin: naming_copies. */
+static XLA_FFI_Error *explain(const XLA_FFI_CallFrame *call, const coulomb_batch *batch,
+                              coulomb_status status) {
+    static const char start[] = "system ";
+    const XLA_FFI_Scalar *attribute = call->attrs.attrs[SYSTEMS_ATTRIBUTE];
+    const uint64_t systems = *(const uint64_t *)attribute->value;
+    const char *message = coulomb_last_error();
+    if (systems == batch->systems || strncmp(message, start, strlen(start)) != 0)
+        return make_error(call, code_of(status), message);
+    char *rest = NULL, renamed[1024];
+    const unsigned long number = strtoul(message + strlen(start), &rest, 10);
+    snprintf(renamed, sizeof renamed, "system %lu, in channel or copy %lu%s", number % systems,
+             number / systems, rest);
+    return make_error(call, code_of(status), renamed);
+}
+
 static XLA_FFI_Error *evaluate(const XLA_FFI_CallFrame *call, const coulomb_batch *batch,
                                const coulomb_connect_options *options, guarded_connection *own) {
     pthread_mutex_lock(&own->lock);
@@ -65,7 +83,7 @@ static XLA_FFI_Error *evaluate(const XLA_FFI_CallFrame *call, const coulomb_batc
     if (status == COULOMB_OK)
         status = coulomb_evaluate_batch(own->connection, batch);
     pthread_mutex_unlock(&own->lock);
-    return status == COULOMB_OK ? NULL : make_error(call, code_of(status), coulomb_last_error());
+    return status == COULOMB_OK ? NULL : explain(call, batch, status);
 }
 
 COULOMB_EXPORT XLA_FFI_Error *coulombd_jax_on_host(XLA_FFI_CallFrame *call) {

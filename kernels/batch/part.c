@@ -106,6 +106,7 @@ coulomb_status part_run(const batch_part *part, const double **readings, fault *
                           why));
     const tables posted = take_tables(part, &mail);
     *readings = work.readings = arena_take(&mail, systems * row_bytes);
+    memset(work.readings, 0, systems * row_bytes); /* or an earlier part's could pass for these */
     const size_t rows = count_tiles(part, &posted, &work);
 
     take_memory(part, rows * row_bytes, &zeroed, &rest, &work);

@@ -17,6 +17,8 @@ coulomb_status flaw_explain(double flaw, fault *why) {
     const uint64_t code = (uint64_t)-flaw;
     const int kind = flaw_kind(flaw), atom = (int)(code >> 24 & 0xffffff);
     const int other = (int)(code & 0xffffff);
+    if (kind == FLAW_UNREAD)
+        return FAIL(why, COULOMB_E_DEVICE, "the back end has left out a part of its sums");
     if (kind == FLAW_COINCIDENCE)
         return FAIL(why, COULOMB_E_INVALID, "atoms %d and %d are charged and coincide", atom,
                     other);

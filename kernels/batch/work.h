@@ -92,8 +92,9 @@ enum {
     SUMMED_READINGS,
 };
 
-/* What is wrong with a system, as a reading: the first by kind and atom is the largest. */
-enum { FLAW_VALUE, FLAW_QUADRUPOLE, FLAW_COINCIDENCE, FLAW_OVERFLOW };
+/* What is wrong with a system, as a reading: the first by kind and atom is the largest. So a
+ * reading of 0, which no stage writes, outlasts all others. */
+enum { FLAW_UNREAD, FLAW_VALUE, FLAW_QUADRUPOLE, FLAW_COINCIDENCE, FLAW_OVERFLOW };
 #define FLAW(kind, atom, other) (-((kind)*0x1p48 + (atom)*0x1p24 + (other)))
 #define NO_FLAW (-0x1p52)
 

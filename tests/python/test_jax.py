@@ -165,6 +165,29 @@ def test_a_bad_system_is_named():
         jax.jit(energy)(arrays["positions"], arrays["charges"], batch=BATCH.owners)
 
 
+def test_a_bad_channel_or_copy_is_named(connection):
+    arrays = put(system(6))
+    x, q = arrays["positions"], arrays["charges"]
+    charges = jnp.stack([q, q, q.at[4].set(jnp.nan)], 1)
+    for way in None, connection:
+        with pytest.raises(Exception, match="system 1, in channel or copy 2: "):
+            energy(x, charges, atom_counts=[3, 3], connection=way).block_until_ready()
+    mapped = jax.vmap(lambda counts: energy(x, q, atom_counts=counts))
+    with pytest.raises(Exception, match="system 0, in channel or copy 0: .*count"):
+        mapped(jnp.array([[2, 2], [4, 4]])).block_until_ready()
+
+
+def test_floats_alone_serve_for_any_size_of_electronegativity():
+    arrays = system(6)
+    with jax.enable_x64(False):
+        small, plain, large = (
+            equilibrate(arrays["positions"], size * arrays["charges"], 30.0) / size
+            for size in (1e-25, 1, 1e25)
+        )
+    assert_near(small, plain, 1e-5)
+    assert_near(large, plain, 1e-5)
+
+
 def test_third_derivatives_of_the_potentials_raise():
     arrays = put(system(2))
     with pytest.raises(NotImplementedError, match="two of all else"):

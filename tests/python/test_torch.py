@@ -359,6 +359,8 @@ def test_a_change_in_place_before_backward_raises():
         ({"pbc": [True, False]}, "pbc must have the shape"),
         ({"batch": [0, 0]}, "batch must have the shape"),
         ({"batch": [0, 0.5, 1]}, "integers"),
+        ({"batch": [0, 1, 10**9]}, "systems are past the limit"),
+        ({"batch": torch.arange(3).to(torch.uint32), "systems": 2}, "names system 2"),
         ({"batch": [0, -1, 1]}, "negative"),
         ({"batch": [0, 1, 2], "pbc": [BULK, BULK]}, "names system 2"),
         ({"batch": [0, 0, 0], "atom_counts": [3]}, "not both"),

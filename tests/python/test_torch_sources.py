@@ -201,6 +201,40 @@ def test_a_bad_system_is_named_and_the_next_call_is_right(put, expected):
     assert_near(energy(**arrays, **options), expected[0])
 
 
+def test_a_bad_channel_is_named(put):
+    arrays = put(system(6))
+    charges = arrays["charges"][:, None].repeat(1, 3)
+    charges[4, 2] = torch.nan
+    with pytest.raises(
+        coulombd.InvalidError, match="^system 1, in channel or copy 2: "
+    ):
+        energy(arrays["positions"], charges, atom_counts=[3, 3])
+    with pytest.raises(
+        coulombd.InvalidError, match="^system 1, in channel or copy 2: "
+    ):
+        equilibrate(arrays["positions"], charges, 30.0, atom_counts=[3, 3])
+    assert energy(arrays["positions"], charges[:, :0], atom_counts=[3, 3]).shape == (
+        2,
+        0,
+    )
+
+
+@pytest.mark.parametrize("function", [*FUNCTIONS, equilibrate])
+def test_a_result_may_change_in_place(put, function):
+    arrays = put(system(4))
+    x = arrays["positions"].requires_grad_()
+    arguments = (
+        x,
+        arrays["charges"],
+        *[30.0] * (function is equilibrate),
+        arrays["cell"],
+    )
+    changed = function(*arguments)
+    changed += 1
+    expected = function(*arguments) + 1
+    assert_near(*(grad(each.square().sum(), x)[0] for each in (changed, expected)))
+
+
 def test_tensors_stay_on_their_stream(put, backend):
     if backend != "cuda":
         pytest.skip("streams need --backend cuda")

@@ -199,3 +199,29 @@ def test_opcheck(put, order):
     torch.library.opcheck(
         torch.ops.coulombd.solve, (*problem, positions, widths, cell, *rest)
     )
+
+
+@pytest.mark.parametrize("cells", [0, 1], ids=["open", "one cell as MACE stores it"])
+def test_compile_differentiates_a_batch_that_alone_tells_its_systems(put, cells):
+    arrays = put(system(6))
+    x, cell = arrays["positions"].requires_grad_(), arrays["cell"] if cells else None
+    batch = put([0] * 6 if cells else [0, 1, 0, 1, 2, 2])
+
+    def function(x):
+        return energy(x, arrays["charges"], cell, batch=batch).square().sum()
+
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    assert_near(*(grad(each(x), x)[0] for each in (compiled, function)))
+
+
+def test_symbolic_make_fx_takes_other_sizes(inputs):
+    traced = make_fx(Model(), tracing_mode="symbolic")(*inputs)
+    fewer = [each[:3] if len(each) == 5 else each[:7] for each in inputs]
+    assert_near(traced(*fewer), Model()(*fewer))
+
+
+def test_an_exported_program_refuses_forward_mode(inputs):
+    x, *rest = (each.detach() for each in inputs)
+    model = torch.export.export(Model(), (x, *rest)).module()
+    with pytest.raises(NotImplementedError, match="no forward mode"):
+        func.jvp(lambda x: model(x, *rest), (x,), (torch.ones_like(x),))

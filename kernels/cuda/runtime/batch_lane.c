@@ -71,6 +71,7 @@ void cuda_release(batch_lane *lane, void *memory) {
 
 coulomb_status cuda_start_copies(batch_lane *lane, const batch_copies *copies, fault *why) {
     WORK_IN(&lane->device->context);
+    cudaGetLastError(); /* or the launch would report what an earlier clean-up left */
     TRY_CUDA(launch_batch_copies(copies, lane->in_use));
     return COULOMB_OK;
 }

@@ -5,7 +5,14 @@ from typing import Any, NoReturn
 from .._connection import Connection
 from .._errors import InvalidError
 from .._units import constant_for
-from .operands import Array, Framework, Lists, Options, Settings, Variables
+from .operands import (
+    Array,
+    Framework,
+    Lists,
+    Options,
+    Settings,
+    Variables,
+)
 
 _KINDS = {"booleans": "biu", "integers": "iu", "real numbers": "fiu"}
 _KEYWORDS = tuple(Options.__annotations__)
@@ -58,7 +65,8 @@ class Arguments:
         options = self.options
         tolerance, connection = options.get("tolerance"), options.get("connection")
         if tolerance is None:
-            tolerance = 1e-5 if self.positions.dtype == self.tools.xp.float32 else 1e-10
+            types = self.positions.dtype, self.tools.widest_float()
+            tolerance = 1e-5 if self.tools.xp.float32 in types else 1e-10
         if not tolerance > 0:
             raise InvalidError(f"tolerance must be above 0, not {tolerance}")
         if connection is not None and not isinstance(connection, Connection):

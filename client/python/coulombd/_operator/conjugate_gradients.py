@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import InvalidError, SolverError
-from .operands import Array, Equilibration
+from .operands import Array, Equilibration, naming_copies
 
 MOST_ITERATIONS = 1000
 RUNNING, SOLVED, NOT_FINITE, NOT_HARD, INDEFINITE = range(5)
@@ -130,4 +130,5 @@ def check_status(status: Array) -> None:
     statuses = np.asarray(status).reshape(-1)
     for system in np.flatnonzero(statuses != SOLVED)[:1]:
         kind = InvalidError if statuses[system] == NOT_FINITE else SolverError
-        raise kind(f"system {system}: {_CAUSES[int(statuses[system])]}")
+        error = kind(f"system {system}: {_CAUSES[int(statuses[system])]}")
+        raise naming_copies(error, status.shape)

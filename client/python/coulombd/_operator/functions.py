@@ -40,7 +40,7 @@ def potentials(
 ) -> Array:
     given, variables = _read(tools, positions, charges, cell, options)
     _, gradient = tools.differentiate(variables, given.lists(), given.settings)
-    return given.atom_results(gradient[CHARGES])
+    return given.atom_results(gradient[CHARGES]) * 1  # a copy, for changes in place
 
 
 def fields(

@@ -15,6 +15,7 @@ from .. import _abi
 from .._arguments import address
 from .._batch import run_batch
 from .._connection import Connection
+from .._errors import Error
 from .._library import LIBRARY_FILE
 from .operands import (
     MEMBERS,
@@ -25,6 +26,7 @@ from .operands import (
     Variables,
     flat_lists,
     header,
+    naming_copies,
 )
 
 _TARGET = "coulombd_batch"
@@ -58,7 +60,10 @@ def _run_on_host(
     } | outputs
     for name, array in arrays.items():
         setattr(batch, name, address(array))
-    run_batch(connection, batch, arrays)
+    try:
+        run_batch(connection, batch, arrays)
+    except Error as error:
+        raise naming_copies(error, shapes["energies"].shape) from None
     return outputs
 
 
@@ -97,6 +102,7 @@ def differentiate(
             *inputs.values(),
             batch=np.frombuffer(head, np.uint8),
             offsets=np.array(offsets, np.int32),
+            systems=np.uint64(lists.counts.shape[-1]),
         )
         outputs = dict(zip(shapes, results))
     return outputs["energies"], tuple(outputs.get(names[2]) for names in MEMBERS)

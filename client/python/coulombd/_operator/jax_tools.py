@@ -17,7 +17,16 @@ from .conjugate_gradients import (
     check_status,
 )
 from .jax_primitive import hand_out
-from .operands import CHARGES, Array, Equilibration, Lists, Settings, Variables, only
+from .operands import (
+    CHARGES,
+    Array,
+    Equilibration,
+    Lists,
+    Settings,
+    Variables,
+    check_systems,
+    only,
+)
 
 xp: Any = jnp
 differentiate, sum_by_system = jax_primitive.differentiate, jax_primitive.sum_by_system
@@ -60,6 +69,7 @@ def bounds(array: Array, is_needed: bool = False) -> tuple[int, int] | None:
 
 
 def sort(owners: Array, systems: int) -> tuple[Array, Array, Array]:
+    check_systems(systems)
     order = jnp.argsort(owners, stable=True)
     places = (
         jnp.zeros_like(order).at[order].set(jnp.arange(len(order), dtype=order.dtype))
@@ -118,6 +128,10 @@ def solve(
 
     def invert(_: object, right: Array) -> Array:
         of_atoms, of_systems = jnp.split(right, [atoms], -1)
+        # The solver squares these, which a float could not hold at every size.
+        _, powers = jnp.frexp(sum_by_system(abs(of_atoms), counts) + abs(of_systems))
+        powers = joined(hand_out(powers, counts, drive.shape), powers)
+        of_atoms, of_systems = jnp.split(jnp.ldexp(right, -powers), [atoms], -1)
         own = solver(
             problem._replace(drive=of_atoms, totals=of_systems if has_totals else None)
         )
@@ -130,7 +144,8 @@ def solve(
             lambda carry: (carry[0] + 1, own.step(carry[1])),
             (0, own.start()),
         )
-        return joined(state.charges, state.multipliers) + _checked(state.status)
+        solution = jnp.ldexp(joined(state.charges, state.multipliers), powers)
+        return solution + _checked(state.status)
 
     right = joined(
         drive, totals if has_totals else jnp.zeros(counts.shape, drive.dtype)

@@ -1,9 +1,13 @@
 """The engine's call, in terms that hold for any framework."""
 
+import math
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypedDict
 
 from .. import _abi
 from .._connection import Connection
+from .._errors import Error, LimitError
 
 Array = Any
 # Or a direction of them, or a gradient by them. One that is not given is None.
@@ -12,6 +16,7 @@ Variables = tuple[Array, ...]
 POSITIONS, CHARGES, WIDTHS, DIPOLES, QUADRUPOLES, CELLS = range(6)
 NO_DIRECTION: Variables = (None,) * 6
 MOST_DIRECTIONS = 2
+MOST_SYSTEMS = 1 << 16
 
 # For each variable: its member of coulomb_batch, its directions', and its gradient's.
 MEMBERS = (
@@ -113,6 +118,8 @@ class Equilibration(NamedTuple):
 def flat_lists(xp: Any, lists: Lists, atoms: int) -> dict[str, Array]:
     """The members of coulomb_batch for all copies, in NumPy or JAX."""
     counts, pbc, pairs, scales = lists
+    if counts.ndim > 1:  # or a copy could take another's atoms
+        counts = xp.where(counts.sum(-1, keepdims=True) == atoms, counts, -1)
     members = {"atom_counts": counts.reshape(-1).astype("int32")}
     if pbc is not None:
         bits = (pbc.reshape(-1, 3) == 0) @ xp.asarray([1, 2, 4], "int32")
@@ -145,6 +152,22 @@ def header(
         flags=FLAGS,
         direction_count=order,
     )
+
+
+def check_systems(systems: int) -> None:
+    """Before any array is made so long."""
+    if systems > MOST_SYSTEMS:
+        raise LimitError(f"{systems} systems are past the limit of {MOST_SYSTEMS}")
+
+
+def naming_copies(error: Error, per_system: Sequence[int]) -> Error:
+    """The engine counts the systems of all copies in one row. Takes the counts' shape."""
+    found = re.match(r"system (\d+)", str(error))
+    if found and math.prod(per_system[:-1]) > 1:
+        copy, system = divmod(int(found[1]), per_system[-1])
+        cause = str(error)[found.end() :]
+        error.args = (f"system {system}, in channel or copy {copy}{cause}",)
+    return error
 
 
 def only(index: int, array: Array, others: Variables = NO_DIRECTION) -> Variables:

@@ -1,5 +1,6 @@
 """Hands tensors to the engine, where they are. Autograd does not see this."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from .. import _abi
 from .._arguments import address
 from .._batch import run_batch
 from .._connection import Connection, connect, default_connection
-from .._errors import InvalidError, UnsupportedError
+from .._errors import Error, InvalidError, UnsupportedError
 from .._frameworks import framework_of
 from .conjugate_gradients import MOST_ITERATIONS, RUNNING, Solver, check_status
 from .operands import (
@@ -25,6 +26,7 @@ from .operands import (
     Variables,
     flat_lists,
     header,
+    naming_copies,
     only,
 )
 
@@ -48,8 +50,8 @@ def _on_host(lists: Lists, atoms: int) -> Lists:
         None if each is None else each.numpy(force=True) for each in lists
     )
     assert counts is not None
-    for row in counts.reshape(-1, counts.shape[-1]).tolist() if counts.size else [[0]]:
-        if min(row) < 0:
+    for row in counts.reshape(math.prod(counts.shape[:-1]), counts.shape[-1]).tolist():
+        if min(row, default=0) < 0:
             raise InvalidError(f"atom_counts holds the negative number {min(row)}")
         if sum(row) != atoms:
             raise InvalidError(
@@ -146,9 +148,11 @@ def differentiate(
     if positions.device.type != "cpu":
         batch.flags |= _abi.BATCH_ON_DEVICE
         batch.stream = framework_of("positions", results[0]).stream()
-    run_batch(
-        settings.connection or _connection_for(positions.device), batch, (kept, tensors)
-    )
+    connection = settings.connection or _connection_for(positions.device)
+    try:
+        run_batch(connection, batch, (kept, tensors))
+    except Error as error:
+        raise naming_copies(error, per_system) from None
     return results
 
 
@@ -191,7 +195,7 @@ def solve(
         if not (state.status == RUNNING).any():
             break
         state = solver.step(state)
-    check_status(state.status.cpu())
+    check_status(state.status.cpu().reshape(lists.counts.shape))
     return state.charges.to(dtype).reshape(shape), state.multipliers.to(dtype).reshape(
         lists.counts.shape
     )

@@ -145,14 +145,19 @@ def differentiate(
     )
 
 
+def _is(size: object, number: int) -> bool:
+    """A size that a compiler does not know yet must not be compared."""
+    return type(size) is int and size == number
+
+
 def _weighted(
     weights: Tensor, counts: Tensor, gradient: Variables, wanted: Sequence[bool]
 ) -> Variables:
     """The gradient of the energies' weighted sum."""
     of_atoms, found = weights, []
-    if weights.stride(-1) == 0 and not weights.requires_grad:  # as from their plain sum
+    if _is(weights.stride(-1), 0) and not weights.requires_grad:  # as from their sum
         of_atoms = weights[..., :1]
-    elif counts.shape[-1] != 1 and any(wanted[:CELLS]):
+    elif not _is(counts.shape[-1], 1) and any(wanted[:CELLS]):
         of_atoms = weights.gather(-1, owners_of(counts, gradient[CHARGES]))
     for index, part in enumerate(gradient):
         factor = weights if index == CELLS else of_atoms
@@ -215,6 +220,7 @@ _differentiate = register(
     _go_back,
     _go_forward,
     _hold_connection,
+    unread=0,
 )
 
 
@@ -291,6 +297,7 @@ _solve = register(
     _solve_back,
     _solve_forward,
     _hold_connection,
+    unread=1,
 )
 
 

@@ -36,6 +36,20 @@ def _without_tangents(values: Sequence[Any]) -> list[Any]:
     ]
 
 
+def _refuse_tangents(name: str, kernel: Any, key: str) -> None:
+    """A traced program has only the bare operator, whose tangents PyTorch would drop."""
+
+    def guarded(keys: Any, *arguments: Any) -> Any:
+        for each in filter(torch.is_tensor, arguments):
+            if each.is_floating_point() and forward_ad.unpack_dual(each)[1] is not None:
+                raise NotImplementedError(
+                    "coulombd.torch has no forward mode in a traced or exported program"
+                )
+        return kernel.call_boxed(keys, *arguments)
+
+    _library.impl(name, guarded, key, with_keyset=True)
+
+
 def register(
     schema: str,
     compute: Callable[..., tuple[Tensor, ...]],
@@ -43,11 +57,13 @@ def register(
     backward: Callable[[Sequence[Any], Tensors, Tensors, Sequence[bool]], Tensors],
     jvp: Callable[[Sequence[Any], Tensors, Tensors], Tensors],
     hold: Callable[[Sequence[Any]], object],
+    unread: int,
 ) -> Callable[..., tuple[Tensor, ...]]:
     """Returns the function to call. Its tensors come before its other arguments.
 
     backward and jvp take the arguments, the outputs, and the incoming derivatives.
-    What hold returns lives as long as their graph.
+    What hold returns lives as long as their graph. backward does not get the output
+    unread, which the caller may therefore change in place.
     """
     name = _library.define(
         schema, tags=(torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag)
@@ -57,7 +73,8 @@ def register(
 
     def remember(ctx: Any, inputs: Sequence[Any], output: Tensors) -> None:
         ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*inputs[:count], *output)
+        read = *output[:unread], None, *output[unread + 1 :]
+        ctx.save_for_backward(*inputs[:count], *read)
         ctx.others, ctx.held = inputs[count:], hold(inputs)
 
     def recall(ctx: Any) -> tuple[Sequence[Any], Tensors]:
@@ -76,7 +93,8 @@ def register(
     class Function(torch.autograd.Function):
         @staticmethod
         def forward(*arguments: Any) -> Any:
-            return operator(*arguments)
+            with torch._C._AutoDispatchBelowAutograd():
+                return operator(*arguments)
 
         @staticmethod
         def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -105,5 +123,7 @@ def register(
     torch.library.register_autograd(
         operator, go_back, setup_context=remember, lib=_library
     )
+    for key in "AutogradCPU", "AutogradCUDA":
+        _refuse_tangents(name, torch.library.get_kernel(operator, key), key)
     torch.library.register_vmap(operator, vmap, lib=_library)
     return apply  # type: ignore[no-any-return]

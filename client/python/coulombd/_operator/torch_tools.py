@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .._errors import InvalidError, UnsupportedError
 from . import torch_operators
-from .operands import Equilibration, Lists, Settings, Variables
+from .operands import Equilibration, Lists, Settings, Variables, check_systems
 
 xp: Any = torch
 
@@ -46,8 +47,13 @@ def widest_float() -> torch.dtype:
     return torch.float64
 
 
+def _is_traced() -> bool:
+    return torch.compiler.is_compiling() or get_proxy_mode() is not None
+
+
 def bounds(array: Tensor, is_needed: bool = False) -> tuple[int, int] | None:
-    if torch.compiler.is_compiling():
+    array = array.long()
+    if _is_traced():
         return (0, array.max().item()) if is_needed else None  # type: ignore[return-value]
     try:
         least, greatest = torch.stack(array.aminmax()).tolist()
@@ -57,6 +63,8 @@ def bounds(array: Tensor, is_needed: bool = False) -> tuple[int, int] | None:
 
 
 def sort(owners: Tensor, systems: int) -> tuple[Tensor, Tensor, Tensor]:
+    if not _is_traced():
+        check_systems(systems)
     in_order, order = torch.sort(owners.long(), stable=True)
     numbers = torch.arange(order.shape[0], device=order.device)
     starts = torch.searchsorted(
