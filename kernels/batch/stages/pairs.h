@@ -94,7 +94,7 @@ struct site {
         load_source(other, source);
         add_directions<kind>(plan, atoms, slot, other, cells, d);
         const number r2 = dot(d, d), w2 = 2 * (own[SOURCE_VARIANCE] + source[SOURCE_VARIANCE]);
-        const real last_bit = (kind::is_double ? 38 : 15) + 3 * (top + kind::order);
+        const real last_bit = (kind::is_double ? 42 : 20) + 3 * (top + kind::order);
         const pair_kernel<real> kernel = {
             scale, alpha, has_widths && scale != 0 && value_of(r2) < last_bit * value_of(w2)};
         number B[RUNGS] = {0, 0, 0, 0, 0, 0}, widening[RUNGS] = {0, 0, 0, 0, 0, 0};
