@@ -246,7 +246,8 @@ coulomb_status choose_sum(const batch_terms *terms, const batch_subject *subject
         return COULOMB_OK;
     const batch_cost *cost = &terms->cost->batch;
     search self = {terms, subject, aim, profile_of(terms->arrays, subject), 0};
-    self.least_cutoff = least_cutoff(&self.sources, aim);
+    if (self.sources.widest > 0)
+        self.least_cutoff = least_cutoff(&self.sources, aim);
     *out = subject->periodic_axes ? choose_by(&self, SUM_WAVES) : choose_direct(&self);
     if (out->nanoseconds >
         cost->mesh + subject->atoms * (216 * cost->stencil_point + 200 * cost->candidate)) {

@@ -4,6 +4,7 @@
 #include "kernels/engine/problem.h"
 #include "kernels/model/cell.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Across so many periods, the ripple of a sheet's or a line's potential falls below rounding. */
@@ -39,9 +40,12 @@ coulomb_status flaw_explain(double flaw, fault *why) {
 
 /* The power of 2 that takes a size to between 1/2 and 1. */
 static double unit_scale(double size) {
-    int exponent = 0;
-    frexp(size, &exponent);
-    return ldexp(1, exponent > 1000 ? -1000 : exponent < -1000 ? 1000 : -exponent);
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits); /* frexp and ldexp would be a tenth of a system's planning */
+    const int exponent = size > 0 && size <= DBL_MAX ? (int)(bits >> 52) - 1022 : 0;
+    bits = (uint64_t)(1023 - (exponent > 1000 ? 1000 : exponent < -1000 ? -1000 : exponent)) << 52;
+    memcpy(&size, &bits, sizeof size);
+    return size;
 }
 
 static bool has_zero_cell(int32_t boundary, const double cell[9]) {

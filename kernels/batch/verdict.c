@@ -117,7 +117,8 @@ static bool rounds_too_much(const batch_terms *terms, const batch_subject *subje
     for (int direction = 0; direction < terms->arrays->order; direction++)
         in_force *= fmax(1.5, wave_number * subject->spacing / 3);
     /* What an atom's screened pairs add up to, if none cancels. Wide sites make it large. */
-    const double screened = alpha > 0 ? M_PI * pow(per_spacing, 3) / (alpha * alpha) : 0;
+    const double screened =
+        alpha > 0 ? M_PI * per_spacing * per_spacing * per_spacing / (alpha * alpha) : 0;
     const double in_energy = 2 * own_load * (alpha + per_spacing) + screened + smooth;
     const bool has_points = terms->arrays->rank == 0 && subject->profile.widest == 0;
     const double most =

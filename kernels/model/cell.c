@@ -117,10 +117,21 @@ static bool shorten(double cell[9], basis_change *change, int axis) {
            try_shortening(cell, change, axis, -1, 1) || try_shortening(cell, change, axis, -1, -1);
 }
 
+/* Then no sum of its vectors is shorter. Most cells are so, and a batch has thousands. */
+static bool is_nearly_square(const double cell[9]) {
+    for (int axis = 0; axis < 3; axis++) {
+        const double *u = cell + 3 * axis, *v = cell + 3 * ((axis + 1) % 3);
+        const double overlap = 5 * fabs(dot(u, v));
+        if (!(overlap <= dot(u, u) && overlap <= dot(v, v)))
+            return false;
+    }
+    return true;
+}
+
 basis_change cell_reduce(const double cell[9], double reduced[9]) {
     basis_change change = {{1, 0, 0, 0, 1, 0, 0, 0, 1}};
     memcpy(reduced, cell, 9 * sizeof *cell);
-    bool shortened = true;
+    bool shortened = !is_nearly_square(cell);
     for (int round = 0; shortened && round < 1000; round++) {
         shortened = false;
         for (int axis = 2; axis >= 0; axis--)
