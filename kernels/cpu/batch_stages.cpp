@@ -11,6 +11,21 @@ void run_tile(const batch_work *work, int tiling, int tile, int round) {
     stage::run(find_tile(*work, tiling, tile, 0, round));
 }
 
+/* Most batches spend their time in these two. Inlining every stage would take minutes. */
+template <>
+__attribute__((flatten)) void run_tile<sum_sites<flavour<double, 0, 0>>>(const batch_work *work,
+                                                                         int tiling, int tile,
+                                                                         int round) {
+    sum_sites<flavour<double, 0, 0>>::run(find_tile(*work, tiling, tile, 0, round));
+}
+
+template <>
+__attribute__((flatten)) void run_tile<sum_sites<flavour<double, 1, 0>>>(const batch_work *work,
+                                                                         int tiling, int tile,
+                                                                         int round) {
+    sum_sites<flavour<double, 1, 0>>::run(find_tile(*work, tiling, tile, 0, round));
+}
+
 struct team {
     const batch_lane *lane;
 
