@@ -268,9 +268,9 @@ TEST(a_client_that_sends_more_and_leaves_while_its_batch_runs) {
     hang_up_and_check_daemon();
 }
 
-/* One system that takes a core seconds. */
+/* One system that takes a core seconds. Under ASan, just freeing a tighter one's mesh would too. */
 static message request_for_large_system(int32_t boundary) {
-    pile_start(&all, 1e-11);
+    pile_start(&all, boundary == COULOMB_BOUNDARY_OPEN ? 1e-4 : 1e-8);
     sample_cube(&ions, 25);
     pile_add(&all, &ions, boundary);
     all.batch.atoms = (uint64_t)(all.atom_counts[0] = PILE_ATOMS);

@@ -92,6 +92,9 @@ def make_direction(random, system):
 def measure(connection, system, boundary, directions):
     """Yields each error over its bound."""
     exact = evaluate(connection, system, boundary, 1e-11, directions)
+    # The energy's derivative vanishes along some directions, so the energy counts too.
+    plain = evaluate(connection, system, boundary, 1e-3, []) if directions else exact
+    energy = max(abs(exact["energies"][0]), abs(plain["energies"][0]))
     source, spacing = scales_of(system, boundary)
     atoms = len(system["charges"])
     for tolerance in TOLERANCES:
@@ -100,7 +103,7 @@ def measure(connection, system, boundary, directions):
             bound, of_source, of_spacing = BOUNDS[name]
             floor = 0.1 * source**of_source / spacing**of_spacing * np.sqrt(atoms)
             if name in ("energies", "virials"):
-                floor = max(floor * np.sqrt(atoms), abs(exact["energies"][0]))
+                floor = max(floor * np.sqrt(atoms), energy)
             error = np.linalg.norm(found[name] - values) / max(
                 np.linalg.norm(values), floor
             )
