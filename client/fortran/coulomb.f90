@@ -30,7 +30,7 @@ module coulomb
       COULOMB_MAX_ATOMS = 2**24, COULOMB_MAX_LISTED_PAIRS = 2**25, COULOMB_MAX_TYPES = 1024, &
       COULOMB_MAX_PROBES = 2**20, COULOMB_MAX_MEMBERS = 1024, COULOMB_MAX_BATCH_SYSTEMS = 2**16, &
       COULOMB_MAX_BATCH_ATOMS = 2**22, COULOMB_MAX_BATCH_SYSTEM_ATOMS = 2**22, &
-      COULOMB_MAX_BATCH_DIRECTIONS = 2
+      COULOMB_MAX_BATCH_DIRECTIONS = 2, COULOMB_MAX_TABLE_POINTS = 2**22
 
    ! Choices.
    integer(c_int32_t), parameter :: &
@@ -56,7 +56,9 @@ module coulomb
    integer(c_int32_t), parameter :: &
       COULOMB_VDW_NONE = 0, COULOMB_VDW_CUTOFF = 1, COULOMB_VDW_POTENTIAL_SHIFT = 2, &
       COULOMB_VDW_FORCE_SWITCH = 3, COULOMB_VDW_POTENTIAL_SWITCH = 4, &
-      COULOMB_VDW_CHARMM_SWITCH = 5, COULOMB_VDW_PME = 6
+      COULOMB_VDW_CHARMM_SWITCH = 5, COULOMB_VDW_PME = 6, COULOMB_VDW_TABULATED = 7
+   integer(c_int32_t), parameter :: &
+      COULOMB_SPACING_LINEAR = 0, COULOMB_SPACING_GEOMETRIC = 1, COULOMB_NO_TABLE = -1
    integer(c_int32_t), parameter :: &
       COULOMB_COMBINATION_AUTO = 0, COULOMB_COMBINATION_LORENTZ_BERTHELOT = 1, &
       COULOMB_COMBINATION_GEOMETRIC = 2
@@ -129,7 +131,7 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_description
-      integer(c_int64_t) :: size = 288, atoms = 0
+      integer(c_int64_t) :: size = 344, atoms = 0
       real(c_double) :: coulomb_constant = 0
       type(c_ptr) :: cell = c_null_ptr, positions = c_null_ptr, charges = c_null_ptr
       integer(c_int64_t) :: pair_count = 0
@@ -150,14 +152,22 @@ module coulomb
       type(c_ptr) :: groups = c_null_ptr, group_charges = c_null_ptr, group_potentials = c_null_ptr
       type(c_ptr) :: total_charge = c_null_ptr, polarizabilities = c_null_ptr
       type(c_ptr) :: external_field = c_null_ptr
+      integer(c_int64_t) :: table_count = 0, table_points = 0
+      type(c_ptr) :: table_indices = c_null_ptr
+      type(c_ptr) :: table_ranges = c_null_ptr, table_values = c_null_ptr
+      integer(c_int32_t) :: table_spacing = 0, table_reserved = 0
+      type(c_ptr) :: type_dispersions = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_parameters
-      integer(c_int64_t) :: size = 64
+      integer(c_int64_t) :: size = 96
       type(c_ptr) :: sigmas = c_null_ptr, epsilons = c_null_ptr
       type(c_ptr) :: types = c_null_ptr, type_table = c_null_ptr
       type(c_ptr) :: coulomb_scales = c_null_ptr
       type(c_ptr) :: vdw_scales = c_null_ptr, vdw_parameters = c_null_ptr
+      type(c_ptr) :: table_indices = c_null_ptr
+      type(c_ptr) :: table_ranges = c_null_ptr, table_values = c_null_ptr
+      type(c_ptr) :: type_dispersions = c_null_ptr
    end type
 
    type, bind(c) :: coulomb_plan

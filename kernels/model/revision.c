@@ -1,5 +1,7 @@
 #include "kernels/model/revision.h"
 
+#include "protocol/model/validate.h"
+
 #include <stdlib.h>
 
 /* Rows are compared so many at a time, until some differ. */
@@ -18,11 +20,10 @@ typedef struct draft {
 
 static coulomb_status check_names(const topology *fixed, const coulomb_parameters *given,
                                   fault *why) {
+    array_set brought = 0;
     for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++)
-        if (array_in(IN_PARAMETERS, given, name) && array_kinds[name].needs_vdw &&
-            fixed->options.vdw == COULOMB_VDW_NONE)
-            return FAIL(why, COULOMB_E_INVALID, "the array '%s' needs the option vdw",
-                        array_kinds[name].name);
+        brought |= array_in(IN_PARAMETERS, given, name) ? ARRAY_BIT(name) : 0;
+    TRY(validate_vdw_arrays(brought, fixed->options.vdw, why));
     if (fixed->given.type_count && (given->sigmas || given->epsilons))
         return FAIL(why, COULOMB_E_INVALID,
                     "a system with a type table takes no sigmas or epsilons");
@@ -36,7 +37,8 @@ static coulomb_status check_names(const topology *fixed, const coulomb_parameter
 }
 
 static size_t row_bytes(array_name name) {
-    return array_bytes(name, &(array_shape){.atoms = 1, .pairs = 1, .types = 1});
+    return array_bytes(
+        name, &(array_shape){.atoms = 1, .pairs = 1, .types = 1, .tables = 1, .table_points = 1});
 }
 
 static index_range differing_rows(const char *old, const char *given, int count, size_t size) {

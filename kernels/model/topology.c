@@ -9,8 +9,12 @@ static const atomic_bool never;
 
 static coulomb_status keep_description(const coulomb_description *given, coulomb_description *out,
                                        fault *why) {
-    *out = (coulomb_description){
-        .atoms = given->atoms, .pair_count = given->pair_count, .type_count = given->type_count};
+    *out = (coulomb_description){.atoms = given->atoms,
+                                 .pair_count = given->pair_count,
+                                 .type_count = given->type_count,
+                                 .table_count = given->table_count,
+                                 .table_points = given->table_points,
+                                 .table_spacing = given->table_spacing};
     const array_shape shape = shape_of_description(out);
     for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++) {
         const void *theirs = array_in(IN_DESCRIPTION, given, name);
@@ -62,6 +66,8 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
                            has_all_coulomb_terms(options) &&
                            (double)out->atoms * out->max_probes <= MAX_DIRECT_TERMS;
 
+    if (given->vdw == COULOMB_VDW_TABULATED)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "this engine does not sum pair tables");
     TRY(keep_description(&request->description, &out->given, why));
     TRY(listing_make(&out->given, &out->listed, &out->origins, why));
     if (given->vdw == COULOMB_VDW_NONE)

@@ -50,6 +50,7 @@ enum {
     COULOMB_MAX_TYPES = 1024,
     COULOMB_MAX_PROBES = 1 << 20,
     COULOMB_MAX_MEMBERS = 1024,
+    COULOMB_MAX_TABLE_POINTS = 1 << 22, /* in all of its pair tables */
 };
 
 /* Nor a larger batch. */
@@ -122,7 +123,14 @@ enum {
     COULOMB_VDW_POTENTIAL_SWITCH = 4,
     COULOMB_VDW_CHARMM_SWITCH = 5, /* as in LAMMPS's lj/charmm/coul/long */
     COULOMB_VDW_PME = 6,           /* dispersion goes on past the cutoff, on a mesh */
+    COULOMB_VDW_TABULATED = 7,     /* any potential instead, from the description's pair tables */
 };
+
+/* How the points of a pair table lie: in equal steps of the distance, or in equal ratios. */
+enum { COULOMB_SPACING_LINEAR = 0, COULOMB_SPACING_GEOMETRIC = 1 };
+
+/* In place of its table: a pair of types that does not interact. */
+enum { COULOMB_NO_TABLE = -1 };
 
 /* A pair's epsilon is the geometric mean of its atoms'. This says which mean its sigma is. */
 enum {
@@ -165,7 +173,7 @@ typedef struct coulomb_options {
     int32_t precision;       /* COULOMB_PRECISION_* */
     uint32_t terms;          /* COULOMB_TERM_* bits */
     int32_t vdw;             /* COULOMB_VDW_* */
-    double vdw_cutoff;       /* required with any vdw; longer or shorter than the Coulomb cutoff */
+    double vdw_cutoff;       /* required with any vdw but tables; independent of Coulomb's cutoff */
     double vdw_switch;       /* where switching starts; required with the three switched forms */
     double rf_epsilon;       /* the reaction field's permittivity; default infinite */
     int32_t combination;     /* COULOMB_COMBINATION_* */
@@ -274,6 +282,20 @@ typedef struct coulomb_description {
     const void *polarizabilities;
 
     const double *external_field; /* optional with either solver: 3 values, the same everywhere */
+
+    /* With COULOMB_VDW_TABULATED, these take the place of type_table. Between two points the energy
+     * is the cubic Hermite polynomial in the distance, or in its logarithm if the spacing is
+     * geometric. It is 0 from a table's cutoff on, and a pair below its first distance fails the
+     * step. vdw_cutoff is by default the largest cutoff, and none may exceed it. */
+    uint64_t table_count, table_points;
+    const int32_t *table_indices; /* [type_count][type_count], symmetric; or COULOMB_NO_TABLE */
+    const double *table_ranges;   /* [table_count][2]: the first distance and the cutoff */
+    const double *table_values;   /* [table_count][table_points][2]: energy, and force -dV/dr */
+    int32_t table_spacing;        /* COULOMB_SPACING_* */
+    int32_t table_reserved;
+    /* Optional with tables: 1 for each type. An unlisted pair has -a_i a_j / r^6 past its table's
+     * cutoff, or past vdw_cutoff if it has none. That is summed over all images, on a mesh. */
+    const double *type_dispersions;
 } coulomb_description;
 
 /* New values for arrays of a system's description, each of its length there. NULL keeps what the
@@ -284,6 +306,8 @@ typedef struct coulomb_parameters {
     const int32_t *types;
     const double *type_table;
     const double *coulomb_scales, *vdw_scales, *vdw_parameters; /* the listed pairs stay */
+    const int32_t *table_indices;
+    const double *table_ranges, *table_values, *type_dispersions;
 } coulomb_parameters;
 
 /* The parameters in use. */
@@ -306,7 +330,7 @@ typedef struct coulomb_plan {
     int32_t pair_kernel;
     int32_t deterministic; /* COULOMB_ON or COULOMB_OFF */
     int32_t reserved;
-    /* The rest is for COULOMB_VDW_PME only. */
+    /* The rest is for COULOMB_VDW_PME and type_dispersions only. */
     double vdw_tolerance;
     double vdw_measured_error;
     double vdw_alpha;

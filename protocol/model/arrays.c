@@ -99,6 +99,14 @@ const array_kind array_kinds[ARRAY_NAMES] = {
                           .offset = {CHANGEABLE(vdw_scales)}},
     [ARRAY_VDW_PARAMETERS] = {"vdw_parameters", OF_DOUBLES, PER_PAIR, 2, .needs_vdw = true,
                               .offset = {CHANGEABLE(vdw_parameters)}},
+    [ARRAY_TABLE_INDICES] = {"table_indices", OF_INT32, PER_TYPE_PAIR, 1, .needs_vdw = true,
+                             .offset = {CHANGEABLE(table_indices)}},
+    [ARRAY_TABLE_RANGES] = {"table_ranges", OF_DOUBLES, PER_TABLE, 2, .needs_vdw = true,
+                            .offset = {CHANGEABLE(table_ranges)}},
+    [ARRAY_TABLE_VALUES] = {"table_values", OF_DOUBLES, PER_TABLE_POINT, 2, .needs_vdw = true,
+                            .offset = {CHANGEABLE(table_values)}},
+    [ARRAY_TYPE_DISPERSIONS] = {"type_dispersions", OF_DOUBLES, PER_TYPE, 1, .needs_vdw = true,
+                                .offset = {CHANGEABLE(type_dispersions)}},
 
     [ARRAY_REPORT] = {"report", OF_BYTES, PER_SYSTEM, 0, .is_output = true}, /* of any length */
 
@@ -123,8 +131,11 @@ uint64_t array_rows(array_name name, const array_shape *shape) {
                              [PER_ATOM] = shape->atoms,
                              [PER_PROBE] = shape->probes,
                              [PER_PAIR] = shape->pairs,
+                             [PER_TYPE] = shape->types,
                              [PER_TYPE_PAIR] = shape->types * shape->types,
-                             [PER_GROUP] = shape->groups};
+                             [PER_GROUP] = shape->groups,
+                             [PER_TABLE] = shape->tables,
+                             [PER_TABLE_POINT] = shape->tables * shape->table_points};
     return rows[array_kinds[name].row] * (array_kinds[name].is_direction ? shape->directions : 1);
 }
 
@@ -136,6 +147,15 @@ size_t array_bytes(array_name name, const array_shape *shape) {
                               [OF_INT32] = sizeof(int32_t),
                               [OF_BYTES] = 1};
     return array_rows(name, shape) * (size_t)kind->width * element[kind->element];
+}
+
+double array_largest_cutoff(const void *table_ranges, uint64_t tables) {
+    double largest = 0, range[2];
+    for (uint64_t table = 0; table < tables; table++) {
+        memcpy(range, (const char *)table_ranges + table * sizeof range, sizeof range);
+        largest = range[1] > largest ? range[1] : largest;
+    }
+    return largest;
 }
 
 void *array_in(array_holder kind, const void *holder, array_name name) {

@@ -51,6 +51,10 @@ typedef enum array_name {
     ARRAY_TYPE_TABLE,
     ARRAY_VDW_SCALES,
     ARRAY_VDW_PARAMETERS,
+    ARRAY_TABLE_INDICES,
+    ARRAY_TABLE_RANGES,
+    ARRAY_TABLE_VALUES,
+    ARRAY_TYPE_DISPERSIONS,
     ARRAY_REPORT,
     ARRAY_ATOM_COUNTS,
     ARRAY_BOUNDARIES,
@@ -90,6 +94,9 @@ static inline array_name array_set_take(array_set *set) {
 
 /* Those of the COULOMB_OUTPUT_* bits, in their order. */
 #define FURTHER_OUTPUTS ARRAY_RANGE(ARRAY_FIELDS, ARRAY_ATOM_VIRIALS)
+
+/* Only COULOMB_VDW_TABULATED takes these. */
+#define TABLE_ARRAYS ARRAY_RANGE(ARRAY_TABLE_INDICES, ARRAY_TYPE_DISPERSIONS)
 
 /* A step's flags beside COULOMB_STEP_*. */
 enum {
@@ -131,7 +138,17 @@ typedef enum array_holder {
 typedef struct array_kind {
     const char *name;
     enum { OF_ARRAY_TYPE, OF_DOUBLES, OF_INT32, OF_BYTES } element;
-    enum { PER_SYSTEM, PER_ATOM, PER_PROBE, PER_PAIR, PER_TYPE_PAIR, PER_GROUP } row;
+    enum {
+        PER_SYSTEM,
+        PER_ATOM,
+        PER_PROBE,
+        PER_PAIR,
+        PER_TYPE,
+        PER_TYPE_PAIR,
+        PER_GROUP,
+        PER_TABLE,
+        PER_TABLE_POINT
+    } row;
     int width; /* the values in a row */
     bool is_output;
     bool is_optional; /* a system's steps have it only if it was created so */
@@ -153,6 +170,7 @@ typedef struct array_shape {
     uint64_t groups;
     uint32_t directions; /* these two are a batch's too */
     bool has_one_type;
+    uint64_t tables, table_points;
 } array_shape;
 
 /* The arrays that a step points at. Others are NULL. */
@@ -189,17 +207,25 @@ static inline array_shape shape_of_description(const coulomb_description *given)
                                0,
                                given->group_count,
                                0,
-                               false};
+                               false,
+                               given->table_count,
+                               given->table_points};
     return shape;
 }
 
 static inline array_shape shape_of_batch(const coulomb_batch *given) {
-    const array_shape shape = {
-        given->atoms,           0,
-        given->array_type,      0,
-        given->pair_count,      0,
-        given->systems,         0,
-        given->direction_count, (given->flags & COULOMB_BATCH_ONE_TYPE) != 0};
+    const array_shape shape = {given->atoms,
+                               0,
+                               given->array_type,
+                               0,
+                               given->pair_count,
+                               0,
+                               given->systems,
+                               0,
+                               given->direction_count,
+                               (given->flags & COULOMB_BATCH_ONE_TYPE) != 0,
+                               0,
+                               0};
     return shape;
 }
 
@@ -232,6 +258,9 @@ size_t position_piece_bytes(const array_shape *shape);
 
 uint64_t array_rows(array_name name, const array_shape *shape);
 size_t array_bytes(array_name name, const array_shape *shape);
+
+/* The largest cutoff in table_ranges, which need not be aligned; 0 if there is none. */
+double array_largest_cutoff(const void *table_ranges, uint64_t tables);
 
 /* What a public struct of that kind points at, or NULL if it has no such member. */
 void *array_in(array_holder kind, const void *holder, array_name name);

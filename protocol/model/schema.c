@@ -88,6 +88,13 @@ const word vdw_words[] = {
     {"potential-switch", COULOMB_VDW_POTENTIAL_SWITCH},
     {"charmm-switch", COULOMB_VDW_CHARMM_SWITCH},
     {"pme", COULOMB_VDW_PME},
+    {"tabulated", COULOMB_VDW_TABULATED},
+    {0},
+};
+
+const word spacing_words[] = {
+    {"linear", COULOMB_SPACING_LINEAR},
+    {"geometric", COULOMB_SPACING_GEOMETRIC},
     {0},
 };
 
@@ -165,7 +172,7 @@ const field option_fields[] = {
              .help = "the reaction field's permittivity (default inf)"),
     FIELD_OF(coulomb_options, vdw, FIELD_CHOICE, .words = vdw_words,
              .help = "Lennard-Jones: none, cutoff, potential-shift, force-switch, "
-                     "potential-switch, charmm-switch or pme"),
+                     "potential-switch, charmm-switch, pme or tabulated"),
     FIELD_OF(coulomb_options, vdw_cutoff, FIELD_REAL, .min = MIN_VDW_CUTOFF, .max = MAX_VDW_CUTOFF,
              .help = "radius of the Lennard-Jones pairs"),
     FIELD_OF(coulomb_options, vdw_switch, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_VDW_CUTOFF,

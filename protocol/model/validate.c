@@ -37,6 +37,22 @@ coulomb_status validate_coulomb_constant(double coulomb_constant, fault *why) {
     return COULOMB_OK;
 }
 
+coulomb_status validate_vdw_arrays(array_set brought, int32_t vdw, fault *why) {
+    const array_set analytic = ARRAY_BIT(ARRAY_SIGMAS) | ARRAY_BIT(ARRAY_EPSILONS) |
+                               ARRAY_BIT(ARRAY_TYPE_TABLE) | ARRAY_BIT(ARRAY_VDW_PARAMETERS);
+    while (brought) {
+        const array_name name = array_set_take(&brought);
+        const char *array = array_kinds[name].name;
+        if (vdw != COULOMB_VDW_TABULATED && (ARRAY_BIT(name) & TABLE_ARRAYS))
+            return FAIL(why, COULOMB_E_INVALID, "the array '%s' needs vdw 'tabulated'", array);
+        if (vdw == COULOMB_VDW_TABULATED && (ARRAY_BIT(name) & analytic))
+            return FAIL(why, COULOMB_E_UNSUPPORTED, "vdw 'tabulated' takes no array '%s'", array);
+        if (vdw == COULOMB_VDW_NONE && array_kinds[name].needs_vdw)
+            return FAIL(why, COULOMB_E_INVALID, "the array '%s' needs the option vdw", array);
+    }
+    return COULOMB_OK;
+}
+
 coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why) {
     return flags & ~known ? FAIL(why, COULOMB_E_UNSUPPORTED, "step flags %#x are not supported",
                                  flags & ~known)

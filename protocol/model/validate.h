@@ -26,6 +26,9 @@ coulomb_status validate_options(const coulomb_options *options, int32_t array_ty
 coulomb_status validate_multipoles(const array_shape *shape, const coulomb_options *options,
                                    bool has_members, fault *why);
 
+/* Checks that the arrays which a description or new parameters bring suit the option vdw. */
+coulomb_status validate_vdw_arrays(array_set brought, int32_t vdw, fault *why);
+
 coulomb_status validate_step_flags(uint32_t flags, uint32_t known, fault *why);
 
 /* Checks that a step asks only for what its system has. */

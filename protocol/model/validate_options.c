@@ -108,11 +108,22 @@ static coulomb_status check_no_vdw(const coulomb_options *options, fault *why) {
                   : COULOMB_OK;
 }
 
+static coulomb_status check_tabulated(const coulomb_options *options, fault *why) {
+    const char *unused = options->vdw_switch != 0                 ? "vdw_switch"
+                         : options->combination                   ? "combination"
+                         : options->tail_correction == COULOMB_ON ? "tail_correction"
+                                                                  : NULL;
+    return unused ? FAIL(why, COULOMB_E_UNSUPPORTED, "vdw 'tabulated' takes no %s", unused)
+                  : COULOMB_OK;
+}
+
 static coulomb_status check_vdw(const coulomb_options *options, fault *why) {
     const char *form = word_name(vdw_words, options->vdw);
     const bool switches = options->vdw == COULOMB_VDW_FORCE_SWITCH ||
                           options->vdw == COULOMB_VDW_POTENTIAL_SWITCH ||
                           options->vdw == COULOMB_VDW_CHARMM_SWITCH;
+    if (options->vdw == COULOMB_VDW_TABULATED)
+        return check_tabulated(options, why);
     if (options->vdw_cutoff == 0 || (switches && options->vdw_switch == 0))
         return FAIL(why, COULOMB_E_INVALID, "vdw '%s' needs a %s", form,
                     options->vdw_cutoff == 0 ? "vdw_cutoff" : "vdw_switch");

@@ -75,6 +75,9 @@ static const field hello_reply[] = {
 static const field create_request[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, type_count, FIELD_UINT64),
+    FIELD_OF(message, table_count, FIELD_UINT64),
+    FIELD_OF(message, table_points, FIELD_UINT64),
+    FIELD_OF(message, table_spacing, FIELD_CHOICE, .words = spacing_words),
     FIELD_OF(message, max_probes, FIELD_UINT64),
     FIELD_OF(message, group_count, FIELD_UINT64),
     {"outputs", offsetof(message, further_outputs), FIELD_BITS, .words = further_output_words},
@@ -200,7 +203,9 @@ array_shape message_shape(const message *request) {
                          .optional = arrays_of_outputs(request->further_outputs),
                          .pairs = request->array[ARRAY_PAIRS].size / pair_bytes,
                          .types = request->type_count,
-                         .groups = request->group_count};
+                         .groups = request->group_count,
+                         .tables = request->table_count,
+                         .table_points = request->table_points};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         shape.optional |= request->array[name].data ? ARRAY_BIT(name) : 0;
     shape.optional |= shape_has(&shape, ARRAY_HARDNESSES) ? ARRAY_BIT(ARRAY_SOLVED_CHARGES) : 0;
@@ -219,7 +224,10 @@ coulomb_description message_description(const message *request) {
                                        .type_count = request->type_count,
                                        .max_probes = request->max_probes,
                                        .outputs = request->further_outputs,
-                                       .group_count = request->group_count};
+                                       .group_count = request->group_count,
+                                       .table_count = request->table_count,
+                                       .table_points = request->table_points,
+                                       .table_spacing = request->table_spacing};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         array_put_in(IN_DESCRIPTION, &description, name, request->array[name].data);
     return description;

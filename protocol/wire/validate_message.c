@@ -1,5 +1,7 @@
 #include "protocol/wire/validate_message.h"
 
+#include "protocol/model/schema.h"
+
 #include <inttypes.h>
 
 coulomb_status validate_array_sizes(const message *any, const array_shape *shape, fault *why) {
@@ -20,17 +22,47 @@ static coulomb_status check_present(const message *request, array_name name, fau
                : FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing", array_kinds[name].name);
 }
 
+static coulomb_status check_tables(const message *request, fault *why) {
+    const uint64_t tables = request->table_count, points = request->table_points;
+    if (!word_name(spacing_words, request->table_spacing))
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "table_spacing %d is not supported",
+                    request->table_spacing);
+    if (!request->type_count)
+        return FAIL(why, COULOMB_E_INVALID, "vdw 'tabulated' needs a type_count");
+    if (tables > MAX_TABLE_POINTS || points > MAX_TABLE_POINTS ||
+        tables * points > MAX_TABLE_POINTS)
+        return FAIL(why, COULOMB_E_LIMIT,
+                    "%" PRIu64 " tables of %" PRIu64 " points are past the limit of %d in all",
+                    tables, points, MAX_TABLE_POINTS);
+    if (tables && points < 2)
+        return FAIL(why, COULOMB_E_INVALID, "table_points must be 2 or more, not %" PRIu64, points);
+    if (!tables && request->options.vdw_cutoff == 0)
+        return FAIL(why, COULOMB_E_INVALID, "vdw 'tabulated' needs a table or a vdw_cutoff");
+    if (request->array[ARRAY_TYPE_DISPERSIONS].data &&
+        request->boundary != COULOMB_BOUNDARY_PERIODIC)
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "type_dispersions needs a cell that is periodic in 3 directions");
+    for (array_name name = ARRAY_TABLE_INDICES; name <= ARRAY_TABLE_VALUES && tables; name++)
+        if (!request->array[name].data)
+            return FAIL(why, COULOMB_E_INVALID, "the array '%s' is missing",
+                        array_kinds[name].name);
+    return check_present(request, ARRAY_TYPES, why);
+}
+
 static coulomb_status check_vdw_arrays(const message *request, fault *why) {
     const span *array = request->array;
     const uint64_t types = request->type_count;
     const bool has_table = types || array[ARRAY_TYPES].data || array[ARRAY_TYPE_TABLE].data;
-    if (request->options.vdw == COULOMB_VDW_NONE) {
-        for (array_name name = 0; name < ARRAY_NAMES; name++)
-            if (array[name].data && array_kinds[name].needs_vdw)
-                return FAIL(why, COULOMB_E_INVALID, "the array '%s' needs the option vdw",
-                            array_kinds[name].name);
+    const int32_t vdw = request->options.vdw;
+    TRY(validate_vdw_arrays(message_shape(request).optional, vdw, why));
+    if (vdw != COULOMB_VDW_TABULATED &&
+        (request->table_count || request->table_points || request->table_spacing))
+        return FAIL(why, COULOMB_E_INVALID, "%s needs vdw 'tabulated'",
+                    request->table_count    ? "table_count"
+                    : request->table_points ? "table_points"
+                                            : "table_spacing");
+    if (vdw == COULOMB_VDW_NONE)
         return types ? FAIL(why, COULOMB_E_INVALID, "type_count needs the option vdw") : COULOMB_OK;
-    }
     if (has_table &&
         (array[ARRAY_SIGMAS].data || array[ARRAY_EPSILONS].data || request->options.combination))
         return FAIL(why, COULOMB_E_UNSUPPORTED,
@@ -38,6 +70,8 @@ static coulomb_status check_vdw_arrays(const message *request, fault *why) {
     if (types > MAX_TYPES)
         return FAIL(why, COULOMB_E_LIMIT, "%" PRIu64 " types are past the limit of %d", types,
                     MAX_TYPES);
+    if (vdw == COULOMB_VDW_TABULATED)
+        return check_tables(request, why);
     if (array[ARRAY_VDW_PARAMETERS].data && !array[ARRAY_VDW_SCALES].data)
         return FAIL(why, COULOMB_E_INVALID, "the array 'vdw_parameters' needs 'vdw_scales'");
     TRY(check_present(request, has_table ? ARRAY_TYPES : ARRAY_SIGMAS, why));

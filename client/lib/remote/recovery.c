@@ -156,6 +156,9 @@ coulomb_status recovery_make_room(coulomb_system *system, const message *request
 
 void recovery_follow_parameters(coulomb_system *system, const message *request) {
     remote_system *self = &system->remote;
+    if (self->origin.options.vdw_cutoff == 0) /* the first tables set it for the system's life */
+        self->origin.options.vdw_cutoff = array_largest_cutoff(
+            self->origin.array[ARRAY_TABLE_RANGES].data, self->origin.table_count);
     for (array_name name = 0; name < ARRAY_NAMES; name++) {
         const span given = request->array[name];
         span *kept = &self->origin.array[name];

@@ -26,6 +26,7 @@ TERM_MESH, TERM_SELF, TERM_PAIRS, TERM_LISTED, TERM_VDW = 1, 2, 4, 8, 16
 OUTPUT_FIELDS, OUTPUT_FIELD_GRADIENTS, OUTPUT_WIDTH_DERIVATIVES = 1, 2, 4
 OUTPUT_ATOM_ENERGIES, OUTPUT_ATOM_VIRIALS = 8, 16
 FIXED_CHARGE = -1
+SPACING_LINEAR, SPACING_GEOMETRIC = 0, 1
 BATCH_ON_DEVICE, BATCH_ONE_TYPE, BATCH_GRADIENTS = 1, 2, 4
 STEP_ENERGY, STEP_CHECK, STEP_ABORT = 1, 2, 4
 NOTE_RECHOSEN, NOTE_CHECKED, NOTE_RECOVERED = 1, 2, 4
@@ -142,6 +143,14 @@ class Description(Sized):
         ("total_charge", c_void_p),
         ("polarizabilities", c_void_p),
         ("external_field", c_void_p),
+        ("table_count", c_uint64),
+        ("table_points", c_uint64),
+        ("table_indices", c_void_p),
+        ("table_ranges", c_void_p),
+        ("table_values", c_void_p),
+        ("table_spacing", c_int32),
+        ("table_reserved", c_int32),
+        ("type_dispersions", c_void_p),
     )
 
 
@@ -154,6 +163,10 @@ class Parameters(Sized):
         ("coulomb_scales", c_void_p),
         ("vdw_scales", c_void_p),
         ("vdw_parameters", c_void_p),
+        ("table_indices", c_void_p),
+        ("table_ranges", c_void_p),
+        ("table_values", c_void_p),
+        ("type_dispersions", c_void_p),
     )
 
 
