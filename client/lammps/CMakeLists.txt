@@ -14,8 +14,11 @@ set(COULOMB_LAMMPS "" CACHE PATH
     "The prefix of a LAMMPS with C++ headers; by default, the lammps package of python3")
 set(lammps ${COULOMB_LAMMPS})
 if(NOT lammps)
+  # pip names the Python that has the build's requirements.
+  find_program(Python_EXECUTABLE python3 NO_CACHE)
   execute_process(
-    COMMAND python3 -c "import importlib.util as u; print(*u.find_spec('lammps').submodule_search_locations)"
+    COMMAND ${Python_EXECUTABLE} -c
+      "import importlib.util as u; print(*u.find_spec('lammps').submodule_search_locations)"
     OUTPUT_VARIABLE lammps OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
 if(lammps)
@@ -62,5 +65,11 @@ else()
   set_target_properties(lammps_plugin PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${COULOMB_MODULE_DIR}
     INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
-  install(TARGETS lammps_plugin DESTINATION ${COULOMB_MODULE_DIR})
+  if(SKBUILD)
+    # Every run of lmp searches the wheel's folder, and would try to load OpenMM's plugins too.
+    set_target_properties(lammps_plugin PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+    install(TARGETS lammps_plugin DESTINATION ${COULOMB_MODULE_DIR}/lammps)
+  else()
+    install(TARGETS lammps_plugin DESTINATION ${COULOMB_MODULE_DIR})
+  endif()
 endif()

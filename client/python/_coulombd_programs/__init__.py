@@ -8,10 +8,11 @@ import signal
 import sys
 from typing import NoReturn
 
+PREFIX = os.path.join(os.path.dirname(os.path.dirname(__file__)), "coulombd/prefix")
+
 
 def _become(name: str) -> NoReturn:
-    packages = os.path.dirname(os.path.dirname(__file__))
-    program = os.path.join(packages, "coulombd/prefix/bin", name)
+    program = os.path.join(PREFIX, "bin", name)
     # Python ignores these two, which the program would inherit.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
