@@ -67,7 +67,7 @@ add_run(twins cuda local)
 
 add_suites(physics local sizes)
 add_suites(daemon "local;zeromq" wire sharing bad_batches own_arrays recovery isolation members
-  lost_members stops combinations)
+  member_sources lost_members stops combinations)
 add_suites(daemon local daemon access limits monitoring log soak)
 add_suites(command local command files pqr units columns)
 

@@ -95,7 +95,7 @@ coulomb_status own_arrays_store(coulomb_system *system, fault *why) {
         copied &= ~ARRAY_BIT(ARRAY_POSITIONS);
     }
     region_store(memory, &step->inputs, &step->shape, copied);
-    step->flags |= arrays_flags(step->pointed | step->views.named, &step->shape);
+    step->flags |= region_flags(step->pointed | step->views.named, &step->shape);
     if (!device_arrays_are_open(&system->on_device))
         return COULOMB_OK;
     const array_set stored = pointed_at(step, false) |

@@ -62,7 +62,8 @@ void describe_multipoles(const setup_request *request, setup *made) {
     made->work.multipoles = (multipole_rules){
         .is_used = true,
         .has_gaussian_split = needs_closed_form(values, window_derivatives(fixed)),
-        .has_background = has_split(values) && !planned->around.boundary,
+        .has_background =
+            has_split(values) && !planned->around.boundary && (request->terms & COULOMB_TERM_SELF),
         .has_external_field = request->io.array[ARRAY_EXTERNAL_FIELD] != NULL,
         .rank = multipole_rank(fixed),
         .self = constants->self,

@@ -24,7 +24,7 @@ coulomb_status validate_options(const coulomb_options *options, int32_t array_ty
 
 /* Checks a system's MULTIPOLE_ARRAYS against each other, and against its valid options. */
 coulomb_status validate_multipoles(const array_shape *shape, const coulomb_options *options,
-                                   bool has_members, fault *why);
+                                   fault *why);
 
 /* Checks that the arrays which a description or new parameters bring suit the option vdw. */
 coulomb_status validate_vdw_arrays(array_set brought, int32_t vdw, fault *why);

@@ -61,11 +61,17 @@ static coulomb_status check_terms(array_set arrays, uint32_t terms, fault *why) 
         COULOMB_TERM_MESH | COULOMB_TERM_SELF | COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED;
     if (terms == COULOMB_TERMS_ALL || (terms & coulomb_terms) == coulomb_terms)
         return COULOMB_OK;
-    const array_set refused = terms & coulomb_terms ? arrays : arrays & ~FURTHER_OUTPUTS;
-    if (refused)
+    const array_set of_solver =
+                        arrays & ARRAY_RANGE(ARRAY_ELECTRONEGATIVITIES, ARRAY_SOLVED_DIPOLES),
+                    sources = arrays & ~FURTHER_OUTPUTS;
+    if (of_solver)
         return FAIL(why, COULOMB_E_UNSUPPORTED,
                     "'%s' needs all of the terms mesh, self, pairs and listed",
-                    first_name(refused));
+                    first_name(of_solver));
+    if (sources && !(terms & coulomb_terms))
+        return FAIL(why, COULOMB_E_UNSUPPORTED,
+                    "'%s' needs one of the terms mesh, self, pairs and listed",
+                    first_name(sources));
     return COULOMB_OK;
 }
 
@@ -100,7 +106,7 @@ static coulomb_status check_window(array_set arrays, const coulomb_options *opti
 }
 
 coulomb_status validate_multipoles(const array_shape *shape, const coulomb_options *options,
-                                   bool has_members, fault *why) {
+                                   fault *why) {
     TRY(check_solver(shape, options, why));
     const array_set arrays = shape->optional & MULTIPOLE_ARRAYS;
     if (!arrays)
@@ -108,7 +114,6 @@ coulomb_status validate_multipoles(const array_shape *shape, const coulomb_optio
     TRY(check_needs(shape, ARRAY_BIT(ARRAY_WIDTH_DERIVATIVES), ARRAY_WIDTHS, why));
     const char *other = shape_has(shape, ARRAY_CHARGES_B) ? "charges_b"
                         : shape->probes                   ? "probes"
-                        : has_members                     ? "members"
                                                           : NULL;
     if (other)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "a system with '%s' takes no %s",

@@ -41,6 +41,23 @@ static const word input_words[] = {
     {0},
 };
 
+/* These follow further_input_bits. */
+#define FURTHER_INPUT(name) (1 << ((name)-ARRAY_WIDTHS))
+static const word further_input_words[] = {
+    {"widths", FURTHER_INPUT(ARRAY_WIDTHS)},
+    {"dipoles", FURTHER_INPUT(ARRAY_DIPOLES)},
+    {"quadrupoles", FURTHER_INPUT(ARRAY_QUADRUPOLES)},
+    {"electronegativities", FURTHER_INPUT(ARRAY_ELECTRONEGATIVITIES)},
+    {"hardnesses", FURTHER_INPUT(ARRAY_HARDNESSES)},
+    {"groups", FURTHER_INPUT(ARRAY_GROUPS)},
+    {"group_charges", FURTHER_INPUT(ARRAY_GROUP_CHARGES)},
+    {"group_potentials", FURTHER_INPUT(ARRAY_GROUP_POTENTIALS)},
+    {"total_charge", FURTHER_INPUT(ARRAY_TOTAL_CHARGE)},
+    {"polarizabilities", FURTHER_INPUT(ARRAY_POLARIZABILITIES)},
+    {"external_field", FURTHER_INPUT(ARRAY_EXTERNAL_FIELD)},
+    {0},
+};
+
 static const word batch_flag_words[] = {
     {"one_type", COULOMB_BATCH_ONE_TYPE},
     {"gradients", COULOMB_BATCH_GRADIENTS},
@@ -113,6 +130,9 @@ static const field join_reply[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, array_type, FIELD_CHOICE, .words = array_type_words),
     FIELD_OF(message, charge_states, FIELD_INT),
+    {"inputs", offsetof(message, further_inputs), FIELD_BITS, .words = further_input_words},
+    {"outputs", offsetof(message, further_outputs), FIELD_BITS, .words = further_output_words},
+    FIELD_OF(message, group_count, FIELD_UINT64),
     FIELD_OF(message, members, FIELD_UINT64),
     FIELD_OF(message, max_patch_atoms, FIELD_UINT64),
     FIELD_OF(message, plan, FIELD_RECORD, .members = plan_fields),
@@ -200,7 +220,8 @@ array_shape message_shape(const message *request) {
     array_shape shape = {.atoms = request->atoms,
                          .probes = request->max_probes,
                          .array_type = request->array_type,
-                         .optional = arrays_of_outputs(request->further_outputs),
+                         .optional = arrays_of_outputs(request->further_outputs) |
+                                     (array_set)request->further_inputs << ARRAY_WIDTHS,
                          .pairs = request->array[ARRAY_PAIRS].size / pair_bytes,
                          .types = request->type_count,
                          .groups = request->group_count,
@@ -245,7 +266,8 @@ array_shape message_patch_shape(const message *any) {
     return (array_shape){.atoms = is_bounded ? any->max_patch_atoms : any->atoms,
                          .array_type = any->array_type,
                          .optional = message_shape(any).optional | ARRAY_BIT(ARRAY_INDICES) |
-                                     (any->charge_states > 1 ? ARRAY_BIT(ARRAY_CHARGES_B) : 0)};
+                                     (any->charge_states > 1 ? ARRAY_BIT(ARRAY_CHARGES_B) : 0),
+                         .groups = any->group_count};
 }
 
 step_inputs message_inputs(const message *request) {

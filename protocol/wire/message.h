@@ -70,6 +70,7 @@ typedef struct message {
     uint64_t members, member, max_patch_atoms, earlier_token, sequence;
     double member_timeout;
     int32_t charge_states;
+    uint32_t further_inputs; /* that a system has, for one who joins; see further_input_bits */
 
     uint32_t flags;
     bool potentials;

@@ -55,6 +55,7 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why) {
     fresh->header->probe_count = mapped->header->probe_count;
     fresh->header->patch_atoms = mapped->header->patch_atoms;
     fresh->header->sequence = mapped->header->sequence;
+    fresh->header->patch_inputs = mapped->header->patch_inputs;
     memcpy((char *)fresh->header + REGION_HEADER_BYTES,
            (char *)mapped->header + REGION_HEADER_BYTES, mapped->bytes - REGION_HEADER_BYTES);
     if (mremap(fresh->header, fresh->bytes, fresh->bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
@@ -75,13 +76,36 @@ void region_store(const region *mapped, const step_inputs *inputs, const array_s
     mapped->header->probe_count = (uint32_t)inputs->probe_count;
     mapped->header->patch_atoms = (uint32_t)inputs->atoms;
     mapped->header->sequence = inputs->sequence;
+    if (shape_is_patch(step))
+        mapped->header->patch_inputs = further_input_bits(arrays_present(&inputs->arrays));
 }
 
 uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs) {
     const array_shape step = shape_of_step(&mapped->shape, inputs->atoms, inputs->probe_count);
     const array_set named = arrays_present(&inputs->arrays);
     region_store(mapped, inputs, &step, arrays_among(named, false));
-    return arrays_flags(named, &step);
+    return region_flags(named, &step);
+}
+
+void region_store_common(const region *patch, const step_inputs *first) {
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        if (array_kinds[name].row != PER_ATOM)
+            array_copy(name, &patch->shape, patch->arrays.of[name], first->arrays.of[name]);
+}
+
+uint32_t region_flags(array_set named, const array_shape *step) {
+    return arrays_flags(
+        shape_is_patch(step) ? named & ~arrays_among(MULTIPOLE_ARRAYS, false) : named, step);
+}
+
+array_set region_patch_inputs(uint32_t flags, uint32_t further_inputs) {
+    array_set brought =
+        arrays_among((array_set)further_inputs << ARRAY_WIDTHS & MULTIPOLE_ARRAYS, false);
+    for (array_name name = ARRAY_CELL; name <= ARRAY_CHARGES_B; name++) {
+        const array_kind *kind = &array_kinds[name];
+        brought |= flags & (kind->patch_flag ? kind->patch_flag : kind->flag) ? ARRAY_BIT(name) : 0;
+    }
+    return brought;
 }
 
 bool region_returns(array_name name, uint32_t flags, const array_shape *step) {

@@ -22,8 +22,9 @@ typedef struct region_header {
     double cell[9];
     double lambda;
     uint32_t probe_count;
-    uint32_t patch_atoms; /* these two are a member's */
-    uint64_t sequence;    /* counts its steps from 1, whatever becomes of them or of the daemon */
+    uint32_t patch_atoms;  /* these three are a member's */
+    uint64_t sequence;     /* counts its steps from 1, whatever becomes of them or of the daemon */
+    uint32_t patch_inputs; /* the further inputs that it brings; see further_input_bits */
 
     alignas(128) _Atomic uint32_t client_asleep;
     alignas(128) _Atomic uint32_t daemon_asleep;
@@ -42,6 +43,11 @@ typedef struct region_header {
 } region_header;
 
 _Static_assert(sizeof(region_header) <= REGION_HEADER_BYTES, "the arrays follow the header");
+
+/* On the wire, bit n stands for the n-th array of coulomb_buffers from the widths on. */
+static inline uint32_t further_input_bits(array_set arrays) {
+    return (uint32_t)(arrays_among(arrays & MULTIPOLE_ARRAYS, false) >> ARRAY_WIDTHS);
+}
 
 /* A mapped region. */
 typedef struct region {
@@ -69,9 +75,20 @@ coulomb_status region_replace(const region *mapped, region *fresh, fault *why);
  */
 uint32_t region_store_inputs(const region *mapped, const step_inputs *inputs);
 
-/* The same for a caller that knows the step's shape, and which inputs are to be copied. */
+/* Of a description's inputs, copies in those that member 0 keeps: all that have no row for each
+ * atom. */
+void region_store_common(const region *patch, const step_inputs *first);
+
+/* Like region_store_inputs, for a caller that knows the step's shape, and which inputs are to be
+ * copied. */
 void region_store(const region *mapped, const step_inputs *inputs, const array_shape *step,
                   array_set copied);
+
+/* The flags by which a step brings or wants these. A patch's further inputs have none. */
+uint32_t region_flags(array_set named, const array_shape *step);
+
+/* The inputs that a patch brings, by its flags and its patch_inputs. */
+array_set region_patch_inputs(uint32_t flags, uint32_t further_inputs);
 
 /* Whether the reply to a step with these flags and that shape holds the array. */
 bool region_returns(array_name name, uint32_t flags, const array_shape *step);

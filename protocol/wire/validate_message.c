@@ -125,7 +125,7 @@ coulomb_status validate_create(const message *request, uint64_t max_atoms, fault
     TRY(validate_options(&request->options, request->array_type, request->boundary, why));
     TRY(check_earlier_split(request, why));
     TRY(check_members(request, why));
-    TRY(validate_multipoles(&shape, &request->options, request->members, why));
+    TRY(validate_multipoles(&shape, &request->options, why));
 
     if (!request->array[ARRAY_CELL].data && request->boundary != COULOMB_BOUNDARY_OPEN)
         return FAIL(why, COULOMB_E_INVALID, "the array 'cell' is missing");

@@ -6,35 +6,36 @@
 
 enum { MOST_ATTEMPTS = UINT32_MAX / COULOMB_MAX_MEMBERS };
 
-static const uint32_t charge_flags[STATES] = {BRINGS_CHARGES, PATCH_BRINGS_CHARGES_B};
-
-static void *charges_of(const region *memory, int state) {
-    return memory->arrays.of[ARRAY_CHARGES + state];
+static bool may_be_left_out(const array_shape *shape, array_name name) {
+    return array_is_kept(name) && array_kinds[name].row == PER_ATOM && name != ARRAY_POSITIONS &&
+           shape_has(shape, name);
 }
 
 uint64_t assembly_bytes(array_shape whole) {
-    return whole.atoms * (sizeof(uint32_t) + (1 + shape_has(&whole, ARRAY_CHARGES_B)) *
-                                                 array_element_bytes(whole.array_type));
+    uint64_t bytes = whole.atoms * sizeof(uint32_t);
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        bytes += may_be_left_out(&whole, name) ? array_bytes(name, &whole) : 0;
+    return bytes;
 }
 
 coulomb_status assembly_open(assembly *self, const region *whole, fault *why) {
     *self = (assembly){.memory = whole, .marks = calloc(whole->shape.atoms + 1, sizeof(uint32_t))};
     if (!self->marks)
         return FAIL_MEMORY(why);
-    for (int state = 0; state < 1 + shape_has(&whole->shape, ARRAY_CHARGES_B); state++) {
-        self->first_charges[state] = malloc(array_bytes(ARRAY_CHARGES, &whole->shape) + 1);
-        if (!self->first_charges[state])
+    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+        if (!may_be_left_out(&whole->shape, name))
+            continue;
+        if (!(self->described[name] = malloc(array_bytes(name, &whole->shape) + 1)))
             return FAIL_MEMORY(why);
-        memcpy(self->first_charges[state], charges_of(whole, state),
-               array_bytes(ARRAY_CHARGES, &whole->shape));
+        array_copy(name, &whole->shape, self->described[name], whole->arrays.of[name]);
     }
     return COULOMB_OK;
 }
 
 void assembly_close(assembly *self) {
     free(self->marks);
-    for (int state = 0; state < STATES; state++)
-        free(self->first_charges[state]);
+    for (array_name name = 0; name < STEP_ARRAYS; name++)
+        free(self->described[name]);
     *self = (assembly){0};
 }
 
@@ -45,15 +46,8 @@ void assembly_restart(assembly *self) {
     self->attempt = 1;
 }
 
-/* Both sizes are constants where this is inlined, so it needs no call of memcpy. */
-static inline void move_row(bool is_float, size_t width, void *to, size_t to_row, const void *from,
-                            size_t from_row) {
-    if (is_float)
-        memcpy((float *)to + width * to_row, (const float *)from + width * from_row,
-               width * sizeof(float));
-    else
-        memcpy((double *)to + width * to_row, (const double *)from + width * from_row,
-               width * sizeof(double));
+static size_t row_bytes(array_name name, const region *memory) {
+    return array_bytes(name, &(array_shape){1, .array_type = memory->shape.array_type});
 }
 
 /* Reads exactly once, since the member may be writing. */
@@ -76,53 +70,48 @@ static coulomb_status claim(assembly *self, uint32_t member, int32_t index, faul
 }
 
 coulomb_status assembly_take(assembly *self, patch *from, uint32_t atoms, fault *why) {
-    const region whole = *self->memory, part = *from->memory;
-    const bool is_float = whole.shape.array_type == COULOMB_FLOAT32;
-    bool is_given[STATES];
-    for (int state = 0; state < STATES; state++) {
-        is_given[state] = from->flags & charge_flags[state];
-        self->has_other_charges[state] |= is_given[state];
+    int32_t index[SLICE_ATOMS];
+    for (uint32_t n = 0; n < atoms; n++) {
+        index[n] = index_at(from, from->moved + n);
+        TRY(claim(self, from->member, index[n], why));
     }
-    for (uint32_t row = from->moved, end = row + atoms; row < end; row++) {
-        const int32_t index = index_at(from, row);
-        TRY(claim(self, from->member, index, why));
-        move_row(is_float, 3, whole.arrays.of[ARRAY_POSITIONS], index,
-                 part.arrays.of[ARRAY_POSITIONS], row);
-        for (int state = 0; state < STATES; state++)
-            if (is_given[state])
-                move_row(is_float, 1, charges_of(&whole, state), index, charges_of(&part, state),
-                         row);
-            else if (self->has_other_charges[state])
-                move_row(is_float, 1, charges_of(&whole, state), index, self->first_charges[state],
-                         index);
+    self->altered |= from->inputs;
+    for (array_set rest = self->altered; rest;) {
+        const array_name name = array_set_take(&rest);
+        if (array_kinds[name].row != PER_ATOM)
+            continue;
+        const bool is_given = from->inputs & ARRAY_BIT(name);
+        const size_t bytes = row_bytes(name, self->memory);
+        const char *source = is_given ? from->memory->arrays.of[name] : self->described[name];
+        for (uint32_t n = 0; n < atoms; n++)
+            memcpy((char *)self->memory->arrays.of[name] + bytes * index[n],
+                   source + bytes * (is_given ? from->moved + n : (uint32_t)index[n]), bytes);
     }
     from->moved += atoms;
     return COULOMB_OK;
 }
 
 void assembly_give(const assembly *self, patch *to, uint32_t atoms) {
-    const region whole = *self->memory, part = *to->memory;
-    const bool is_float = whole.shape.array_type == COULOMB_FLOAT32;
-    const bool wants_potentials = to->flags & WANTS_POTENTIALS;
-    for (uint32_t row = to->moved, end = row + atoms; row < end; row++) {
-        const uint32_t index = (uint32_t)index_at(to, row);
-        if (index >= whole.shape.atoms) /* it has been changed during the step */
+    const region *whole = self->memory;
+    for (array_name name = 0; name < STEP_ARRAYS; name++) {
+        if (!region_returns(name, to->flags, &whole->shape))
             continue;
-        move_row(is_float, 3, part.arrays.of[ARRAY_FORCES], row, whole.arrays.of[ARRAY_FORCES],
-                 index);
-        if (wants_potentials)
-            move_row(is_float, 1, part.arrays.of[ARRAY_POTENTIALS], row,
-                     whole.arrays.of[ARRAY_POTENTIALS], index);
+        const size_t bytes = row_bytes(name, whole);
+        for (uint32_t row = to->moved; row < to->moved + atoms; row++) {
+            const uint32_t index = (uint32_t)index_at(to, row);
+            if (index < whole->shape.atoms) /* or it has been changed during the step */
+                memcpy((char *)to->memory->arrays.of[name] + bytes * row,
+                       (const char *)whole->arrays.of[name] + bytes * index, bytes);
+        }
     }
     to->moved += atoms;
 }
 
-uint32_t assembly_complete(assembly *self, uint32_t patch_flags) {
-    uint32_t flags = BRINGS_POSITIONS |
-                     (patch_flags & (COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | WANTS_POTENTIALS));
-    for (int state = 0; state < STATES; state++) {
-        flags |= self->has_other_charges[state] ? BRINGS_CHARGES : 0;
-        self->has_other_charges[state] = patch_flags & charge_flags[state];
-    }
+uint32_t assembly_complete(assembly *self, uint32_t patch_flags, array_set inputs) {
+    const uint32_t flags =
+        BRINGS_POSITIONS | arrays_flags(self->altered | inputs, &self->memory->shape) |
+        (patch_flags &
+         (COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | WANTS_POTENTIALS | WANTS_FURTHER_OUTPUTS));
+    self->altered = inputs;
     return flags;
 }

@@ -37,13 +37,17 @@ coulomb_status joining_answer(client *from, const message *request, fault *why) 
     TRY(resident_join(request, host, from->payer, &guest, why));
     host->led->is_taken[request->member] = true;
     client_add_system(from, guest);
-    client_hand_over(guest,
-                     &(message){.type = MESSAGE_JOIN,
-                                .atoms = host->shape.atoms,
-                                .array_type = host->shape.array_type,
-                                .charge_states = 1 + shape_has(&host->shape, ARRAY_CHARGES_B),
-                                .members = host->led->members,
-                                .max_patch_atoms = host->led->patch_shape.atoms,
-                                .plan = resident_summary(host).planned.plan});
+    client_hand_over(
+        guest, &(message){.type = MESSAGE_JOIN,
+                          .atoms = host->shape.atoms,
+                          .array_type = host->shape.array_type,
+                          .charge_states = 1 + shape_has(&host->shape, ARRAY_CHARGES_B),
+                          .further_inputs = further_input_bits(host->shape.optional),
+                          .further_outputs = outputs_of_flags(
+                              arrays_flags(host->shape.optional & FURTHER_OUTPUTS, &host->shape)),
+                          .group_count = host->shape.groups,
+                          .members = host->led->members,
+                          .max_patch_atoms = host->led->patch_shape.atoms,
+                          .plan = resident_summary(host).planned.plan});
     return COULOMB_OK;
 }

@@ -9,12 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What one round of the dispatcher moves. Other systems wait some 10 us for it. */
-enum { SLICE_ATOMS = 2048 };
-
 enum {
     KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT | BRINGS_POSITIONS |
-                  BRINGS_CHARGES | PATCH_BRINGS_CHARGES_B | PATCH_BRINGS_CELL | WANTS_POTENTIALS,
+                  BRINGS_CHARGES | PATCH_BRINGS_CHARGES_B | PATCH_BRINGS_CELL | WANTS_POTENTIALS |
+                  WANTS_FURTHER_OUTPUTS,
 };
 
 team *team_create(uint32_t members, array_shape patch_shape, double patience) {
@@ -84,16 +82,19 @@ static coulomb_status read_patch(seat *place, fault *why) {
     const region *memory = &place->memory;
     const volatile region_header *header = memory->header;
     const uint32_t flags = header->flags;
-    place->brought = (patch){memory, place->member, flags, header->patch_atoms, 0};
+    place->brought = (patch){.memory = memory,
+                             .member = place->member,
+                             .flags = flags,
+                             .atoms = header->patch_atoms,
+                             .inputs = region_patch_inputs(flags, header->patch_inputs)};
     place->lambda = header->lambda;
     memcpy(place->cell, memory->header->cell, sizeof place->cell);
-    const step_inputs inputs = {
-        .atoms = place->brought.atoms,
-        .arrays.of = {[ARRAY_INDICES] = memory->arrays.of[ARRAY_INDICES],
-                      [ARRAY_POSITIONS] = flags & BRINGS_POSITIONS ? "" : NULL,
-                      [ARRAY_CHARGES_B] = flags & PATCH_BRINGS_CHARGES_B ? "" : NULL},
-        .probe_count = header->probe_count,
-        .lambda = place->lambda};
+    step_inputs inputs = {
+        .atoms = place->brought.atoms, .probe_count = header->probe_count, .lambda = place->lambda};
+    for (array_set named = place->brought.inputs | ARRAY_BIT(ARRAY_INDICES) |
+                           arrays_of_outputs(outputs_of_flags(flags));
+         named;)
+        inputs.arrays.of[array_set_take(&named)] = ""; /* only its presence counts */
     fault cause;
     if (validate_step_flags(flags, KNOWN_FLAGS, &cause) != COULOMB_OK ||
         validate_step(&inputs, &memory->shape, &cause) != COULOMB_OK)
@@ -156,14 +157,27 @@ static patch *next_slice(const team *self, uint32_t *atoms) {
     return NULL;
 }
 
-static coulomb_status check_agreement(const seat *place, const seat *first, fault *why) {
-    bool is_same = true;
-    for (int i = 0; i < 9 && (place->brought.flags & PATCH_BRINGS_CELL); i++)
-        is_same &= place->cell[i] == first->cell[i];
-    if (place == first || (is_same && place->lambda == first->lambda))
-        return COULOMB_OK;
+static coulomb_status refuse_other(const seat *place, const char *what, fault *why) {
     return FAIL(why, COULOMB_E_INVALID, "member %u gives another %s than member 0", place->member,
-                place->lambda == first->lambda ? "cell" : "lambda");
+                what);
+}
+
+static coulomb_status check_agreement(const seat *place, const seat *first, fault *why) {
+    if (place == first)
+        return COULOMB_OK;
+    if (place->lambda != first->lambda)
+        return refuse_other(place, "lambda", why);
+    for (int i = 0; i < 9 && (place->brought.flags & PATCH_BRINGS_CELL); i++)
+        if (place->cell[i] != first->cell[i])
+            return refuse_other(place, "cell", why);
+    for (array_set rest = place->brought.inputs & MULTIPOLE_ARRAYS; rest;) {
+        const array_name name = array_set_take(&rest);
+        if (array_kinds[name].row != PER_ATOM &&
+            memcmp(place->memory.arrays.of[name], first->memory.arrays.of[name],
+                   array_bytes(name, &first->memory.shape)) != 0)
+            return refuse_other(place, array_kinds[name].name, why);
+    }
+    return COULOMB_OK;
 }
 
 /* No atom has come twice, so the count tells whether all have. */
@@ -171,21 +185,24 @@ static coulomb_status submit_whole(team *self, const seat *first, fault *why) {
     const region *whole = self->whole.memory;
     uint64_t atoms = 0;
     uint32_t flags = 0;
+    array_set inputs = 0;
     seat *place;
     for (uint32_t number = 0; number < self->members && (place = waiting_at(self, number));
          number++) {
         TRY(check_agreement(place, first, why));
         atoms += place->brought.atoms;
         flags |= place->brought.flags;
+        inputs |= place->brought.inputs;
         place->brought.moved = 0;
     }
     if (atoms != whole->shape.atoms)
         return FAIL(why, COULOMB_E_INVALID,
                     "the patches hold %" PRIu64 " of the system's %" PRIu64 " atoms", atoms,
                     whole->shape.atoms);
+    region_store_common(whole, &(step_inputs){.arrays = first->memory.arrays});
     region_store_inputs(whole, &(step_inputs){.arrays.of[ARRAY_CELL] = (void *)first->cell,
                                               .lambda = first->lambda});
-    region_submit(whole->header, ++self->ticket, assembly_complete(&self->whole, flags));
+    region_submit(whole->header, ++self->ticket, assembly_complete(&self->whole, flags, inputs));
     self->phase = TEAM_RUNNING;
     return COULOMB_OK;
 }

@@ -137,8 +137,7 @@ static coulomb_status make_region(resident *system, fault *why) {
     if (system->led) {
         TRY(assembly_open(&system->led->whole, &system->memory, why));
         TRY(make_patch_region(system, why));
-        region_store_inputs(&system->place.memory,
-                            &(step_inputs){.arrays.of[ARRAY_CELL] = first.arrays.of[ARRAY_CELL]});
+        region_store_common(&system->place.memory, &first);
     }
     TRY(engine_pin(the_daemon.engine, system->memory.header, system->memory.bytes, why));
     system->work.is_pinned = true;

@@ -57,6 +57,76 @@ TEST(lennard_jones_goes_half_to_each_atom) {
     }
 }
 
+static void add_values(double *sum, const double *part, int count) {
+    for (int k = 0; k < count; k++)
+        sum[k] += part[k];
+}
+
+/* Small cells bring a listed pair's farther images inside the cutoff. */
+TEST(complementary_terms_add_up_to_the_whole) {
+    static const uint32_t splits[][4] = {
+        {COULOMB_TERM_MESH | COULOMB_TERM_SELF,
+         COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED | COULOMB_TERM_VDW},
+        {COULOMB_TERM_MESH | COULOMB_TERM_VDW, COULOMB_TERM_SELF, COULOMB_TERM_PAIRS,
+         COULOMB_TERM_LISTED}};
+    static const unsigned sources[] = {0, HAS_DIPOLES, HAS_ALL_SOURCES};
+    for (int index = 0; index < 6; index++) {
+        name_case("case %d", index);
+        seed_random(500 + index);
+        start(20, index == 4 ? COULOMB_BOUNDARY_SLAB_C : COULOMB_BOUNDARY_PERIODIC,
+              sources[index % 3]);
+        multipoles_give_vdw(&sites, false);
+        coulomb_options options = with_vdw(*OPTIONS(.tolerance = 1e-5, .cutoff = 8, .alpha = 0.55),
+                                           COULOMB_VDW_CUTOFF, 4);
+        const int atoms = sites.base.atoms;
+        static double forces_alone[3 * MOST_ATOMS];
+        memset(forces_alone, 0, sizeof forces_alone);
+        memset(&got, 0, sizeof got);
+        for (int part = 0; part < 4 && (options.terms = splits[index % 2][part]); part++) {
+            coulomb_system *resident = create_multipoles(&sites, &options);
+            assert_ok(step_some(resident, &sites, ARRAY_BIT(ARRAY_FORCES), 0, &again));
+            add_values(forces_alone, again.base.forces, 3 * atoms);
+            assert_ok(step_multipoles(resident, &sites, &again));
+            coulomb_destroy(resident);
+            add_values(got.base.forces, again.base.forces, 3 * atoms);
+            add_values(got.base.potentials, again.base.potentials, atoms);
+            add_values(got.atoms.fields, again.atoms.fields, 3 * atoms);
+            add_values(got.atoms.energies, again.atoms.energies, atoms);
+            add_values(got.atoms.virials, again.atoms.virials, 9 * atoms);
+            add_values(got.field_gradients, again.field_gradients, 9 * atoms);
+            add_values(got.width_derivatives, again.width_derivatives, atoms);
+            add_values(got.base.totals.virial, again.base.totals.virial, 9);
+            got.base.totals.energy_mesh = got.base.totals.energy += again.base.totals.energy;
+        }
+        options.terms = COULOMB_TERMS_ALL;
+        direct_multipoles(&sites, &options, &exact);
+        assert_multipoles_agree(&sites, &got, &exact, options.tolerance);
+        memcpy(got.base.forces, forces_alone, sizeof forces_alone);
+        assert_arrays_agree(&sites, ARRAY_BIT(ARRAY_FORCES), &got, &exact, options.tolerance);
+    }
+}
+
+TEST(a_split_that_the_planner_chooses_suits_the_moments) {
+    seed_random(510);
+    start(40, COULOMB_BOUNDARY_PERIODIC, HAS_DIPOLES);
+    sites.outputs = COULOMB_OUTPUT_FIELDS;
+    coulomb_options options =
+        *OPTIONS(.tolerance = 1e-4, .cutoff = 6, .terms = COULOMB_TERM_MESH | COULOMB_TERM_SELF);
+    coulomb_system *far = create_multipoles(&sites, &options);
+    options.alpha = plan_of(far).alpha;
+    options.terms = COULOMB_TERM_PAIRS | COULOMB_TERM_LISTED;
+    coulomb_system *near = create_multipoles(&sites, &options);
+    assert_ok(step_multipoles(far, &sites, &got));
+    assert_ok(step_multipoles(near, &sites, &again));
+    coulomb_destroy(far);
+    coulomb_destroy(near);
+    add_values(got.base.forces, again.base.forces, 3 * sites.base.atoms);
+    add_values(got.atoms.fields, again.atoms.fields, 3 * sites.base.atoms);
+    direct_multipoles(&sites, OPTIONS(.tolerance = 1e-4), &exact);
+    assert_arrays_agree(&sites, ARRAY_BIT(ARRAY_FORCES) | ARRAY_BIT(ARRAY_FIELDS), &got, &exact,
+                        options.tolerance);
+}
+
 TEST(wires_have_them_too) {
     static const int32_t methods[] = {COULOMB_METHOD_AUTO, COULOMB_METHOD_EWALD, COULOMB_METHOD_PME,
                                       COULOMB_METHOD_ESP};
@@ -289,6 +359,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(point_charges_have_them_with_every_method_and_boundary),
         cmocka_unit_test(lennard_jones_goes_half_to_each_atom),
+        cmocka_unit_test(complementary_terms_add_up_to_the_whole),
+        cmocka_unit_test(a_split_that_the_planner_chooses_suits_the_moments),
         cmocka_unit_test(wires_have_them_too),
         cmocka_unit_test(the_reaction_field_has_them_at_any_permittivity),
         cmocka_unit_test(every_flavour_of_lennard_jones_has_its_shares),

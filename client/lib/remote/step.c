@@ -22,8 +22,8 @@ static bool must_send(const coulomb_system *system, array_name name) {
     if (array_kinds[name].row == PER_PROBE)
         return step->shape.probes > 0;
     return step->inputs.arrays.of[name] ||
-           (name == ARRAY_CELL ? system->owes_inputs && system->member == 0
-                               : must_send_all(system));
+           (array_kinds[name].row == PER_ATOM ? must_send_all(system)
+                                              : system->owes_inputs && system->member == 0);
 }
 
 static coulomb_status send_message(coulomb_system *system, time_limit deadline, fault *why) {

@@ -36,6 +36,7 @@ static coulomb_status take_shape(coulomb_system *system, const message *source, 
     system->atoms = source->atoms;
     system->members = source->members;
     system->memory.shape = source->members ? message_patch_shape(source) : message_shape(source);
+    TRY(validate_counts(source->group_count, MAX_ATOMS, 0, why));
     return validate_counts(source->atoms, MAX_ATOMS, 0, why);
 }
 
@@ -58,12 +59,14 @@ static coulomb_status create(coulomb_connection *connection, void *subject, time
         status = system_settle(system, &reply, fd, why);
     if (fd >= 0)
         close(fd);
-    step_inputs first = message_inputs(&request);
+    if (status != COULOMB_OK || request.shared)
+        return status;
+    const step_inputs first = message_inputs(&request);
     if (system->members)
-        first = (step_inputs){.arrays.of[ARRAY_CELL] = first.arrays.of[ARRAY_CELL]};
-    if (status == COULOMB_OK && !request.shared)
+        region_store_common(&system->memory, &first);
+    else
         region_store_inputs(&system->memory, &first);
-    return status;
+    return COULOMB_OK;
 }
 
 coulomb_status remote_add(coulomb_system *system, const message *request, fault *why) {

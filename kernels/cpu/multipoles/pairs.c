@@ -116,8 +116,8 @@ static step_problem add_partners(const pair_rules *rules, int atom) {
             add_listed_vdw_effect(&of_vdw, potential, d, mix, listed->scale[p], listed->sigma2[p],
                                   effect);
         else if (!add_listed_site(rules->detail, rules->split, potential, self->geometry,
-                                  listed->scale[p], source_of(self, atom), source_of(self, partner),
-                                  d, effect))
+                                  self->work->terms, listed->scale[p], source_of(self, atom),
+                                  source_of(self, partner), d, effect))
             problem = lesser_problem(problem, cpu_overlap(self, atom, partner));
     }
     return problem;

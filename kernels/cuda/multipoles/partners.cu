@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(LIST_BLOCK)
         if (channel.which == CHANNEL_VDW)
             add_listed_vdw(channel, potential.value, split.flavour, index, p, d, effect.part);
         else if (!add_listed_site(stage.detail, split, potential.value, &geometry_of(channel),
-                                  (real)channel.listed.scale[p], own.part,
+                                  channel.terms, (real)channel.listed.scale[p], own.part,
                                   source_of<real>(channel, stage, partner).part, d, effect.part))
             report_overlap(channel, index, partner);
     }

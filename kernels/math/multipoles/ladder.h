@@ -135,14 +135,16 @@ FORMULA bool add_site_pair(multipole_detail detail, ladder_split split, const re
 
 /* A listed partner, with all its images; see add_listed_pair. */
 FORMULA bool add_listed_site(multipole_detail detail, ladder_split split, const real *potential,
-                             const step_geometry *geometry, real scale, const real *own,
-                             const real *other, const real nearest[3], real *effect) {
-    if (potential[POTENTIAL_CUTOFF2] > (real)geometry->nearest_r2) {
+                             const step_geometry *geometry, uint32_t terms, real scale,
+                             const real *own, const real *other, const real nearest[3],
+                             real *effect) {
+    if ((terms & COULOMB_TERM_PAIRS) && potential[POTENTIAL_CUTOFF2] > (real)geometry->nearest_r2) {
         image_walk walk = images_around(geometry, potential, nearest);
         for (real d[3]; next_farther_image(&walk, geometry, potential, nearest, d);)
             add_site_pair(detail, split, potential, false, (real)1, own, other, d, effect);
     }
-    return add_site_pair(detail, split, potential, true, scale, own, other, nearest, effect);
+    return !(terms & COULOMB_TERM_LISTED) ||
+           add_site_pair(detail, split, potential, true, scale, own, other, nearest, effect);
 }
 
 /* Lennard-Jones's effects hold only energies and virials, for the per-atom outputs. */
