@@ -182,8 +182,9 @@ module coulomb
    end type
 
    type, bind(c) :: coulomb_shape
-      integer(c_int64_t) :: size = 56, atoms = 0, max_probes = 0, members = 0, max_patch_atoms = 0
+      integer(c_int64_t) :: size = 64, atoms = 0, max_probes = 0, members = 0, max_patch_atoms = 0
       integer(c_int32_t) :: member = 0, array_type = 0, charge_states = 0, reserved = 0
+      integer(c_int64_t) :: group_count = 0
    end type
 
    type, bind(c) :: coulomb_buffers

@@ -138,6 +138,7 @@ typedef struct coulomb_shape {
     int32_t array_type;
     int32_t charge_states; /* 1 or 2 */
     int32_t reserved;
+    uint64_t group_count;
 } coulomb_shape;
 
 COULOMB_EXPORT coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *shape);

@@ -213,6 +213,7 @@ coulomb_status coulomb_get_shape(const coulomb_system *system, coulomb_shape *sh
                                 .member = system->member,
                                 .max_probes = held->probes,
                                 .array_type = held->array_type,
-                                .charge_states = 1 + shape_has(held, ARRAY_CHARGES_B)};
+                                .charge_states = 1 + shape_has(held, ARRAY_CHARGES_B),
+                                .group_count = held->groups};
     return struct_export(&ours, sizeof ours, shape, "coulomb_shape", last_fault());
 }

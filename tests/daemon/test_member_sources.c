@@ -205,6 +205,9 @@ TEST(a_member_that_joins_has_the_creators_buffers) {
         coulomb_buffers first = COULOMB_INIT(coulomb_buffers), last = first;
         assert_ok(coulomb_get_buffers(members[0].system, &first));
         assert_ok(coulomb_get_buffers(members[MEMBERS - 1].system, &last));
+        coulomb_shape told = COULOMB_INIT(coulomb_shape);
+        assert_ok(coulomb_get_shape(members[MEMBERS - 1].system, &told));
+        assert_int_equal(told.group_count, shape.groups);
         for (array_name name = ARRAY_WIDTHS; name < STEP_ARRAYS; name++) {
             const char *own = array_in(IN_BUFFERS, &last, name),
                        *creators = array_in(IN_BUFFERS, &first, name);

@@ -150,7 +150,7 @@ TEST(float_patches_in_place) {
     coulomb_buffers own[2] = {COULOMB_INIT(coulomb_buffers), COULOMB_INIT(coulomb_buffers)};
     for (int m = 0; m < 2; m++) {
         coulomb_shape shape = COULOMB_INIT(coulomb_shape);
-        const coulomb_shape wanted = {sizeof wanted, 40, 0, 2, 25, m, COULOMB_FLOAT32, 1, 0};
+        const coulomb_shape wanted = {sizeof wanted, 40, 0, 2, 25, m, COULOMB_FLOAT32, 1, 0, 0};
         assert_ok(coulomb_get_shape(members[m].system, &shape));
         assert_memory_equal(&shape, &wanted, sizeof shape);
         assert_ok(coulomb_get_buffers(members[m].system, &own[m]));

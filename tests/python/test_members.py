@@ -1,6 +1,8 @@
 """Several members step one system, each with a patch of its atoms."""
 
 import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import coulombd
 import numpy as np
@@ -78,6 +80,87 @@ def test_a_refused_step_is_never_made_up_by_the_next(members, keywords, cause):
     result = first.evaluate(MOVED[PATCHES[0]], indices=PATCHES[0])
     assert_close(result.forces, forces[PATCHES[0]])
     assert_close(second.wait().forces, forces[PATCHES[1]])
+
+
+@contextmanager
+def team(daemon, **keywords):
+    with (
+        coulombd.connect(daemon.endpoint) as other,
+        create(**keywords) as first,
+        coulombd.join(first.token, 1, connection=other) as second,
+    ):
+        yield first, second
+
+
+def alone(**keywords):
+    return coulombd.System(
+        POSITIONS, CHARGES, coulomb_constant=1, tolerance=1e-9, **keywords
+    )
+
+
+def test_sources_and_outputs_that_the_creator_has_declared(daemon):
+    described, brought = np.random.default_rng(3).normal(0, 0.1, (2, 8, 3))
+    acting = described.copy()
+    acting[PATCHES[1]] = brought[PATCHES[1]]
+    widths = np.full(8, 0.1)
+    widths[PATCHES[1]] = 0.11
+    whole = alone().evaluate(
+        MOVED, dipoles=acting, widths=widths, fields=True, atom_energies=True
+    )
+    outputs = ["fields", "atom_energies"]
+    with team(daemon, dipoles=described, widths=0.1, member_outputs=outputs) as both:
+        first, second = both
+        first.submit(MOVED[PATCHES[0]], indices=PATCHES[0], atom_energies=True)
+        theirs = second.evaluate(
+            MOVED[PATCHES[1]],
+            indices=PATCHES[1],
+            dipoles=brought[PATCHES[1]],
+            widths=0.11,
+            fields=True,
+        )
+        assert_close(theirs.fields, whole.fields[PATCHES[1]])
+        assert_close(first.wait().atom_energies, whole.atom_energies[PATCHES[0]])
+        with pytest.raises(coulombd.UnsupportedError, match="needs member_outputs"):
+            second.evaluate(MOVED[:1], indices=[0], atom_virials=True)
+        with pytest.raises(coulombd.MemberError, match="member 1 has aborted"):
+            first.evaluate(MOVED[:1], indices=[0])
+
+
+def test_members_equilibrate(daemon):
+    chi, groups = np.linspace(-1, 1, 8), np.array([0, 1, 2, -1] * 2)
+    solver = {"electronegativities": 0, "hardnesses": 20, "groups": groups}
+    common = {"total_charge": 0.5, "group_potentials": [0, 1, -1]}
+    whole = alone().equilibrate(chi, 20, positions=MOVED, groups=groups, **common)
+
+    def solve(member, rows, **values):
+        patch = {"positions": MOVED[rows], "indices": rows, "groups": groups[rows]}
+        return member.equilibrate(chi[rows], 20, **patch, **common | values)
+
+    with team(daemon, member_solver=solver) as both, ThreadPoolExecutor(2) as pool:
+        with pytest.raises(coulombd.InvalidError, match="system's 3 groups, not 2"):
+            solve(both[1], PATCHES[1], group_potentials=[0, 1])
+        with pytest.raises(coulombd.MemberError, match="member 1 has aborted"):
+            solve(both[0], PATCHES[0])
+        for patches in PATCHES, ([], list(range(8))):
+            for rows, result in zip(patches, pool.map(solve, both, patches)):
+                assert_close(result.charges, whole.charges[rows])
+
+
+def test_every_step_of_a_members_solver_solves(daemon):
+    solver = {"polarizabilities": 0.02, "external_field": [0, 0, 1]}
+    whole = alone(widths=0.2).polarize(**solver, positions=MOVED)
+    with team(daemon, widths=0.2, member_solver=solver) as both:
+        for member, rows in zip(both, PATCHES):
+            member.submit(MOVED[rows], indices=rows)
+        for member, rows in zip(both, PATCHES):
+            assert_close(member.wait().dipoles, whole.dipoles[rows])
+
+
+def test_bad_declarations():
+    with pytest.raises(coulombd.InvalidError, match="member_outputs needs members"):
+        alone(member_outputs="fields")
+    with pytest.raises(coulombd.InvalidError, match="names 'field'"):
+        create(member_outputs="field")
 
 
 def test_a_member_that_leaves(members):

@@ -244,7 +244,6 @@ def test_a_bad_source_is_named_and_not_kept(system, bad, cause):
     [
         ({"charges_b": CHARGES}, "charges_b|charge states"),
         ({"max_probes": 1}, "probes"),
-        ({"members": 2}, "members"),
         ({"method": "esp"}, "esp"),
         ({"method": "pme", "order": 3}, "order"),
         ({"method": "reaction-field", "cutoff": 1}, "reaction-field"),

@@ -277,5 +277,6 @@ def test_other_refusals(system):
         system.polarize(-ALPHAS)
     with pytest.raises(TypeError, match="'lambda_'"):
         system.polarize(ALPHAS, lambda_=0.5)
-    with pytest.raises(coulombd.UnsupportedError, match="members"):
-        coulombd.System(POSITIONS, CHARGES, members=2).polarize(ALPHAS)
+    with pytest.raises(coulombd.UnsupportedError, match="member_solver|members need"):
+        first = coulombd.System(POSITIONS, CHARGES, members=2)
+        first.polarize(0.1, positions=POSITIONS[:1], indices=[0])

@@ -255,6 +255,7 @@ class Shape(Sized):
         ("array_type", c_int32),
         ("charge_states", c_int32),
         ("reserved", c_int32),
+        ("group_count", c_uint64),
     )
 
 

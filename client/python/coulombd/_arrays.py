@@ -62,6 +62,17 @@ class Kind(NamedTuple):
     group_count: int = 0
     max_probes: int = 0
 
+    @classmethod
+    def of_member(cls, shape: _abi.Shape, buffers: _abi.Buffers) -> "Kind":
+        """As its buffers show it, which is all that one who has joined knows."""
+        solved = ("solved_charges", "solved_dipoles")
+        return cls(
+            frozenset(name for name in SOURCES if getattr(buffers, name)),
+            sum(bit for name, bit in FURTHER_OUTPUTS.items() if getattr(buffers, name)),
+            next((name for name in solved if getattr(buffers, name)), None),
+            shape.group_count,
+        )
+
     @property
     def is_plain(self) -> bool:
         """Whether it has point charges alone, which are the fastest."""

@@ -80,6 +80,8 @@ class Description(Options, Interactions, total=False):
     members: int | None
     max_patch_atoms: int | None
     member_timeout: float | None
+    member_outputs: str | Iterable[str] | None
+    member_solver: Mapping[str, Any] | None
 
 
 def option_text(value: object) -> str:

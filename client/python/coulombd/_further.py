@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from ._arguments import ArrayInput, filled, reals
 from ._arrays import FURTHER_OUTPUTS, ROW_SHAPES, SOURCES, Kind
+from ._errors import UnsupportedError
 from ._problem import Problem, rows_of_atoms
 from ._resident import Flight, Resident
 from ._state import State
+
+_DECLARED_BY = {"solved_charges": "member_solver", "solved_dipoles": "member_solver"}
 
 
 class FurtherKeywords(TypedDict, total=False):
@@ -32,10 +35,16 @@ def output_bits(names: Iterable[str]) -> int:
 
 class Further:
     def __init__(
-        self, state: State, keywords: Mapping[str, Any], problem: Problem | None
+        self,
+        state: State,
+        atoms: int,
+        keywords: Mapping[str, Any],
+        problem: Problem | None,
     ) -> None:
-        self._state, self._problem = state, problem
+        self._state, self._atoms, self._problem = state, atoms, problem
         self.outputs = [problem.solved] if problem else []
+        if not problem and state.shape.members and state.current.kind.solved:
+            self.outputs.append(state.current.kind.solved)  # every step solves
         self.must_stay = bool(problem and problem.has_external_field)
         self._settings = problem.settings if problem else {}
         self._sources: set[str] = set()
@@ -58,7 +67,7 @@ class Further:
 
     def _add_source(self, name: str, values: ArrayInput) -> None:
         self._sources.add(name)
-        array = filled(name, values, self._state.shape.atoms, self._state.dtype)
+        array = filled(name, values, self._atoms, self._state.dtype)
         if array is None:
             self.per_atom[name] = values
         else:
@@ -73,6 +82,8 @@ class Further:
     ) -> Resident:
         """The C system for a step that has its own inputs. Adds the rest."""
         state, problem, inputs = self._state, self._problem, flight.inputs
+        if state.shape.members:
+            return self._choose_for_member(flight)
         kind = Kind(
             state.current.kind.sources | self._sources,
             output_bits(flight.rows),
@@ -100,6 +111,25 @@ class Further:
             if old is not array and (old is None or old.tobytes() != array.tobytes()):
                 inputs[name] = array
         flight.settings = self._settings
+        for name in flight.rows:
+            setattr(flight.step, name, getattr(resident.buffers, name))
+        return resident
+
+    def _choose_for_member(self, flight: Flight) -> Resident:
+        """A patch repeats nothing, and cannot have more than the creator has declared."""
+        resident = self._state.current
+        for name in (*self._sources, *flight.rows):
+            if name not in resident.arrays:
+                keyword = (
+                    name
+                    if name in SOURCES
+                    else _DECLARED_BY.get(name, "member_outputs")
+                )
+                raise UnsupportedError(
+                    f"a member's step has {name}, but its system was created without "
+                    f"that: the creator needs {keyword}"
+                )
+        flight.inputs |= self._settings
         for name in flight.rows:
             setattr(flight.step, name, getattr(resident.buffers, name))
         return resident

@@ -11,7 +11,6 @@ from typing import Any
 from ._arrays import Kind
 from ._connection import Connection
 from ._description import Blueprint, parameters_of
-from ._errors import UnsupportedError
 from ._library import library
 from ._resident import HostArrays, Resident, settle
 
@@ -27,7 +26,6 @@ class Pool:
         """A member that joined has no blueprint."""
         self._connection = first.connection
         self._blueprint = blueprint
-        self._has_members = bool(first.shape.members)
         self._max_probes: int = first.shape.max_probes
         self._residents = {_slot_of(first.kind): first}
         self._missed: dict[_Slot, set[str]] = {}  # the parameters that each still lacks
@@ -48,11 +46,7 @@ class Pool:
 
     def create(self, kind: Kind, inputs: HostArrays) -> Resident:
         """It joins the pool only once it has taken a step."""
-        if self._has_members or not self._blueprint:
-            raise UnsupportedError(
-                "a system with members has point charges alone: no widths, dipoles, "
-                "quadrupoles, further outputs or solver"
-            )
+        assert self._blueprint, "a member keeps its one C system"
         return create(self._connection, self._blueprint, kind, inputs)
 
     def keep(self, resident: Resident) -> None:

@@ -125,8 +125,10 @@ def _total(total_charge: ArrayInput | None) -> Doubles:
 class Problems:
     """Of one system. Arguments whose values stay give the same arrays, with no work."""
 
-    def __init__(self, atoms: int, dtype: np.dtype[Any]) -> None:
+    def __init__(self, atoms: int, dtype: np.dtype[Any], group_count: int = 0) -> None:
+        """For a patch, group_count is the whole system's."""
         self._atoms, self._dtype, self._memo = atoms, dtype, Memo()
+        self._group_count = group_count
 
     def equilibration(
         self,
@@ -157,10 +159,15 @@ class Problems:
             "total_charge": get("total", _total, total_charge=total_charge),
             "external_field": get("field", _field, external_field=external_field),
         }
-        if self._atoms:
+        if count := self._group_count or count:
             settings["groups"] = numbers
             settings |= get("group values", _group_settings, count=count, **given)
         problem = Problem("solved_charges", settings, {})
+        if self._group_count and problem.group_count != count:
+            raise InvalidError(
+                "group_charges and group_potentials must have one value for each of the "
+                f"system's {count} groups, not {problem.group_count}"
+            )
         self._add(problem, "electronegativities", electronegativities, index_map)
         self._add(problem, "hardnesses", hardnesses, index_map)
         return problem

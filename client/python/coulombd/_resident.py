@@ -95,6 +95,8 @@ class Resident:
         self.shape, self.buffers = _abi.Shape(), _abi.Buffers()
         check(library.coulomb_get_shape(handle, self.shape))
         check(library.coulomb_get_buffers(handle, self.buffers))
+        if self.shape.members:
+            kind = Kind.of_member(self.shape, self.buffers)
         self.kind = kind._replace(max_probes=self.shape.max_probes)
         self.dtype = DTYPES[self.shape.array_type]
         self.arrays = self._show(memory)

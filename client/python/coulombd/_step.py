@@ -35,6 +35,7 @@ class StepKeywords(FurtherKeywords, total=False):
     positions: ArrayInput | None
     cell: ArrayInput | None
     charges: ArrayInput | None
+    indices: ArrayInput | None
     potentials: bool
     energy: bool
     check: bool
@@ -92,7 +93,7 @@ def start(
             given["probe_positions"] = probe_positions
         further = None
         if keywords or problem or not resident.kind.takes_bare_step(has_probes):
-            further = Further(state, keywords, problem)
+            further = Further(state, atoms, keywords, problem)
             given |= further.per_atom
             inputs |= further.uniform
             rows |= dict.fromkeys(further.outputs, atoms)
@@ -106,7 +107,7 @@ def start(
             routing = Routing(state, step, in_place, out, add_to, index_map)
             given = routing.take_inputs(given)
             if routing.imply_outputs(rows) and not further:
-                further = Further(state, _NOTHING, None)
+                further = Further(state, atoms, _NOTHING, None)
 
         for name, values in given.items():
             if name == "positions":

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Self, Unpack
 
 import numpy as np
 
-from ._arguments import ArrayInput, reals, whole_number
+from ._arguments import ArrayInput, integers, reals, whole_number
 from ._arrays import SOURCES, Kind
 from ._buffers import Buffers
 from ._connection import Connection, given_or_default
@@ -18,14 +18,14 @@ from ._description import (
     narrowing_for,
     options_from,
 )
-from ._errors import UnsupportedError
 from ._frameworks import HOST, framework_of
 from ._further import FurtherKeywords, output_bits
 from ._library import library
+from ._members import declare
 from ._narrowing import narrowing_for_joiner
 from ._plan import Plan, plan_from
 from ._pool import create
-from ._problem import Problem
+from ._problem import Problem, Problems
 from ._resident import settle
 from ._result import Result
 from ._routing import Outputs
@@ -57,6 +57,7 @@ def _first_state(
         outputs,
         max_probes=whole_number("max_probes", given.get("max_probes", 0)),
     )
+    kind = declare(kind, inputs, given)
     first = create(given_or_default(connection), blueprint, kind, inputs)
     state = State(first, blueprint)
     state.cell, state.narrowing = inputs.get("cell"), narrowing
@@ -291,18 +292,20 @@ class System:
         The other keywords are evaluate()'s. The result has the charges of all atoms;
         the system keeps those that it was given.
         """
-        problem = self._state.problems.equilibration(
-            electronegativities,
-            hardnesses,
-            total_charge,
-            free,
-            groups,
-            group_charges,
-            group_potentials,
-            external_field,
-            step.get("index_map"),
+        return self._solve(
+            lambda problems: problems.equilibration(
+                electronegativities,
+                hardnesses,
+                total_charge,
+                free,
+                groups,
+                group_charges,
+                group_potentials,
+                external_field,
+                step.get("index_map"),
+            ),
+            step,
         )
-        return self._solve(problem, step)
 
     def polarize(
         self,
@@ -319,14 +322,29 @@ class System:
         The other keywords are evaluate()'s. The result has the dipoles, the permanent
         ones included; the system keeps only the permanent ones.
         """
-        problem = self._state.problems.polarization(
-            polarizabilities, external_field, step.get("index_map")
+        return self._solve(
+            lambda problems: problems.polarization(
+                polarizabilities, external_field, step.get("index_map")
+            ),
+            step,
         )
-        return self._solve(problem, step)
 
-    def _solve(self, problem: Problem, keywords: Mapping[str, Any]) -> Result:
-        if self._state.shape.members:
-            raise UnsupportedError("a system with members has no solver")
+    def _pose(self, pose: Callable[[Problems], Problem], indices: Any) -> Problem:
+        state = self._state
+        if not state.shape.members:
+            return pose(state.problems)
+        try:
+            atoms = len(integers("indices", indices, (None,)))
+            return pose(Problems(atoms, state.dtype, state.shape.group_count))
+        except Exception:
+            with state.turn():
+                state.abort_for_members()
+            raise
+
+    def _solve(
+        self, pose: Callable[[Problems], Problem], keywords: Mapping[str, Any]
+    ) -> Result:
+        problem = self._pose(pose, keywords.get("indices"))
         usual = dict(keywords)
         further = {name: usual.pop(name) for name in keywords.keys() - _USUAL}
         with self._state.turn():
