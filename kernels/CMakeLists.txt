@@ -4,8 +4,8 @@ add_library(engine STATIC
   engine/cache.c engine/demand.c engine/engine.c
   engine/multipole_rules.c engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
   engine/step_loop.c engine/system.c model/cell.c model/distances.c model/enclosure.c
-  model/listing.c model/parking.c model/potentials.c model/revision.c model/sites.c
-  model/snapshot.c model/sources.c model/topology.c
+  model/listing.c model/pair_tables.c model/parking.c model/potentials.c model/revision.c
+  model/sites.c model/snapshot.c model/sources.c model/topology.c
   tables/bspline.c tables/curve_fit.c tables/ladder.c tables/prolate.c tables/split.c
   tables/tables.c tables/window.c tables/window_rungs.c tune/accuracy.c tune/comparison.c
   tune/converge.c tune/error_model.c tune/fit.c tune/grid_sizes.c tune/layout.c tune/monitor.c
@@ -65,7 +65,8 @@ add_cuda_module(backend_cuda cuda ${in_every_backend}
   cuda/io/stamp.cu cuda/mesh/gather.cu cuda/mesh/gather_tiles.cu cuda/mesh/solve.cu
   cuda/mesh/spread.cu cuda/mesh/transform.cu cuda/mesh/waves.cu cuda/neighbours/search.cu
   cuda/neighbours/sort.cu cuda/pairs/direct.cu cuda/pairs/pairs.cu cuda/pairs/probes.cu
-  cuda/pairs/strays.cu cuda/runtime/backend.c cuda/runtime/batch_lane.c cuda/runtime/device.c
+  cuda/pairs/strays.cu cuda/pairs/tables.cu
+  cuda/runtime/backend.c cuda/runtime/batch_lane.c cuda/runtime/device.c
   cuda/runtime/device_tables.c cuda/runtime/fft.c cuda/runtime/fft_helper.c cuda/runtime/graph.c
   cuda/runtime/instance.c cuda/runtime/mailboxes.c cuda/runtime/memory.c cuda/runtime/refresh.c
   cuda/runtime/stepping.c cuda/runtime/multipole_step.c cuda/runtime/point_charge_step.c

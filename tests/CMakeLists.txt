@@ -7,7 +7,7 @@ add_library(test_support STATIC
   support/patches.c support/gpu.c support/space.c support/compare_multipoles.c
   support/direct_jets.c support/direct_multipoles.c support/direct_solvers.c support/direct_waves.c
   support/jets.c support/multipole_sample.c support/solver_sample.c support/full_sample.c
-  support/site_batch.c)
+  support/site_batch.c support/table_sample.c)
 target_link_libraries(test_support PUBLIC
   coulomb protocol PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::ZEROMQ)
 
@@ -45,7 +45,8 @@ function(add_suites folder carriers)
 endfunction()
 
 set(physics physics flavours tolerance steps lists bad_input methods boundaries states probes
-  charges evolution strays parameters wires multipoles outputs solvers solver_failures histories)
+  charges evolution strays parameters wires multipoles outputs solvers solver_failures histories
+  tables)
 add_suites(physics "local;zeromq;embedded;views" ${physics})
 add_library(as_views OBJECT support/as_views.c)
 target_link_libraries(as_views PUBLIC test_support)

@@ -9,7 +9,7 @@
 #include "kernels/math/gauges.h"
 #include "kernels/math/inputs.h"
 #include "kernels/math/multipoles/far.h"
-#include "kernels/math/pair.h"
+#include "kernels/math/pair_table.h"
 
 /* The atoms or modes that a thread takes at a time, and that share one row of partial sums. */
 enum { CPU_CHUNK = 64 };
@@ -196,11 +196,18 @@ static inline void cpu_mix(const cpu_channel *self, int a, int b, double mix[MIX
         mix_by_rule(self->work->potential.value, sites->site[a], sites->site[b], mix);
 }
 
+static inline int cpu_type_pair(const cpu_channel *self, int a, int b) {
+    return type_pair_of(&self->work->tables, self->sites->site[a][SITE_SIZE],
+                        self->sites->site[b][SITE_SIZE]);
+}
+
 static inline step_problem cpu_overlap(const cpu_channel *self, int a, int b) {
+    const int kind = self->work->tables.types ? PROBLEM_BELOW_TABLE
+                     : self->sites            ? PROBLEM_VDW_OVERLAP
+                                              : PROBLEM_OVERLAP;
     return self->system->work->allows_overlap
                ? NO_PROBLEM
-               : PROBLEM(self->sites ? PROBLEM_VDW_OVERLAP : PROBLEM_OVERLAP,
-                         cpu_atom_name(self, a), cpu_atom_name(self, b));
+               : PROBLEM(kind, cpu_atom_name(self, a), cpu_atom_name(self, b));
 }
 
 #endif

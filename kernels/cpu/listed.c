@@ -7,6 +7,8 @@
 static step_problem add_partners(cpu_channel *self, const listed_rules *rules, int atom,
                                  double totals[SUMS]) {
     const listed_pairs *listed = self->work->listed;
+    const pair_tables *tables = &self->work->tables;
+    const double *potential = self->work->potential.value;
     step_problem problem = NO_PROBLEM;
     double sums[SUMS] = {0};
     for (int p = listed->start[atom]; p < listed->start[atom + 1]; p++) {
@@ -16,9 +18,16 @@ static step_problem add_partners(cpu_channel *self, const listed_rules *rules, i
         double d[3], mix[MIX_PARTS];
         listed_image(self->geometry, difference, atom < partner, d);
         cpu_mix(self, atom, partner, mix);
-        if (!add_listed_pair(rules, self->work->potential.value, d, mix, listed->scale[p],
-                             self->sites ? listed->sigma2[p] : 0,
-                             self->sites ? 1 : self->charge[partner], self->pair_field[atom], sums))
+        const bool is_apart =
+            tables->types
+                ? add_listed_table_pair(rules, tables, potential, d,
+                                        cpu_type_pair(self, atom, partner), mix[MIX_CHARGES],
+                                        listed->scale[p], self->pair_field[atom], sums)
+                : add_listed_pair(rules, potential, d, mix, listed->scale[p],
+                                  self->sites ? listed->sigma2[p] : 0,
+                                  self->sites ? 1 : self->charge[partner], self->pair_field[atom],
+                                  sums);
+        if (!is_apart)
             problem = lesser_problem(problem, cpu_overlap(self, atom, partner));
     }
     for (int s = 0; s < SUMS; s++)

@@ -36,6 +36,21 @@ HOST_DEVICE void mix_lanes(const cpu_channel *self, const lanes *at, int slot,
     }
 }
 
+HOST_DEVICE void add_to_lane(bool wants_all, const double d[3], double energy, double force_over_r,
+                             lanes *at, int i) {
+    UNROLLED
+    for (int c = 0; c < 3; c++)
+        at->field[c][i] += force_over_r * d[c];
+    if (!wants_all)
+        return;
+    at->field[3][i] += energy;
+    double sums[SUMS] = {0};
+    add_to_virial(force_over_r, d, sums);
+    UNROLLED
+    for (int v = 0; v < 6; v++)
+        at->virial[v][i] += sums[SUM_VIRIAL + v];
+}
+
 /* One lane and one neighbour, whose position and charge are in other. */
 HOST_DEVICE void add_pair(pair_flavour flavour, bool wants_all, const double *potential,
                           const double other[4], bool is_acted_on, double sigma2, double depth,
@@ -49,17 +64,7 @@ HOST_DEVICE void add_pair(pair_flavour flavour, bool wants_all, const double *po
     unlisted_pair(flavour, potential, mix, r2, inverse_distance(r2), &energy, &force_over_r);
     force_over_r = counts ? weight * force_over_r : 0;
     at->closest[i] = (counts & (r2 < at->closest[i])) ? r2 : at->closest[i];
-    UNROLLED
-    for (int c = 0; c < 3; c++)
-        at->field[c][i] += force_over_r * d[c];
-    if (!wants_all)
-        return;
-    at->field[3][i] += counts ? weight * energy : 0;
-    double sums[SUMS] = {0};
-    add_to_virial(force_over_r, d, sums);
-    UNROLLED
-    for (int v = 0; v < 6; v++)
-        at->virial[v][i] += sums[SUM_VIRIAL + v];
+    add_to_lane(wants_all, d, counts ? weight * energy : 0, force_over_r, at, i);
 }
 
 HOST_DEVICE void add_entries(pair_flavour flavour, bool wants_all, const cpu_channel *self,
@@ -116,19 +121,75 @@ VECTORISED static void add_list(const cpu_channel *self, const cluster_list *lis
     add_flavour(FORM_DISPERSION_MESH, 0, self, list, at);
 }
 
+/* A pair that is too close counts as one at no distance. */
+HOST_DEVICE void add_table_entries(bool is_geometric, bool has_mesh, const cpu_channel *self,
+                                   const cluster_list *list, lanes *restrict at) {
+    const double *potential = self->work->potential.value;
+    pair_tables tables = self->work->tables;
+    tables.is_geometric = is_geometric;
+    tables.has_mesh = has_mesh;
+    double shift[3] = {0};
+    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
+        if (entry == list->entry || memcmp(entry->image, entry[-1].image, sizeof entry->image) != 0)
+            shift_of(self, entry, shift);
+        const int slot = entry->slot;
+        const int64_t mask = entry->mask;
+        const double other[4] = {
+            self->sorted_position[0][slot] + shift[0], self->sorted_position[1][slot] + shift[1],
+            self->sorted_position[2][slot] + shift[2], self->sorted_charge[slot]};
+        const double type = self->sites->site[self->order[slot]][SITE_SIZE];
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++) {
+            const double d[3] = {at->position[0][i] - other[0], at->position[1][i] - other[1],
+                                 at->position[2][i] - other[2]};
+            const double r2 = dot(d, d);
+            const bool acts = ((mask & lane_bit[i]) != 0) & (r2 < potential[POTENTIAL_CUTOFF2]);
+            double energy, force_over_r;
+            const bool is_too_close = unlisted_table_pair(
+                &tables, potential, type_pair_of(&tables, type, at->site[SITE_SIZE][i]),
+                at->charge[i] * other[3], acts, r2, &energy, &force_over_r);
+            at->closest[i] = is_too_close ? 0 : at->closest[i];
+            add_to_lane(true, d, energy, force_over_r, at, i);
+        }
+    }
+}
+
+VECTORISED static void add_table_list(const cpu_channel *self, const cluster_list *list,
+                                      lanes *at) {
+    const pair_tables *tables = &self->work->tables;
+    if (tables->is_geometric && tables->has_mesh)
+        add_table_entries(true, true, self, list, at);
+    else if (tables->is_geometric)
+        add_table_entries(true, false, self, list, at);
+    else if (tables->has_mesh)
+        add_table_entries(false, true, self, list, at);
+    else
+        add_table_entries(false, false, self, list, at);
+}
+
+/* With a margin, since the vector code may have rounded the distance otherwise. */
+static bool is_too_close(const cpu_channel *self, int a, int b, double r2) {
+    double mix[MIX_PARTS], energy, force_over_r;
+    if (self->work->tables.types)
+        return unlisted_table_pair(&self->work->tables, self->work->potential.value,
+                                   cpu_type_pair(self, a, b), 0, true, r2 * (1 - 1e-9), &energy,
+                                   &force_over_r);
+    cpu_mix(self, a, b, mix);
+    return r2 <= 2 * COINCIDENT_R2 && is_singular(self->work->potential.form, mix);
+}
+
 /* For a lane that has met an atom at no distance. */
 static step_problem find_overlap(const cpu_channel *self, const cluster_list *list, const lanes *at,
                                  int i) {
     const int atom = self->order[list->atoms.first + i];
     step_problem problem = NO_PROBLEM;
     for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
-        double d[3], mix[MIX_PARTS];
+        double d[3];
         shift_of(self, entry, d);
         for (int c = 0; c < 3; c++)
             d[c] += self->sorted_position[c][entry->slot] - at->position[c][i];
-        cpu_mix(self, atom, self->order[entry->slot], mix);
-        if ((entry->mask & lane_bit[i]) && dot(d, d) <= 2 * COINCIDENT_R2 &&
-            is_singular(self->work->potential.form, mix))
+        if ((entry->mask & lane_bit[i]) &&
+            is_too_close(self, atom, self->order[entry->slot], dot(d, d)))
             problem = lesser_problem(problem, cpu_overlap(self, atom, self->order[entry->slot]));
     }
     return problem;
@@ -146,7 +207,10 @@ static step_problem add_cluster(cpu_channel *self, const cluster_list *list, dou
         at.charge[i] = self->sorted_charge[slot];
         at.closest[i] = INFINITY;
     }
-    add_list(self, list, &at);
+    if (self->work->tables.types)
+        add_table_list(self, list, &at);
+    else
+        add_list(self, list, &at);
 
     step_problem problem = NO_PROBLEM;
     for (int i = 0; i < atoms.count; i++) {

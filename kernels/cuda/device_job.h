@@ -145,6 +145,7 @@ typedef struct device_pairs {
     int form, polynomial_terms, types;
     curve smooth;
     const void *site, *type_table;
+    pair_tables tables;
     stage_output out;
 } device_pairs;
 
@@ -267,6 +268,8 @@ cudaError_t launch_strays(const device_job *job, int pass, cudaStream_t stream);
 cudaError_t launch_search(const device_job *job, cudaStream_t stream);
 cudaError_t launch_pairs(const device_job *job, const pair_potential *coulomb,
                          const pair_potential *vdw, cudaStream_t stream);
+cudaError_t launch_table_pairs(const device_channel *channel, const pair_potential *potential,
+                               cudaStream_t stream);
 cudaError_t launch_spread(const device_channel *channel, const double *host_window,
                           cudaStream_t stream);
 cudaError_t launch_convert_mesh(const device_channel *channel, cudaStream_t stream);

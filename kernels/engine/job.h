@@ -27,6 +27,11 @@ typedef struct listed_pairs {
     double *sigma2; /* for Lennard-Jones only */
 } listed_pairs;
 
+/* What stands for the largest epsilon and sigma in pair tables. In the caller's units. */
+typedef struct table_scales {
+    double energy, sigma;
+} table_scales;
+
 /* The atoms that have Lennard-Jones, which its channel counts from 0. In water that leaves a ninth
  * of the pairs. An atom that has once been a site stays one. The cutoff is the unit of length. */
 typedef struct vdw_sites {
@@ -36,8 +41,10 @@ typedef struct vdw_sites {
     double (*site)[SITE_PARTS];
     double *charge; /* on the dispersion mesh: the root of the site's C6 with itself */
     charge_sums charges;
-    int types; /* 0 without a table */
+    int types; /* 0 without a type table */
     double *table;
+    pair_tables tables;
+    table_scales of_tables;
     listed_pairs listed;
     double energy_unit, largest_sigma;
     double sum_c6, sum_c12; /* over all ordered pairs, if there is a tail correction */
@@ -59,7 +66,8 @@ static inline index_range range_around(index_range a, index_range b) {
 
 /* Where new parameters have changed the numbers of the sites and of the listed pairs. */
 typedef struct changed_parts {
-    index_range sites, table;
+    index_range sites, table; /* the latter of the type table, or of the spans */
+    index_range cubics;
     index_range listed[CHANNELS]; /* entries */
 } changed_parts;
 
@@ -71,7 +79,8 @@ typedef struct job_channel {
      * unless this is Coulomb's Ewald sum. */
     const table *smooth, *filter;
     pair_potential potential;
-    bool is_direct; /* every pair counts, and there is no list */
+    pair_tables tables; /* the sites' */
+    bool is_direct;     /* every pair counts, and there is no list */
     truncation range;
     const listed_pairs *listed;
 

@@ -106,6 +106,10 @@ coulomb_status problem_explain(step_problem problem, fault *why) {
         return FAIL(why, COULOMB_E_INVALID,
                     "atoms %d and %d have Lennard-Jones and coincide, but are not an excluded pair",
                     atom, PROBLEM_OTHER(problem));
+    case PROBLEM_BELOW_TABLE:
+        return FAIL(why, COULOMB_E_INVALID,
+                    "atoms %d and %d are closer than the first distance of their pair table", atom,
+                    PROBLEM_OTHER(problem));
     case PROBLEM_OVERLAP:
         return FAIL(why, COULOMB_E_INVALID,
                     "atoms %d and %d are charged and coincide, but are not an excluded pair", atom,

@@ -148,9 +148,11 @@ static void describe_vdw(const setup_request *request, setup *made) {
         .atoms = sites->count,
         .terms = COULOMB_TERMS,
         .potential = potential_of_vdw(&request->fixed->options, beta, reach),
+        .tables = sites->tables,
         .listed = &sites->listed,
         .cutoff = reach,
     };
+    made->work.channel[CHANNEL_VDW].tables.has_mesh = beta != 0;
     job_constants *constants = &made->work.constants;
     constants->vdw_energy_unit = sites->energy_unit;
     constants->vdw_force_unit = sites->energy_unit / unit;
@@ -303,8 +305,10 @@ coulomb_status setup_create_trial(const topology *fixed, const snapshot *planned
         .values = {{.precision = values->precision}},
         .terms = terms,
         .is_trial = true,
-        /* A caller that does its own pairs need not list its exclusions. */
-        .allows_overlap = !(fixed->options.terms &
+        /* A caller that does its own pairs need not list its exclusions, and a trial's jitter may
+         * take a pair below its table. */
+        .allows_overlap = (channel == CHANNEL_VDW && fixed->sites.tables.types) ||
+                          !(fixed->options.terms &
                             (channel == CHANNEL_VDW ? COULOMB_TERM_VDW : COULOMB_TERM_PAIRS)),
         .charge_margin = INFINITY,
         .io = *io,
@@ -337,7 +341,7 @@ uint64_t setup_bytes(const setup *made) {
 coulomb_status setup_refresh(setup *made, const changed_parts *changed, fault *why) {
     changed_parts own = *changed;
     if (!made->work.channel[CHANNEL_VDW].atoms)
-        own.sites = own.table = own.listed[CHANNEL_VDW] = (index_range){0};
+        own.sites = own.table = own.cubics = own.listed[CHANNEL_VDW] = (index_range){0};
     if (!uses_listed(&made->work.channel[CHANNEL_COULOMB]))
         own.listed[CHANNEL_COULOMB] = (index_range){0};
     if (range_is_empty(own.sites) && range_is_empty(own.listed[CHANNEL_COULOMB]) &&

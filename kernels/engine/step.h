@@ -196,6 +196,7 @@ enum {
     PROBLEM_LIST_FULL,
     PROBLEM_OVERLAP,
     PROBLEM_VDW_OVERLAP,
+    PROBLEM_BELOW_TABLE,
     PROBLEM_INDEFINITE, /* the second number says whether it polarises */
     PROBLEM_ITERATIONS, /* their limit */
     PROBLEM_STALLED,    /* the solver's residual has met the rounding of the sums */

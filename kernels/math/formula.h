@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 #define FORMULA                                                                                    \
@@ -54,6 +55,16 @@ HOST_DEVICE double exp_of_minus(double x) {
     return exp(-x);
 }
 
+HOST_DEVICE float binary_log(float x) {
+    float power;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
+HOST_DEVICE double binary_log(double x) {
+    return log2(x);
+}
+
 #define UNROLLED _Pragma("unroll")
 #define UNROLLED_BY(count) PRAGMA(unroll count)
 #else
@@ -90,6 +101,25 @@ HOST_DEVICE double exp_of_minus(double x) {
     for (int squaring = 0; squaring < 5; squaring++)
         power *= power;
     return power;
+}
+
+/* Likewise to the last bits, for x > 0: its exponent, and the series of atanh for a mantissa within
+ * a factor of root 2 of 1. */
+HOST_DEVICE double binary_log(double x) {
+    const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd,
+                   two_to_52 = 0x4330000000000000;
+    uint64_t bits;
+    double exponent, mantissa, series = 0;
+    memcpy(&bits, &x, sizeof bits);
+    bits += one - root_half;
+    const uint64_t top = two_to_52 | bits >> 52, rest = (bits << 12 >> 12) + root_half;
+    memcpy(&exponent, &top, sizeof top);
+    memcpy(&mantissa, &rest, sizeof rest);
+    const double ratio = (mantissa - 1) / (mantissa + 1);
+    UNROLLED
+    for (int n = 19; n > 0; n -= 2)
+        series = series * (ratio * ratio) + 2 * M_LOG2E / n;
+    return (exponent - (0x1p52 + 1023)) + ratio * series;
 }
 #endif
 

@@ -2,6 +2,8 @@
 #ifndef KERNELS_MATH_PAIR_POTENTIAL_H
 #define KERNELS_MATH_PAIR_POTENTIAL_H
 
+#include <stdbool.h>
+
 enum {
     /* Coulomb: 1/r - S. The plain cutoff and the reaction field are polynomials of two terms. */
     FORM_POLYNOMIAL,
@@ -12,6 +14,8 @@ enum {
     FORM_POTENTIAL_SWITCH,
     FORM_CHARMM_SWITCH,
     FORM_DISPERSION_MESH,
+    /* The caller's tables in its place, which have kernels of their own. */
+    FORM_PAIR_TABLES,
 };
 
 /* Kernels are compiled for these lengths of polynomial. A float has no use for the last. */
@@ -48,10 +52,27 @@ typedef struct pair_potential {
     double value[POTENTIAL_SIZE];
 } pair_potential;
 
-/* What an atom brings to a Lennard-Jones pair. With a type table, its size is its type. */
+/* What an atom brings to a Lennard-Jones pair. With a type table or pair tables, its size is its
+ * type. */
 enum { SITE_SIZE, SITE_DEPTH, SITE_PARTS };
 
 /* What a pair has: sigma^2, 4 epsilon, and the product of its atoms' charges in the channel. */
 enum { MIX_SIGMA2, MIX_DEPTH, MIX_CHARGES, MIX_PARTS };
+
+/* A pair of types has a span. Its table is read at the depth (end - x) * scale, in intervals from
+ * the cutoff inwards, where x is r or, if the spacing is geometric, log2(r^2). Without a table the
+ * scale is 0 and the cutoff 1. */
+enum { SPAN_CUTOFF2, SPAN_END, SPAN_SCALE, SPAN_FIRST_CUBIC, TABLE_WIDTH };
+
+/* Both arrays have rows of TABLE_WIDTH, in the precision in use. An interval has a cubic for the
+ * energy, in the depth's fraction. Cubic 0 is all zeros, for the pairs that get nothing. */
+typedef struct pair_tables {
+    void *spans, *cubics;
+    int types;     /* 0 without pair tables */
+    int intervals; /* in each table */
+    int cubic_count;
+    bool is_geometric, has_mesh;
+    double deepest;
+} pair_tables;
 
 #endif

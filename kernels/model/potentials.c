@@ -116,6 +116,7 @@ pair_potential potential_of_vdw(const coulomb_options *options, double beta, dou
         [COULOMB_VDW_POTENTIAL_SWITCH] = FORM_POTENTIAL_SWITCH,
         [COULOMB_VDW_CHARMM_SWITCH] = FORM_CHARMM_SWITCH,
         [COULOMB_VDW_PME] = FORM_DISPERSION_MESH,
+        [COULOMB_VDW_TABULATED] = FORM_PAIR_TABLES,
     };
     const int form = forms[options->vdw];
     const double start = options->vdw_switch / options->vdw_cutoff;

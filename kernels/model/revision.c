@@ -24,6 +24,9 @@ static coulomb_status check_names(const topology *fixed, const coulomb_parameter
     for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++)
         brought |= array_in(IN_PARAMETERS, given, name) ? ARRAY_BIT(name) : 0;
     TRY(validate_vdw_arrays(brought, fixed->options.vdw, why));
+    if (given->type_dispersions && !fixed->given.type_dispersions)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "type_dispersions needs a system that was created with them");
     if (fixed->given.type_count && (given->sigmas || given->epsilons))
         return FAIL(why, COULOMB_E_INVALID,
                     "a system with a type table takes no sigmas or epsilons");
@@ -82,14 +85,23 @@ static index_range atoms_of_pairs(const coulomb_description *given, index_range 
     return most < 0 ? (index_range){0} : (index_range){least, most + 1};
 }
 
+static index_range tables_of_points(const coulomb_description *given, index_range points) {
+    const int each = (int)given->table_points;
+    return range_is_empty(points) ? points
+                                  : (index_range){points.first / each, (points.end - 1) / each + 1};
+}
+
 static site_edits edits_of(const draft *change) {
     const index_range *rows = change->rows;
     site_edits edits = {
         .atoms =
             range_around(range_around(rows[ARRAY_SIGMAS], rows[ARRAY_EPSILONS]), rows[ARRAY_TYPES]),
         .pairs = range_around(rows[ARRAY_VDW_SCALES], rows[ARRAY_VDW_PARAMETERS]),
-        .has_new_table = !range_is_empty(rows[ARRAY_TYPE_TABLE]),
+        .tables = range_around(rows[ARRAY_TABLE_RANGES],
+                               tables_of_points(&change->merged, rows[ARRAY_TABLE_VALUES])),
     };
+    for (array_set names = ARRAY_BIT(ARRAY_TYPE_TABLE) | TABLE_ARRAYS; names;)
+        edits.has_new_table |= !range_is_empty(rows[array_set_take(&names)]);
     if (edits.has_new_table)
         edits.atoms = (index_range){0, (int)change->merged.atoms};
     edits.pair_atoms = atoms_of_pairs(&change->merged, edits.pairs);
@@ -104,11 +116,12 @@ static coulomb_status prepare(const topology *fixed, const coulomb_parameters *g
     const site_edits edits = change->edits = edits_of(change);
     if (!range_is_empty(edits.pairs) || !range_is_empty(change->rows[ARRAY_COULOMB_SCALES]))
         TRY(listing_check(&change->merged, &fixed->origins, why));
-    change->edits_sites = !range_is_empty(edits.atoms) || !range_is_empty(edits.pairs);
+    change->edits_sites =
+        edits.has_new_table || !range_is_empty(edits.atoms) || !range_is_empty(edits.pairs);
     if (!change->edits_sites)
         return COULOMB_OK;
     change->source = topology_site_source(fixed, &change->merged);
-    TRY(sites_check(&change->source, why));
+    TRY(sites_check(&change->source, !range_is_empty(edits.tables), why));
     out->has_new_sites = !sites_can_follow(&fixed->sites, &change->source, &edits);
     return out->has_new_sites ? sites_make(&change->source, &fixed->sites, &change->fresh, why)
                               : COULOMB_OK;

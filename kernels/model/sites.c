@@ -1,6 +1,7 @@
 #include "kernels/model/sites.h"
 
 #include "kernels/math/listed.h"
+#include "kernels/model/pair_tables.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,10 @@ enum { REPULSION_POWER = 12, DISPERSION_POWER = 6 };
 
 static bool is_geometric(const site_source *source) {
     return source->options->combination == COULOMB_COMBINATION_GEOMETRIC;
+}
+
+static bool is_tabulated(const site_source *source) {
+    return source->options->vdw == COULOMB_VDW_TABULATED;
 }
 
 static inline coulomb_status check_one(site_source *source, const char *owner, size_t number,
@@ -32,14 +37,19 @@ static inline coulomb_status check_one(site_source *source, const char *owner, s
     return COULOMB_OK;
 }
 
-static coulomb_status check_types(site_source *source, fault *why) {
-    const coulomb_description *given = source->given;
+static coulomb_status check_types(const coulomb_description *given, fault *why) {
     const size_t types = given->type_count;
     for (int i = 0; i < (int)given->atoms; i++)
         if (given->types[i] < 0 || given->types[i] >= (int)types)
             return FAIL(why, COULOMB_E_INVALID,
                         "the type of atom %d, %d, is out of range for %zu types", i,
                         given->types[i], types);
+    return COULOMB_OK;
+}
+
+static coulomb_status check_type_table(site_source *source, fault *why) {
+    const coulomb_description *given = source->given;
+    const size_t types = given->type_count;
     for (size_t entry = 0; entry < types * types; entry++) {
         const size_t a = entry / types, b = entry % types;
         const double *own = given->type_table + 2 * entry;
@@ -53,11 +63,26 @@ static coulomb_status check_types(site_source *source, fault *why) {
     return COULOMB_OK;
 }
 
-coulomb_status sites_check(site_source *source, fault *why) {
+static coulomb_status check_pair_tables(site_source *source, bool has_new_points, fault *why) {
+    const double cutoff = source->options->vdw_cutoff;
+    double dispersion = 0;
+    if (has_new_points)
+        TRY(pair_tables_check(source->given, cutoff, &source->of_tables, why));
+    TRY(pair_tables_check_types(source->given, cutoff, &dispersion, why));
+    source->largest_epsilon = fmax(source->of_tables.energy, dispersion);
+    source->largest_sigma = source->of_tables.sigma;
+    return COULOMB_OK;
+}
+
+coulomb_status sites_check(site_source *source, bool has_new_points, fault *why) {
     const coulomb_description *given = source->given;
     source->largest_epsilon = source->largest_sigma = 0;
     if (given->types)
-        TRY(check_types(source, why));
+        TRY(check_types(given, why));
+    if (is_tabulated(source))
+        return check_pair_tables(source, has_new_points, why);
+    if (given->types)
+        TRY(check_type_table(source, why));
     for (size_t i = 0; i < given->atoms && !given->types; i++)
         TRY(check_one(source, "atom", i, given->sigmas[i], given->epsilons[i], why));
     for (size_t p = 0; p < given->pair_count && given->vdw_parameters; p++) {
@@ -87,9 +112,11 @@ static inline void mix_sites(const site_source *source, const vdw_sites *sites, 
 
 static void find_active_types(const coulomb_description *given, bool is_active[MAX_TYPES]) {
     const size_t types = given->type_count;
-    for (size_t a = 0; a < types; a++)
-        for (size_t b = 0; b < types && !is_active[a]; b++)
+    for (size_t a = 0; a < types; a++) {
+        is_active[a] = !given->type_table && pair_tables_reach_type(given, a);
+        for (size_t b = 0; b < types && given->type_table && !is_active[a]; b++)
             is_active[a] = given->type_table[2 * (a * types + b) + 1] > 0;
+    }
 }
 
 static bool atom_is_active(const coulomb_description *given, const bool type_is_active[MAX_TYPES],
@@ -124,6 +151,14 @@ static void set_site(const site_source *source, int site, vdw_sites *out) {
     const int atom = out->atom[site];
     double *own = out->site[site], mix[MIX_PARTS];
     own[SITE_SIZE] = own[SITE_DEPTH] = 0;
+    if (is_tabulated(source)) {
+        const double cutoff = source->options->vdw_cutoff;
+        own[SITE_SIZE] = given->types[atom];
+        if (given->type_dispersions)
+            out->charge[site] = given->type_dispersions[given->types[atom]] /
+                                (sqrt(out->energy_unit) * cutoff * cutoff * cutoff);
+        return;
+    }
     if (out->types) {
         own[SITE_SIZE] = given->types[atom];
     } else if (given->epsilons[atom] > 0) {
@@ -147,10 +182,10 @@ static index_range list_sites(const site_source *source, index_range sites, vdw_
                 continue;
             const size_t pair = (size_t)source->origins->of_entry[k];
             const double *own = own_vdw_of(source->given, pair);
-            double mix[MIX_PARTS];
+            double mix[MIX_PARTS] = {[MIX_DEPTH] = 1}; /* a pair table needs only the scale */
             if (own)
                 mix_of(source, out, own, mix);
-            else
+            else if (!is_tabulated(source))
                 mix_sites(source, out, site, partner, mix);
             listed->partner[kept] = partner;
             listed->sigma2[kept] = mix[MIX_SIGMA2];
@@ -181,9 +216,13 @@ static index_range with_partners(const listed_pairs *listed, index_range sites) 
     return all;
 }
 
-static void set_table(const site_source *source, vdw_sites *out) {
+/* Returns the rows that it has written. */
+static index_range set_table(const site_source *source, vdw_sites *out) {
+    if (is_tabulated(source))
+        pair_tables_set_spans(source->given, source->options->vdw_cutoff, &out->tables);
     for (int entry = 0; entry < out->types * out->types; entry++)
         mix_of(source, out, source->given->type_table + 2 * entry, out->table + 2 * entry);
+    return (index_range){0, (int)(source->given->type_count * source->given->type_count)};
 }
 
 static void sum_by_table(vdw_sites *sites) {
@@ -245,13 +284,14 @@ static void add_up(const site_source *source, vdw_sites *sites) {
 
 coulomb_status sites_make(const site_source *source, const vdw_sites *earlier, vdw_sites *out,
                           fault *why) {
-    *out =
-        (vdw_sites){.energy_unit = source->largest_epsilon, .largest_sigma = source->largest_sigma};
+    *out = (vdw_sites){.energy_unit = source->largest_epsilon,
+                       .largest_sigma = source->largest_sigma,
+                       .of_tables = source->of_tables};
     if (out->energy_unit == 0)
         return COULOMB_OK;
     const size_t atoms = source->given->atoms + 1,
                  halves = (size_t)source->listed->start[atoms - 1] + 1;
-    out->types = (int)source->given->type_count;
+    out->types = is_tabulated(source) ? 0 : (int)source->given->type_count;
     out->table = malloc((2 * (size_t)out->types * out->types + 1) * sizeof *out->table);
     out->member = malloc(atoms * sizeof *out->member);
     out->atom = calloc(atoms, sizeof *out->atom);
@@ -263,6 +303,11 @@ coulomb_status sites_make(const site_source *source, const vdw_sites *earlier, v
         !out->listed.start || !out->listed.partner || !out->listed.scale || !out->listed.sigma2)
         return FAIL_MEMORY(why);
 
+    if (is_tabulated(source)) {
+        const index_range all = {0, (int)source->given->table_count};
+        TRY(pair_tables_open(source->given, &out->tables, why));
+        pair_tables_set_cubics(source->given, all, out->energy_unit, &out->tables);
+    }
     number_sites(source->given, earlier, out);
     set_table(source, out);
     for (int site = 0; site < out->count; site++)
@@ -273,6 +318,7 @@ coulomb_status sites_make(const site_source *source, const vdw_sites *earlier, v
 }
 
 void sites_free(vdw_sites *sites) {
+    pair_tables_free(&sites->tables);
     free(sites->table);
     free(sites->member);
     free(sites->atom);
@@ -303,18 +349,20 @@ bool sites_can_follow(const vdw_sites *sites, const site_source *source, const s
 void sites_follow(vdw_sites *sites, const site_source *source, const site_edits *edits,
                   changed_parts *changed) {
     sites->largest_sigma = source->largest_sigma;
+    sites->of_tables = source->of_tables;
     if (sites->energy_unit == 0)
         return;
-    if (edits->has_new_table) {
-        set_table(source, sites);
-        changed->table = (index_range){0, sites->types * sites->types};
-    }
+    if (edits->has_new_table)
+        changed->table = set_table(source, sites);
+    changed->cubics =
+        pair_tables_set_cubics(source->given, edits->tables, sites->energy_unit, &sites->tables);
     changed->sites = sites_among(sites, edits->atoms);
     for (int site = changed->sites.first; site < changed->sites.end; site++)
         set_site(source, site, sites);
     if (!range_is_empty(changed->sites))
         add_up(source, sites);
-    const index_range relisted = range_around(with_partners(&sites->listed, changed->sites),
-                                              sites_among(sites, edits->pair_atoms));
+    index_range relisted = sites_among(sites, edits->pair_atoms);
+    if (!is_tabulated(source))
+        relisted = range_around(relisted, with_partners(&sites->listed, changed->sites));
     changed->listed[CHANNEL_VDW] = list_sites(source, relisted, sites);
 }

@@ -11,10 +11,12 @@ typedef struct site_source {
     const listed_pairs *listed; /* these two are from listing_make */
     const pair_origins *origins;
     double largest_epsilon, largest_sigma; /* the latter where epsilon is not 0 */
+    table_scales of_tables;
 } site_source;
 
-/* Also sets the largest values, which the calls below need. */
-coulomb_status sites_check(site_source *source, fault *why);
+/* Also sets the largest values, which the calls below need. Unless pair tables have new points, it
+ * does not read them, and relies on the source's scales. */
+coulomb_status sites_check(site_source *source, bool has_new_points, fault *why);
 
 /* The atoms of the earlier sites, which may be empty, are sites again. Call sites_free whatever the
  * outcome. */
@@ -27,7 +29,8 @@ typedef struct site_edits {
     index_range atoms;      /* with new parameters of their own; all if the table is new */
     index_range pairs;      /* by their numbers in the description */
     index_range pair_atoms; /* that holds both ends of those pairs */
-    bool has_new_table;
+    index_range tables;     /* pair tables with new points */
+    bool has_new_table;     /* the type table, or anything of the pair tables */
 } site_edits;
 
 /* Whether it needs neither a further site nor another unit of energy. */

@@ -287,6 +287,9 @@ void snapshot_measure_sites(snapshot *taken, const topology *fixed) {
     const double unit = sqrt(sites->energy_unit) * pow(fixed->options.vdw_cutoff, 3);
     taken->largest_charge = unit * sites->charges.largest;
     taken->rms_charge = unit * sqrt(sites->charges.squares / fmax(sites->count, 1));
+    /* Tables without dispersion have no mesh, but their forces still need a scale. */
+    if (sites->tables.types && sites->count && taken->largest_charge == 0)
+        taken->largest_charge = taken->rms_charge = unit;
 }
 
 static coulomb_status take_sites(const topology *fixed, const snapshot *all, snapshot *out,

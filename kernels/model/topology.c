@@ -1,6 +1,7 @@
 #include "kernels/model/topology.h"
 
 #include "kernels/engine/context.h"
+#include "kernels/model/pair_tables.h"
 #include "protocol/model/bounds.h"
 
 #include <stdlib.h>
@@ -26,6 +27,15 @@ static coulomb_status keep_description(const coulomb_description *given, coulomb
         array_copy(name, &shape, ours, theirs);
         array_put_in(IN_DESCRIPTION, out, name, ours);
     }
+    return COULOMB_OK;
+}
+
+/* Tables, unlike other parameters, may be large whatever the atoms and listed pairs. */
+static coulomb_status admit_tables(topology *fixed, const coulomb_description *given, fault *why) {
+    TRY(fixed->pinned_quota->take(fixed->pinned_quota, pair_tables_bytes(given), why));
+    fixed->table_bytes = pair_tables_bytes(given);
+    if (fixed->options.vdw_cutoff == 0)
+        fixed->options.vdw_cutoff = array_largest_cutoff(given->table_ranges, given->table_count);
     return COULOMB_OK;
 }
 
@@ -67,13 +77,13 @@ coulomb_status topology_init(topology *out, engine *owner, const system_request 
                            (double)out->atoms * out->max_probes <= MAX_DIRECT_TERMS;
 
     if (given->vdw == COULOMB_VDW_TABULATED)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "this engine does not sum pair tables");
+        TRY(admit_tables(out, &request->description, why));
     TRY(keep_description(&request->description, &out->given, why));
     TRY(listing_make(&out->given, &out->listed, &out->origins, why));
     if (given->vdw == COULOMB_VDW_NONE)
         return COULOMB_OK;
     site_source source = topology_site_source(out, &out->given);
-    TRY(sites_check(&source, why));
+    TRY(sites_check(&source, true, why));
     return sites_make(&source, &(vdw_sites){0}, &out->sites, why);
 }
 
@@ -95,4 +105,6 @@ void topology_free(topology *fixed) {
     listing_free_origins(&fixed->origins);
     listing_free(&fixed->listed);
     sites_free(&fixed->sites);
+    if (fixed->table_bytes)
+        fixed->pinned_quota->give_back(fixed->pinned_quota, fixed->table_bytes);
 }

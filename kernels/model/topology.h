@@ -32,6 +32,7 @@ typedef struct topology {
     pair_origins origins;
     listed_pairs listed;
     vdw_sites sites;
+    uint64_t table_bytes; /* charged to the pinned quota */
     const atomic_bool *cancelled;
     quota *device_quota, *pinned_quota;
     gate *turns;
@@ -77,11 +78,13 @@ static inline site_source topology_site_source(const topology *fixed,
     return (site_source){.given = given,
                          .options = &fixed->options,
                          .listed = &fixed->listed,
-                         .origins = &fixed->origins};
+                         .origins = &fixed->origins,
+                         .of_tables = fixed->sites.of_tables};
 }
 
 static inline bool has_vdw_mesh(const topology *fixed) {
-    return fixed->options.vdw == COULOMB_VDW_PME && fixed->sites.charges.largest > 0;
+    return (fixed->options.vdw == COULOMB_VDW_PME || fixed->given.type_dispersions) &&
+           fixed->sites.charges.largest > 0;
 }
 
 static inline bool has_all_coulomb_terms(const coulomb_options *options) {

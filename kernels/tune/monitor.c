@@ -273,6 +273,7 @@ void monitor_note_change(monitor *self, const changed_parts *changed) {
     changed_parts *unseen = &self->unseen;
     unseen->sites = range_around(unseen->sites, changed->sites);
     unseen->table = range_around(unseen->table, changed->table);
+    unseen->cubics = range_around(unseen->cubics, changed->cubics);
     for (int c = 0; c < CHANNELS; c++)
         unseen->listed[c] = range_around(unseen->listed[c], changed->listed[c]);
     if (!self->site_charges || range_is_empty(changed->sites))

@@ -58,6 +58,7 @@ enum { DEFAULT_ITERATIONS = 1000, MAX_ITERATIONS = 100000 };
 #define MIN_VDW_CUTOFF 1e-15
 #define MAX_SIGMA_IN_CUTOFFS 100.0
 #define MAX_SWITCH_IN_CUTOFFS 0.9999
+#define MAX_TABLE_VALUE 1e150
 #define MAX_SCALE 1e6 /* of a listed pair */
 /* Cell lengths from the origin. Beyond it a double no longer places an atom inside the cell. */
 #define MAX_CELLS_AWAY 1e12

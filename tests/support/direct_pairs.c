@@ -2,6 +2,7 @@
  * a force is the imaginary part of its energy at a slightly complex distance. */
 #include "tests/support/direct_sum.h"
 #include "tests/support/images.h"
+#include "tests/support/table_sample.h"
 
 #include <complex.h>
 #include <math.h>
@@ -68,7 +69,25 @@ static void combine(const summation *s, int i, int j, double *c12, double *c6) {
                  c12, c6);
 }
 
+static bool is_tabulated(const summation *s) {
+    return s->options->vdw == COULOMB_VDW_TABULATED;
+}
+
+static bool has_mesh(const summation *s) {
+    return is_tabulated(s) ? s->system->tables->has_dispersions
+                           : s->options->vdw == COULOMB_VDW_PME;
+}
+
+static double vdw_cutoff_of(const summation *s) {
+    double cutoff = s->options->vdw_cutoff;
+    for (int number = 0; is_tabulated(s) && number < s->system->tables->count; number++)
+        cutoff = fmax(cutoff, s->system->tables->ranges[number][1]);
+    return cutoff;
+}
+
 static double mesh_charge(const summation *s, int i) {
+    if (is_tabulated(s))
+        return s->system->tables->dispersions[s->system->types[i]];
     double c12, c6;
     combine(s, i, i, &c12, &c6);
     return sqrt(c6);
@@ -131,10 +150,9 @@ static void add_vdw(const image *at, void *context) {
     const summation *s = context;
     const double cutoff = s->options->vdw_cutoff;
     const double complex r = at->r + I * nudge;
-    const bool has_mesh = s->options->vdw == COULOMB_VDW_PME,
-               is_unlisted = at->listed < 0 && at->r > 0;
-    const double product = has_mesh ? mesh_charge(s, at->i) * mesh_charge(s, at->j) : 0;
-    double complex energy = has_mesh ? product * wave_part(s, r) : 0;
+    const bool is_unlisted = at->listed < 0 && at->r > 0;
+    const double product = has_mesh(s) ? mesh_charge(s, at->i) * mesh_charge(s, at->j) : 0;
+    double complex energy = has_mesh(s) ? product * wave_part(s, r) : 0;
     double c12, c6;
     combine(s, at->i, at->j, &c12, &c6);
     if (is_unlisted) {
@@ -146,6 +164,21 @@ static void add_vdw(const image *at, void *context) {
         energy +=
             s->system->vdw_scales[at->listed] * (c12 * power(1 / r, 12) - c6 * power(1 / r, 6));
     }
+    add_energy(s, at, energy);
+}
+
+static void add_tabulated(const image *at, void *context) {
+    const summation *s = context;
+    const sample_tables *tables = s->system->tables;
+    const int number = tables->indices[s->system->types[at->i]][s->system->types[at->j]];
+    const double complex r = at->r + I * nudge;
+    const double product = has_mesh(s) ? mesh_charge(s, at->i) * mesh_charge(s, at->j) : 0;
+    const double scale = at->listed >= 0 ? s->system->vdw_scales[at->listed] : at->r > 0;
+    double complex energy = product != 0 ? product * wave_part(s, r) : 0;
+    if (at->r >= (number < 0 ? vdw_cutoff_of(s) : tables->ranges[number][1]))
+        energy -= at->listed < 0 ? product * power(1 / r, 6) : 0;
+    else if (number >= 0 && scale != 0)
+        energy += scale * tables_energy(tables, number, r);
     add_energy(s, at, energy);
 }
 
@@ -166,7 +199,7 @@ static void add_uniform_parts(const summation *s) {
     for (int k = 0; k < atoms * atoms; k++) {
         const int i = k / atoms, j = k % atoms;
         double c12, c6;
-        if (s->options->vdw == COULOMB_VDW_PME) {
+        if (has_mesh(s)) {
             const double wave = -pow(M_PI, 1.5) * pow(s->beta, 3) / 6 / volume * mesh_charge(s, i) *
                                 mesh_charge(s, j);
             add_uniform_share(s, i, wave, wave);
@@ -193,9 +226,8 @@ void direct_add_pairs(const sample *system, const coulomb_options *options, outp
         visit_images(system, options->cutoff, add_coulomb, &s);
     if (!options->vdw)
         return;
-    visit_images(system,
-                 fmax(options->vdw_cutoff, options->vdw == COULOMB_VDW_PME ? 3.7 / s.beta : 0),
-                 add_vdw, &s);
+    visit_images(system, fmax(vdw_cutoff_of(&s), has_mesh(&s) ? 3.7 / s.beta : 0),
+                 is_tabulated(&s) ? add_tabulated : add_vdw, &s);
     add_uniform_parts(&s);
 }
 

@@ -1,5 +1,7 @@
 #include "tests/support/sample.h"
 
+#include "tests/support/table_sample.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,5 +141,7 @@ coulomb_description sample_description(const sample *system) {
         description.sigmas = system->sigmas;
         description.epsilons = system->epsilons;
     }
+    if (system->tables)
+        tables_describe(system->tables, &description);
     return description;
 }

@@ -7,6 +7,8 @@
 
 enum { MOST_ATOMS = 3000, SAMPLE_TYPES = 4 };
 
+typedef struct sample_tables sample_tables; /* see table_sample.h */
+
 /* Large, so keep it static. */
 typedef struct sample {
     int atoms, pair_count;
@@ -25,6 +27,7 @@ typedef struct sample {
     int32_t types[MOST_ATOMS];
     double type_table[SAMPLE_TYPES][SAMPLE_TYPES][2];
     double vdw_scales[MOST_ATOMS], vdw_parameters[MOST_ATOMS][2];
+    const sample_tables *tables; /* in place of the type table */
 } sample;
 
 void seed_random(unsigned seed);

@@ -29,6 +29,12 @@ HOST_DEVICE bool add_at_level(const pair_rules *rules, int level, int atom, int 
 static step_problem add_unlisted(const pair_rules *rules, int atom, int other, const double d[3],
                                  double *effect) {
     const cpu_channel *self = rules->channel;
+    if (self->work->tables.types) {
+        add_table_effect(&self->work->tables, self->work->potential.value,
+                         cpu_type_pair(self, atom, other), self->charge[atom] * self->charge[other],
+                         d, effect);
+        return NO_PROBLEM;
+    }
     if (self->sites) {
         double mix[MIX_PARTS];
         cpu_mix(self, atom, other, mix);
@@ -112,7 +118,11 @@ static step_problem add_partners(const pair_rules *rules, int atom) {
         double d[3], mix[MIX_PARTS];
         listed_image(self->geometry, difference, atom < partner, d);
         cpu_mix(self, atom, partner, mix);
-        if (self->sites)
+        if (self->work->tables.types)
+            add_listed_table_effect(&of_vdw, &self->work->tables, potential, d,
+                                    cpu_type_pair(self, atom, partner), mix[MIX_CHARGES],
+                                    listed->scale[p], effect);
+        else if (self->sites)
             add_listed_vdw_effect(&of_vdw, potential, d, mix, listed->scale[p], listed->sigma2[p],
                                   effect);
         else if (!add_listed_site(rules->detail, rules->split, potential, self->geometry,

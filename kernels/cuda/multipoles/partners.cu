@@ -12,7 +12,7 @@ HOST_DEVICE ladder_split split_of(const device_channel &channel, const effect_st
             {channel.pairs.form, channel.pairs.polynomial_terms, &channel.pairs.smooth}};
 }
 
-template <typename real>
+template <bool IS_TABULATED, typename real>
 HOST_DEVICE void add_listed_vdw(const device_channel &channel, const real *potential,
                                 pair_flavour flavour, int index, int p, const real d[3],
                                 real *effect) {
@@ -21,13 +21,20 @@ HOST_DEVICE void add_listed_vdw(const device_channel &channel, const real *poten
     const int partner = channel.listed.partner[p];
     real mix[MIX_PARTS] = {
         0, 0, atoms_of<real>(channel)[index].charge * atoms_of<real>(channel)[partner].charge};
+    if (IS_TABULATED) {
+        const pair_tables *tables = &channel.pairs.tables;
+        add_listed_table_effect(&rules, tables, potential, d,
+                                type_pair_of(tables, site[index], site[partner]), mix[MIX_CHARGES],
+                                (real)channel.listed.scale[p], effect);
+        return;
+    }
     mix_sites<1>(channel, potential, &site[index], site[partner], &mix);
     add_listed_vdw_effect(&rules, potential, d, mix, (real)channel.listed.scale[p],
                           (real)channel.listed.sigma2[p], effect);
 }
 
 /* A few lanes share an atom's partners. */
-template <typename real>
+template <typename real, bool IS_TABULATED>
 __global__ void __launch_bounds__(LIST_BLOCK)
     sum_listed_effects(const __grid_constant__ device_channel channel,
                        const __grid_constant__ effect_stage stage,
@@ -51,8 +58,9 @@ __global__ void __launch_bounds__(LIST_BLOCK)
         real d[3];
         displacement(geometry_of(channel), cell, atom, atoms_of<real>(channel)[partner],
                      index < partner, d);
-        if (channel.which == CHANNEL_VDW)
-            add_listed_vdw(channel, potential.value, split.flavour, index, p, d, effect.part);
+        if (IS_TABULATED || channel.which == CHANNEL_VDW)
+            add_listed_vdw<IS_TABULATED>(channel, potential.value, split.flavour, index, p, d,
+                                         effect.part);
         else if (!add_listed_site(stage.detail, split, potential.value, &geometry_of(channel),
                                   channel.terms, (real)channel.listed.scale[p], own.part,
                                   source_of<real>(channel, stage, partner).part, d, effect.part))
@@ -98,7 +106,9 @@ cudaError_t launch_listed_effects(const effect_order *order, cudaStream_t stream
     const device_channel &channel = *order->channel;
     return with_precision(channel, [&](auto zero) {
         using real = decltype(zero);
-        launch(channel.traits, sum_listed_effects<real>,
+        launch(channel.traits,
+               channel.pairs.tables.types ? sum_listed_effects<real, true>
+                                          : sum_listed_effects<real, false>,
                {blocks_for((size_t)channel.atoms * channel.listed.lanes, LIST_BLOCK), LIST_BLOCK},
                stream, channel, effect_stage(*order, FROM_LISTED),
                device_potential<real>(*order->potential));

@@ -14,7 +14,7 @@ constexpr int AT_ONCE = WARP / CLUSTER;
 constexpr int ENOUGH_WARPS = 6000;
 
 /* In place of a rank. Such a site has its parts after its charge. */
-constexpr int OF_VDW = -1;
+constexpr int OF_VDW = -1, OF_TABLES = -2;
 
 /* In place of a polynomial's length. */
 enum { GAUSSIAN_SPLIT = -1, ANY_SPLIT };
@@ -50,7 +50,7 @@ struct cluster_walk {
     device_effect<real> effect;
 
     HOST_DEVICE device_source<real> sorted_source(int at) const {
-        if constexpr (RANK != OF_VDW)
+        if constexpr (RANK > OF_VDW)
             return static_cast<const device_source<real> *>(stage.sorted_source)[at];
         const device_site<real> site =
             static_cast<const device_site<real> *>(channel.list.sorted_site)[at];
@@ -83,7 +83,11 @@ struct cluster_walk {
             for (int c = 0; c < VECTOR_PARTS; c++)
                 other.part[VECTOR_PARTS * v + c] = vector.entry[c];
         }
-        if constexpr (RANK == OF_VDW) {
+        if constexpr (RANK == OF_TABLES) {
+            const pair_tables *tables = &channel.pairs.tables;
+            add_table_effect(tables, potential, type_pair_of(tables, own.part[1], other.part[1]),
+                             own.part[SOURCE_CHARGE] * other.part[SOURCE_CHARGE], d, effect.part);
+        } else if constexpr (RANK == OF_VDW) {
             const device_site<real> sites[2] = {{{own.part[1], own.part[2]}},
                                                 {{other.part[1], other.part[2]}}};
             real mix[MIX_PARTS] = {0, 0, own.part[SOURCE_CHARGE] * other.part[SOURCE_CHARGE]};
@@ -119,7 +123,7 @@ struct cluster_walk {
     HOST_DEVICE void meet_in_flavour() {
         if (RANK > 0 || (RANK == 0 && stage.has_gaussian_split))
             meet_chunk<GAUSSIAN_SPLIT>();
-        else if (RANK == OF_VDW || !is_float<real> ||
+        else if (RANK <= OF_VDW || !is_float<real> ||
                  !((channel.pairs.polynomial_terms == LENGTHS && (meet_chunk<LENGTHS>(), true)) ||
                    ...))
             meet_chunk<ANY_SPLIT>();
@@ -204,7 +208,9 @@ cudaError_t launch_pair_effects(const effect_order *order, cudaStream_t stream) 
                    stream, channel, effect_stage(*order, FROM_PAIRS),
                    device_potential<real>(*order->potential), parts);
         };
-        if (channel.which == CHANNEL_VDW)
+        if (channel.pairs.tables.types)
+            start(sum_pair_effects<real, OF_TABLES, DETAIL_ALL>);
+        else if (channel.which == CHANNEL_VDW)
             start(sum_pair_effects<real, OF_VDW, DETAIL_ALL>);
         else
             with_detail(order->detail, [&](auto rank, auto level) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/pairs/pair_potential.cuh"
-#include "kernels/math/listed.h"
+#include "kernels/math/pair_table.h"
 
 /* From the other atom's nearest image to this one. */
 template <typename real>
@@ -26,7 +26,7 @@ HOST_DEVICE void displacement(const step_geometry &geometry, const real cell[9],
 }
 
 /* The work of one of the channel's listed_row_count blocks. */
-template <typename real>
+template <bool IS_TABULATED = false, typename real>
 HOST_DEVICE void sum_listed(const device_channel &channel, const real *potential, int block) {
     const bool is_vdw = channel.which == CHANNEL_VDW;
     const listed_rules rules = {
@@ -56,6 +56,14 @@ HOST_DEVICE void sum_listed(const device_channel &channel, const real *potential
             const device_atom<real> other = atoms_of<real>(channel)[partner];
             real d[3], mix[MIX_PARTS] = {0, 0, own.charge * other.charge};
             displacement(*rules.geometry, cell, own, other, index < partner, d);
+            if constexpr (IS_TABULATED) {
+                const pair_tables *tables = &channel.pairs.tables;
+                if (!add_listed_table_pair(&rules, tables, potential, d,
+                                           type_pair_of(tables, site[index], site[partner]),
+                                           mix[MIX_CHARGES], scale, field.entry, sums))
+                    report_below_table(channel, index, partner);
+                continue;
+            }
             if (is_vdw)
                 mix_sites<1>(channel, potential, &site[index], site[partner], &mix);
             if (!add_listed_pair(&rules, potential, d, mix, scale, sigma2,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/neighbours/list.cuh"
-#include "kernels/math/pair.h"
+#include "kernels/math/pair_table.h"
 
 /* As an argument it lies in constant memory, where its coefficients cost no loads. */
 template <typename real>
@@ -29,6 +29,17 @@ HOST_DEVICE void mix_sites(const device_channel &channel, const real *potential,
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             mix_by_rule(potential, several[i].part, one.part, mix[i]);
+}
+
+template <typename real>
+HOST_DEVICE int type_pair_of(const pair_tables *tables, const device_site<real> &a,
+                             const device_site<real> &b) {
+    return type_pair_of(tables, a.part[SITE_SIZE], b.part[SITE_SIZE]);
+}
+
+HOST_DEVICE void report_below_table(const device_channel &channel, int a, int b) {
+    if (!channel.allows_overlap)
+        report(channel, PROBLEM(PROBLEM_BELOW_TABLE, name_of(channel, a), name_of(channel, b)));
 }
 
 HOST_DEVICE void report_overlap(const device_channel &channel, int a, int b) {

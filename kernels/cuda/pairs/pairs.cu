@@ -1,5 +1,5 @@
 /* The pair kernel. One launch takes the listed and the unlisted pairs of every pass, so that they
- * fill each other's gaps and the step has few kernels. */
+ * fill each other's gaps and the step has few kernels. Only pair tables have their own. */
 #include "kernels/cuda/pairs/listed.cuh"
 #include "kernels/cuda/pairs/unlisted.cuh"
 
@@ -53,11 +53,17 @@ int pairs_row_count(const device_channel *channel) {
 
 cudaError_t launch_pairs(const device_job *job, const pair_potential *coulomb,
                          const pair_potential *vdw, cudaStream_t stream) {
+    const device_channel *sites = &job->channel[CHANNEL_VDW];
+    const bool has_tables = sites->pairs.tables.types;
+    if (has_tables)
+        if (const cudaError_t error = launch_table_pairs(sites, vdw, stream))
+            return error;
     division end;
     int blocks = 0;
     for (int pass = 0; pass < PASSES; pass++)
-        end.listed[pass] = blocks += job->channel[pass].listed.out.row_count;
-    end.vdw = blocks += pairs_row_count(&job->channel[CHANNEL_VDW]);
+        end.listed[pass] = blocks +=
+            pass == CHANNEL_VDW && has_tables ? 0 : job->channel[pass].listed.out.row_count;
+    end.vdw = blocks += has_tables ? 0 : pairs_row_count(sites);
     end.first_state = blocks += pairs_row_count(&job->channel[CHANNEL_COULOMB]);
     blocks += pairs_row_count(&job->channel[PASS_STATE_B]);
     all_passes passes;

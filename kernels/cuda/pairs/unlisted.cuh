@@ -181,8 +181,8 @@ HOST_DEVICE void add_own_sums(const device_field<real> &atom, real value, real s
 }
 
 template <bool IS_VDW, typename real>
-HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potential,
-                             const cluster_list &list, cluster<real> &own, real sums[SUMS]) {
+HOST_DEVICE void read_cluster(const device_channel &channel, const cluster_list &list,
+                              cluster<real> &own) {
     const int lane = threadIdx.x % WARP;
     const int chunks = list.chunks[channel.state->last_shell];
     for (int chunk = lane; chunk < chunks; chunk += WARP)
@@ -205,7 +205,11 @@ HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potentia
         own.first = list.first;
         own.local = local;
     }
+}
 
+template <bool IS_VDW, typename real>
+HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potential,
+                             const cluster<real> &own, real sums[SUMS]) {
     real value = channel.state->step.flags & (STEP_ENERGY | STEP_POTENTIALS)
                      ? sum_quickly<FOR_ALL, IS_VDW>(channel, potential, own, sums)
                      : sum_quickly<FOR_FORCES, IS_VDW>(channel, potential, own, sums);
@@ -220,9 +224,9 @@ HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potentia
     return value;
 }
 
-/* The work of one of the channel's pairs_row_count blocks. */
-template <bool IS_VDW, typename real>
-HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potential, int block) {
+/* The work of one of the channel's pairs_row_count blocks. sum(cluster, sums) does as sum_list. */
+template <bool IS_VDW, typename real, typename summation>
+HOST_DEVICE void sum_clusters(const device_channel &channel, int block, summation sum) {
     __shared__ cluster<real> shared_cluster[LIST_WARPS];
     __shared__ real shared_value[LIST_WARPS][WARP];
     const int lane = threadIdx.x % WARP, warp = warp_in_block();
@@ -233,9 +237,11 @@ HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potenti
     const int index = writes ? channel.sort.order[list.first + lane / 4] : 0;
     const int target = IS_VDW ? channel.name[index] : index;
 
-    real sums[SUMS] = {};
-    const real value =
-        count ? sum_cluster<IS_VDW>(channel, potential, list, shared_cluster[warp], sums) : 0;
+    real sums[SUMS] = {}, value = 0;
+    if (count) {
+        read_cluster<IS_VDW>(channel, list, shared_cluster[warp]);
+        value = sum(shared_cluster[warp], sums);
+    }
     if (channel.list.parts > 1) {
         shared_value[warp][lane] = value;
         __syncthreads();
@@ -252,4 +258,11 @@ HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potenti
     if (count)
         add_own_sums<IS_VDW>(shared_cluster[warp].atom[lane / 4], value, sums);
     write_sum_row(sums, channel.pairs.out.rows, block);
+}
+
+template <bool IS_VDW, typename real>
+HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potential, int block) {
+    sum_clusters<IS_VDW, real>(channel, block, [&](const cluster<real> &own, real sums[SUMS]) {
+        return sum_cluster<IS_VDW>(channel, potential, own, sums);
+    });
 }

@@ -57,7 +57,8 @@ static void describe_channel(const job *whole, int which, device_channel *out) {
         .list = {.cutoff = work->cutoff, .buffer = work->buffer},
         .pairs = {.form = work->potential.form,
                   .polynomial_terms = work->potential.terms,
-                  .types = which == CHANNEL_VDW ? whole->sites->types : 0},
+                  .types = which == CHANNEL_VDW ? whole->sites->types : 0,
+                  .tables = work->tables},
         .mesh = {.order = uses_mesh(work) ? work->order : 0,
                  .is_ik = work->is_ik,
                  .headroom = fmax(1.01, 0.5 + 1.5 * work->atoms_per_mesh_cell)},
@@ -226,6 +227,13 @@ static coulomb_status open_stream(instance *self, fault *why) {
     return COULOMB_OK;
 }
 
+static coulomb_status fill_pair_tables(instance *self, fault *why) {
+    const pair_tables *tables = &self->work->channel[CHANNEL_VDW].tables;
+    const changed_parts all = {.table = {0, tables->types * tables->types},
+                               .cubics = {0, tables->cubic_count}};
+    return tables->types ? instance_refresh(self, &all, why) : COULOMB_OK;
+}
+
 static coulomb_status build(instance *self, fault *why) {
     const job *work = self->work;
     device_job *out = &self->on_device;
@@ -244,6 +252,7 @@ static coulomb_status build(instance *self, fault *why) {
     TRY(mailbox_take(&self->device->spare_mail, &self->mail, why));
     out->mail = self->mail;
     TRY(memory_provide(self, why));
+    TRY(fill_pair_tables(self, why));
     return instance_make_room(self, why);
 }
 

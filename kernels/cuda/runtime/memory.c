@@ -50,12 +50,21 @@ static void carve_list(carver *from, device_channel *out) {
         carve(from, (size_t)out->pairs.out.row_count * LIST_WARPS, sizeof *out->list.cluster);
 }
 
+static void carve_pair_tables(carver *from, device_channel *out) {
+    pair_tables *tables = &out->pairs.tables;
+    const size_t row = TABLE_WIDTH * number_bytes(out);
+    tables->spans = carve(from, (size_t)tables->types * tables->types, row);
+    tables->cubics = carve(from, (size_t)tables->cubic_count, row);
+}
+
 /* What does not depend on the charges. */
 static void carve_geometry(carver *from, const job_channel *work, device_channel *out) {
     if (uses_sort(work))
         carve_sort(from, out);
     if (uses_pair_list(work))
         carve_list(from, out);
+    if (work->tables.types)
+        carve_pair_tables(from, out);
     if ((work->terms & COULOMB_TERM_PAIRS) || uses_listed(work)) {
         const listed_pairs *listed = work->listed;
         const size_t halves = (size_t)listed->start[out->atoms];

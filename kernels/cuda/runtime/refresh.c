@@ -41,11 +41,18 @@ static coulomb_status upload(const instance *self, const changed_parts *changed,
                           changed->listed[c], 1, stream, why));
     TRY(overwrite(vdw->listed.sigma2, true, sites->listed.sigma2, changed->listed[CHANNEL_VDW], 1,
                   stream, why));
+    if (sites->tables.types) {
+        TRY(overwrite(vdw->pairs.tables.spans, vdw->is_double, sites->tables.spans, changed->table,
+                      TABLE_WIDTH, stream, why));
+        TRY(overwrite(vdw->pairs.tables.cubics, vdw->is_double, sites->tables.cubics,
+                      changed->cubics, TABLE_WIDTH, stream, why));
+    } else {
+        TRY(overwrite(vdw->pairs.type_table, vdw->is_double, sites->table, changed->table, 2,
+                      stream, why));
+    }
     if (range_is_empty(changed->sites))
         return COULOMB_OK;
     TRY(overwrite(held->site_charge, true, sites->charge, changed->sites, 1, stream, why));
-    TRY(overwrite(vdw->pairs.type_table, vdw->is_double, sites->table, changed->table, 2, stream,
-                  why));
     TRY(overwrite(vdw->pairs.site, vdw->is_double, sites->site[0], changed->sites, SITE_PARTS,
                   stream, why));
     cudaGetLastError(); /* or the launch would report what an earlier clean-up left */

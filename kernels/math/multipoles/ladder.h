@@ -3,8 +3,8 @@
 #ifndef KERNELS_MATH_MULTIPOLES_LADDER_H
 #define KERNELS_MATH_MULTIPOLES_LADDER_H
 
-#include "kernels/math/listed.h"
 #include "kernels/math/multipoles/pair.h"
+#include "kernels/math/pair_table.h"
 
 /* Below this (r/w)^2, the ladders of 1/r and erfc/r would cancel, and erf/r takes its series. */
 enum { SERIES_REACH = 2 };
@@ -158,15 +158,37 @@ FORMULA void add_vdw_effect(int form, const real *potential, const real mix[MIX_
     add_outer(force_over_r, d, d, effect + EFFECT_VIRIAL);
 }
 
+FORMULA void add_sums_to_effect(real energy, const real sums[SUMS], real *effect) {
+    effect[EFFECT_ENERGY] += energy;
+    UNROLLED
+    for (int v = 0; v < 6; v++)
+        effect[EFFECT_VIRIAL + v] += sums[SUM_VIRIAL + v];
+}
+
 FORMULA void add_listed_vdw_effect(const listed_rules *rules, const real *potential,
                                    const real d[3], const real mix[MIX_PARTS], real scale,
                                    real sigma2, real *effect) {
     real field[4] = {0, 0, 0, 0}, sums[SUMS] = {0, 0, 0, 0, 0, 0, 0, 0};
     add_listed_pair(rules, potential, d, mix, scale, sigma2, (real)1, field, sums);
-    effect[EFFECT_ENERGY] += field[3];
-    UNROLLED
-    for (int v = 0; v < 6; v++)
-        effect[EFFECT_VIRIAL + v] += sums[SUM_VIRIAL + v];
+    add_sums_to_effect(field[3], sums, effect);
+}
+
+/* The same two for pair tables. The sum of the forces reports a pair that is too close. */
+
+FORMULA void add_table_effect(const pair_tables *tables, const real *potential, int types,
+                              real product, const real d[3], real *effect) {
+    real energy, force_over_r;
+    unlisted_table_pair(tables, potential, types, product, true, dot(d, d), &energy, &force_over_r);
+    effect[EFFECT_ENERGY] += energy;
+    add_outer(force_over_r, d, d, effect + EFFECT_VIRIAL);
+}
+
+FORMULA void add_listed_table_effect(const listed_rules *rules, const pair_tables *tables,
+                                     const real *potential, const real d[3], int types,
+                                     real product, real scale, real *effect) {
+    real field[4] = {0, 0, 0, 0}, sums[SUMS] = {0, 0, 0, 0, 0, 0, 0, 0};
+    add_listed_table_pair(rules, tables, potential, d, types, product, scale, field, sums);
+    add_sums_to_effect(field[3], sums, effect);
 }
 
 #endif
