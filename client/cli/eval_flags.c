@@ -16,6 +16,8 @@ static bool check_arguments(eval_flags *told) {
     told->lambda = told->lambda_text ? flag_fraction("lambda", told->lambda_text) : 0;
     if (told->first_molecule_text)
         told->first_molecule = flag_signed("first-molecule", told->first_molecule_text);
+    if (told->options.vdw == COULOMB_VDW_TABULATED)
+        return COMPLAIN("this command reads no pair tables, so it has no --vdw tabulated");
     if (told->types_path && !told->options.vdw)
         return COMPLAIN("--type-table needs --vdw");
     if (ends_with(output, ".pqr") || ends_with(output, ".pdb") || ends_with(output, ".gz"))

@@ -172,7 +172,7 @@ const field option_fields[] = {
              .help = "the reaction field's permittivity (default inf)"),
     FIELD_OF(coulomb_options, vdw, FIELD_CHOICE, .words = vdw_words,
              .help = "Lennard-Jones: none, cutoff, potential-shift, force-switch, "
-                     "potential-switch, charmm-switch, pme or tabulated"),
+                     "potential-switch, charmm-switch or pme"),
     FIELD_OF(coulomb_options, vdw_cutoff, FIELD_REAL, .min = MIN_VDW_CUTOFF, .max = MAX_VDW_CUTOFF,
              .help = "radius of the Lennard-Jones pairs"),
     FIELD_OF(coulomb_options, vdw_switch, FIELD_REAL, .min = MIN_MAGNITUDE, .max = MAX_VDW_CUTOFF,

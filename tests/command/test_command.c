@@ -96,6 +96,7 @@ TEST(bad_lennard_jones_input_is_refused_by_cause) {
     assert_refused(VDW_FRAME, "--type-table twice" VDW_FLAGS, "twice:2");
     assert_refused(VDW_FRAME, "--pairs five" VDW_FLAGS, "five:1");
     assert_refused(VDW_FRAME, "--vdw cutoff", "needs a vdw_cutoff");
+    assert_refused(VDW_FRAME, "--vdw tabulated", "reads no pair tables");
 }
 
 TEST(the_water_example_conserves_energy) {

@@ -2,6 +2,7 @@
 #include "protocol/wire/framing.h"
 #include "tests/support/keys.h"
 #include "tests/support/pile.h"
+#include "tests/support/table_sample.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -130,6 +131,21 @@ TEST(batches_count_as_pinned_memory) {
     stop();
 }
 
+TEST(pair_tables_count_for_as_long_as_their_system_lasts) {
+    static sample_tables tables;
+    start_with("max-pinned-memory-per-user = 1500K\n");
+    sample_give_tables(&ions, &tables, COULOMB_SPACING_LINEAR, MOST_TABLE_POINTS, 1.5);
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_TABULATED);
+    const coulomb_description description = sample_description(&ions);
+    coulomb_system *first = create_on(alice, &ions, options), *none = NULL;
+    assert_fails(coulomb_create(alice, &description, options, &none), COULOMB_E_LIMIT,
+                 "max-pinned-memory-per-user");
+    coulomb_destroy(first);
+    AWAIT(reported_on(bob, "memory.pinned_bytes") == 0);
+    create_on(alice, &ions, options);
+    stop();
+}
+
 TEST(messages_and_atoms) {
     start_with("max-atoms = 200\n");
     coulomb_connection *local = connect_to("unix:own");
@@ -228,6 +244,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(device_and_pinned_memory),
         cmocka_unit_test(a_step_that_needs_more_memory_is_refused_and_the_system_stays),
         cmocka_unit_test(batches_count_as_pinned_memory),
+        cmocka_unit_test(pair_tables_count_for_as_long_as_their_system_lasts),
         cmocka_unit_test(messages_and_atoms),
         cmocka_unit_test(inputs_of_a_step_that_was_too_long_to_send_still_count),
         cmocka_unit_test(a_local_message_counts_from_its_first_bytes),

@@ -3,6 +3,7 @@
 #include "tests/support/full_sample.h"
 #include "tests/support/pile.h"
 #include "tests/support/supervisor.h"
+#include "tests/support/table_sample.h"
 
 #include <math.h>
 #include <signal.h>
@@ -149,6 +150,29 @@ TEST(the_latest_plan_and_a_callers_split_are_kept) {
     assert_ok(step_all(part, &ions, &got));
     assert_true(plan_of(part).alpha == first.alpha && plan_of(part).cutoff == first.cutoff);
     assert_at_most(force_error(&ions, &got, &before), 1e-9);
+    coulomb_disconnect(connection);
+    supervisor_stop(manager);
+}
+
+TEST(the_latest_tables_are_kept_with_the_first_ones_cutoff) {
+    static sample_tables tables;
+    supervisor *manager = supervise_own();
+    coulomb_connection *connection = connect_to(own_endpoint());
+    sample_ions(&ions, 40);
+    sample_give_tables(&ions, &tables, COULOMB_SPACING_GEOMETRIC, 200, 1.5);
+    const coulomb_options *options = OPTIONS(.vdw = COULOMB_VDW_TABULATED);
+    coulomb_system *resident = create_on(connection, &ions, options);
+    for (int grows = 0; grows < 2; grows++) {
+        tables.ranges[0][1] = grows ? 1.5 : 0.7;
+        tables_set_lennard_jones(&tables, 0, 0.3, 2);
+        assert_ok(coulomb_set_parameters(resident, PARAMETERS(.table_ranges = tables.ranges[0],
+                                                              .table_values = tables.values[0])));
+        restart_daemon(manager, SIGKILL);
+        assert_ok(step_all(resident, &ions, &got));
+        assert_true(got.totals.notes & COULOMB_NOTE_RECOVERED);
+        direct_answer(&ions, options, &exact);
+        assert_agree(&ions, &got, &exact, 1e-4);
+    }
     coulomb_disconnect(connection);
     supervisor_stop(manager);
 }
@@ -399,6 +423,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(steps_in_flight_are_repeated_and_a_bad_one_is_still_refused),
         cmocka_unit_test(the_latest_plan_and_a_callers_split_are_kept),
         cmocka_unit_test(the_latest_parameters_are_kept_and_none_that_failed),
+        cmocka_unit_test(the_latest_tables_are_kept_with_the_first_ones_cutoff),
         cmocka_unit_test(creations_batches_and_reports_find_the_new_daemon),
         cmocka_unit_test(the_deadline_holds_and_short_waits_add_up),
         cmocka_unit_test(a_device_fault_ends_the_daemon_and_not_the_client),

@@ -40,6 +40,7 @@ program test_fortran
    call test_rock_salt_has_its_madelung_energy()
    call test_forces_replace_what_the_compiler_knows()
    call test_parameters_change_between_steps()
+   call test_a_pair_follows_its_table()
    call test_buffers_are_arrays()
    call test_members_bring_patches()
    call test_a_batch_holds_one_system_after_another()
@@ -181,6 +182,35 @@ contains
       call must(coulomb_set_parameters(system, coulomb_parameters(coulomb_scales=c_loc(scales))))
       call must(coulomb_evaluate(system, coulomb_step(flags=COULOMB_STEP_ENERGY), result))
       call expect_near("the scaled energy", [result%energy], -scales/3, 1d-4)
+      call coulomb_destroy(system)
+   end subroutine
+
+   ! The table is (5 - r)**2, which its cubics hold exactly. The ions are 3 apart.
+   subroutine test_a_pair_follows_its_table()
+      integer(c_int32_t), target :: types(2) = [0, 1]
+      integer(c_int32_t), target :: indices(2, 2) = &
+                                    reshape([COULOMB_NO_TABLE, 0, 0, COULOMB_NO_TABLE], [2, 2])
+      real(c_double), target :: ranges(2, 1) = reshape([1, 5], [2, 1])
+      real(c_double), target :: values(2, 2, 1) = reshape([16, 8, 0, 0], [2, 2, 1])
+      type(coulomb_description) :: tabulated
+      type(coulomb_result) :: result
+      type(c_ptr) :: system
+      tabulated = two_ions()
+      tabulated%type_count = 2
+      tabulated%types = c_loc(types)
+      tabulated%table_count = 1
+      tabulated%table_points = 2
+      tabulated%table_indices = c_loc(indices)
+      tabulated%table_ranges = c_loc(ranges)
+      tabulated%table_values = c_loc(values)
+      call must(coulomb_create(connection, tabulated, coulomb_options(vdw=COULOMB_VDW_TABULATED), &
+                               system))
+      call must(coulomb_evaluate(system, coulomb_step(flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the table's energy", [result%energy_vdw_pairs], [4d0], 1d-4)
+      values = values/2
+      call must(coulomb_set_parameters(system, coulomb_parameters(table_values=c_loc(values))))
+      call must(coulomb_evaluate(system, coulomb_step(flags=COULOMB_STEP_ENERGY), result))
+      call expect_near("the new table's energy", [result%energy_vdw_pairs], [2d0], 1d-4)
       call coulomb_destroy(system)
    end subroutine
 

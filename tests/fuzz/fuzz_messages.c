@@ -80,6 +80,16 @@ static void require_parameter_lengths(const message *request, size_t atoms, size
     require_length(request, ARRAY_TYPE_TABLE, 16 * types * types);
 }
 
+static void require_table_lengths(const message *request, size_t types, size_t tables,
+                                  size_t points) {
+    REQUIRE(tables <= MAX_TABLE_POINTS && points <= MAX_TABLE_POINTS &&
+            tables * points <= MAX_TABLE_POINTS && (!tables || points >= 2));
+    require_length(request, ARRAY_TABLE_INDICES, 4 * types * types);
+    require_length(request, ARRAY_TABLE_RANGES, 16 * tables);
+    require_length(request, ARRAY_TABLE_VALUES, 16 * tables * points);
+    require_length(request, ARRAY_TYPE_DISPERSIONS, 8 * types);
+}
+
 static void require_multipole_lengths(const message *request, size_t atoms, size_t groups,
                                       int32_t array_type) {
     const size_t column = atoms * (array_type == COULOMB_FLOAT32 ? 4 : 8);
@@ -110,12 +120,15 @@ static void take_create(const message *request) {
     require_multipole_lengths(request, atoms, request->group_count, request->array_type);
     require_length(request, ARRAY_PAIRS, 8 * pairs);
     require_parameter_lengths(request, atoms, pairs, types);
+    require_table_lengths(request, types, request->table_count, request->table_points);
 }
 
 static void take_parameters(const message *request) {
-    const array_shape shape = {.atoms = 2, .pairs = 1, .types = 1};
-    if (PASSES(validate_array_sizes(request, &shape, &why)))
-        require_parameter_lengths(request, shape.atoms, shape.pairs, shape.types);
+    const array_shape shape = {.atoms = 2, .pairs = 1, .types = 1, .tables = 1, .table_points = 2};
+    if (!PASSES(validate_array_sizes(request, &shape, &why)))
+        return;
+    require_parameter_lengths(request, shape.atoms, shape.pairs, shape.types);
+    require_table_lengths(request, shape.types, shape.tables, shape.table_points);
 }
 
 static void take_step(const message *request, array_shape shape) {

@@ -15,6 +15,9 @@ enum { MOST_BYTES = 8192 };
 static const field request_fields[] = {
     FIELD_OF(message, atoms, FIELD_UINT64),
     FIELD_OF(message, type_count, FIELD_UINT64),
+    FIELD_OF(message, table_count, FIELD_UINT64),
+    FIELD_OF(message, table_points, FIELD_UINT64),
+    FIELD_OF(message, table_spacing, FIELD_CHOICE, .words = spacing_words),
     FIELD_OF(message, max_probes, FIELD_UINT64),
     FIELD_OF(message, group_count, FIELD_UINT64),
     FIELD_OF(message, further_outputs, FIELD_BITS, .words = further_output_words),

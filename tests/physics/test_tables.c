@@ -70,7 +70,7 @@ static coulomb_status set_tables(coulomb_system *resident) {
 
 /* Few points show the interpolation itself. The cells are from below the cutoff to far above. */
 TEST(tables_are_interpolated_as_defined) {
-    static const int sizes[] = {5, 60, 900}, points[] = {2, 30, 2000};
+    static const int sizes[] = {5, 60, 900}, points[] = {2000, 30, 2};
     for (int n = 0; n < 6; n++) {
         name_case("case %d", n);
         make_fluid(sizes[n / 2], n % 2, points[n % 3], n == 3 ? 0.9 : 2.7);
@@ -249,8 +249,10 @@ static void change_tables(int what) {
         tables.ranges[0][1] = 0.8;
         tables_set_lennard_jones(&tables, 0, 0.3, 1);
     }
-    if (what == 2)
+    if (what == 2) {
         tables.ranges[3][1] = 1.5;
+        tables_set_lennard_jones(&tables, 3, 0.3, 0.5);
+    }
     if (what == 3) {
         tables.indices[1][1] = 2;
         tables.indices[2][3] = tables.indices[3][2] = COULOMB_NO_TABLE;

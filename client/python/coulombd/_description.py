@@ -26,6 +26,7 @@ from ._arguments import (
     whole_number,
 )
 from ._arrays import ROW_SHAPES, SOURCES, Kind
+from ._errors import InvalidError
 from ._frameworks import HOST, framework_of
 from ._library import c_text, check, library
 from ._narrowing import DEFAULT_TOLERANCE, Narrowing, sensitivity_of
@@ -56,7 +57,7 @@ class Options(TypedDict, total=False):
 
 
 class Interactions(TypedDict, total=False):
-    """Listed pairs and Lennard-Jones."""
+    """Listed pairs, and Lennard-Jones or pair tables."""
 
     pairs: ArrayInput | None
     coulomb_scales: ArrayInput | None
@@ -66,6 +67,11 @@ class Interactions(TypedDict, total=False):
     type_table: ArrayInput | None
     vdw_scales: ArrayInput | None
     vdw_parameters: ArrayInput | None
+    table_indices: ArrayInput | None
+    table_ranges: ArrayInput | None
+    table_values: ArrayInput | None
+    table_spacing: str | None
+    type_dispersions: ArrayInput | None
 
 
 class Description(Options, Interactions, total=False):
@@ -114,9 +120,8 @@ class Blueprint:
     arrays: dict[str, NDArray[Any]]  # the listed pairs and the parameters, as copies
 
     def parameters_from(self, keywords: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-        atoms, pairs, types = (
-            self.numbers[name] for name in ("atoms", "pair_count", "type_count")
-        )
+        counts = "atoms", "pair_count", "type_count", "table_count", "table_points"
+        atoms, pairs, types, tables, points = (self.numbers[name] for name in counts)
         doubles: dict[str, Shape] = {
             "sigmas": (atoms,),
             "epsilons": (atoms,),
@@ -124,15 +129,27 @@ class Blueprint:
             "coulomb_scales": (pairs,),
             "vdw_scales": (pairs,),
             "vdw_parameters": (pairs, 2),
+            "table_ranges": (tables, 2),
+            "table_values": (tables, points, 2),
+            "type_dispersions": (types,),
         }
+        whole: dict[str, Shape] = {"types": (atoms,), "table_indices": (types, types)}
         arrays = {
             name: reals(name, keywords[name], shape).copy()
             for name, shape in doubles.items()
             if keywords.get(name) is not None
         }
-        if keywords.get("types") is not None:
-            arrays["types"] = integers("types", keywords["types"], (atoms,))
-        return arrays
+        return arrays | {
+            name: integers(name, keywords[name], shape)
+            for name, shape in whole.items()
+            if keywords.get(name) is not None
+        }
+
+    def take_parameters(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Later C systems get the vdw_cutoff that the first tables have set."""
+        if "table_ranges" in arrays and not self.options.vdw_cutoff:
+            self.options.vdw_cutoff = self.arrays["table_ranges"][:, 1].max()
+        self.arrays |= arrays
 
     def options_for(self, kind: Kind) -> _abi.Options:
         options = _abi.Options.from_buffer_copy(self.options)
@@ -194,6 +211,31 @@ def inputs_from(
     return inputs
 
 
+def _type_count(given: Mapping[str, Any]) -> int:
+    if "table_indices" in given:
+        return len(integers("table_indices", given["table_indices"], (None, None)))
+    if "type_dispersions" in given:
+        return len(reals("type_dispersions", given["type_dispersions"], (None,)))
+    return len(reals("type_table", given.get("type_table", ()), (None, None, 2)))
+
+
+def _table_numbers(given: Mapping[str, Any]) -> dict[str, int]:
+    spacings = {"linear": _abi.SPACING_LINEAR, "geometric": _abi.SPACING_GEOMETRIC}
+    spacing = given.get("table_spacing", "linear")
+    if not isinstance(spacing, str) or spacing not in spacings:
+        raise InvalidError(
+            f"table_spacing must be 'linear' or 'geometric', not {spacing!r}"
+        )
+    values = reals("table_values", given.get("table_values", ()), (None, None, 2))
+    if "table_ranges" in given and "table_values" not in given:
+        raise InvalidError("table_ranges needs table_values")
+    return {
+        "table_count": values.shape[0],
+        "table_points": values.shape[1],
+        "table_spacing": spacings[spacing],
+    }
+
+
 def blueprint_from(
     inputs: Mapping[str, NDArray[Any]],
     pbc: ArrayInput | None,
@@ -204,7 +246,6 @@ def blueprint_from(
     arrays = {}
     if "pairs" in given:
         arrays["pairs"] = integers("pairs", given["pairs"], (None, 2))
-    type_table = reals("type_table", given.get("type_table", ()), (None, None, 2))
     counts = given.keys() & {"members", "max_patch_atoms"}
     numbers = {
         "atoms": len(inputs["positions"]),
@@ -212,7 +253,8 @@ def blueprint_from(
         "array_type": array_type_of(inputs["charges"].dtype),
         "boundary": int(boundaries("cell" in inputs if pbc is None else pbc)),
         "pair_count": len(arrays.get("pairs", ())),
-        "type_count": len(type_table),
+        "type_count": _type_count(given),
+        **_table_numbers(given),
         "member_timeout": real_number("member_timeout", given.get("member_timeout", 0)),
     } | {name: whole_number(name, given[name]) for name in counts}
     blueprint = Blueprint(options, numbers, arrays)

@@ -67,7 +67,7 @@ class Pool:
 
         def note() -> None:
             if blueprint:
-                blueprint.arrays |= arrays
+                blueprint.take_parameters(arrays)
             for slot, resident in self._residents.items():
                 if resident is not current:
                     self._missed.setdefault(slot, set()).update(arrays)

@@ -143,6 +143,10 @@ class System:
         coulomb_scales: ArrayInput | None = None,
         vdw_scales: ArrayInput | None = None,
         vdw_parameters: ArrayInput | None = None,
+        table_indices: ArrayInput | None = None,
+        table_ranges: ArrayInput | None = None,
+        table_values: ArrayInput | None = None,
+        type_dispersions: ArrayInput | None = None,
     ) -> None:
         """Replaces these arrays between steps, which is quick enough for every step.
 
@@ -157,6 +161,10 @@ class System:
             "coulomb_scales": coulomb_scales,
             "vdw_scales": vdw_scales,
             "vdw_parameters": vdw_parameters,
+            "table_indices": table_indices,
+            "table_ranges": table_ranges,
+            "table_values": table_values,
+            "type_dispersions": type_dispersions,
         }
         self._state.set_parameters(given)
 
