@@ -49,8 +49,15 @@ message(STATUS "Building the LAMMPS plugin for release ${release}, from ${lammps
 
 enable_language(CXX)
 add_library(lammps_plugin MODULE
-  census.cpp connection.cpp far_specials.cpp kspace_coulombd.cpp lennard_jones.cpp pair_list.cpp
-  pair_sample.cpp plugin.cpp real_space.cpp refusals.cpp shared_system.cpp whole_error.cpp)
+  fix_equilibrate.cpp hooks.cpp kspace_coulombd.cpp kspace_results.cpp kspace_settings.cpp
+  kspace_tolerance.cpp partial_sums.cpp plugin.cpp refusals.cpp styles.cpp
+  atoms/census.cpp atoms/dispersion.cpp atoms/exclusions.cpp atoms/sources.cpp
+  errors/pair_sample.cpp errors/real_space.cpp errors/whole_error.cpp
+  pairs/bins.cpp pairs/kept_pairs.cpp pairs/law.cpp pairs/lennard_jones.cpp pairs/special_pairs.cpp
+  pairs/style_erfc.cpp pairs/tables.cpp pairs/takeover.cpp pairs/tally.cpp pairs/verification.cpp
+  system/connection.cpp system/description.cpp system/kinds.cpp system/reciprocal_sum.cpp
+  system/seating.cpp system/shared_system.cpp)
+target_include_directories(lammps_plugin PRIVATE .)
 target_include_directories(lammps_plugin SYSTEM PRIVATE no_mpi ${lammps}/include)
 target_compile_definitions(lammps_plugin PRIVATE HEADERS_RELEASE=${release} ${sizes})
 target_compile_options(lammps_plugin PRIVATE -Wall -Wextra $<$<BOOL:${COULOMB_WERROR}>:-Werror>)

@@ -1,168 +1,136 @@
+/* Keeps the daemon's system in line with the script, and steps it. */
 #include "kspace_coulombd.h"
 
-#include "pair_list.h"
+#include "atoms/dispersion.h"
+#include "hooks.h"
 #include "refusals.h"
 
-#include <algorithm>
-#include <cmath>
-#include <lammps/domain.h>
-#include <lammps/pair.h>
+#include <lammps/modify.h>
 #include <lammps/update.h>
+#include <utility>
 
 namespace coulombd {
 namespace {
 
-constexpr int not_given = -1;
-enum { IDLE = 0 };            /* of update->whichflag */
-enum { SLAB_NO_Z_FORCE = 2 }; /* of slabflag */
+using namespace LAMMPS_NS;
 
-/* Steps between checks of the whole error. It changes fastest as a run starts. */
-constexpr int first_check_interval = 16, last_check_interval = 1024;
+enum { IDLE = 0 };      /* of update->whichflag */
+enum { GEOMETRIC = 1 }; /* of mixflag */
 
-/* Shares of the tolerance. A whole error above the first prompts a new plan, which leaves the
- * daemon at least the second. The daemon's own choice of alpha keeps the truncation below the
- * third. */
-constexpr double alarming_share = 0.9, least_daemon_share = 0.2, planned_truncation_share = 0.7;
+uint32_t outputs_for(int wants) {
+    return (wants & ATOM_ENERGIES ? COULOMB_OUTPUT_ATOM_ENERGIES : 0) |
+           (wants & ATOM_VIRIALS ? COULOMB_OUTPUT_ATOM_VIRIALS : 0);
+}
 
 } // namespace
 
-KSpaceCoulombd::KSpaceCoulombd(LAMMPS *lmp) : KSpace(lmp), no_neighbours(lmp) {
-    ewaldflag = 1;
-    scale = 1;
-    g_ewald = 0;
-    order = differentiation_flag = not_given;
-}
-
-/* ---- The script's settings ---- */
-
-void KSpaceCoulombd::settings(int count, char **words) {
-    if (count % 2 == 0)
-        refuse(lmp, "expected a tolerance, and then keywords with one value each");
-    if (coulomb_set_option(&asked, "tolerance", words[0]))
-        refuse(lmp, coulomb_last_error());
-    if (!(asked.tolerance > 0 && asked.tolerance < 1))
-        refuse(lmp, fmt::format("the tolerance must lie between 0 and 1, not be {}", words[0]));
-    accuracy_relative = daemon_tolerance = asked.tolerance;
-    for (int i = 1; i < count; i += 2)
-        set_keyword(words[i], words[i + 1]);
-}
-
-void KSpaceCoulombd::set_keyword(const std::string &keyword, const std::string &value) {
-    if (keyword == "pairs") {
-        if (value != "yes" && value != "no")
-            refuse(lmp, "pairs must be yes or no, not " + value);
-        with_pairs = value == "yes";
-    } else if (keyword == "server") {
-        endpoint = value;
-    } else if (keyword == "backend") {
-        for (backend = 0; const char *name = coulomb_value_name("backend", backend); backend++)
-            if (value == name)
-                return;
-        refuse(lmp, "backend must be auto, cuda or cpu, not " + value);
-    } else if (keyword == "method" || keyword == "precision") {
-        if (coulomb_set_option(&asked, keyword.c_str(), value.c_str()))
-            refuse(lmp, coulomb_last_error());
-        if (asked.method == COULOMB_METHOD_CUTOFF || asked.method == COULOMB_METHOD_REACTION_FIELD)
-            refuse(lmp, "method " + value + " has no long-range part");
-    } else {
-        refuse(lmp, "unknown keyword " + keyword +
-                        "; there are pairs, server, backend, method and precision");
+/* The plugin calls the pair style too. That must not reach the hooks, nor change what later callers
+ * of its ev_tally add up. */
+class KSpaceCoulombd::Busy {
+  public:
+    explicit Busy(KSpaceCoulombd &style) : style(style) {
+        Pair &pair = *style.force->pair;
+        int *const places[] = {&pair.evflag,     &pair.eflag_either, &pair.eflag_global,
+                               &pair.eflag_atom, &pair.vflag_either, &pair.vflag_global,
+                               &pair.vflag_atom, &pair.cvflag_atom};
+        for (size_t k = 0; k < flags.size(); k++)
+            flags[k] = {places[k], *places[k]};
+        style.is_busy = true;
     }
-}
-
-void KSpaceCoulombd::check_modifiers() const {
-    if (accuracy_absolute >= 0)
-        refuse(lmp, "kspace_modify force is not supported: the tolerance is relative");
-    if (order == 0)
-        refuse(lmp, "kspace_modify order must be 1 or more, not 0");
-    if (kewaldflag)
-        refuse(lmp, "kspace_modify kmax/ewald is not supported");
-    if (wireflag)
-        refuse(lmp, "kspace_modify wire is not supported");
-    if (slabflag == SLAB_NO_Z_FORCE)
-        refuse(lmp, "kspace_modify slab nozforce is not supported");
-    if (slabflag && boundary() != COULOMB_BOUNDARY_SLAB_C)
-        refuse(lmp, "kspace_modify slab needs boundary p p f");
-}
-
-int32_t KSpaceCoulombd::boundary() const {
-    const int *periodic = domain->periodicity;
-    if (periodic[0] + periodic[1] + periodic[2] == 1)
-        refuse(lmp, "a boundary that is periodic in one direction only is not supported");
-    return (periodic[0] ? 0 : COULOMB_BOUNDARY_SLAB_A) |
-           (periodic[1] ? 0 : COULOMB_BOUNDARY_SLAB_B) |
-           (periodic[2] ? 0 : COULOMB_BOUNDARY_SLAB_C);
-}
-
-double KSpaceCoulombd::pair_cutoff() const {
-    int dimension = 0;
-    return *static_cast<double *>(force->pair->extract("cut_coul", dimension));
-}
-
-Recipe KSpaceCoulombd::recipe(bool alpha_is_free) const {
-    Recipe made = {asked, force->qqrd2e, boundary(), std::nullopt};
-    coulomb_options &options = made.options;
-    options.tolerance = daemon_tolerance;
-    if (with_pairs) {
-        made.pairs = LennardJones::read(lmp);
-    } else {
-        options.terms = COULOMB_TERM_MESH | COULOMB_TERM_SELF;
-        options.cutoff = pair_cutoff();
+    Busy(const Busy &) = delete;
+    Busy &operator=(const Busy &) = delete;
+    ~Busy() {
+        for (const auto &[place, value] : flags)
+            *place = value;
+        style.is_busy = false;
     }
-    if (gewaldflag || !(with_pairs || alpha_is_free))
-        options.alpha = g_ewald;
-    if (gridflag) {
-        options.grid[0] = nx_pppm;
-        options.grid[1] = ny_pppm;
-        options.grid[2] = nz_pppm;
-    }
-    if (order != not_given)
-        options.order = order;
-    if (differentiation_flag != not_given)
-        options.differentiation =
-            differentiation_flag ? COULOMB_DIFFERENTIATION_ANALYTIC : COULOMB_DIFFERENTIATION_IK;
-    return made;
-}
+
+  private:
+    KSpaceCoulombd &style;
+    std::array<std::pair<int *, int>, 8> flags;
+};
 
 /* ---- The system ---- */
 
 void KSpaceCoulombd::init() {
-    check_script(lmp);
+    if (is_in_flight) /* an error has ended the last run */
+        system.reset();
+    is_in_flight = is_ahead = has_ghosts = false;
+    check_script(lmp, with_pairs);
+    const Sources found(lmp);
+    sources.emplace(found);
     check_modifiers();
-    if (!with_pairs && !(pair_cutoff() > 0))
+    const double cutoff = sources->coulomb_cutoff();
+    if (!(cutoff > 0))
         refuse(lmp, fmt::format("pair_style {} needs a Coulomb cutoff above 0, not {}",
-                                force->pair_style, pair_cutoff()));
-    boundary();
+                                force->pair_style, cutoff));
+    if (sources->solver && !with_pairs)
+        refuse(lmp, "fix coulombd/equilibrate needs `pairs yes`");
+    tip4pflag = sources->oxygen_type != 0;
+    dipoleflag = sources->has_dipoles;
+    dispersionflag = sources->dispersion_style != nullptr;
+    group_group_enable = !dipoleflag && !dispersionflag;
+    centroidstressflag = tip4pflag || dipoleflag ? CENTROID_NOTAVAIL : CENTROID_SAME;
+    if (dispersionflag)
+        g_ewald_6 = prepare_dispersion(lmp, *sources);
     two_charge();
-    if (atom->natoms > 0)
-        qsum_qsq(); /* for LAMMPS's warning of a net charge */
     accuracy = accuracy_relative * two_charge_force;
-    may_be_outdated = true;
-    check_interval = first_check_interval;
-    steps_since_check = 0;
-    if (with_pairs) {
-        check_script_without_pair_list(lmp);
-        PairListRemover::install(lmp);
-        far_specials.emplace(lmp, pair_cutoff());
-    }
+    if (atom->natoms > 0 && sources->has_charges)
+        qsum_qsq(!dipoleflag && !dispersionflag && !sources->solver); /* for LAMMPS's warnings */
+
+    outputs = 0;
+    for (const Compute *compute : modify->get_compute_list())
+        outputs |= outputs_for(wants_of(false, compute->peatomflag,
+                                        compute->pressatomflag ? VIRIAL_ATOM : VIRIAL_NONE));
+    is_setup = is_outdated = true;
+    sticky_wants = notices_given = 0;
+    restart_checks();
+    install_hooks(lmp, with_pairs);
+    if (with_pairs && !takeover)
+        takeover.emplace(lmp, asked.tolerance);
+
     /* The pair style reads g_ewald next. Commands such as write_data and delete_atoms come here
      * too, and need no daemon; with `pairs yes`, the system must wait for the pair style's mixing.
      */
     if (!with_pairs && update->whichflag != IDLE && atom->natoms > 0) {
+        potentials.dispersions = read_dispersions(lmp, *sources);
+        potentials.dispersion_cutoff = sources->dispersion_cutoff;
         update_system(true);
-        step(false, false);
-        hold_tolerance();
-    } else if (g_ewald == 0) {
-        g_ewald = std::sqrt(-std::log(asked.tolerance)) / pair_cutoff();
+        wants = 0;
+        submit();
+        finish_step();
+        hold_tolerance(true);
+    } else if (g_ewald == 0 || (with_pairs && !gewaldflag)) {
+        g_ewald = std::sqrt(-std::log(asked.tolerance)) / cutoff;
     }
+    alpha_at_init = g_ewald;
 }
 
-/* Keeps the system if it would be made alike, so that a short run costs no planning. */
+void KSpaceCoulombd::claim_lists() {
+    if (!takeover)
+        return;
+    kept_pairs.reset();
+    takeover->claim_lists(*sources);
+}
+
+void KSpaceCoulombd::forget_solver() {
+    if (sources)
+        sources->solver = nullptr;
+    is_outdated = true;
+}
+
+void KSpaceCoulombd::connect() {
+    if (!connection)
+        connection.emplace(lmp, endpoint, backend);
+}
+
+/* Keeps the system if it can, so that neither a short run nor a Monte Carlo move costs a plan. */
 void KSpaceCoulombd::update_system(bool alpha_is_free) {
-    Census census(lmp);
-    may_be_outdated = false;
-    if (system && system->is_made_of(recipe(alpha_is_free), census)) {
-        if (!with_pairs) /* `kspace_modify gewald 0` clears it, and asks for nothing new */
+    Census census(lmp, *sources, exclusions);
+    is_outdated = false;
+    counted_atoms = atom->natoms;
+    if (system && system->revise(recipe(alpha_is_free || was_alpha_free), potentials, census)) {
+        if (!with_pairs && alpha_is_free) /* `kspace_modify gewald 0` clears it */
             g_ewald = broadcast(lmp, system->plan().alpha);
         return;
     }
@@ -172,175 +140,220 @@ void KSpaceCoulombd::update_system(bool alpha_is_free) {
 }
 
 void KSpaceCoulombd::make_system(bool alpha_is_free, Census census) {
-    Recipe wanted = recipe(alpha_is_free);
+    std::optional<Seating> outgrown;
+    if (system && system->seats())
+        outgrown = *system->seats();
     system.reset();
-    if (census.ids.empty())
+    if (census.atoms.empty())
         return;
-    if (!connection)
-        connection.emplace(lmp, endpoint, backend);
+    connect();
+    const auto create = [&](Census counted) {
+        system.emplace(lmp, *sources, exclusions, *connection, recipe(alpha_is_free), potentials,
+                       std::move(counted), outgrown ? &*outgrown : nullptr);
+    };
+    try {
+        create(std::move(census));
+    } catch (const MeshIsInTheWay &) {
+        drop_given_mesh();
+        create(Census(lmp, *sources, exclusions));
+    }
     plan_is_new = true;
-    system.emplace(lmp, *connection, std::move(wanted), std::move(census));
+    was_alpha_free = alpha_is_free;
     if (!with_pairs)
         g_ewald = broadcast(lmp, system->plan().alpha);
 }
 
+/* Takes up the changes that every rank knows of. */
+void KSpaceCoulombd::follow_script() {
+    if (with_pairs) {
+        if (is_setup && (!takeover || !takeover->has_claimed_lists()))
+            refuse(lmp, "the first run with `pairs yes` cannot have `pre no`");
+        if (is_setup) {
+            exclusions = Exclusions::read(lmp);
+            special_pairs.emplace(lmp, *sources, exclusions);
+        }
+        if (takeover->update(*sources, exclusions, is_setup)) {
+            potentials.model = takeover->vdw();
+            is_outdated = true;
+            kept_pairs.reset();
+        }
+        if (!kept_pairs)
+            kept_pairs.emplace(lmp, *sources, exclusions, takeover->parts());
+    }
+    std::vector<double> dispersions = read_dispersions(lmp, *sources);
+    const bool has_new_dispersions = dispersions != potentials.dispersions;
+    if ((is_setup || has_new_dispersions) && mixflag != GEOMETRIC)
+        check_dispersion_mixing(lmp, *sources);
+    potentials.dispersions = std::move(dispersions);
+    potentials.dispersion_cutoff = sources->dispersion_cutoff;
+    if (sources->solver)
+        sources->solver->update_targets();
+    is_setup = false;
+    is_outdated |= has_new_dispersions || outputs_for(wants) & ~outputs;
+    outputs |= outputs_for(wants);
+    if (is_outdated || !system || atom->natoms != counted_atoms)
+        update_system(false);
+}
+
 /* ---- Steps ---- */
 
-void KSpaceCoulombd::check_requests() const {
-    if (vflag_atom)
-        refuse(lmp, "per-atom stress, as for compute stress/atom, is not supported");
+/* Half of a point charge's energy in the potential needs none of the daemon's further outputs. */
+int KSpaceCoulombd::wants_of(bool energy_totals, bool atom_energies, int vflag) const {
+    const bool has_only_mesh = !with_pairs && !dipoleflag && !dispersionflag;
+    return (energy_totals || vflag & (VIRIAL_PAIR | VIRIAL_FDOTR) ? TOTALS : 0) |
+           (!atom_energies  ? 0
+            : has_only_mesh ? POTENTIALS
+                            : ATOM_ENERGIES) |
+           (vflag & (VIRIAL_ATOM | VIRIAL_CENTROID) ? ATOM_VIRIALS : 0);
+}
+
+int KSpaceCoulombd::new_notices() const {
     if (!with_pairs)
-        return;
-    if (force->pair->list != &no_neighbours)
-        refuse(lmp, "the first run with `pairs yes` cannot have `pre no`");
-    if (eflag_atom)
-        refuse(lmp, "per-atom energy, as for compute pe/atom, is not supported with `pairs yes`");
-    if (scale != 1)
-        refuse(lmp, "fix adapt kspace is not supported with `pairs yes`");
-    check_no_exclusions(lmp);
+        return 0;
+    return ((special_pairs->is_any_far() ? FAR_SPECIALS : 0) |
+            (kept_pairs->has_unscreened_pair() ? UNSCREENED_PAIRS : 0) |
+            (kept_pairs->has_deviant_pair() && takeover->depends_on_split() ? SOFT_CORES : 0)) &
+           ~notices_given;
 }
 
-/* Returns false if the system is out of date. */
-bool KSpaceCoulombd::try_step(bool with_totals, bool with_potentials) {
+void KSpaceCoulombd::give_notices() {
+    int notices = 0;
+    for (const int each : gather(lmp, std::vector<int>{new_notices()}))
+        notices |= each;
+    notices_given |= notices;
+    const std::string split = fmt::format(
+        "As in LAMMPS, their force depends on the split, which here is gewald {:.6g}", g_ewald);
+    if (notices & FAR_SPECIALS)
+        warn(lmp, "special neighbours lie past the Coulomb cutoff. `pairs yes` applies their "
+                  "weights there too; LAMMPS would not");
+    if (notices & UNSCREENED_PAIRS)
+        warn(lmp, "some charged pairs are excluded or have no Ewald pair style, and keep only the "
+                  "long-range part. " +
+                      split);
+    if (notices & SOFT_CORES)
+        warn(lmp, "some charged pairs have only their short-range part softened. " + split);
+}
+
+void KSpaceCoulombd::submit() {
     if (!system)
-        return true;
-    const bool must_warn = far_specials && far_specials->are_present(system->atoms());
-    const Outcome outcome = system->step(with_totals, with_potentials, must_warn);
-    if (outcome != Outcome::INTERRUPTED || !far_specials)
-        return outcome == Outcome::DONE;
-    far_specials->warn();
-    far_specials.reset();
-    return system->step(with_totals, with_potentials, false) == Outcome::DONE;
+        return;
+    if (with_pairs) {
+        special_pairs->refresh(system->atoms());
+        kept_pairs->refresh();
+    }
+    system->submit(wants, has_ghosts, new_notices() != 0);
+    is_in_flight = true;
 }
 
-void KSpaceCoulombd::step(bool with_totals, bool with_potentials) {
-    if (!try_step(with_totals, with_potentials)) {
-        update_system(false);
-        if (!try_step(with_totals, with_potentials))
-            refuse(lmp, "the ranks disagree about the atoms or the pair coefficients");
+void KSpaceCoulombd::begin_step(int wanted) {
+    finish_step();
+    wants = wanted;
+    has_ghosts = true;
+    follow_script();
+    submit();
+}
+
+void KSpaceCoulombd::finish_step() {
+    for (bool was_outdated = false; std::exchange(is_in_flight, false); submit()) {
+        Outcome outcome = Outcome::OUTDATED;
+        try {
+            outcome = system->wait();
+        } catch (const MeshIsInTheWay &) {
+            drop_given_mesh();
+            was_outdated = false;
+        }
+        if (outcome == Outcome::DONE) {
+            plan_is_new |=
+                (system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED)) != 0;
+            return;
+        }
+        if (outcome == Outcome::INTERRUPTED)
+            give_notices();
+        else if (std::exchange(was_outdated, true))
+            refuse(lmp, "the ranks disagree about the atoms");
+        else
+            update_system(false);
     }
-    if (system && system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED))
-        plan_is_new = true;
+}
+
+void KSpaceCoulombd::take_solved_charges() {
+    finish_step();
+    if (!system)
+        return;
+    const auto *solved = static_cast<const double *>(system->arrays().solved_charges);
+    system->for_each_charge([&](int i, int row) {
+        if (sources->solver->traits(i).group != COULOMB_FIXED_CHARGE)
+            atom->q[i] = solved[row];
+    });
+    sources->solver->accept(system->result().energy_solver);
+    kept_pairs->refresh();
+}
+
+/* The daemon then works while LAMMPS's styles do. They may need the solved charges first. */
+void KSpaceCoulombd::before_forces(int vflag, bool is_final) {
+    is_ahead = false;
+    if (!sources || !compute_flag || !(is_final || sources->solver))
+        return;
+    const Busy busy(*this);
+    begin_step(sticky_wants | wants_of(update->eflag_global == update->ntimestep,
+                                       update->eflag_atom == update->ntimestep, vflag));
+    if (sources->solver)
+        take_solved_charges();
+    is_ahead = is_final;
 }
 
 void KSpaceCoulombd::compute(int eflag, int vflag) {
-    ev_init(eflag, vflag);
-    check_requests();
-    if (may_be_outdated || !system)
-        update_system(false);
-    step(eflag_global || vflag_global, eflag_atom);
-    if (!system)
-        return;
-    add_results();
-    if (plan_is_new || ++steps_since_check >= check_interval)
-        hold_tolerance_in_run();
-}
-
-void KSpaceCoulombd::add_results() {
-    const double *forces = system->forces();
-    for (int i = 0; i < atom->nlocal; i++)
-        for (int axis = 0; axis < 3; axis++)
-            atom->f[i][axis] += scale * forces[3 * i + axis];
-    for (int i = 0; eflag_atom && i < atom->nlocal; i++)
-        eatom[i] += scale * atom->q[i] * system->potentials()[i] / 2;
-
-    /* LAMMPS takes a kspace style's totals from any rank, and sums a pair style's over all. */
-    const coulomb_result &result = system->result();
-    if (eflag_global)
-        energy = scale * (result.energy_mesh + result.energy_self + result.energy_background);
-    if (eflag_global && with_pairs && comm->me == 0) {
-        force->pair->eng_coul += result.energy_pairs + result.energy_listed;
-        force->pair->eng_vdwl += result.energy_vdw_pairs;
+    if (!sources)
+        refuse(lmp, "the first run cannot have `pre no`");
+    if (with_pairs && scale != 1)
+        refuse(lmp, "fix adapt kspace is not supported with `pairs yes`");
+    const Busy busy(*this);
+    ev_init(eflag, vflag & VIRIAL_CENTROID ? vflag | VIRIAL_ATOM : vflag);
+    force->pair->eng_vdwl -= std::exchange(lent_vdw, 0);
+    force->pair->eng_coul -= std::exchange(lent_coulomb, 0);
+    const int wanted = wants_of(eflag_global, eflag_atom, vflag);
+    if (is_ahead) /* Monte Carlo asks for energies that LAMMPS has not planned */
+        sticky_wants |= wanted & ~wants & TOTALS;
+    if (!std::exchange(is_ahead, false) || wanted & ~wants) {
+        begin_step(wanted);
+        if (sources->solver)
+            take_solved_charges();
     }
-    constexpr int xx_yy_zz_xy_xz_yz[] = {0, 4, 8, 1, 2, 5};
-    for (int k = 0; vflag_global && k < 6; k++)
-        virial[k] = scale * result.virial[xx_yy_zz_xy_xz_yz[k]];
+    const Tally tally(lmp, eflag, vflag);
     if (with_pairs)
-        add_special_lennard_jones(lmp, eflag_global, vflag_global);
-}
-
-/* ---- The whole error ---- */
-
-/* The daemon then has nothing to choose and promises nothing, but measures the whole sum. */
-bool KSpaceCoulombd::is_split_fixed() const {
-    return gewaldflag && gridflag && order != not_given;
-}
-
-/* Of the latest step, after any refinement of the pair style's table. */
-WholeError KSpaceCoulombd::measure_error() {
-    WholeError error;
-    error.daemon = broadcast(lmp, system->plan().measured_error);
-    error.is_mesh_given = gridflag;
-    if (!with_pairs && compute_flag && force->pair->compute_flag)
-        error.pairs = refine_tables(PairSample(lmp, g_ewald, pair_cutoff(), system->forces()),
-                                    RealSpaceKernel::all(lmp, pair_cutoff()), asked.tolerance);
-    return error;
-}
-
-/* Makes a system that should lower this error, and returns false if there is none. */
-bool KSpaceCoulombd::plan_again(const WholeError &error, bool may_change_alpha) {
-    const double tolerance = asked.tolerance;
-    if (with_pairs || is_split_fixed())
-        return false;
-    if (may_change_alpha && (error.pairs.truncation > planned_truncation_share * tolerance ||
-                             error.daemon > alarming_share * daemon_tolerance)) {
-        make_system(true, Census(lmp));
-        return true;
-    }
-    /* With a given alpha the daemon may have held only its mesh to the tolerance. */
-    const double spent =
-        std::hypot(error.pairs.erfc, gewaldflag && error.daemon > alarming_share * daemon_tolerance
-                                         ? error.pairs.truncation
-                                         : 0);
-    const double room = std::sqrt(std::fmax(tolerance * tolerance - spent * spent, 0));
-    if (room < least_daemon_share * tolerance || room > alarming_share * daemon_tolerance)
-        return false;
-    daemon_tolerance = room;
-    make_system(true, Census(lmp));
-    return true;
-}
-
-/* Call after a step. May change g_ewald and the pair style's table. Returns the error that it found
- * with the old g_ewald and mesh. */
-double KSpaceCoulombd::hold_tolerance() {
+        kept_pairs->add_forces(tally);
+    finish_step();
     if (!system)
-        return 0;
-    WholeError error = measure_error();
-    const double found = error.whole();
-    for (int round = 0; round < 2 && error.whole() > alarming_share * asked.tolerance &&
-                        plan_again(error, round == 0 && !gewaldflag);
-         round++) {
-        step(false, false);
-        error = measure_error();
-    }
-    const bool is_too_large = error.whole() > asked.tolerance;
-    if (plan_is_new || is_too_large)
-        system->log_plan(std::isnan(error.daemon) ? error.daemon : error.whole());
-    plan_is_new = false;
-    if (is_too_large)
-        refuse(lmp, error.complaint(lmp, asked.tolerance, pair_cutoff()));
-    return found;
+        return;
+    add_special_pairs(tally);
+    add_forces();
+    add_atom_terms(tally);
+    add_totals();
+    hold_tolerance_in_run();
 }
 
-/* This step's pairs are summed already, so a change holds from the next. */
-void KSpaceCoulombd::hold_tolerance_in_run() {
-    if (steps_since_check >= check_interval)
-        check_interval = std::min(2 * check_interval, last_check_interval);
-    steps_since_check = 0;
-    if (with_pairs) {
-        hold_tolerance();
+/* Compute fep takes a difference in which the daemon's Coulomb terms cancel. If it perturbs charges
+ * too, `compute` follows, and takes this loan back. */
+void KSpaceCoulombd::pair_style_starts(bool is_alone) {
+    if (is_busy)
         return;
-    }
-    const double old_alpha = g_ewald;
-    const auto old_kernels = RealSpaceKernel::all(lmp, pair_cutoff());
-    if (const double found = hold_tolerance(); found > asked.tolerance && comm->me == 0)
-        error->warning("coulombdplugin", 0,
-                       fmt::format("kspace_style coulombd: the force error had grown to {:.2g} by "
-                                   "step {}; the next step keeps the tolerance again",
-                                   found, update->ntimestep));
-    if (g_ewald != old_alpha || RealSpaceKernel::all(lmp, pair_cutoff()) != old_kernels)
-        for (const RealSpaceKernel &kernel : old_kernels)
-            kernel.initialise_again();
+    lent_vdw = lent_coulomb = 0;
+    if (!is_alone || !with_pairs || is_ahead)
+        return;
+    const Busy busy(*this);
+    Pair &pair = *force->pair;
+    const double vdw = pair.eng_vdwl, coulomb = pair.eng_coul;
+    begin_step(TOTALS);
+    const Tally tally(lmp, ENERGY_GLOBAL, VIRIAL_NONE);
+    kept_pairs->add_forces(tally);
+    finish_step();
+    if (system)
+        add_special_pairs(tally);
+    if (system && comm->me == 0)
+        pair.eng_vdwl += system->result().energy_vdw_pairs + system->result().energy_vdw_listed +
+                         system->result().energy_vdw_mesh;
+    lent_vdw = pair.eng_vdwl - vdw;
+    lent_coulomb = pair.eng_coul - coulomb;
 }
 
 } // namespace coulombd

@@ -1,6 +1,6 @@
 /* The entry point that `plugin load` calls. */
+#include "hooks.h"
 #include "kspace_coulombd.h"
-#include "pair_list.h"
 
 #include <lammps/domain.h>
 #include <lammps/library.h>
@@ -21,8 +21,9 @@ void *make_kspace(LAMMPS *lmp) {
     return static_cast<LAMMPS_NS::KSpace *>(new coulombd::KSpaceCoulombd(lmp));
 }
 
-void *make_fix(LAMMPS *lmp, int count, char **words) {
-    return static_cast<LAMMPS_NS::Fix *>(new coulombd::PairListRemover(lmp, count, words));
+template <typename Style, typename Base>
+void *make(LAMMPS *lmp, int count, char **words) {
+    return static_cast<Base *>(new Style(lmp, count, words));
 }
 
 /* Asks the C interface, which is the same in every release, where LAMMPS has some members. */
@@ -51,12 +52,24 @@ extern "C" __attribute__((visibility("default"))) void lammpsplugin_init(void *h
         lammps_error(lmp, LMP_ERROR_ALL | LMP_ERROR_WORLD, complaint.c_str());
         return;
     }
-    Registration styles[] = {
-        {nullptr, "kspace", "coulombd", "kspace_style coulombd", "the coulombd project",
-         reinterpret_cast<void *>(make_kspace), library},
-        {nullptr, "fix", coulombd::PairListRemover::style_name, "its internal fix",
-         "the coulombd project", reinterpret_cast<void *>(make_fix), library},
+    using namespace coulombd;
+    const auto style = [library](const char *category, const char *name, const char *about,
+                                 auto *factory) {
+        return Registration{nullptr,
+                            category,
+                            name,
+                            about,
+                            "the coulombd project",
+                            reinterpret_cast<void *>(factory),
+                            library};
     };
-    for (Registration &style : styles)
-        reinterpret_cast<void (*)(Registration *, void *)>(registrar)(&style, lmp);
+    Registration styles[] = {
+        style("kspace", "coulombd", "kspace_style coulombd", make_kspace),
+        style("fix", FixEquilibrate::style_name, "fix coulombd/equilibrate",
+              make<FixEquilibrate, LAMMPS_NS::Fix>),
+        style("fix", hook_name, "its internal fix", make<FixHook, LAMMPS_NS::Fix>),
+        style("compute", hook_name, "its internal compute", make<ComputeHook, LAMMPS_NS::Compute>),
+    };
+    for (Registration &each : styles)
+        reinterpret_cast<void (*)(Registration *, void *)>(registrar)(&each, lmp);
 }

@@ -5,6 +5,7 @@
 #include <lammps/comm.h>
 #include <lammps/error.h>
 
+#include <array>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -18,6 +19,17 @@ using LAMMPS_NS::LAMMPS;
     lmp->error->all("coulombdplugin", 0, "kspace_style coulombd: " + cause);
 }
 
+/* These two speak on rank 0 alone. */
+inline void warn(LAMMPS *lmp, const std::string &text) {
+    if (lmp->comm->me == 0)
+        lmp->error->warning("coulombdplugin", 0, "kspace_style coulombd: " + text);
+}
+
+inline void log_line(LAMMPS *lmp, const std::string &text) {
+    if (lmp->comm->me == 0)
+        LAMMPS_NS::utils::logmesg(lmp, text + "\n");
+}
+
 /* Every rank's items, in no set order. A rank that does not want them gets none. */
 template <typename Item>
 std::vector<Item> gather(LAMMPS *lmp, std::vector<Item> own, bool wanted = true) {
@@ -26,7 +38,7 @@ std::vector<Item> gather(LAMMPS *lmp, std::vector<Item> own, bool wanted = true)
             return;
         auto &items = *static_cast<std::vector<Item> *>(target);
         items.resize(items.size() + count);
-        std::memcpy(&items[items.size() - count], bytes, count * sizeof(Item));
+        std::memcpy(static_cast<void *>(&items[items.size() - count]), bytes, count * sizeof(Item));
     };
     std::vector<Item> all;
     lmp->comm->ring(static_cast<int>(own.size()), sizeof(Item), own.data(), 0, append, nullptr,
@@ -37,13 +49,30 @@ std::vector<Item> gather(LAMMPS *lmp, std::vector<Item> own, bool wanted = true)
 /* Rank 0's value. */
 template <typename Value>
 Value broadcast(LAMMPS *lmp, const Value &value) {
-    return gather(lmp, std::vector<Value>(lmp->comm->me == 0 ? 1 : 0, value)).front();
+    using Box = std::array<Value, 1>; /* a vector of bool would pack its bits */
+    return gather(lmp, std::vector<Box>(lmp->comm->me == 0 ? 1 : 0, Box{value})).front().front();
+}
+
+template <typename Item>
+std::vector<Item> broadcast(LAMMPS *lmp, std::vector<Item> items) {
+    if (lmp->comm->me != 0)
+        items.clear();
+    return gather(lmp, std::move(items));
 }
 
 inline std::string broadcast(LAMMPS *lmp, const std::string &text) {
-    const auto all = gather(lmp, lmp->comm->me == 0 ? std::vector<char>(text.begin(), text.end())
-                                                    : std::vector<char>());
+    const auto all = broadcast(lmp, std::vector<char>(text.begin(), text.end()));
     return {all.begin(), all.end()};
+}
+
+/* Each element's sum over the ranks, with the same bits on all. */
+inline std::vector<double> sum_over_ranks(LAMMPS *lmp, std::vector<double> own) {
+    const size_t count = own.size();
+    const std::vector<double> all = gather(lmp, std::move(own), lmp->comm->me == 0);
+    std::vector<double> sums(count);
+    for (size_t k = 0; k < all.size(); k++)
+        sums[k % count] += all[k];
+    return broadcast(lmp, std::move(sums));
 }
 
 inline bool on_any_rank(LAMMPS *lmp, bool condition) {

@@ -1,0 +1,136 @@
+/* Puts the daemon's results where LAMMPS looks for them. */
+#include "kspace_coulombd.h"
+
+namespace coulombd {
+namespace {
+
+/* The electrodes' charges amplify any error in their potentials. */
+constexpr double electrode_share = 0.1;
+
+/* Calls visit(atom, row of the daemon's arrays, the atom's share of that row). */
+template <typename Visit>
+void for_each_share(const SharedSystem &system, int owned, Visit visit) {
+    for (int i = 0; i < owned; i++)
+        visit(i, i, 1.0);
+    for (size_t k = 0; k < system.m_sites().size(); k++)
+        system.m_sites()[k].share([&](int i, double weight) { visit(i, owned + k, weight); });
+}
+
+} // namespace
+
+void KSpaceCoulombd::add_special_pairs(const Tally &tally) {
+    if (potentials.model->is_analytic())
+        special_pairs->add_lennard_jones(*potentials.model, tally);
+}
+
+void KSpaceCoulombd::add_forces() {
+    const auto *forces = static_cast<const Vector *>(system->arrays().forces);
+    for_each_share(*system, atom->nlocal, [&](int i, size_t row, double weight) {
+        add(atom->f[i], scale * weight, forces[row].data());
+    });
+    const auto *fields = static_cast<const Vector *>(system->arrays().fields);
+    for (int i = 0; dipoleflag && i < atom->nlocal; i++)
+        for (int axis = 0; axis < 3; axis++) {
+            const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+            atom->torque[i][axis] +=
+                scale * (atom->mu[i][next] * fields[i][last] - atom->mu[i][last] * fields[i][next]);
+        }
+}
+
+/* With `pairs yes` most of an atom's share is its pairs', so all of it counts as theirs. */
+void KSpaceCoulombd::add_atom_terms(const Tally &tally) {
+    const coulomb_buffers &arrays = system->arrays();
+    const auto add_energy = [&](int i, size_t row, double weight) {
+        double energy = 0;
+        if (wants & ATOM_ENERGIES)
+            energy = static_cast<const double *>(arrays.atom_energies)[row];
+        else if (const auto k = static_cast<ptrdiff_t>(row) - atom->nlocal;
+                 k >= 0 || !sources->has_m_site(i))
+            energy = atom->q[k >= 0 ? system->m_sites()[k].atoms[0] : i] *
+                     static_cast<const double *>(arrays.potentials)[row] / 2;
+        (with_pairs ? force->pair->eatom : eatom)[i] += scale * weight * energy;
+    };
+    const auto add_virial = [&](int i, size_t row, double weight) {
+        double six[6];
+        for (int k = 0; k < 6; k++)
+            six[k] =
+                static_cast<const double *>(arrays.atom_virials)[9 * row + xx_yy_zz_xy_xz_yz[k]];
+        if (with_pairs)
+            tally.add_atom_virial(i, weight, six);
+        for (int k = 0; k < 6 && !with_pairs; k++)
+            vatom[i][k] += scale * weight * six[k];
+    };
+    if (eflag_atom)
+        for_each_share(*system, atom->nlocal, add_energy);
+    if (vflag_atom)
+        for_each_share(*system, atom->nlocal, add_virial);
+}
+
+/* LAMMPS takes a kspace style's totals from any rank, and sums a pair style's over all. */
+void KSpaceCoulombd::add_totals() {
+    const coulomb_result &result = system->result();
+    for (int k = 0; vflag_global && k < 6; k++)
+        virial[k] = scale * result.virial[xx_yy_zz_xy_xz_yz[k]];
+    if (!eflag_global)
+        return;
+    const double vdw = result.energy_vdw_pairs + result.energy_vdw_listed;
+    energy = scale * (result.energy_mesh + result.energy_self + result.energy_background +
+                      result.energy_vdw_mesh + (with_pairs ? 0 : vdw));
+    if (with_pairs && comm->me == 0) {
+        force->pair->eng_coul += result.energy_pairs + result.energy_listed;
+        force->pair->eng_vdwl += vdw;
+    }
+    if (with_pairs)
+        takeover->share_energies();
+}
+
+/* ---- Between groups ---- */
+
+/* The callers sum their own pairs, with g_ewald. */
+ReciprocalSum::Split KSpaceCoulombd::split_for_groups(double share) {
+    connect();
+    if (!partial_sums)
+        partial_sums.emplace(lmp, *sources, *connection);
+    constexpr double least_tolerance = 1e-10;
+    return {g_ewald, sources->coulomb_cutoff(), std::fmax(share * asked.tolerance, least_tolerance),
+            boundary()};
+}
+
+/* The compute doubles this energy. It takes off a self term and a background, with the g_ewald that
+ * it saw at the start; and only a periodic cell has that background. */
+void KSpaceCoulombd::compute_group_group(int first_bit, int second_bit, int only_shared) {
+    const ReciprocalSum::Split split = split_for_groups(1);
+    const auto in = [=](int bit) {
+        return [=](int mask) {
+            return only_shared ? mask & first_bit && mask & second_bit : (mask & bit) != 0;
+        };
+    };
+    const PartialSums::Interaction sum = partial_sums->between(
+        {first_bit, second_bit, only_shared}, split, in(first_bit), in(second_bit));
+    const double volume = domain->xprd * domain->yprd * domain->zprd * slab_volfactor;
+    const auto background = [&](double alpha) {
+        return M_PI * sum.first_charge * sum.second_charge / (alpha * alpha * volume);
+    };
+    const double mended = background(alpha_at_init) -
+                          (split.boundary == COULOMB_BOUNDARY_PERIODIC ? background(g_ewald) : 0);
+    const double self =
+        only_shared ? (g_ewald - alpha_at_init) * sum.second_squares * M_2_SQRTPI : 0;
+    e2group = scale * force->qqrd2e * (sum.energy + mended + self) / 2;
+    for (int axis = 0; axis < 3; axis++)
+        f2group[axis] = scale * force->qqrd2e * sum.force[axis];
+}
+
+void KSpaceCoulombd::compute_vector(double *sums, int sensor_bit, int source_bit, bool invert) {
+    const ReciprocalSum::Split split = split_for_groups(electrode_share);
+    partial_sums->add_potentials(
+        {sensor_bit, source_bit, 2 + invert}, split,
+        [=](int mask) { return (mask & sensor_bit) != 0; },
+        [=](int mask) { return ((mask & source_bit) != 0) != invert; }, sums);
+}
+
+void KSpaceCoulombd::compute_matrix(LAMMPS_NS::bigint *rows, double **matrix, bool) {
+    const ReciprocalSum::Split split = split_for_groups(electrode_share);
+    partial_sums->add_matrix(split, rows, matrix);
+}
+
+} // namespace coulombd

@@ -1,0 +1,366 @@
+#include "pairs/takeover.h"
+
+#include "pairs/lennard_jones.h"
+#include "pairs/verification.h"
+
+#include <algorithm>
+#include <lammps/kspace.h>
+#include <lammps/modify.h>
+#include <map>
+
+namespace coulombd {
+namespace {
+
+using LAMMPS_NS::utils::strmatch;
+
+enum { OPT_OR_OMP_SUFFIX = 1 << 0 | 1 << 2 }; /* of suffix_flag */
+
+/* Trying these would use up random numbers, or look for a trial atom's Drude partner. */
+bool cannot_be_tried(const std::string &name) {
+    const auto parts = {"dpd", "brownian", "thole", "coul/tt"};
+    return std::any_of(parts.begin(), parts.end(),
+                       [&name](const char *part) { return name.find(part) != std::string::npos; });
+}
+
+bool has_compute_pair(LAMMPS *lmp) {
+    return !lmp->modify->get_compute_by_style("^pair$").empty();
+}
+
+bool may_adapt(LAMMPS *lmp) {
+    return !lmp->modify->get_fix_by_style("^adapt").empty() ||
+           !lmp->modify->get_compute_by_style("^fep$").empty();
+}
+
+/* A hybrid shows which types a sub-style has only by the cutoffs that it gives it. */
+void clear_stale_cutoffs(LAMMPS *lmp) {
+    Pair &pair = *lmp->force->pair;
+    const int types = lmp->atom->ntypes;
+    const std::vector<Pair *> styles = sub_styles(lmp);
+    if (styles.front() == &pair)
+        return;
+    for (int a = 1; a <= types; a++)
+        for (int b = a; b <= types; b++) {
+            for (Pair *style : styles)
+                if (style->cutsq)
+                    style->cutsq[a][b] = style->cutsq[b][a] = 0;
+            pair.init_one(a, b);
+        }
+}
+
+bool has_same_pairs(const Part &a, const Part &b) {
+    return a.style == b.style && a.name == b.name &&
+           (a.role == Role::LEFT) == (b.role == Role::LEFT) &&
+           std::equal(a.laws.begin(), a.laws.end(), b.laws.begin(), b.laws.end(),
+                      [](const Law &x, const Law &y) {
+                          return x.range == y.range && x.screening == y.screening;
+                      });
+}
+
+bool is_tried(const Part &part) {
+    return part.role != Role::LEFT && !cannot_be_tried(part.name);
+}
+
+void keep(Part &part, const char *reason) {
+    part.role = Role::KEPT;
+    part.reason = reason;
+}
+
+} // namespace
+
+/* ---- The lists ---- */
+
+/* Empty if there is none. */
+std::string Takeover::reason_to_leave(Pair *style, const Sources &sources) const {
+    const bool is_long_ranged = has_ewald_pairs(style) || style == sources.dispersion_style;
+    if (style->manybody_flag || style->comm_forward || style->comm_reverse || style->ghostneigh ||
+        style->finitecutflag || !(style->single_enable || is_long_ranged) ||
+        (cannot_be_tried(name_of(lmp, style)) && !has_erfc_table(name_of(lmp, style))))
+        return "its force depends on more than two atoms' types, charges and distance";
+    if (!style->compute_flag)
+        return "it is switched off";
+    if (!is_long_ranged && has_compute_pair(lmp))
+        return "compute pair may ask for its energy";
+    if (!is_long_ranged && sources.dispersion_style)
+        return "the daemon's tables hold the dispersion";
+    if (style->suffix_flag & ~OPT_OR_OMP_SUFFIX || !needs_plain_list(lmp, style))
+        return "it needs a neighbour list of its own kind";
+    return "";
+}
+
+std::vector<Part> Takeover::find_parts(const Sources &sources) const {
+    clear_stale_cutoffs(lmp);
+    const int types = lmp->atom->ntypes;
+    std::vector<bool> is_screened(Part::place(types, types) + 1);
+    std::vector<Part> parts;
+    for (Pair *style : sub_styles(lmp)) {
+        Part part = {
+            style, name_of(lmp, style), Role::TAKEN, reason_to_leave(style, sources), types, {}};
+        if (!part.reason.empty())
+            part.role = Role::LEFT;
+        else if (cannot_be_tried(part.name))
+            keep(part, "its force depends on the atoms' Drude partners");
+        const bool is_ewald = has_ewald_pairs(style) && style->compute_flag;
+        for (int b = 1; b <= types; b++)
+            for (int a = 1; a <= b; a++) {
+                Law &law = part.laws.emplace_back();
+                law.style = style;
+                law.first_type = a;
+                law.second_type = b;
+                law.range = style->cutsq ? std::sqrt(style->cutsq[a][b]) : 0;
+                if (is_ewald && law.range > 0 && !is_screened[Part::place(a, b)]) {
+                    law.screening = erfc_of(part.name);
+                    is_screened[Part::place(a, b)] = true;
+                }
+            }
+        parts.push_back(std::move(part));
+    }
+    return parts;
+}
+
+void Takeover::claim_lists(const Sources &sources) {
+    LAMMPS_NS::Neighbor &neighbor = *lmp->neighbor;
+    std::vector<Part> found = find_parts(sources);
+    if (!std::equal(all.begin(), all.end(), found.begin(), found.end(), has_same_pairs)) {
+        all = std::move(found);
+        is_new = true;
+    }
+    const auto is_long_ranged = [](const Part &part) { return has_ewald_pairs(part.style); };
+    if (has_compute_pair(lmp) && std::count_if(all.begin(), all.end(), is_long_ranged) > 1)
+        refuse(lmp, "with `pairs yes`, compute pair cannot tell two Ewald sub-styles apart");
+    for (const Part &part : all) {
+        if (part.role == Role::LEFT)
+            continue;
+        /* There is none when rerun initialises the fixes again for a frame. */
+        if (LAMMPS_NS::NeighRequest *request = neighbor.find_request(part.style))
+            withdraw_request(neighbor, request);
+        part.style->init_list(0, no_pairs.get());
+    }
+}
+
+bool Takeover::has_claimed_lists() {
+    const std::vector<Pair *> styles = sub_styles(lmp);
+    return std::equal(all.begin(), all.end(), styles.begin(), styles.end(),
+                      [this](const Part &part, const Pair *style) {
+                          return part.style == style &&
+                                 (part.role == Role::LEFT || style->list == no_pairs.get());
+                      });
+}
+
+/* ---- The laws ---- */
+
+/* A deviation from Ewald's pair, over Coulomb's bare one. An unknown style's own erfc may err by
+ * the least of it. */
+double Takeover::negligible() const {
+    return std::fmax(0.03 * tolerance, 2e-7);
+}
+
+/* Whoever changes a coefficient in mid-run calls Pair::reinit, which writes over these two marks.
+ * Neither changes a result: with a tail, the second is only a scratch value. */
+bool Takeover::were_coefficients_touched() const {
+    const auto take_mark = [](Pair &style) {
+        double &mark = style.tail_flag ? style.etail_ij : style.etail;
+        const bool is_there = style.tail_flag ? std::isnan(mark) : std::signbit(mark);
+        mark = style.tail_flag ? NAN : -0.0;
+        return is_there;
+    };
+    bool are_there = true;
+    for (const Part &part : all)
+        if (is_tried(part))
+            are_there &= take_mark(*part.style);
+    return !are_there;
+}
+
+/* Returns whether any has changed on this rank. */
+bool Takeover::measure_laws() {
+    Probe probe(lmp);
+    bool has_changed = false;
+    for (Part &part : all)
+        for (Law &law : part.laws)
+            if (is_tried(part) && law.range > 0 && probe.has_changed(law)) {
+                probe.measure(law, negligible());
+                has_changed = true;
+            }
+    return has_changed;
+}
+
+bool Takeover::find_split_dependence(const Part &part) const {
+    const auto deviant = std::find_if(part.laws.begin(), part.laws.end(), [](const Law &law) {
+        return law.screening && law.deviation_range > 0;
+    });
+    if (deviant == part.laws.end())
+        return false;
+    double &alpha = lmp->force->kspace->g_ewald;
+    const double own_alpha = alpha, r = deviant->range / 8, bare = lmp->force->qqrd2e / r;
+    const auto deviation = [&](double tried_alpha) {
+        alpha = tried_alpha;
+        initialise_again(lmp, part.style);
+        Probe probe(lmp);
+        return (probe.at(*deviant, r, 1).energy - probe.at(*deviant, r).energy) / bare -
+               screening(alpha * r, *deviant->screening).energy;
+    };
+    const double other = deviation(1.5 * own_alpha);
+    return std::fabs(deviation(own_alpha) - other) > 4 * negligible();
+}
+
+/* ---- The daemon's model ---- */
+
+/* Collective. */
+TableGoal Takeover::goal(const Sources &sources) const {
+    double squares = 0;
+    for (int i = 0; i < lmp->atom->nlocal; i++)
+        squares += sources.charge(i) * sources.charge(i);
+    const auto atoms = static_cast<double>(std::max<LAMMPS_NS::bigint>(lmp->atom->natoms, 1));
+    const double density = number_density(*lmp->domain, atoms, sources.coulomb_cutoff());
+    const double mean_square = sum_over_ranks(lmp, {squares}).front() / atoms;
+    return {tolerance, 0.2 * lmp->force->qqrd2e * mean_square * std::pow(density, 2.0 / 3), density,
+            may_adapt(lmp) ? size_t{2} * lmp->atom->ntypes : 0};
+}
+
+/* On rank 0. Returns a law that has to go, if there is no model with it. */
+const Law *Takeover::build_model(const Sources &sources, const TableGoal &goal,
+                                 VdwModel &built) const {
+    std::vector<Potential> potentials;
+    std::vector<int32_t> rows;
+    std::map<std::string, int32_t> row_of_key;
+    bool may_soften = false;
+    for (size_t place = 0; place < all.front().laws.size(); place++) {
+        Potential sum;
+        for (const Part &part : all) {
+            const Law &law = part.laws[place];
+            if (part.role != Role::TAKEN || law.cutoff == 0)
+                continue;
+            sum.terms.push_back(&law);
+            sum.nearest = std::fmax(sum.nearest, law.nearest);
+            sum.cutoff = std::fmax(sum.cutoff, law.cutoff);
+            sum.key.insert(sum.key.end(), law.uncharged_key.begin(), law.uncharged_key.end());
+            may_soften |= goal.spares && extract<double *>(part.style, "lambda");
+        }
+        sum.key.insert(sum.key.end(), {sum.nearest, sum.cutoff});
+        const std::string bytes(reinterpret_cast<const char *>(sum.key.data()),
+                                sum.key.size() * sizeof(double));
+        const auto row = static_cast<int32_t>(potentials.size());
+        rows.push_back(sum.terms.empty() ? COULOMB_NO_TABLE
+                                         : row_of_key.emplace(bytes, row).first->second);
+        if (rows.back() == row)
+            potentials.push_back(std::move(sum));
+    }
+
+    /* A model keeps its form if it can, since a new one means a new plan. */
+    const bool had_tables = model && model->form == COULOMB_VDW_TABULATED && goal.spares;
+    Probe probe(lmp);
+    std::optional<VdwModel> fitted;
+    if (potentials.empty() && !had_tables)
+        fitted = model && model->is_analytic() ? *model : VdwModel();
+    else if (!had_tables && !may_soften && !sources.dispersion_style)
+        fitted = fit_lennard_jones(probe, potentials);
+    if (!fitted) {
+        auto outcome = tabulate(probe, potentials, goal, had_tables ? model.get() : nullptr);
+        if (auto *const *failed = std::get_if<const Potential *>(&outcome))
+            return *std::min_element(
+                (*failed)->terms.rbegin(), (*failed)->terms.rend(),
+                [](const Law *a, const Law *b) { return a->cutoff < b->cutoff; });
+        fitted = std::get<VdwModel>(std::move(outcome));
+    }
+    built = std::move(*fitted);
+    built.rows = std::move(rows);
+    return nullptr;
+}
+
+void Takeover::update_model(const Sources &sources) {
+    const TableGoal wanted = goal(sources);
+    VdwModel built;
+    for (;;) {
+        const Law *failed = lmp->comm->me == 0 ? build_model(sources, wanted, built) : nullptr;
+        const auto owns = [failed](const Part &part) {
+            return failed && part.style == failed->style;
+        };
+        const auto part = broadcast(lmp, std::find_if(all.begin(), all.end(), owns) - all.begin());
+        if (static_cast<size_t>(part) == all.size())
+            break;
+        keep(all[part], "no table holds it to the tolerance");
+    }
+    built.form = broadcast(lmp, built.form);
+    if (built.is_analytic()) {
+        std::tie(built.cutoff, built.switch_start) =
+            broadcast(lmp, std::pair(built.cutoff, built.switch_start));
+        built.rows = broadcast(lmp, std::move(built.rows));
+        built.sigmas = broadcast(lmp, std::move(built.sigmas));
+        built.epsilons = broadcast(lmp, std::move(built.epsilons));
+    }
+    model = std::make_shared<const VdwModel>(std::move(built));
+}
+
+bool Takeover::update(const Sources &sources, const Exclusions &exclusions, bool is_setup) {
+    if (!were_coefficients_touched() && !is_setup)
+        return false;
+    const bool has_changed = on_any_rank(lmp, measure_laws()) || is_new;
+    is_new = false;
+    is_verified &= !has_changed;
+    if (!has_changed && (is_verified || !is_setup))
+        return false;
+    for (size_t k = 0; k < all.size() && is_setup; k++) {
+        if (!is_tried(all[k]))
+            continue;
+        all[k].role = Role::TAKEN;
+        if (!laws_match_loop(lmp, sources, exclusions, all, k, negligible()))
+            keep(all[k], "its forces are not those of two atoms alone");
+    }
+    is_verified = is_setup;
+    update_model(sources);
+    if (!is_split_dependent)
+        is_split_dependent = std::any_of(all.begin(), all.end(), [this](const Part &part) {
+            return is_tried(part) && find_split_dependence(part);
+        });
+    if (is_setup)
+        report();
+    return true;
+}
+
+void Takeover::share_energies() const {
+    Pair &whole = *lmp->force->pair;
+    const auto ewald = std::find_if(all.begin(), all.end(), [](const Part &part) {
+        return part.role != Role::LEFT && has_ewald_pairs(part.style);
+    });
+    if (ewald == all.end() || ewald->style == &whole)
+        return;
+    ewald->style->eng_vdwl = whole.eng_vdwl;
+    ewald->style->eng_coul = whole.eng_coul;
+    for (const Part &part : all)
+        if (part.role == Role::LEFT && part.style->compute_flag) {
+            ewald->style->eng_vdwl -= part.style->eng_vdwl;
+            ewald->style->eng_coul -= part.style->eng_coul;
+        }
+}
+
+void Takeover::report() {
+    std::string text;
+    for (const Part &part : all) {
+        if (part.role != Role::TAKEN) {
+            text += fmt::format("coulombd leaves {} with LAMMPS: {}\n", part.name, part.reason);
+            continue;
+        }
+        text += "coulombd takes " + part.name;
+        int deviant = 0;
+        double range = 0;
+        for (const Law &law : part.laws) {
+            deviant += law.deviation_range > 0;
+            range = std::fmax(range, law.deviation_range);
+        }
+        if (deviant)
+            text += fmt::format(", but LAMMPS adds its own Coulomb term for {} of {} pairs of "
+                                "types, out to {:.3g}",
+                                deviant, part.laws.size(), range);
+        text += "\n";
+    }
+    if (model->form == COULOMB_VDW_TABULATED)
+        text += fmt::format("coulombd has {} pair tables of {} points\n", model->keys.size(),
+                            model->points);
+    else if (model->is_analytic())
+        text += fmt::format("coulombd has Lennard-Jones as {}\n",
+                            coulomb_value_name("vdw", model->form));
+    if (text != last_report)
+        log_line(lmp, text.substr(0, text.size() - 1));
+    last_report = text;
+}
+
+} // namespace coulombd

@@ -1,0 +1,59 @@
+#include "system/kinds.h"
+
+#include "pairs/part.h"
+
+#include <algorithm>
+#include <set>
+
+namespace coulombd {
+
+Kinds::Kinds(int types, const Census &census, const Exclusions &exclusions) : types(types) {
+    std::set<int> found;
+    int used_bits = 0;
+    for (const Census::Identity &atom : census.atoms) {
+        found.insert(atom.mask & exclusions.group_bits);
+        used_bits |= atom.mask;
+    }
+    /* Monte Carlo tries a deletion by moving atoms to an empty group, and out of all others. */
+    for (const auto &[first, second] : exclusions.groups)
+        for (const int bit : {first, second})
+            if (!(used_bits & bit))
+                found.insert(bit);
+    masks.assign(found.begin(), found.end());
+}
+
+std::optional<KindArrays> Kinds::arrays(const Census &census, const Seating &seating,
+                                        const Exclusions &exclusions,
+                                        const Potentials &potentials) const {
+    const VdwModel &model = *potentials.model;
+    const size_t kinds = count();
+    KindArrays made;
+    made.types.assign(seating.positions.size(), static_cast<int32_t>(kinds - 1));
+    for (size_t number = 0; number < census.atoms.size(); number++) {
+        const Census::Identity &atom = census.atoms[number];
+        const auto mask = std::find(masks.begin(), masks.end(), atom.mask & exclusions.group_bits);
+        if (mask == masks.end())
+            return std::nullopt;
+        made.types[seating.sites[number]] =
+            static_cast<int32_t>(mask - masks.begin()) * types + atom.type - 1;
+    }
+
+    const auto type_of = [this](size_t kind) { return static_cast<int>(kind % types) + 1; };
+    std::vector<int32_t> rows(kinds * kinds, COULOMB_NO_TABLE);
+    for (size_t a = 0; a + 1 < kinds && !model.rows.empty(); a++)
+        for (size_t b = 0; b + 1 < kinds; b++)
+            if (!exclusions.by_types(type_of(a), type_of(b)) &&
+                !exclusions.by_groups(masks[a / types], masks[b / types]))
+                rows[a * kinds + b] = model.rows[Part::place(type_of(a), type_of(b))];
+    if (model.is_analytic())
+        for (const int32_t row : rows)
+            made.type_table.insert(made.type_table.end(), {row < 0 ? 0 : model.sigmas[row],
+                                                           row < 0 ? 0 : model.epsilons[row]});
+    else
+        made.table_indices = std::move(rows);
+    for (size_t kind = 0; kind < kinds && !potentials.dispersions.empty(); kind++)
+        made.dispersions.push_back(kind + 1 < kinds ? potentials.dispersions[kind % types] : 0);
+    return made;
+}
+
+} // namespace coulombd
