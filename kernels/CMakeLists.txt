@@ -1,7 +1,7 @@
 add_library(engine STATIC
   batch/choice.c batch/estimate.c batch/intake.c batch/mesh_edges.c batch/part.c batch/plan.c
   batch/runner.c batch/subject.c batch/verdict.c batch/windows.c batch/workspace.c
-  engine/cache.c engine/demand.c engine/engine.c
+  engine/assembly.c engine/cache.c engine/demand.c engine/engine.c
   engine/multipole_rules.c engine/pinned.c engine/problem.c engine/report.c engine/scratch.c engine/setup.c
   engine/step_loop.c engine/system.c model/cell.c model/distances.c model/enclosure.c
   model/listing.c model/pair_tables.c model/parking.c model/potentials.c model/revision.c
@@ -33,7 +33,7 @@ add_module(backend_cpu cpu ${in_every_backend}
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/gauges.c cpu/instance.c cpu/listed.c
   cpu/mesh.c cpu/pairs.c cpu/probes.c cpu/queues.c cpu/search.c cpu/sort.c cpu/step.c cpu/strays.c
   cpu/waves.c cpu/multipoles/far.c cpu/multipoles/memory.c cpu/multipoles/pairs.c
-  cpu/multipoles/step.c cpu/batch_stages.cpp)
+  cpu/multipoles/step.c cpu/patches.c cpu/batch_stages.cpp)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)
 target_link_libraries(backend_cpu PRIVATE ${FFTW_OPENMP} PkgConfig::FFTW OpenMP::OpenMP_C)
@@ -72,7 +72,7 @@ add_cuda_module(backend_cuda cuda ${in_every_backend}
   cuda/runtime/stepping.c cuda/runtime/multipole_step.c cuda/runtime/point_charge_step.c
   cuda/multipoles/gather.cu cuda/multipoles/partners.cu cuda/multipoles/spread.cu
   cuda/multipoles/sweeps.cu cuda/multipoles/unlisted.cu cuda/multipoles/virial.cu
-  cuda/multipoles/waves.cu)
+  cuda/multipoles/waves.cu cuda/io/patches.cu cuda/runtime/patch_mover.c)
 target_link_libraries(backend_cuda PRIVATE CUDA::cufft)
 # CMake takes the toolkit's folder for one that the loader searches, which it may not be.
 set_property(TARGET backend_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})

@@ -7,9 +7,9 @@ static bool stays_on_device(const submitted_step *step) {
     return step->route == ROUTE_SHARED || step->route == ROUTE_DIRECT;
 }
 
-/* Whether a GPU reads and writes the region itself. A patch passes through the daemon's hands. */
+/* Whether a GPU reads and writes the region itself. */
 static bool meets_gpu(const coulomb_system *system) {
-    return system->connection->meets_gpu && !system->members && !stays_on_device(&system->step);
+    return system->connection->meets_gpu && !stays_on_device(&system->step);
 }
 
 /* The inputs or the outputs that came by pointers. */
@@ -85,12 +85,25 @@ static void store_positions(coulomb_system *system, const char *from) {
     copy_to_device(to + done, from + done, bytes - done);
 }
 
+static void store_patch(const coulomb_system *system, array_set copied) {
+    const submitted_step *step = &system->step;
+    for (array_set rest = copied; rest;) {
+        const array_name name = array_set_take(&rest);
+        if (step->inputs.arrays.of[name] != system->memory.arrays.of[name])
+            copy_to_device(system->memory.arrays.of[name], step->inputs.arrays.of[name],
+                           array_bytes(name, &step->shape));
+    }
+}
+
 coulomb_status own_arrays_store(coulomb_system *system, fault *why) {
     submitted_step *step = &system->step;
     const region *memory = &system->memory;
     const void *positions = step->inputs.arrays.of[ARRAY_POSITIONS];
     array_set copied = pointed_at(step, false);
-    if (meets_gpu(system) && positions && positions != memory->arrays.of[ARRAY_POSITIONS]) {
+    if (meets_gpu(system) && system->members) {
+        store_patch(system, copied);
+        copied = 0;
+    } else if (meets_gpu(system) && positions && positions != memory->arrays.of[ARRAY_POSITIONS]) {
         store_positions(system, positions);
         copied &= ~ARRAY_BIT(ARRAY_POSITIONS);
     }
@@ -110,7 +123,10 @@ uint32_t own_arrays_flags(coulomb_system *system, bool brings_all) {
     submitted_step *step = &system->step;
     const void *forces = step->inputs.arrays.of[ARRAY_FORCES];
     step->flags &= ~(uint32_t)(WANTS_NARROW_FORCES | WANTS_FIXED_POINT);
-    if (meets_gpu(system) && forces && forces != system->memory.arrays.of[ARRAY_FORCES])
+    /* Release 1.0's daemon refuses the flag in a patch, and never tells a member a unit. */
+    const bool may_narrow = !system->members || system->memory.header->narrow_unit != 0;
+    if (meets_gpu(system) && may_narrow && forces &&
+        forces != system->memory.arrays.of[ARRAY_FORCES])
         step->flags |= WANTS_NARROW_FORCES;
     if (stays_on_device(step) && views_want_fixed_point(&step->views))
         step->flags |= WANTS_FIXED_POINT;
@@ -123,7 +139,7 @@ void own_arrays_offer(const coulomb_system *system) {
     const region *memory = &system->memory;
     void *positions = memory->arrays.of[ARRAY_POSITIONS];
     if (meets_gpu(system) && system->step.inputs.arrays.of[ARRAY_POSITIONS] == positions)
-        offer_to_device(positions, array_bytes(ARRAY_POSITIONS, &memory->shape));
+        offer_to_device(positions, array_bytes(ARRAY_POSITIONS, &system->step.shape));
 }
 
 static coulomb_status export_views(coulomb_system *system, fault *why) {
@@ -147,7 +163,7 @@ coulomb_status own_arrays_fetch(coulomb_system *system, fault *why) {
         const array_name name = array_set_take(&rest);
         void *theirs = step->inputs.arrays.of[name];
         if (name == ARRAY_FORCES && narrow_unit != 0)
-            copy_widening(theirs, memory->arrays.of[name], 3 * memory->shape.atoms, narrow_unit);
+            copy_widening(theirs, memory->arrays.of[name], 3 * step->shape.atoms, narrow_unit);
         else
             array_copy(name, &step->shape, theirs, memory->arrays.of[name]);
     }

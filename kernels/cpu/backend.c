@@ -1,6 +1,7 @@
 /* The CPU module's function table. */
 #include "kernels/cpu/batch.h"
 #include "kernels/cpu/instance.h"
+#include "kernels/cpu/patches.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -150,6 +151,11 @@ const backend coulombd_backend = {
     .run = cpu_run,
     .read_gauges = cpu_last_readings,
     .stage_seconds = cpu_stage_seconds,
+    .open_mover = cpu_open_mover,
+    .close_mover = cpu_close_mover,
+    .fill_block = cpu_fill_block,
+    .start_transfer = cpu_start_transfer,
+    .poll_transfer = cpu_poll_transfer,
     .open_lane = cpu_open_lane,
     .close_lane = cpu_close_lane,
     .begin_batch = cpu_begin_batch,

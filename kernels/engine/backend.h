@@ -36,6 +36,7 @@ typedef struct cost_model {
 } cost_model;
 
 typedef struct instance instance;
+typedef struct patch_mover patch_mover;
 typedef struct batch_lane batch_lane;
 
 /* Where a step's arrays are; see step_request. */
@@ -100,6 +101,17 @@ typedef struct backend {
     gauge_readings (*read_gauges)(const instance *self);
 
     const double *(*stage_seconds)(const instance *self); /* of the last step, if it was timed */
+
+    /* A mover does one system's transfers of patches, and owns a zeroed block of the device's
+     * memory. The first three block. A transfer is copied as it starts, and has rows to move. */
+    coulomb_status (*open_mover)(device_context *device, size_t bytes, patch_mover **out,
+                                 void **block, fault *why);
+    void (*close_mover)(patch_mover *self);
+    coulomb_status (*fill_block)(patch_mover *self, void *to, const void *pinned, size_t bytes,
+                                 fault *why);
+    coulomb_status (*start_transfer)(patch_mover *self, const patch_transfer *move, fault *why);
+    coulomb_status (*poll_transfer)(patch_mover *self, bool *finished, step_problem *problem,
+                                    fault *why);
 
     /* A lane does one batch's work in order, and lanes may run side by side. Awaiting follows even
      * a start that fails. Nothing may be under way during the other calls. */

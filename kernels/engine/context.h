@@ -30,6 +30,8 @@ struct engine {
  */
 coulomb_status backend_create(engine *self, const job *work, instance **out, fault *why);
 coulomb_status backend_make_room(engine *self, instance *running, fault *why);
+coulomb_status backend_open_mover(engine *self, size_t bytes, patch_mover **out, void **block,
+                                  fault *why);
 coulomb_status backend_open_lane(engine *self, batch_lane **out, fault *why);
 coulomb_status backend_allocate(engine *self, batch_lane *lane, size_t bytes, void **out,
                                 fault *why);

@@ -147,6 +147,13 @@ coulomb_status backend_make_room(engine *self, instance *running, fault *why) {
     return evict_after(self, status) ? self->calls->make_room(running, why) : status;
 }
 
+coulomb_status backend_open_mover(engine *self, size_t bytes, patch_mover **out, void **block,
+                                  fault *why) {
+    const coulomb_status status = self->calls->open_mover(self->device, bytes, out, block, why);
+    return evict_after(self, status) ? self->calls->open_mover(self->device, bytes, out, block, why)
+                                     : status;
+}
+
 coulomb_status backend_open_lane(engine *self, batch_lane **out, fault *why) {
     const coulomb_status status = self->calls->open_lane(self->device, out, why);
     return evict_after(self, status) ? self->calls->open_lane(self->device, out, why) : status;

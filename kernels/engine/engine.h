@@ -10,6 +10,7 @@
 
 #include "kernels/engine/device_views.h"
 #include "kernels/engine/gate.h"
+#include "kernels/engine/patch_transfer.h"
 #include "kernels/engine/quota.h"
 
 #include <stdatomic.h>
@@ -186,6 +187,49 @@ bool engine_get_timings(const engine_system *system, double seconds[STAGES]);
 /* Between steps: starts so many leading bytes of the next step's positions on their way to the
  * device, in multiples of 6,144. Returns whether there were any to send. */
 bool engine_forward_positions(engine_system *system, size_t bytes);
+
+/* ---- Members ---- */
+
+/* Puts one system's arrays together from patches, where its back end computes. Only opening and
+ * closing block. A step restarts it, adds patches and transfers them until all are in, completes
+ * it, and at the end adds and transfers them outward. One transfer is under way at a time, and no
+ * call but polling is made meanwhile. */
+typedef struct assembly assembly;
+
+typedef struct assembly_request {
+    const array_shape *shape;
+    const step_arrays *arrays;    /* the system's io, with the description's inputs */
+    const step_arrays *any_patch; /* all are laid out alike */
+    quota *payer;
+} assembly_request;
+
+#define FAIL_OTHER_THAN_LEADERS(why, member, what)                                                 \
+    FAIL(why, COULOMB_E_INVALID, "member %u gives another %s than member 0", member, what)
+
+/* Closing accepts NULL. */
+coulomb_status engine_open_assembly(engine *owner, const assembly_request *request, assembly **out,
+                                    fault *why);
+void engine_close_assembly(assembly *self);
+
+/* For the system's steps, as their on_device. */
+const step_arrays *engine_assembled_arrays(const assembly *self);
+
+void engine_restart_assembly(assembly *self);
+
+/* To the next transfer; on the way in it sets first_row. Its sets hold only arrays that the system
+ * has, and neither the cell nor the indices. False if it must wait: the transfer is full, or the
+ * patch has copies of member 0's arrays and that one has not been added. */
+bool engine_add_patch(assembly *self, patch *part, bool is_outward);
+
+/* Starts nothing if the patches that were added are all empty. */
+coulomb_status engine_start_transfer(assembly *self, double narrow_unit, bool *has_started,
+                                     fault *why);
+
+/* On a CPU, each poll does a slice of the work. After a failure the transfer has ended. */
+coulomb_status engine_poll_transfer(assembly *self, bool *has_ended, fault *why);
+
+/* Fails unless every atom has come. Gives the BRINGS_* flags of the system's step. */
+coulomb_status engine_complete_assembly(assembly *self, uint32_t *flags, fault *why);
 
 /* ---- Batches ---- */
 

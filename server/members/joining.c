@@ -29,14 +29,23 @@ static coulomb_status check_seat(const resident *host, uint64_t member, fault *w
     return COULOMB_OK;
 }
 
-/* The dispatcher hears of the guest before it can hear that the host leaves, so the team lasts. */
-coulomb_status joining_answer(client *from, const message *request, fault *why) {
+coulomb_status joining_begin(client *from, const message *request, fault *why) {
     resident *host = find_host(request->system), *guest = NULL;
     TRY(client_check_room(from, request, why));
     TRY(check_seat(host, request->member, why));
     TRY(resident_join(request, host, from->payer, &guest, why));
-    host->led->is_taken[request->member] = true;
     client_add_system(from, guest);
+    return COULOMB_OK;
+}
+
+/* The dispatcher hears of the guest before it can hear that the host leaves, so the team lasts. */
+coulomb_status joining_end(resident *guest, fault *why) {
+    resident *host = find_host(guest->work.request.system);
+    if (host && host->number != guest->place.host) /* created anew, maybe with another shape */
+        host = NULL;
+    TRY(check_seat(host, guest->place.member, why));
+    host->led->is_taken[guest->place.member] = true;
+    guest->place.team = host->led;
     client_hand_over(
         guest, &(message){.type = MESSAGE_JOIN,
                           .atoms = host->shape.atoms,
@@ -47,7 +56,7 @@ coulomb_status joining_answer(client *from, const message *request, fault *why) 
                               arrays_flags(host->shape.optional & FURTHER_OUTPUTS, &host->shape)),
                           .group_count = host->shape.groups,
                           .members = host->led->members,
-                          .max_patch_atoms = host->led->patch_shape.atoms,
+                          .max_patch_atoms = host->place.shape.atoms,
                           .plan = resident_summary(host).planned.plan});
     return COULOMB_OK;
 }

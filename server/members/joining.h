@@ -7,6 +7,9 @@
 /* Refuses a creator's earlier token if a system still has it. 0 is none. */
 coulomb_status joining_check_token(uint64_t token, fault *why);
 
-coulomb_status joining_answer(client *from, const message *request, fault *why);
+/* Between these two a planner pins the guest's region, so the second looks for its seat anew. It
+ * answers the client unless it fails. */
+coulomb_status joining_begin(client *from, const message *request, fault *why);
+coulomb_status joining_end(resident *guest, fault *why);
 
 #endif

@@ -10,17 +10,17 @@
 #include <string.h>
 
 enum {
-    KNOWN_FLAGS = COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | COULOMB_STEP_ABORT | BRINGS_POSITIONS |
-                  BRINGS_CHARGES | PATCH_BRINGS_CHARGES_B | PATCH_BRINGS_CELL | WANTS_POTENTIALS |
-                  WANTS_FURTHER_OUTPUTS,
+    FLAGS_OF_WHOLE =
+        COULOMB_STEP_ENERGY | COULOMB_STEP_CHECK | WANTS_POTENTIALS | WANTS_FURTHER_OUTPUTS,
+    KNOWN_FLAGS = FLAGS_OF_WHOLE | COULOMB_STEP_ABORT | BRINGS_POSITIONS | BRINGS_CHARGES |
+                  PATCH_BRINGS_CHARGES_B | PATCH_BRINGS_CELL | WANTS_NARROW_FORCES,
 };
 
-team *team_create(uint32_t members, array_shape patch_shape, double patience) {
+team *team_create(uint32_t members, double patience) {
     team *self = malloc(sizeof *self);
     if (!self)
         return NULL;
     *self = (team){.members = members,
-                   .patch_shape = patch_shape,
                    .patience = patience,
                    .is_taken = calloc(members, sizeof(bool)),
                    .seated = calloc(members, sizeof(resident *))};
@@ -33,7 +33,6 @@ team *team_create(uint32_t members, array_shape patch_shape, double patience) {
 void team_free(team *self) {
     if (!self)
         return;
-    assembly_close(&self->whole);
     free(self->is_taken);
     free(self->seated);
     free(self);
@@ -64,8 +63,9 @@ static void end_step(team *self, const fault *failure) {
     self->sequence++;
 }
 
-/* For a step that has not reached the engine. */
+/* For a failure outside the whole's step. */
 static void give_up(team *self, const fault *why) {
+    exit_if_device_is_broken(why);
     the_counters.failed_steps++;
     end_step(self, why);
 }
@@ -78,21 +78,39 @@ static bool has_new_ticket(seat *place) {
     return true;
 }
 
+/* Member 0's arrays without a row for each atom stay, so every step takes them. */
+static patch patch_of(const seat *place, array_set inputs, uint32_t atoms) {
+    const region *memory = &place->memory;
+    patch part = {.arrays = memory->arrays.of[ARRAY_POSITIONS],
+                  .brings = (inputs | ARRAY_BIT(ARRAY_POSITIONS)) & ~ARRAY_BIT(ARRAY_CELL),
+                  .atoms = atoms,
+                  .member = (uint16_t)place->member,
+                  .wants_narrow_forces = place->flags & WANTS_NARROW_FORCES};
+    for (array_set rest = ARRAY_RANGE(ARRAY_FORCES, ARRAY_POTENTIALS) |
+                          (memory->shape.optional & MULTIPOLE_ARRAYS);
+         rest;) {
+        const array_name name = array_set_take(&rest);
+        if (region_returns(name, place->flags, &memory->shape))
+            part.wants |= ARRAY_BIT(name);
+        if (place->member == 0 && array_kinds[name].row != PER_ATOM)
+            part.brings |= ARRAY_BIT(name);
+    }
+    return part;
+}
+
 static coulomb_status read_patch(seat *place, fault *why) {
     const region *memory = &place->memory;
     const volatile region_header *header = memory->header;
-    const uint32_t flags = header->flags;
-    place->brought = (patch){.memory = memory,
-                             .member = place->member,
-                             .flags = flags,
-                             .atoms = header->patch_atoms,
-                             .inputs = region_patch_inputs(flags, header->patch_inputs)};
+    const uint32_t flags = place->flags = header->flags, atoms = header->patch_atoms;
+    const array_set brought = region_patch_inputs(flags, header->patch_inputs);
+    place->brought = patch_of(place, brought, atoms);
+    place->is_moved = false;
     place->lambda = header->lambda;
     memcpy(place->cell, memory->header->cell, sizeof place->cell);
     step_inputs inputs = {
-        .atoms = place->brought.atoms, .probe_count = header->probe_count, .lambda = place->lambda};
-    for (array_set named = place->brought.inputs | ARRAY_BIT(ARRAY_INDICES) |
-                           arrays_of_outputs(outputs_of_flags(flags));
+        .atoms = atoms, .probe_count = header->probe_count, .lambda = place->lambda};
+    for (array_set named =
+             brought | ARRAY_BIT(ARRAY_INDICES) | arrays_of_outputs(outputs_of_flags(flags));
          named;)
         inputs.arrays.of[array_set_take(&named)] = ""; /* only its presence counts */
     fault cause;
@@ -138,71 +156,51 @@ static void receive(team *self, resident *member) {
     if (self->waiting++ == 0) {
         self->deadline = time_limit_in(&self->clock, self->patience);
         self->next_look = self->clock.read_at + fmin(self->patience, TIME_SLICE_SECONDS);
-        assembly_restart(&self->whole);
+        engine_restart_assembly(self->assembler);
     }
     place->is_waiting = true;
     if (read_patch(place, &why) != COULOMB_OK)
         give_up(self, &why);
 }
 
-/* The first waiting member's that has atoms still to be moved, and how many to move now. */
-static patch *next_slice(const team *self, uint32_t *atoms) {
+/* Starts a transfer of the waiting patches that this phase has yet to move, if there are any. */
+static coulomb_status move_patches(team *self, const region *whole, fault *why) {
     for (uint32_t number = 0; number < self->members; number++) {
         seat *place = waiting_at(self, number);
-        const uint32_t left = place ? place->brought.atoms - place->brought.moved : 0;
-        *atoms = left < SLICE_ATOMS ? left : SLICE_ATOMS;
-        if (left)
-            return &place->brought;
+        if (place && !place->is_moved)
+            place->is_moved =
+                engine_add_patch(self->assembler, &place->brought, self->phase == TEAM_HANDING_OUT);
     }
-    return NULL;
-}
-
-static coulomb_status refuse_other(const seat *place, const char *what, fault *why) {
-    return FAIL(why, COULOMB_E_INVALID, "member %u gives another %s than member 0", place->member,
-                what);
+    self->moving_since = clock_seconds();
+    return engine_start_transfer(self->assembler, whole->header->narrow_unit, &self->is_moving,
+                                 why);
 }
 
 static coulomb_status check_agreement(const seat *place, const seat *first, fault *why) {
-    if (place == first)
+    bool is_same = true;
+    for (int i = 0; i < 9 && (place->flags & PATCH_BRINGS_CELL); i++)
+        is_same &= place->cell[i] == first->cell[i];
+    if (place == first || (is_same && place->lambda == first->lambda))
         return COULOMB_OK;
-    if (place->lambda != first->lambda)
-        return refuse_other(place, "lambda", why);
-    for (int i = 0; i < 9 && (place->brought.flags & PATCH_BRINGS_CELL); i++)
-        if (place->cell[i] != first->cell[i])
-            return refuse_other(place, "cell", why);
-    for (array_set rest = place->brought.inputs & MULTIPOLE_ARRAYS; rest;) {
-        const array_name name = array_set_take(&rest);
-        if (array_kinds[name].row != PER_ATOM &&
-            memcmp(place->memory.arrays.of[name], first->memory.arrays.of[name],
-                   array_bytes(name, &first->memory.shape)) != 0)
-            return refuse_other(place, array_kinds[name].name, why);
-    }
-    return COULOMB_OK;
+    return FAIL_OTHER_THAN_LEADERS(why, place->member,
+                                   place->lambda == first->lambda ? "cell" : "lambda");
 }
 
-/* No atom has come twice, so the count tells whether all have. */
-static coulomb_status submit_whole(team *self, const seat *first, fault *why) {
-    const region *whole = self->whole.memory;
-    uint64_t atoms = 0;
-    uint32_t flags = 0;
-    array_set inputs = 0;
+static coulomb_status submit_whole(team *self, const resident *creator, fault *why) {
+    const seat *first = &creator->place;
+    region_header *whole = creator->memory.header;
+    uint32_t asked = 0, brought = 0;
     seat *place;
     for (uint32_t number = 0; number < self->members && (place = waiting_at(self, number));
          number++) {
         TRY(check_agreement(place, first, why));
-        atoms += place->brought.atoms;
-        flags |= place->brought.flags;
-        inputs |= place->brought.inputs;
-        place->brought.moved = 0;
+        asked |= place->flags;
+        place->is_moved = false;
     }
-    if (atoms != whole->shape.atoms)
-        return FAIL(why, COULOMB_E_INVALID,
-                    "the patches hold %" PRIu64 " of the system's %" PRIu64 " atoms", atoms,
-                    whole->shape.atoms);
-    region_store_common(whole, &(step_inputs){.arrays = first->memory.arrays});
-    region_store_inputs(whole, &(step_inputs){.arrays.of[ARRAY_CELL] = (void *)first->cell,
-                                              .lambda = first->lambda});
-    region_submit(whole->header, ++self->ticket, assembly_complete(&self->whole, flags, inputs));
+    TRY(engine_complete_assembly(self->assembler, &brought, why));
+    memcpy(whole->cell, first->cell, sizeof whole->cell);
+    whole->lambda = first->lambda;
+    region_submit(whole, ++self->ticket, brought | (asked & FLAGS_OF_WHOLE));
     self->phase = TEAM_RUNNING;
     return COULOMB_OK;
 }
@@ -238,7 +236,8 @@ static coulomb_status check_time(team *self, fault *why) {
                 self->sequence);
 }
 
-static bool collect(team *self, const seat *first, double *deadline) {
+/* Patches go to the engine as they come, so the early ones cost the step nothing. */
+static bool collect(team *self, const resident *creator, double *deadline) {
     bool moved = false;
     for (uint32_t number = 0; number < self->members; number++) {
         resident *member = self->seated[number];
@@ -250,35 +249,38 @@ static bool collect(team *self, const seat *first, double *deadline) {
     if (!self->waiting)
         return moved;
     fault why;
-    uint32_t atoms = 0;
-    patch *part = next_slice(self, &atoms);
     const bool are_all_here = self->waiting == self->members;
-    const coulomb_status status = part           ? assembly_take(&self->whole, part, atoms, &why)
-                                  : are_all_here ? submit_whole(self, first, &why)
-                                                 : check_time(self, &why);
+    coulomb_status status = move_patches(self, &creator->memory, &why);
+    if (status == COULOMB_OK && !self->is_moving)
+        status = are_all_here ? submit_whole(self, creator, &why) : check_time(self, &why);
     if (status != COULOMB_OK)
         give_up(self, &why);
     else if (!are_all_here && self->next_look < *deadline)
         *deadline = self->next_look;
-    return moved || part || are_all_here || status != COULOMB_OK;
+    return moved || self->is_moving || are_all_here || status != COULOMB_OK;
 }
 
-/* All are answered at once, so that a daemon's death is unlikely to leave them a step apart. */
-static void hand_out(team *self) {
-    uint32_t atoms = 0;
-    patch *part = next_slice(self, &atoms);
-    if (part) {
-        assembly_give(&self->whole, part, atoms);
-        return;
-    }
-    const region_header *whole = self->whole.memory->header;
+static void share_result(const team *self, const region_header *whole) {
     for (uint32_t number = 0; number < self->members; number++) {
         region_header *header = self->seated[number]->place.memory.header;
         header->result = whole->result;
         header->notes = whole->notes;
         header->plan = whole->plan;
+        header->narrow_unit = whole->narrow_unit;
     }
-    end_step(self, NULL);
+}
+
+/* All are answered at once, so that a daemon's death is unlikely to leave them a step apart. */
+static void hand_out(team *self, const region *whole, bool is_first) {
+    fault why;
+    if (move_patches(self, whole, &why) != COULOMB_OK) {
+        give_up(self, &why);
+        return;
+    }
+    if (is_first) /* while the outputs cross the bus */
+        share_result(self, whole->header);
+    if (!self->is_moving)
+        end_step(self, NULL);
 }
 
 static void blame_leaver(const resident *member, fault *why) {
@@ -286,18 +288,30 @@ static void blame_leaver(const resident *member, fault *why) {
 }
 
 static bool await_whole(team *self, const resident *creator) {
-    const region_header *whole = self->whole.memory->header;
+    const region_header *whole = creator->memory.header;
     if (atomic_load(&whole->finished) != self->ticket)
         return false;
     fault why;
     if (region_outcome(whole, 0, &(coulomb_result){0}, &why) == COULOMB_OK) {
         self->phase = TEAM_HANDING_OUT;
+        hand_out(self, &creator->memory, true);
         return true;
     }
     if (creator->is_cancelled) /* which has cancelled the planning too */
         blame_leaver(creator, &why);
     end_step(self, &why);
     return true;
+}
+
+/* Returns whether the transfer has ended. */
+static bool follow_transfer(team *self) {
+    fault why;
+    bool has_ended = false;
+    const coulomb_status status = engine_poll_transfer(self->assembler, &has_ended, &why);
+    self->is_moving = !has_ended;
+    if (status != COULOMB_OK)
+        give_up(self, &why);
+    return has_ended;
 }
 
 bool team_advance(resident *member, double *deadline) {
@@ -311,11 +325,14 @@ bool team_advance(resident *member, double *deadline) {
     }
     if (place->member > 0)
         return false;
+    const bool was_moving = self->is_moving;
+    if (was_moving && !follow_transfer(self))
+        return !the_daemon.info.needs_polling; /* a CPU's poll is a slice of the work */
     if (self->phase == TEAM_COLLECTING)
-        return collect(self, place, deadline);
+        return collect(self, member, deadline) || was_moving;
     if (self->phase == TEAM_RUNNING)
         return await_whole(self, member);
-    hand_out(self);
+    hand_out(self, &member->memory, false);
     return true;
 }
 
@@ -339,7 +356,7 @@ bool team_leave(resident *member) {
     team *self = member->place.team;
     if (!self)
         return true;
-    if (self->phase != TEAM_COLLECTING)
+    if (self->phase != TEAM_COLLECTING || self->is_moving)
         return false;
     self->has_ended = true;
     if (member->is_cancelled)

@@ -122,6 +122,8 @@ static void begin_step(resident *system, uint32_t ticket) {
         request.flags &= ~(uint32_t)REGION_ON_DEVICE;
         request.on_device = &system->twins.arrays;
     }
+    if (system->led)
+        request.on_device = engine_assembled_arrays(system->led->assembler);
     system->watch.ticket = ticket;
     system->watch.is_timed = request.is_timed;
     system->watch.began = clock_seconds();
@@ -208,6 +210,8 @@ static bool attend(resident *system, double now, outlook *ahead) {
         system->watch.quiet_since = now;
     if (system->watch.state == RESIDENT_RUNNING && system->watch.launched < ahead->oldest)
         ahead->oldest = system->watch.launched;
+    if (system->led && system->led->is_moving)
+        ahead->oldest = fmin(ahead->oldest, system->led->moving_since);
     ahead->has_queue |= system->watch.state == RESIDENT_QUEUED;
     return moved;
 }

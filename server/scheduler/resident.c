@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 static uint64_t lasting_bytes(const resident *system) {
-    return (system->has_seat ? region_bytes(system->place.team->patch_shape) : 0) +
-           (system->led ? assembly_bytes(system->shape) : 0) +
+    return (system->has_seat ? region_bytes(system->place.shape) : 0) +
            (resident_is_guest(system) ? 0 : region_bytes(system->shape));
 }
 
@@ -66,11 +65,12 @@ static coulomb_status keep_if_well(resident *system, coulomb_status status, resi
 static coulomb_status found_team(resident *system, fault *why) {
     const message *request = &system->work.request;
     const double patience = request->member_timeout;
-    system->led = team_create((uint32_t)request->members, message_patch_shape(request),
-                              patience != 0 ? patience : DEFAULT_MEMBER_TIMEOUT);
+    system->led =
+        team_create((uint32_t)request->members, patience != 0 ? patience : DEFAULT_MEMBER_TIMEOUT);
     if (!system->led)
         return FAIL_MEMORY(why);
     system->has_seat = true;
+    system->place.shape = message_patch_shape(request);
     system->place.team = system->led;
     if (request->earlier_token)
         system->token = request->earlier_token;
@@ -92,7 +92,11 @@ static coulomb_status map_door(resident *system, array_shape shape, region *out,
 }
 
 static coulomb_status make_patch_region(resident *system, fault *why) {
-    return map_door(system, system->place.team->patch_shape, &system->place.memory, why);
+    region *memory = &system->place.memory;
+    TRY(map_door(system, system->place.shape, memory, why));
+    TRY(engine_pin(the_daemon.engine, memory->header, memory->bytes, why));
+    system->work.is_patch_pinned = true;
+    return COULOMB_OK;
 }
 
 coulomb_status resident_join(const message *request, const resident *host, account *payer,
@@ -101,10 +105,9 @@ coulomb_status resident_join(const message *request, const resident *host, accou
     TRY(allocate(request, payer, &guest, why));
     guest->shape = host->shape;
     guest->has_seat = true;
-    guest->place = (seat){.member = (uint32_t)request->member, .team = host->led};
-    const coulomb_status charged = charge(guest, why);
-    return keep_if_well(guest, charged != COULOMB_OK ? charged : make_patch_region(guest, why),
-                        out);
+    guest->place = (seat){
+        .member = (uint32_t)request->member, .host = host->number, .shape = host->place.shape};
+    return keep_if_well(guest, charge(guest, why), out);
 }
 
 static void publish_plan(resident *system) {
@@ -135,7 +138,6 @@ static coulomb_status make_region(resident *system, fault *why) {
                     : map_door(system, system->shape, &system->memory, why));
     region_store_inputs(&system->memory, &first);
     if (system->led) {
-        TRY(assembly_open(&system->led->whole, &system->memory, why));
         TRY(make_patch_region(system, why));
         region_store_common(&system->place.memory, &first);
     }
@@ -149,6 +151,8 @@ static coulomb_status plan(resident *system, void *aligned[ARRAY_NAMES], fault *
     const message *asked = &system->work.request;
     if (system->is_cancelled)
         return FAIL(why, COULOMB_E_STATE, "the creation was cancelled");
+    if (resident_is_guest(system))
+        return make_patch_region(system, why);
     TRY(make_region(system, why));
     system_request request = {
         .description = message_description(asked),
@@ -172,7 +176,12 @@ static coulomb_status plan(resident *system, void *aligned[ARRAY_NAMES], fault *
         array_put_in(IN_DESCRIPTION, &request.description, name, aligned[name]);
     }
     drop_frames(system);
-    return engine_create(the_daemon.engine, &request, &system->work.engine, why);
+    TRY(engine_create(the_daemon.engine, &request, &system->work.engine, why));
+    if (!system->led)
+        return COULOMB_OK;
+    const assembly_request patches = {&system->shape, &system->memory.arrays,
+                                      &system->place.memory.arrays, request.device_quota};
+    return engine_open_assembly(the_daemon.engine, &patches, &system->led->assembler, why);
 }
 
 void resident_plan(resident *system) {
@@ -184,6 +193,8 @@ void resident_plan(resident *system) {
         resident_release(system);
         return;
     }
+    if (resident_is_guest(system))
+        return;
     lower_charge(system, lasting_bytes(system));
     publish_plan(system);
     the_counters.plans++;
@@ -247,13 +258,17 @@ void resident_release(resident *system) {
     engine_unshare(the_daemon.engine, &system->payer->device_quota, &system->twins.block);
     if (system->work.is_pinned)
         engine_unpin(the_daemon.engine, system->memory.header, system->memory.bytes);
-    system->work.is_pinned = false;
+    if (system->led) {
+        engine_close_assembly(system->led->assembler);
+        system->led->assembler = NULL;
+    }
+    if (system->work.is_patch_pinned)
+        engine_unpin(the_daemon.engine, system->place.memory.header, system->place.memory.bytes);
+    system->work.is_pinned = system->work.is_patch_pinned = false;
     if (system->front.destroyer && system->is_shared) /* others need the contents to recover from */
         shared_file_empty(resident_door(system)->header, resident_door(system)->bytes);
     region_unmap(&system->memory);
     region_unmap(&system->place.memory);
-    if (system->led)
-        assembly_close(&system->led->whole);
     drop_frames(system);
     lower_charge(system, 0);
 }

@@ -44,7 +44,7 @@ typedef struct resident_front {
 /* The dispatcher's; or a planner's, from a note to it until its answer. */
 typedef struct resident_work {
     engine_system *engine;
-    bool is_pinned;
+    bool is_pinned, is_patch_pinned;
     uint64_t charged_bytes; /* of pinned memory */
     message request;        /* until the system is planned; it points into the parcel */
     parcel frames;
@@ -131,7 +131,7 @@ static inline const region *resident_door(const resident *system) {
  * caller sets frames before that. */
 coulomb_status resident_create(const message *request, account *payer, resident **out, fault *why);
 
-/* Makes a guest of the host's team, with its region. Quick. */
+/* Likewise for a guest of the host's team. To plan it is to pin its region; it has no team yet. */
 coulomb_status resident_join(const message *request, const resident *host, account *payer,
                              resident **out, fault *why);
 

@@ -121,10 +121,9 @@ void client_add_system(client *owner, resident *system) {
     owner->systems = system;
     owner->system_count++;
     client_note_regions(owner);
-    if (!resident_is_guest(system))
-        inbox_post(resident_is_small(system) ? &the_daemon.small_newcomers
-                                             : &the_daemon.large_newcomers,
-                   &system->planning_note, NOTE_CREATE, system);
+    inbox_post(resident_is_small(system) ? &the_daemon.small_newcomers
+                                         : &the_daemon.large_newcomers,
+               &system->planning_note, NOTE_CREATE, system);
 }
 
 void client_hand_over(resident *system, message *reply) {

@@ -80,8 +80,14 @@ static void end_create(resident *system) {
         send_to_be_destroyed(system);
         return;
     }
-    client_hand_over(
-        system, &(message){.type = MESSAGE_CREATE, .plan = resident_summary(system).planned.plan});
+    fault why;
+    if (!resident_is_guest(system)) {
+        client_hand_over(system, &(message){.type = MESSAGE_CREATE,
+                                            .plan = resident_summary(system).planned.plan});
+    } else if (joining_end(system, &why) != COULOMB_OK) {
+        client_refuse(system->front.owner, system->front.request_id, &why);
+        send_to_be_destroyed(system);
+    }
 }
 
 static coulomb_status find_system(const client *from, uint64_t token, resident **out, fault *why) {
@@ -238,7 +244,7 @@ static coulomb_status answer(client *from, const message *request, fault *why) {
     case MESSAGE_CREATE:
         return begin_create(from, request, why);
     case MESSAGE_JOIN:
-        return joining_answer(from, request, why);
+        return joining_begin(from, request, why);
     case MESSAGE_STEP:
         return begin_step(from, request, why);
     case MESSAGE_PARAMETERS:

@@ -5,6 +5,7 @@
 #include "tests/bench/crowd.h"
 #include "tests/bench/fairness.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/members.h"
 #include "tests/bench/multipoles.h"
 
 #include <libgen.h>
@@ -38,6 +39,7 @@ static const variant variants[] = {
     {"in-place", COULOMB_FLOAT32, .is_in_place = true},
     {"streamed", COULOMB_FLOAT32, .is_in_place = true, .is_streamed = true},
     {"own-double", COULOMB_FLOAT64, .is_in_place = false},
+    {"in-place-double", COULOMB_FLOAT64, .is_in_place = true},
     {"energy-virial", COULOMB_FLOAT32, .is_in_place = true, .flags = COULOMB_STEP_ENERGY},
     {"changing-cell", COULOMB_FLOAT32, .is_in_place = true, .changes_cell = true},
     {"device", COULOMB_FLOAT32, .is_on_device = true},
@@ -49,6 +51,7 @@ typedef struct benchmark {
     const char *seed_path, *stem, *mesh_only, *batch, *first_forces, *multipoles;
     unsigned chosen_presets, chosen_variants;
     int clients; /* 0 for the program alone */
+    int members;
     const preset *beside;
     int newcomers;
     int groups, group_clients[MOST_GROUPS];
@@ -148,6 +151,8 @@ static json_t *measure(const benchmark *self, const job *task) {
         return measure_in_crowd(self, task);
     if (self->beside)
         return measure_beside(self, task);
+    if (self->members)
+        return measure_members(&self->line, self->connection, task, self->members);
     if (self->clients)
         return measure_clients(&self->line, task, self->clients);
     return self->first_forces ? measure_first_forces(&self->line, task)
@@ -195,9 +200,10 @@ static bool run_preset(const benchmark *self, const preset *size) {
 static bool run_all(benchmark *self) {
     if (self->batch)
         return print_line(measure_batch(self->connection, self->options.tolerance, self->seconds));
-    if ((self->clients || self->first_forces || self->beside || self->groups) &&
+    if ((self->clients || self->members || self->first_forces || self->beside || self->groups) &&
         !strchr(coulomb_endpoint(self->connection), ':'))
-        return COMPLAIN("--clients, --beside, --crowd and --first-forces need a running daemon");
+        return COMPLAIN(
+            "--clients, --members, --beside, --crowd and --first-forces need a running daemon");
     for (int p = 0; p < PRESETS; p++)
         if (self->chosen_presets >> p & 1 && !run_preset(self, &presets[p]))
             return false;
@@ -237,16 +243,17 @@ int main(int argc, char **argv) {
     benchmark self = {.options = water_options()};
     self.options.tolerance = 0;
     const char *systems = NULL, *seconds = "1", *clients = NULL, *beside = NULL, *newcomers = NULL;
-    const char *crowd = NULL;
-    const char *ways = "in-place,streamed,own-double,energy-virial,changing-cell";
+    const char *crowd = NULL, *members = NULL, *ways = NULL;
     const flag own[] = {
         {"systems", 0, "LIST",
          "of w3k,w24k (the default),w96k,w240k,w1m,w24k-all-lj,w24k-triclinic", &systems},
         {"files", 0, "STEM", "the system in STEM.xyz, STEM.pairs and STEM.frames (raw float32)",
          &self.stem},
         {"variants", 0, "LIST",
-         "of in-place,streamed,own-double,energy-virial,changing-cell,device", &ways},
+         "of in-place,streamed,own-double,in-place-double,energy-virial,changing-cell,device",
+         &ways},
         {"clients", 0, "N", "processes that step at once; needs a running daemon", &clients},
+        {"members", 0, "N", "processes that step one system together; needs one too", &members},
         {"beside", 0, "SYSTEM", "time the steps beside a client with that one; needs one too",
          &beside},
         {"newcomers", 0, "N", "and then while up to 5 ever larger systems are created", &newcomers},
@@ -275,10 +282,10 @@ int main(int argc, char **argv) {
     if (self.options.tolerance == 0)
         self.options.tolerance = self.batch ? BATCH_TOLERANCE : 5e-4;
     if ((clients != NULL) + (self.first_forces != NULL) + (self.batch != NULL) + (beside != NULL) +
-            (crowd != NULL) + (self.multipoles != NULL) >
+            (crowd != NULL) + (members != NULL) + (self.multipoles != NULL) >
         1) {
-        say("--clients, --beside, --crowd, --first-forces, --batch and --multipoles exclude each "
-            "other");
+        say("--clients, --members, --beside, --crowd, --first-forces, --batch and --multipoles "
+            "exclude each other");
         return EXIT_USAGE;
     }
     if (self.multipoles && (self.stem || self.mesh_only)) {
@@ -287,6 +294,10 @@ int main(int argc, char **argv) {
     }
     if (systems || !self.stem)
         self.chosen_presets = choose(systems ? systems : "w3k,w24k", preset_name);
+    if (!ways)
+        ways = members ? "in-place,own-double,in-place-double"
+                       : "in-place,streamed,own-double,energy-virial,changing-cell";
+    self.members = count_of("members", members, MOST_BENCH_MEMBERS);
     self.chosen_variants = choose(ways, variant_name);
     self.clients = count_of("clients", clients, MOST_CLIENTS);
     self.newcomers = count_of("newcomers", newcomers, MOST_NEWCOMERS);

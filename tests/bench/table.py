@@ -134,6 +134,12 @@ def clients(table: Table) -> None:
     table.measure(table.systems("w3k", "w24k"), "--clients 16")
 
 
+def members(table: Table) -> None:
+    ways = "--variants in-place,in-place-double,own-double"
+    settings = (f"--members {count} {ways}" for count in (1, 4, 16))
+    table.measure(table.systems("w24k", "w96k"), *settings)
+
+
 def four_cores(table: Table) -> None:
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:4])  # the daemon and clients inherit it
@@ -246,6 +252,7 @@ SECTIONS = {
     "device": device,
     "options": options,
     "clients": clients,
+    "members": members,
     "four-cores": four_cores,
     "first-forces": first_forces,
     "fairness": fairness,

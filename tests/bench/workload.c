@@ -146,6 +146,7 @@ coulomb_system *workload_create(coulomb_connection *connection, const workload *
         .epsilons = options->vdw ? epsilons : NULL,
         .vdw_scales = options->vdw ? listed.vdw_scales : NULL,
         .vdw_parameters = options->vdw ? listed.vdw_parameters : NULL,
+        .members = (uint64_t)load->members,
         .widths = sources[WIDTHS],
         .dipoles = sources[DIPOLES],
         .quadrupoles = sources[QUADRUPOLES],

@@ -14,6 +14,7 @@ typedef struct workload {
     bool has_hydrogen_sites; /* water with Lennard-Jones on every atom */
     unsigned sources;        /* water only: a bit for each source_kind beside the charges */
     bool keeps_sources;      /* as it keeps the charges; otherwise every step brings them */
+    int members;             /* of the system, or 0 */
 } workload;
 
 size_t workload_atoms(const workload *load);

@@ -266,16 +266,22 @@ TEST(a_recovery_keeps_member_0s_inputs_and_the_patches) {
     assert_ok(coulomb_get_token(members->system, &token));
     for (uint32_t m = 1; m < MEMBERS; m++)
         assert_ok(coulomb_join(connection, token, m, &members[m].system));
-    change_inputs();
-    direct_multipoles(&sites, &options, &exact);
-    for (int is_lost = 0; is_lost < 2; is_lost++) {
-        const array_set left_out =
-            is_lost ? ARRAY_RANGE(ARRAY_GROUP_CHARGES, ARRAY_TOTAL_CHARGE) : 0;
+    sites.group_potentials[2] += 1;
+    sites.total_charge += 0.5;
+    keep_inputs(&drawn);
+    for (int round = 0; round < 3; round++) {
+        const bool is_lost = round > 0;
+        const array_set arrays = round == 1 ? output_arrays() : EVERY_ARRAY;
+        if (round == 2) {
+            await_starts(manager, 2);
+            change_inputs();
+        }
+        direct_multipoles(&sites, &options, &exact);
         if (is_lost)
             signal_process(manager->daemon, SIGKILL);
         members_deal(members, MEMBERS, &sites.base);
         for (int m = 0; m < MEMBERS; m++) {
-            const coulomb_step step = step_of(m, ~left_out);
+            const coulomb_step step = step_of(m, arrays);
             assert_ok(coulomb_submit(members[m].system, &step));
         }
         for (int m = 0; m < MEMBERS; m++) {

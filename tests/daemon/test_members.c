@@ -3,6 +3,8 @@
 #include "tests/support/patches.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static sample ions;
@@ -210,6 +212,100 @@ TEST(a_bad_patch_fails_the_step_of_all_and_no_other) {
     members_disband(members, 2);
 }
 
+TEST(patches_with_more_rows_than_there_are_atoms_name_one) {
+    sample_ions(&ions, 300);
+    gather(3, NULL);
+    for (int m = 0; m < 3; m++) {
+        members_deal(&members[m], 1, &ions);
+        assert_ok(member_submit(&members[m]));
+    }
+    for (int m = 0; m < 3; m++)
+        assert_fails(member_wait(&members[m]), COULOMB_E_INVALID, "is brought twice");
+    assert_members_step(members, 3, &ions);
+    members_disband(members, 3);
+}
+
+TEST(more_members_than_one_transfer_takes) {
+    enum { COUNT = 40, EACH = 2 };
+    coulomb_system *systems[COUNT];
+    int32_t indices[COUNT * EACH];
+    uint64_t token = 0;
+    seed_random(75);
+    sample_ions(&ions, COUNT * EACH);
+    coulomb_description description = sample_description(&ions);
+    description.members = COUNT;
+    description.max_patch_atoms = EACH;
+    coulomb_connection *connection = connect_to(world.endpoint);
+    assert_ok(coulomb_create(connection, &description, NULL, systems));
+    assert_ok(coulomb_get_token(*systems, &token));
+    for (int m = 1; m < COUNT; m++)
+        assert_ok(coulomb_join(connection, token, m, &systems[m]));
+    sample_shake(&ions, 0.02);
+    for (int m = 0, first = COUNT * EACH - EACH; m < COUNT; m++, first -= EACH) {
+        for (int atom = first; atom < first + EACH; atom++)
+            indices[atom] = atom;
+        assert_ok(coulomb_submit(systems[m], STEP(.atoms = EACH, .indices = &indices[first],
+                                                  .positions = &ions.positions[3 * first],
+                                                  .forces = &got.forces[3 * first])));
+    }
+    for (int m = 0; m < COUNT; m++)
+        assert_ok(coulomb_wait(systems[m], NULL));
+    direct_sum(&ions, &exact);
+    assert_at_most(force_error(&ions, &got, &exact), 1e-4);
+    coulomb_disconnect(connection);
+    members_disband(members, 0);
+}
+
+static atomic_bool is_meddling;
+
+static void *meddle(void *index) {
+    volatile int32_t *shared = index;
+    const int32_t own = *shared;
+    for (int turn = 0; is_meddling; turn++) {
+        *shared = turn % 2 ? own : INT32_MAX;
+        usleep(50);
+    }
+    return NULL;
+}
+
+TEST(an_index_that_changes_in_flight_spoils_no_success) {
+    if (!world.is_local)
+        skip();
+    seed_random(76);
+    sample_ions(&ions, 200);
+    gather(2, NULL);
+    members_deal(members, 2, &ions);
+    direct_sum(&ions, &exact);
+    coulomb_buffers own = COULOMB_INIT(coulomb_buffers);
+    assert_ok(coulomb_get_buffers(members[1].system, &own));
+    coulomb_step step = member_step(&members[1]);
+    step.indices = memcpy(own.indices, members[1].indices, step.atoms * sizeof *own.indices);
+    pthread_t meddler;
+    is_meddling = true;
+    assert_int_equal(pthread_create(&meddler, NULL, meddle, own.indices), 0);
+    for (int successes = 0, round = 0; successes < 20; round++) {
+        assert_true(round < 5000);
+        assert_ok(member_submit(&members[0]));
+        assert_ok(coulomb_submit(members[1].system, &step));
+        const coulomb_status status = member_wait(&members[0]);
+        assert_int_equal(member_wait(&members[1]), status);
+        if (status != COULOMB_OK) {
+            assert_fails(status, COULOMB_E_INVALID, "member 1 brings the index 2147483647");
+            continue;
+        }
+        successes++;
+        for (member *self = members; self < members + 2; self++)
+            for (int k = 0; k < 3 * self->atoms; k++) {
+                got.forces[3 * self->indices[k / 3] + k % 3] = self->got.forces[k];
+                self->got.forces[k] = NAN;
+            }
+        assert_at_most(force_error(&ions, &got, &exact), 1e-4);
+    }
+    is_meddling = false;
+    pthread_join(meddler, NULL);
+    members_disband(members, 2);
+}
+
 static coulomb_status try_members(uint64_t count, uint64_t patch, double timeout, uint64_t probes) {
     coulomb_description description = sample_description(&ions);
     description.members = count;
@@ -269,6 +365,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(only_the_creator_sets_parameters),
         cmocka_unit_test(float_patches_in_place),
         cmocka_unit_test(a_bad_patch_fails_the_step_of_all_and_no_other),
+        cmocka_unit_test(patches_with_more_rows_than_there_are_atoms_name_one),
+        cmocka_unit_test(more_members_than_one_transfer_takes),
+        cmocka_unit_test(an_index_that_changes_in_flight_spoils_no_success),
         cmocka_unit_test(bad_descriptions_joins_and_steps),
     };
     return RUN_SUITE(tests);

@@ -1,5 +1,6 @@
 /* The CUDA module's function table. */
 #include "kernels/cuda/runtime/batch_lane.h"
+#include "kernels/cuda/runtime/patch_mover.h"
 #include "kernels/cuda/runtime/pinning.h"
 #include "kernels/cuda/runtime/sharing.h"
 #include "kernels/cuda/runtime/stepping.h"
@@ -125,6 +126,11 @@ const backend coulombd_backend = {
     .run = cuda_run,
     .read_gauges = cuda_read_gauges,
     .stage_seconds = cuda_stage_seconds,
+    .open_mover = cuda_open_mover,
+    .close_mover = cuda_close_mover,
+    .fill_block = cuda_fill_block,
+    .start_transfer = cuda_start_transfer,
+    .poll_transfer = cuda_poll_transfer,
     .open_lane = cuda_open_lane,
     .close_lane = cuda_close_lane,
     .begin_batch = cuda_begin_batch,
