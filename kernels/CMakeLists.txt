@@ -32,7 +32,7 @@ find_library(FFTW_OPENMP fftw3_omp HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 add_module(backend_cpu cpu ${in_every_backend}
   cpu/backend.c cpu/batch.c cpu/direct.c cpu/fft.c cpu/gauges.c cpu/instance.c cpu/listed.c
   cpu/mesh.c cpu/pairs.c cpu/probes.c cpu/queues.c cpu/search.c cpu/sort.c cpu/step.c cpu/strays.c
-  cpu/waves.c cpu/multipoles/far.c cpu/multipoles/memory.c cpu/multipoles/pairs.c
+  cpu/tables.c cpu/waves.c cpu/multipoles/far.c cpu/multipoles/memory.c cpu/multipoles/pairs.c
   cpu/multipoles/step.c cpu/patches.c cpu/batch_stages.cpp)
 # Lets both sides of a choice be computed, as vector code must.
 target_compile_options(backend_cpu PRIVATE -fno-trapping-math)

@@ -1,24 +1,9 @@
 /* The pair kernel, after Pall and Hess 2013: a cluster's atoms are the lanes of a vector, and meet
  * its list one by one. Each atom sums over all its neighbours, so no two threads write to one.
  * CUDA twin: cuda/pairs/unlisted.cuh. */
-#include "kernels/cpu/instance.h"
+#include "kernels/cpu/lanes.h"
 
 #include <string.h>
-
-/* A cluster while its neighbours are added up. A short one repeats its last atom. */
-typedef struct lanes {
-    alignas(64) double position[3][CLUSTER];
-    double charge[CLUSTER], site[SITE_PARTS][CLUSTER];
-    double field[4][CLUSTER], virial[6][CLUSTER];
-    double closest[CLUSTER];
-} lanes;
-
-static const int64_t lane_bit[CLUSTER] = {1, 2, 4, 8, 16, 32, 64, 128};
-
-HOST_DEVICE void shift_of(const cpu_channel *self, const neighbour *entry, double shift[3]) {
-    const double image[3] = {entry->image[0], entry->image[1], entry->image[2]};
-    transform(image, self->geometry->cell, shift);
-}
 
 HOST_DEVICE void mix_lanes(const cpu_channel *self, const lanes *at, int slot,
                            double sigma2[CLUSTER], double depth[CLUSTER]) {
@@ -34,21 +19,6 @@ HOST_DEVICE void mix_lanes(const cpu_channel *self, const lanes *at, int slot,
         sigma2[i] = mix[MIX_SIGMA2];
         depth[i] = mix[MIX_DEPTH];
     }
-}
-
-HOST_DEVICE void add_to_lane(bool wants_all, const double d[3], double energy, double force_over_r,
-                             lanes *at, int i) {
-    UNROLLED
-    for (int c = 0; c < 3; c++)
-        at->field[c][i] += force_over_r * d[c];
-    if (!wants_all)
-        return;
-    at->field[3][i] += energy;
-    double sums[SUMS] = {0};
-    add_to_virial(force_over_r, d, sums);
-    UNROLLED
-    for (int v = 0; v < 6; v++)
-        at->virial[v][i] += sums[SUM_VIRIAL + v];
 }
 
 /* One lane and one neighbour, whose position and charge are in other. */
@@ -72,15 +42,11 @@ HOST_DEVICE void add_entries(pair_flavour flavour, bool wants_all, const cpu_cha
     const double *potential = self->work->potential.value;
     double shift[3] = {0}, sigma2[CLUSTER] = {0}, depth[CLUSTER] = {0};
     for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
-        if (entry == list->entry || memcmp(entry->image, entry[-1].image, sizeof entry->image) != 0)
-            shift_of(self, entry, shift);
-        const int slot = entry->slot;
+        double other[4];
+        read_neighbour(self, list, entry, shift, other);
         const int64_t mask = entry->mask;
-        const double other[4] = {
-            self->sorted_position[0][slot] + shift[0], self->sorted_position[1][slot] + shift[1],
-            self->sorted_position[2][slot] + shift[2], self->sorted_charge[slot]};
         if (is_vdw_form(flavour.form))
-            mix_lanes(self, at, slot, sigma2, depth);
+            mix_lanes(self, at, entry->slot, sigma2, depth);
 #pragma GCC unroll 1 /* or the vectoriser finds no loop */
         for (int i = 0; i < CLUSTER; i++)
             add_pair(flavour, wants_all, potential, other, mask & lane_bit[i], sigma2[i], depth[i],
@@ -119,52 +85,6 @@ VECTORISED static void add_list(const cpu_channel *self, const cluster_list *lis
     add_flavour(FORM_POTENTIAL_SWITCH, 0, self, list, at);
     add_flavour(FORM_CHARMM_SWITCH, 0, self, list, at);
     add_flavour(FORM_DISPERSION_MESH, 0, self, list, at);
-}
-
-/* A pair that is too close counts as one at no distance. */
-HOST_DEVICE void add_table_entries(bool is_geometric, bool has_mesh, const cpu_channel *self,
-                                   const cluster_list *list, lanes *restrict at) {
-    const double *potential = self->work->potential.value;
-    pair_tables tables = self->work->tables;
-    tables.is_geometric = is_geometric;
-    tables.has_mesh = has_mesh;
-    double shift[3] = {0};
-    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
-        if (entry == list->entry || memcmp(entry->image, entry[-1].image, sizeof entry->image) != 0)
-            shift_of(self, entry, shift);
-        const int slot = entry->slot;
-        const int64_t mask = entry->mask;
-        const double other[4] = {
-            self->sorted_position[0][slot] + shift[0], self->sorted_position[1][slot] + shift[1],
-            self->sorted_position[2][slot] + shift[2], self->sorted_charge[slot]};
-        const double type = self->sites->site[self->order[slot]][SITE_SIZE];
-#pragma GCC unroll 1
-        for (int i = 0; i < CLUSTER; i++) {
-            const double d[3] = {at->position[0][i] - other[0], at->position[1][i] - other[1],
-                                 at->position[2][i] - other[2]};
-            const double r2 = dot(d, d);
-            const bool acts = ((mask & lane_bit[i]) != 0) & (r2 < potential[POTENTIAL_CUTOFF2]);
-            double energy, force_over_r;
-            const bool is_too_close = unlisted_table_pair(
-                &tables, potential, type_pair_of(&tables, type, at->site[SITE_SIZE][i]),
-                at->charge[i] * other[3], acts, r2, &energy, &force_over_r);
-            at->closest[i] = is_too_close ? 0 : at->closest[i];
-            add_to_lane(true, d, energy, force_over_r, at, i);
-        }
-    }
-}
-
-VECTORISED static void add_table_list(const cpu_channel *self, const cluster_list *list,
-                                      lanes *at) {
-    const pair_tables *tables = &self->work->tables;
-    if (tables->is_geometric && tables->has_mesh)
-        add_table_entries(true, true, self, list, at);
-    else if (tables->is_geometric)
-        add_table_entries(true, false, self, list, at);
-    else if (tables->has_mesh)
-        add_table_entries(false, true, self, list, at);
-    else
-        add_table_entries(false, false, self, list, at);
 }
 
 /* With a margin, since the vector code may have rounded the distance otherwise. */
@@ -208,7 +128,7 @@ static step_problem add_cluster(cpu_channel *self, const cluster_list *list, dou
         at.closest[i] = INFINITY;
     }
     if (self->work->tables.types)
-        add_table_list(self, list, &at);
+        cpu_add_table_list(self, list, &at);
     else
         add_list(self, list, &at);
 

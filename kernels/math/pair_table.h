@@ -18,24 +18,44 @@ FORMULA void read_table_row(const void *rows, int row, real out[TABLE_WIDTH]) {
         out[part] = ((const real *)__builtin_assume_aligned(rows, 16))[TABLE_WIDTH * row + part];
 }
 
-/* Gives 0 unless the pair acts and is inside the table. Returns whether it acts and is too close.
- */
+/* Where a pair reads its table: the cubic's number, the fraction of its interval, and what turns
+ * the cubic's slope into the force over r. */
+enum { PLACE_CUBIC, PLACE_FRACTION, PLACE_RATE, PLACE_PARTS };
+
+/* The place is in cubic 0 unless the pair acts and is inside the table. Returns whether it acts and
+ * is too close. */
+FORMULA bool place_in_table(const pair_tables *tables, const real span[TABLE_WIDTH], bool acts,
+                            real r2, real inverse, real place[PLACE_PARTS]) {
+    const real below_all = (real)-1e9, least = (real)1e-30, last = (real)(tables->intervals - 1);
+    const real variable = tables->is_geometric ? binary_log(r2) : r2 * inverse;
+    real depth =
+        (span[SPAN_END] - (r2 > (real)COINCIDENT_R2 ? variable : below_all)) * span[SPAN_SCALE];
+    depth = depth > least ? depth : least; /* so that only the cutoff says who is inside */
+    depth = (acts & (r2 < span[SPAN_CUTOFF2])) ? depth : 0;
+    const real read = depth > (real)tables->deepest ? 0 : depth;
+    const real interval = floor(read < last ? read : last);
+    const real per_r = tables->is_geometric ? (real)(2 * M_LOG2E) * inverse * inverse : inverse;
+    place[PLACE_CUBIC] = (read > 0 ? span[SPAN_FIRST_CUBIC] : 0) + interval;
+    place[PLACE_FRACTION] = read - interval;
+    place[PLACE_RATE] = span[SPAN_SCALE] * per_r;
+    return depth > (real)tables->deepest;
+}
+
+FORMULA void cubic_at(const real c[TABLE_WIDTH], const real place[PLACE_PARTS], real *energy,
+                      real *force_over_r) {
+    const real t = place[PLACE_FRACTION];
+    *energy = c[0] + t * (c[1] + t * (c[2] + t * c[3]));
+    *force_over_r = (c[1] + t * (2 * c[2] + 3 * t * c[3])) * place[PLACE_RATE];
+}
+
+/* Both of those. */
 FORMULA bool table_at(const pair_tables *tables, const real span[TABLE_WIDTH], bool acts, real r2,
                       real inverse, real *energy, real *force_over_r) {
-    const real variable = tables->is_geometric ? binary_log(r2) : r2 * inverse;
-    const real depth = (span[SPAN_END] - variable) * span[SPAN_SCALE];
-    const bool is_inside = acts & (r2 < span[SPAN_CUTOFF2]) & (span[SPAN_SCALE] != 0);
-    const bool is_covered = (depth <= (real)tables->deepest) & (inverse != 0);
-    const bool reads = is_inside & is_covered;
-    const real place = (reads & (depth > 0)) ? depth : 0, last = (real)(tables->intervals - 1);
-    const int interval = (int)(place < last ? place : last);
-    const real t = place - (real)interval;
-    real c[TABLE_WIDTH];
-    read_table_row(tables->cubics, (int)(reads ? span[SPAN_FIRST_CUBIC] : 0) + interval, c);
-    const real per_r = tables->is_geometric ? (real)(2 * M_LOG2E) * inverse * inverse : inverse;
-    *energy = c[0] + t * (c[1] + t * (c[2] + t * c[3]));
-    *force_over_r = (c[1] + t * (2 * c[2] + 3 * t * c[3])) * span[SPAN_SCALE] * per_r;
-    return is_inside & !is_covered;
+    real place[PLACE_PARTS], cubic[TABLE_WIDTH];
+    const bool is_too_close = place_in_table(tables, span, acts, r2, inverse, place);
+    read_table_row(tables->cubics, (int)place[PLACE_CUBIC], cubic);
+    cubic_at(cubic, place, energy, force_over_r);
+    return is_too_close;
 }
 
 /* smooth_dispersion at any distance. A table need not have a wall that would hide the closed form's
@@ -51,6 +71,17 @@ FORMULA void mesh_share_at(real beta2, real r2, real inverse, real *energy, real
     *force_over_r = y < 2 ? factor * beta2 * rest / 4 : *force_over_r;
 }
 
+/* For an unlisted pair: takes the mesh's share back, and gives the attraction past the cutoff. */
+FORMULA void add_dispersion(const real *potential, const real span[TABLE_WIDTH], real product,
+                            real r2, real inverse, real *energy, real *force_over_r) {
+    real smooth, smooth_force_over_r;
+    mesh_share_at(potential[POTENTIAL_BETA2], r2, inverse, &smooth, &smooth_force_over_r);
+    const real outer2 = r2 < span[SPAN_CUTOFF2] ? 0 : inverse * inverse;
+    const real attraction = outer2 * outer2 * outer2;
+    *energy += product * (smooth - attraction);
+    *force_over_r += product * (smooth_force_over_r - 6 * attraction * outer2);
+}
+
 /* Gives 0 unless it acts, which it does only within the potential's reach. product is that of its
  * charges on the dispersion mesh. Returns whether it is too close. */
 FORMULA bool unlisted_table_pair(const pair_tables *tables, const real *potential, int types,
@@ -60,14 +91,8 @@ FORMULA bool unlisted_table_pair(const pair_tables *tables, const real *potentia
     real span[TABLE_WIDTH];
     read_table_row(tables->spans, types, span);
     const bool is_too_close = table_at(tables, span, acts, r2, inverse, energy, force_over_r);
-    if (tables->has_mesh) {
-        real smooth, smooth_force_over_r;
-        mesh_share_at(potential[POTENTIAL_BETA2], r2, inverse, &smooth, &smooth_force_over_r);
-        const real outer2 = r2 < span[SPAN_CUTOFF2] ? 0 : inverse * inverse;
-        const real attraction = outer2 * outer2 * outer2;
-        *energy += acts ? product * (smooth - attraction) : 0;
-        *force_over_r += acts ? product * (smooth_force_over_r - 6 * attraction * outer2) : 0;
-    }
+    if (tables->has_mesh)
+        add_dispersion(potential, span, acts ? product : 0, r2, inverse, energy, force_over_r);
     return is_too_close;
 }
 

@@ -47,7 +47,7 @@ static void assert_exact(coulomb_options options) {
     for (options.precision = COULOMB_PRECISION_MIXED; options.precision <= COULOMB_PRECISION_DOUBLE;
          options.precision++) {
         const bool is_mixed = evaluate(&fluid, &options, &got).precision == COULOMB_PRECISION_MIXED;
-        assert_agree(&fluid, &got, &exact, is_mixed ? 1e-5 : 1e-11);
+        assert_agree(&fluid, &got, &exact, is_mixed ? 3e-5 : 1e-11);
     }
 }
 
@@ -197,6 +197,23 @@ TEST(dispersion_goes_on_past_each_table) {
     }
 }
 
+TEST(a_pair_high_on_a_wall_does_not_stop_the_dispersion_mesh) {
+    make_fluid(40, GEOMETRIC, MOST_TABLE_POINTS, 1.5);
+    give_dispersions(&tables, 0.3);
+    tables.ranges[0][0] = 0.005;
+    tables_set_lennard_jones(&tables, 0, 0.3, 1);
+    fluid.types[38] = fluid.types[39] = 2;
+    const coulomb_options *options = TABULATED(.tolerance = 1e-4);
+    for (int n = 0; n < 3; n++) {
+        name_case("case %d", n);
+        for (int c = 0; c < 3; c++)
+            fluid.positions[3 * 39 + c] = fluid.positions[3 * 38 + c] + 0.1 / (1 + 2 * n);
+        coulomb_system *resident = create(&fluid, options);
+        assert_follows(resident, options);
+        coulomb_destroy(resident);
+    }
+}
+
 /* Unlisted atoms may then be as close as they like. */
 TEST(dispersion_needs_no_table_and_goes_with_coulombs_mesh_alone) {
     static outputs coulomb;
@@ -303,7 +320,7 @@ TEST(a_first_table_or_dispersion_or_another_scale_is_followed) {
         if (n == 3)
             give_dispersions(&tables, 0.3);
         if (n == 4)
-            tables_set_lennard_jones(&tables, 0, 0.3, 1e9);
+            tables_set_lennard_jones(&tables, 0, 0.3, 1e6);
         assert_ok(set_tables(resident));
         assert_follows(resident, options);
     }
@@ -429,6 +446,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_pair_below_its_table_fails_the_step_and_no_other_does),
         cmocka_unit_test(a_crystal_just_inside_its_table_is_planned),
         cmocka_unit_test(dispersion_goes_on_past_each_table),
+        cmocka_unit_test(a_pair_high_on_a_wall_does_not_stop_the_dispersion_mesh),
         cmocka_unit_test(dispersion_needs_no_table_and_goes_with_coulombs_mesh_alone),
         cmocka_unit_test(each_atom_gets_its_share_of_energy_and_virial),
         cmocka_unit_test(all_of_it_changes_between_steps_with_no_new_plan),

@@ -1,5 +1,5 @@
 /* The pair kernel for the caller's tables. Its pairs wait for memory, and inside sum_pairs they
- * would take registers from the analytic forms. CPU twin: add_table_list in cpu/pairs.c. */
+ * would take registers from the analytic forms. CPU twin: cpu/tables.c. */
 #include "kernels/cuda/pairs/listed.cuh"
 #include "kernels/cuda/pairs/unlisted.cuh"
 
@@ -42,6 +42,20 @@ HOST_DEVICE real sum_table_list(const device_channel &channel, const pair_tables
     return sum_and_deal<WARP>(field);
 }
 
+template <bool IS_GEOMETRIC, bool HAS_MESH>
+struct table_flavour {
+    template <typename real>
+    static HOST_DEVICE real sum(const device_channel &channel, const real *potential,
+                                const cluster<real> &own, real sums[SUMS]) {
+        pair_tables tables = channel.pairs.tables;
+        tables.is_geometric = IS_GEOMETRIC;
+        tables.has_mesh = HAS_MESH;
+        return channel.state->step.flags & STEP_ENERGY
+                   ? sum_table_list<true>(channel, tables, potential, own, sums)
+                   : sum_table_list<false>(channel, tables, potential, own, sums);
+    }
+};
+
 template <typename real, bool IS_GEOMETRIC, bool HAS_MESH>
 __global__ void __launch_bounds__(LIST_BLOCK, is_float<real> ? 4 : 2)
     sum_table_pairs(const __grid_constant__ device_channel channel,
@@ -52,14 +66,7 @@ __global__ void __launch_bounds__(LIST_BLOCK, is_float<real> ? 4 : 2)
         sum_listed<true>(channel, potential.value, blockIdx.x);
         return;
     }
-    pair_tables tables = channel.pairs.tables;
-    tables.is_geometric = IS_GEOMETRIC;
-    tables.has_mesh = HAS_MESH;
-    sum_clusters<true, real>(channel, block, [&](const cluster<real> &own, real sums[SUMS]) {
-        return channel.state->step.flags & STEP_ENERGY
-                   ? sum_table_list<true>(channel, tables, potential.value, own, sums)
-                   : sum_table_list<false>(channel, tables, potential.value, own, sums);
-    });
+    sum_unlisted<true, table_flavour<IS_GEOMETRIC, HAS_MESH>>(channel, potential.value, block);
 }
 
 template <typename real, bool IS_GEOMETRIC>

@@ -180,9 +180,10 @@ HOST_DEVICE void add_own_sums(const device_field<real> &atom, real value, real s
             sums[virial_slot(a, b)] += entry == a ? value * atom.entry[b] : 0;
 }
 
-template <bool IS_VDW, typename real>
-HOST_DEVICE void read_cluster(const device_channel &channel, const cluster_list &list,
-                              cluster<real> &own) {
+/* For tables.cu, a class whose function sum takes the place of the analytic forms. */
+template <bool IS_VDW, typename tabulated, typename real>
+HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potential,
+                             const cluster_list &list, cluster<real> &own, real sums[SUMS]) {
     const int lane = threadIdx.x % WARP;
     const int chunks = list.chunks[channel.state->last_shell];
     for (int chunk = lane; chunk < chunks; chunk += WARP)
@@ -205,11 +206,9 @@ HOST_DEVICE void read_cluster(const device_channel &channel, const cluster_list 
         own.first = list.first;
         own.local = local;
     }
-}
 
-template <bool IS_VDW, typename real>
-HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potential,
-                             const cluster<real> &own, real sums[SUMS]) {
+    if constexpr (!std::is_void_v<tabulated>)
+        return tabulated::sum(channel, potential, own, sums);
     real value = channel.state->step.flags & (STEP_ENERGY | STEP_POTENTIALS)
                      ? sum_quickly<FOR_ALL, IS_VDW>(channel, potential, own, sums)
                      : sum_quickly<FOR_FORCES, IS_VDW>(channel, potential, own, sums);
@@ -224,9 +223,9 @@ HOST_DEVICE real sum_cluster(const device_channel &channel, const real *potentia
     return value;
 }
 
-/* The work of one of the channel's pairs_row_count blocks. sum(cluster, sums) does as sum_list. */
-template <bool IS_VDW, typename real, typename summation>
-HOST_DEVICE void sum_clusters(const device_channel &channel, int block, summation sum) {
+/* The work of one of the channel's pairs_row_count blocks. */
+template <bool IS_VDW, typename tabulated = void, typename real>
+HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potential, int block) {
     __shared__ cluster<real> shared_cluster[LIST_WARPS];
     __shared__ real shared_value[LIST_WARPS][WARP];
     const int lane = threadIdx.x % WARP, warp = warp_in_block();
@@ -237,11 +236,10 @@ HOST_DEVICE void sum_clusters(const device_channel &channel, int block, summatio
     const int index = writes ? channel.sort.order[list.first + lane / 4] : 0;
     const int target = IS_VDW ? channel.name[index] : index;
 
-    real sums[SUMS] = {}, value = 0;
-    if (count) {
-        read_cluster<IS_VDW>(channel, list, shared_cluster[warp]);
-        value = sum(shared_cluster[warp], sums);
-    }
+    real sums[SUMS] = {};
+    const real value =
+        count ? sum_cluster<IS_VDW, tabulated>(channel, potential, list, shared_cluster[warp], sums)
+              : 0;
     if (channel.list.parts > 1) {
         shared_value[warp][lane] = value;
         __syncthreads();
@@ -258,11 +256,4 @@ HOST_DEVICE void sum_clusters(const device_channel &channel, int block, summatio
     if (count)
         add_own_sums<IS_VDW>(shared_cluster[warp].atom[lane / 4], value, sums);
     write_sum_row(sums, channel.pairs.out.rows, block);
-}
-
-template <bool IS_VDW, typename real>
-HOST_DEVICE void sum_unlisted(const device_channel &channel, const real *potential, int block) {
-    sum_clusters<IS_VDW, real>(channel, block, [&](const cluster<real> &own, real sums[SUMS]) {
-        return sum_cluster<IS_VDW>(channel, potential, own, sums);
-    });
 }

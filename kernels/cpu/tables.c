@@ -1,0 +1,94 @@
+/* The pair kernel for the caller's tables. CUDA twin: cuda/pairs/tables.cu. */
+#include "kernels/cpu/lanes.h"
+
+/* One neighbour's pairs on their way through their tables. The lanes fetch their rows in loops of
+ * their own, so that the arithmetic between those is vectorised. */
+typedef struct table_lanes {
+    alignas(64) double span[TABLE_WIDTH][CLUSTER];
+    double d[3][CLUSTER], place[PLACE_PARTS][CLUSTER], cubic[TABLE_WIDTH][CLUSTER];
+    double energy[CLUSTER], force_over_r[CLUSTER]; /* of dispersion */
+} table_lanes;
+
+HOST_DEVICE void fetch_row(const double *rows, int row, double out[TABLE_WIDTH][CLUSTER], int i) {
+    UNROLLED
+    for (int part = 0; part < TABLE_WIDTH; part++)
+        out[part][i] = rows[TABLE_WIDTH * row + part];
+}
+
+HOST_DEVICE void place_lane(const pair_tables *tables, const double *potential,
+                            const double other[4], bool is_acted_on, lanes *at, table_lanes *pairs,
+                            int i) {
+    const double d[3] = {at->position[0][i] - other[0], at->position[1][i] - other[1],
+                         at->position[2][i] - other[2]};
+    const double span[TABLE_WIDTH] = {pairs->span[0][i], pairs->span[1][i], pairs->span[2][i],
+                                      pairs->span[3][i]};
+    const double r2 = dot(d, d), inverse = inverse_distance(r2);
+    const bool acts = is_acted_on & (r2 < potential[POTENTIAL_CUTOFF2]);
+    double place[PLACE_PARTS], energy = 0, force_over_r = 0;
+    at->closest[i] = place_in_table(tables, span, acts, r2, inverse, place) ? 0 : at->closest[i];
+    if (tables->has_mesh)
+        add_dispersion(potential, span, acts ? at->charge[i] * other[3] : 0, r2, inverse, &energy,
+                       &force_over_r);
+    pairs->energy[i] = energy;
+    pairs->force_over_r[i] = force_over_r;
+    UNROLLED
+    for (int c = 0; c < 3; c++) {
+        pairs->d[c][i] = d[c];
+        pairs->place[c][i] = place[c];
+    }
+}
+
+HOST_DEVICE void add_table_lane(const table_lanes *pairs, lanes *at, int i) {
+    const double d[3] = {pairs->d[0][i], pairs->d[1][i], pairs->d[2][i]};
+    const double place[PLACE_PARTS] = {pairs->place[0][i], pairs->place[1][i], pairs->place[2][i]};
+    const double cubic[TABLE_WIDTH] = {pairs->cubic[0][i], pairs->cubic[1][i], pairs->cubic[2][i],
+                                       pairs->cubic[3][i]};
+    double energy, force_over_r;
+    cubic_at(cubic, place, &energy, &force_over_r);
+    add_to_lane(true, d, energy + pairs->energy[i], force_over_r + pairs->force_over_r[i], at, i);
+}
+
+HOST_DEVICE void add_table_entries(bool is_geometric, bool has_mesh, const cpu_channel *self,
+                                   const cluster_list *list, lanes *restrict at) {
+    pair_tables tables = self->work->tables;
+    tables.is_geometric = is_geometric;
+    tables.has_mesh = has_mesh;
+    double shift[3] = {0}, other[4];
+    table_lanes pairs;
+    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
+        read_neighbour(self, list, entry, shift, other);
+        const int64_t mask = entry->mask;
+        const double type = self->sites->site[self->order[entry->slot]][SITE_SIZE];
+#pragma GCC                                                                                        \
+    unroll 1 /* or its first values are carried into the next loop, which then stays scalar */
+        for (int i = 0; i < CLUSTER; i++)
+            fetch_row(tables.spans, type_pair_of(&tables, type, at->site[SITE_SIZE][i]), pairs.span,
+                      i);
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++)
+            place_lane(&tables, self->work->potential.value, other, mask & lane_bit[i], at, &pairs,
+                       i);
+        for (int i = 0; i < CLUSTER; i++)
+            fetch_row(tables.cubics, (int)pairs.place[PLACE_CUBIC][i], pairs.cubic, i);
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++)
+            add_table_lane(&pairs, at, i);
+    }
+}
+
+VECTORISED static void add_table_list(const cpu_channel *self, const cluster_list *list,
+                                      lanes *at) {
+    const pair_tables *tables = &self->work->tables;
+    if (tables->is_geometric && tables->has_mesh)
+        add_table_entries(true, true, self, list, at);
+    else if (tables->is_geometric)
+        add_table_entries(true, false, self, list, at);
+    else if (tables->has_mesh)
+        add_table_entries(false, true, self, list, at);
+    else
+        add_table_entries(false, false, self, list, at);
+}
+
+void cpu_add_table_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
+    add_table_list(self, list, at);
+}
