@@ -17,9 +17,22 @@ using namespace LAMMPS_NS;
 enum { IDLE = 0 };      /* of update->whichflag */
 enum { GEOMETRIC = 1 }; /* of mixflag */
 
+/* LAMMPS has an infinite energy, or none, for atoms in one place. Either rejects the move. */
+constexpr double rejected_energy = 1e100;
+
 uint32_t outputs_for(int wants) {
     return (wants & ATOM_ENERGIES ? COULOMB_OUTPUT_ATOM_ENERGIES : 0) |
            (wants & ATOM_VIRIALS ? COULOMB_OUTPUT_ATOM_VIRIALS : 0);
+}
+
+/* A Monte Carlo fix is due until it has made all of this step's moves. */
+bool is_trial_move(LAMMPS *lmp) {
+    const std::vector<Fix *> &fixes = lmp->modify->get_fix_list();
+    return std::any_of(fixes.begin(), fixes.end(), [lmp](const Fix *fix) {
+        const std::string style = fix->style;
+        return fix->force_reneighbor && fix->next_reneighbor == lmp->update->ntimestep &&
+               (style == "gcmc" || style == "widom" || style == "charge/regulation");
+    });
 }
 
 } // namespace
@@ -61,7 +74,7 @@ void KSpaceCoulombd::init() {
     sources.emplace(found);
     check_modifiers();
     const double cutoff = sources->coulomb_cutoff();
-    if (!(cutoff > 0))
+    if (!with_pairs && !(cutoff > 0))
         refuse(lmp, fmt::format("pair_style {} needs a Coulomb cutoff above 0, not {}",
                                 force->pair_style, cutoff));
     if (sources->solver && !with_pairs)
@@ -101,7 +114,7 @@ void KSpaceCoulombd::init() {
         finish_step();
         hold_tolerance(true);
     } else if (g_ewald == 0 || (with_pairs && !gewaldflag)) {
-        g_ewald = std::sqrt(-std::log(asked.tolerance)) / cutoff;
+        g_ewald = std::sqrt(-std::log(asked.tolerance)) / (cutoff > 0 ? cutoff : force->angstrom);
     }
     alpha_at_init = g_ewald;
 }
@@ -182,8 +195,8 @@ void KSpaceCoulombd::follow_script() {
     }
     std::vector<double> dispersions = read_dispersions(lmp, *sources);
     const bool has_new_dispersions = dispersions != potentials.dispersions;
-    if ((is_setup || has_new_dispersions) && mixflag != GEOMETRIC)
-        check_dispersion_mixing(lmp, *sources);
+    if (is_setup || has_new_dispersions)
+        check_dispersions(lmp, *sources, mixflag == GEOMETRIC);
     potentials.dispersions = std::move(dispersions);
     potentials.dispersion_cutoff = sources->dispersion_cutoff;
     if (sources->solver)
@@ -253,19 +266,22 @@ void KSpaceCoulombd::begin_step(int wanted) {
     submit();
 }
 
-void KSpaceCoulombd::finish_step() {
+/* Returns whether there is a result. */
+bool KSpaceCoulombd::finish_step() {
     for (bool was_outdated = false; std::exchange(is_in_flight, false); submit()) {
         Outcome outcome = Outcome::OUTDATED;
         try {
-            outcome = system->wait();
+            outcome = system->wait(is_trial_move(lmp));
         } catch (const MeshIsInTheWay &) {
             drop_given_mesh();
             was_outdated = false;
         }
+        if ((has_overlap = outcome == Outcome::OVERLAP))
+            break;
         if (outcome == Outcome::DONE) {
             plan_is_new |=
                 (system->result().notes & (COULOMB_NOTE_RECHOSEN | COULOMB_NOTE_RECOVERED)) != 0;
-            return;
+            break;
         }
         if (outcome == Outcome::INTERRUPTED)
             give_notices();
@@ -274,11 +290,11 @@ void KSpaceCoulombd::finish_step() {
         else
             update_system(false);
     }
+    return system && !has_overlap;
 }
 
 void KSpaceCoulombd::take_solved_charges() {
-    finish_step();
-    if (!system)
+    if (!finish_step())
         return;
     const auto *solved = static_cast<const double *>(system->arrays().solved_charges);
     system->for_each_charge([&](int i, int row) {
@@ -295,8 +311,10 @@ void KSpaceCoulombd::before_forces(int vflag, bool is_final) {
     if (!sources || !compute_flag || !(is_final || sources->solver))
         return;
     const Busy busy(*this);
-    begin_step(sticky_wants | wants_of(update->eflag_global == update->ntimestep,
-                                       update->eflag_atom == update->ntimestep, vflag));
+    /* LAMMPS notes the step for which it plans energies, and starts those notes at 0. */
+    const auto is_planned = [this](bigint step) { return step == update->ntimestep; };
+    begin_step(sticky_wants | wants_of(is_planned(update->eflag_global),
+                                       is_planned(update->eflag_atom) && outputs & COULOMB_OUTPUT_ATOM_ENERGIES, vflag));
     if (sources->solver)
         take_solved_charges();
     is_ahead = is_final;
@@ -322,13 +340,16 @@ void KSpaceCoulombd::compute(int eflag, int vflag) {
     const Tally tally(lmp, eflag, vflag);
     if (with_pairs)
         kept_pairs->add_forces(tally);
-    finish_step();
-    if (!system)
+    if (!finish_step()) {
+        energy = system ? rejected_energy : 0;
         return;
+    }
     add_special_pairs(tally);
     add_forces();
     add_atom_terms(tally);
     add_totals();
+    if (update->setupflag && vflag_global && (slabflag || wireflag))
+        warn_of_dipole_term();
     hold_tolerance_in_run();
 }
 

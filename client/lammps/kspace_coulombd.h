@@ -44,8 +44,8 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
   private:
     class Busy;
 
-    /* Where `pairs yes` is not what LAMMPS's own sum would give, as bits. */
-    enum Notice { FAR_SPECIALS = 1, UNSCREENED_PAIRS = 2, SOFT_CORES = 4 };
+    /* Where the result is not what LAMMPS's own sum would give, as bits. */
+    enum Notice { FAR_SPECIALS = 1, UNSCREENED_PAIRS = 2, SOFT_CORES = 4, DIPOLE_TERM = 8 };
 
     /* The script's settings. */
     coulomb_options asked = COULOMB_INIT(coulomb_options);
@@ -58,13 +58,13 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     Exclusions exclusions;
     Potentials potentials;
     uint32_t outputs = 0;
+    int notices_given = 0; /* in this run */
     bool is_setup = true; /* commands have run since the last step */
 
     /* With `pairs yes`. */
     std::optional<Takeover> takeover;
     std::optional<KeptPairs> kept_pairs;
     std::optional<SpecialPairs> special_pairs;
-    int notices_given = 0; /* in this run */
 
     std::optional<Connection> connection;
     std::optional<SharedSystem> system;
@@ -75,7 +75,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
 
     /* The latest step. */
     int wants = 0, sticky_wants = 0;
-    bool has_ghosts = false, is_in_flight = false;
+    bool has_ghosts = false, is_in_flight = false, has_overlap = false;
     bool is_ahead = false; /* it was begun before LAMMPS's own styles, and nothing has changed */
     bool is_busy = false;
     double lent_vdw = 0, lent_coulomb = 0; /* what pair_style_starts has added */
@@ -101,7 +101,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     void give_notices();
     void submit();
     void begin_step(int wanted);
-    void finish_step();
+    bool finish_step();
     void take_solved_charges();
 
     /* kspace_results.cpp */
@@ -109,6 +109,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     void add_forces();
     void add_atom_terms(const Tally &tally);
     void add_totals();
+    void warn_of_dipole_term();
     ReciprocalSum::Split split_for_groups(double share);
 
     /* kspace_tolerance.cpp */

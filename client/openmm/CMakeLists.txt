@@ -28,15 +28,17 @@ if(NOT release MATCHES "^8\\.6(\\.|$)")
 endif()
 message(STATUS "Building the OpenMM plugin for release ${release}, from ${prefix}")
 
-# OpenMM is loaded before its plugins, so they need no path to it.
+# OpenMM is loaded before its plugins, so they need no path to it. LAMMPS would try to load a file in
+# this folder whose name ended in plugin.so.
 function(add_openmm_plugin name)
+  string(REPLACE _plugin _forces file ${name})
   add_library(${name} SHARED ${ARGN})
   target_include_directories(${name} SYSTEM PRIVATE ${prefix}/include)
   target_compile_options(${name} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${COULOMB_WERROR}>:-Werror>>")
   target_link_libraries(${name} PRIVATE coulomb ${prefix}/lib/libOpenMM.so)
   set_target_properties(${name} PROPERTIES
-    PREFIX "" CXX_STANDARD 17 CXX_EXTENSIONS OFF
+    PREFIX "" OUTPUT_NAME ${file} CXX_STANDARD 17 CXX_EXTENSIONS OFF
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${COULOMB_MODULE_DIR}
     INSTALL_RPATH "$ORIGIN;$ORIGIN/.." INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${name} DESTINATION ${COULOMB_MODULE_DIR})

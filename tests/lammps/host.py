@@ -33,6 +33,7 @@ class State:
 
     positions = property(lambda self: self.atoms[:, 1:4])
     forces = property(lambda self: self.atoms[:, 4:7])
+    further = property(lambda self: self.atoms[:, 7:])
     coulomb = property(lambda self: self.thermo["ecoul"] + self.thermo["elong"])
     pressure = property(lambda self: np.array([self.thermo[key] for key in PRESSURES]))
 
@@ -73,12 +74,9 @@ class Host:
         self.plugin, self.folder, self.endpoint = plugin_of(build), folder, endpoint
 
     def attempt(self, script, ranks=1, files=None, flags=(), environment=None):
-        """Runs the script in a new folder with these files, after loading the plugin."""
+        """Runs the script in a new folder with these files."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        files = {
-            "script": f"plugin load {self.plugin}\n{expand(script)}\n",
-            **(files or {}),
-        }
+        files = {"script": f"{expand(script)}\n", **(files or {})}
         for name, text in files.items():
             (folder / name).write_text(text)
         settings = (
@@ -97,7 +95,7 @@ class Host:
                 *flags,
             ],
             cwd=folder,
-            env={**os.environ, "MPIEXEC_TIMEOUT": "600", **settings},
+            env={**os.environ, "MPIEXEC_TIMEOUT": "600", "LAMMPS_PLUGIN_PATH": str(self.plugin.parent), **settings},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

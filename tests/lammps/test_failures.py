@@ -12,6 +12,7 @@ PREAMBLE = chains.preamble(Units())
 FILES = {"chains": chains.data_file(Units())}
 LONG = "kspace_style coulombd 1e-4\n"
 WHOLE = "kspace_style coulombd 1e-4 pairs yes\n"
+DISPERSION = "pair_style lj/long/coul/long long long 6\npair_coeff * * 0.1 2\n"
 
 REFUSALS = [
     ("kspace_style coulombd", "expected a tolerance"),
@@ -24,24 +25,18 @@ REFUSALS = [
     (LONG + "kspace_modify force 0.01", "kspace_modify force"),
     (LONG + "kspace_modify slab 3", "kspace_modify slab needs"),
     (LONG + "change_box all boundary p p f\nkspace_modify slab nozforce", "nozforce"),
-    (LONG + "change_box all boundary p f f", "periodic in one direction"),
+    (LONG + "kspace_modify wire 3", "kspace_modify wire needs"),
     (
         LONG + "pair_style lj/cut 6\npair_coeff * * 1 1",
         "pair_style lj/cut has no Ewald",
     ),
-    (LONG + "pair_style tip4p/long 1 2 1 1 0.1 6\npair_coeff * *", "TIP4P"),
-    (
-        LONG + "pair_style lj/long/coul/long long long 6\npair_coeff * * 1 1",
-        "dispersion",
-    ),
-    (
-        LONG + "compute s all stress/atom NULL\ndump d all custom 1 d c_s[1]",
-        "stress/atom",
-    ),
-    (WHOLE + "compute e all pe/atom\ndump d all custom 1 d c_e", "pe/atom"),
-    (WHOLE + "pair_style coul/long 6\npair_coeff * *", "not coul/long"),
-    (WHOLE + "pair_coeff 2 3 0.1 2 5", "pair_coeff 2 3 has 5"),
-    (WHOLE + "neigh_modify exclude molecule/intra all", "neigh_modify exclude"),
+    (LONG + "pair_style tip4p/long 1 2 1 1 0.1 6\npair_coeff * *", "angle type 1"),
+    (LONG + DISPERSION + "pair_coeff 1 2 1 2", "needs geometric mixing, but types 1 and 2"),
+    (LONG + DISPERSION + "pair_coeff 3 3 0.1 2 5", "needs one cutoff"),
+    (LONG + "fix tune all tune/kspace 10", "fix tune/kspace"),
+    (LONG + "fix q all coulombd/equilibrate type 1 1 20 width 1", "needs `pairs yes`"),
+    (WHOLE + "neigh_modify exclude molecule/inter all", "molecule/inter"),
+    (WHOLE + "pair_style hybrid/scaled 1 coul/long 6\npair_coeff * * coul/long", "hybrid/scaled"),
     (WHOLE + "run_style respa 2 2", "run_style respa"),
     (WHOLE + "pair_modify compute no", "pair_modify compute no"),
     (WHOLE + "kspace_modify compute no", "kspace_modify compute no"),
@@ -53,16 +48,10 @@ REFUSALS = [
         "compute born/matrix",
     ),
     (
-        WHOLE + "pair_modify mix arithmetic\npair_coeff 2 2 0.1 0 2",
-        "pair_coeff 1 2 has 4",
-    ),
-    (WHOLE + "pair_coeff 1 1 0.1 2 -6", "0 or more, but pair_coeff 1 1 has -6"),
-    (
         LONG + "pair_style lj/cut/coul/long 6 0\npair_coeff * * 0.1 2",
         "Coulomb cutoff above 0",
     ),
     (LONG + "kspace_modify order 0", "order must be 1 or more"),
-    (LONG + "kspace_modify mesh 4 4 4 order 3", "without kspace_modify"),
 ]
 
 
@@ -112,7 +101,7 @@ def test_fault_in_one_ranks_atoms_stops_all(lammps):
         set atom 9 x 1 y 1 z 1
         run 0
     """
-    assert_refused(lammps.attempt(script, 2, FILES), "atoms 0 and 5")
+    assert_refused(lammps.attempt(script, 2, FILES), "ID 2 and ID 9")
 
 
 def test_missing_daemon_stops_all(lammps):

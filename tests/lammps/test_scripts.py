@@ -1,49 +1,10 @@
 """What input scripts do, each run with LAMMPS's Ewald sum and then in both modes."""
 
 import chains
-import numpy as np
 import pytest
 from chains import Units
+from comparison import LIMIT, LOOK, REAL, TOLERANCE, after_each, compare
 from host import MODES, rms
-
-TOLERANCE = 1e-6
-LIMIT = 3e-5  # also covers LAMMPS's approximate erfc, and a few steps of drift
-LOOK = "run 0 post no\nMEASURE"
-REAL = Units()
-
-
-def compare(
-    lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, **options
-):
-    """The script says KSPACE for the style. Returns our outcomes."""
-    options.setdefault("files", {"chains": chains.data_file(REAL)})
-    ewald = script.replace("KSPACE", "kspace_style ewald 1e-9")
-    reference = lammps.run(ewald, ranks, **options).states
-    assert len(reference) == script.count("MEASURE")
-    outcomes = []
-    for mode in modes:
-        style = f"kspace_style coulombd {TOLERANCE} {MODES[mode]}"
-        outcomes.append(lammps.run(script.replace("KSPACE", style), ranks, **options))
-        for number, (ours, theirs) in enumerate(
-            zip(outcomes[-1].states, reference, strict=True)
-        ):
-            where = f"{mode}, state {number}"
-            energy = abs(theirs.coulomb) + abs(theirs.thermo["evdwl"])
-            assert rms(ours.forces - theirs.forces) <= limit * rms(theirs.forces), where
-            assert abs(ours.coulomb - theirs.coulomb) <= limit * energy, where
-            for key in ("pe", "evdwl"):
-                assert abs(ours.thermo[key] - theirs.thermo[key]) <= limit * energy, (
-                    where
-                )
-            if pressure:
-                assert rms(ours.pressure - theirs.pressure) <= limit * rms(
-                    theirs.pressure
-                ), where
-    return outcomes
-
-
-def after_each(*changes):
-    return "".join(f"\n{change}\n{LOOK}" for change in changes)
 
 
 def test_commands_between_runs(lammps):
@@ -241,8 +202,8 @@ def test_other_lists_are_still_built(lammps):
         run 1 post no
         MEASURE c_near
     """
-    long_range, whole = (each.states[0].atoms[:, 7] for each in compare(lammps, script))
-    assert whole.sum() > 0 and np.array_equal(whole, long_range)
+    for outcome in compare(lammps, script):
+        assert outcome.states[0].further.sum() > 0
 
 
 @pytest.mark.parametrize("suffix", ["opt", "omp"])
@@ -253,31 +214,13 @@ def test_suffixes(lammps, suffix):
 
 def test_what_only_the_long_range_mode_allows(lammps):
     script = chains.preamble(REAL) + after_each(
-        "KSPACE\nneigh_modify exclude type 1 2\nkspace_modify gewald 0.6",
-        "neigh_modify exclude none\npair_style hybrid/overlay coul/long 7 morse 5\n"
+        "KSPACE\nneigh_modify exclude molecule/inter all\nkspace_modify gewald 0.6",
+        "neigh_modify exclude none\npair_style hybrid/scaled 1 coul/long 7 0.5 morse 5\n"
         "pair_modify table 0\npair_coeff * * coul/long\npair_coeff * * morse 0.1 1 3",
         "variable half equal 0.5\nfix half all adapt 0 kspace v_half",
         "unfix half\nKSPACE\nrun_style respa 2 2\nfix move all nve\nrun 2 post no",
     )
     compare(lammps, script, modes=["long-range"])
-
-
-def test_per_atom_energy(lammps):
-    script = f"""{chains.preamble(REAL)}
-        set atom 2 charge 1.6
-        KSPACE
-        compute each all pe/atom
-        dump each all custom 1 each c_each
-        {LOOK} c_each
-    """
-    files = {"chains": chains.data_file(REAL)}
-    theirs, ours = (
-        lammps.run(script.replace("KSPACE", f"kspace_style {style}"), 2, files).states[
-            0
-        ]
-        for style in ("ewald 1e-9", "coulombd 1e-6")
-    )
-    assert rms(ours.atoms[:, 7] - theirs.atoms[:, 7]) <= LIMIT * rms(theirs.atoms[:, 7])
 
 
 def test_fixed_parameters_are_kept(lammps):

@@ -112,21 +112,27 @@ def test_refusal_gives_the_true_error(lammps):
         ("1e-4", "kspace_modify gewald 0.005", PLAIN, "gewald 0.005 leaves"),
         ("1e-9", "", PLAIN, "erfc of pair_style coul/long errs"),
         ("1e-7", "", SOFT, "erfc of pair_style coul/long/soft errs"),
-        *(
-            (
-                f"1e-4 {mode}",
-                "kspace_modify gewald 0.5 mesh 8 8 8 order 4",
-                "",
-                "the mesh errs",
-            )
-            for mode in MODES.values()
-        ),
     ],
 )
 def test_refusals_name_the_largest_part(lammps, style, lines, pair, cause):
     outcome = lammps.attempt(script_of(style, f"{lines}\nrun 0", pair), 2, FILES)
     assert outcome.status != 0
     assert re.search(f"ERROR.*above the tolerance.*{cause}", outcome.log), outcome.log
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "kspace_modify mesh 4 4 4 order 3",
+        "kspace_modify gewald 0.5 mesh 8 8 8 order 4",
+        "kspace_modify order 40",
+    ],
+)
+def test_tolerance_wins_over_a_given_mesh(lammps, mode, lines):
+    error, log = measure(lammps, f"1e-5 {MODES[mode]}", f"{lines}\nrun 0 post no", ranks=2)
+    assert error <= 1e-5
+    assert log.count("chooses its own") == 1
 
 
 def test_gewald_is_free_where_the_daemon_sums_the_pairs(lammps):

@@ -13,8 +13,9 @@ double prepare_dispersion(LAMMPS *lmp, const Sources &sources);
 /* The root of each type's C6. Empty without such a style. */
 std::vector<double> read_dispersions(LAMMPS *lmp, const Sources &sources);
 
-/* Refuses pairs of types whose C6 is not the product of those. Call after it is initialised. */
-void check_dispersion_mixing(LAMMPS *lmp, const Sources &sources);
+/* Refuses pairs of types that have another cutoff or, unless the script has asked for it, whose C6
+ * is not the product of those roots. Call after the pair style is initialised. */
+void check_dispersions(LAMMPS *lmp, const Sources &sources, bool may_mix);
 
 } // namespace coulombd
 

@@ -7,8 +7,9 @@
 namespace coulombd {
 namespace {
 
-/* A table from here to the cutoff has five exponent bits, and reaches inside core-shell pairs. */
-constexpr double finer_inner_in_cutoffs = 3e-5;
+/* Tables from these shares of the cutoff have five and six exponent bits. The first reaches inside
+ * a core and its shell, and the second inside those that start in one place. */
+constexpr double finer_inners[] = {3e-5, 1e-7};
 /* The first is as fine as LAMMPS's default. Past the second, rounding to floats sets the error. */
 constexpr int least_finer_bits = 14, most_finer_bits = 18;
 
@@ -70,11 +71,15 @@ double RealSpaceKernel::force_times_r(double alpha, double r_squared, double wei
 
 std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {
     std::vector<RealSpaceKernel> kernels;
-    const double inner = finer_inner_in_cutoffs * cutoff;
-    const int least = std::max(least_finer_bits, table_bits + (table_inner <= inner));
-    for (int bits = least; can_tabulate && bits <= std::max(most_finer_bits, table_bits); bits++) {
-        kernels.push_back(*this);
-        kernels.back().lay_out_table(bits, inner);
+    int extra = 0;
+    for (const double share : finer_inners) {
+        const double inner = share * cutoff;
+        const int least = std::max(least_finer_bits + extra, table_bits + (table_inner <= inner));
+        for (int bits = least; can_tabulate && bits <= std::max(most_finer_bits + extra, table_bits); bits++) {
+            kernels.push_back(*this);
+            kernels.back().lay_out_table(bits, inner);
+        }
+        extra++;
     }
     return kernels;
 }
@@ -82,10 +87,11 @@ std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {
 void RealSpaceKernel::set_table(double old_error) const {
     pair->ncoultablebits = table_bits;
     TableInner::of(*pair) = table_inner;
-    warn(lmp,
-         fmt::format("the erfc of {} erred by {:.2g} of the force, so it gets pair_modify table "
-                     "{} tabinner {:.6g}",
-                     name_of(lmp, pair), old_error, table_bits, table_inner));
+        if (lmp->comm->me == 0)
+        lmp->error->warning("coulombdplugin", 0,
+                            fmt::format("coulombd sets pair_modify table {} tabinner {:.6g} for {}, "
+                                        "whose erfc erred by {:.2g} of the force",
+                                        table_bits, table_inner, name_of(lmp, pair), old_error));
 }
 
 } // namespace coulombd

@@ -53,10 +53,11 @@ std::vector<double> sample(Probe &probe, const Potential &potential, const Table
             const double middle = slope(distance(point + 0.5)), quarter = distance(point + 0.25);
             const double exact = slope(quarter), own = -here.force * r;
             const double own_rise = step * (own + 4 * middle + outer) / 6;
+            /* Where a value passes through 0, its change stands for its size. */
             const double force_error = std::fabs((3 * own + 6 * middle - outer) / 8 - exact) /
-                                       (std::fabs(exact) + force_unit * quarter);
-            const double energy_error =
-                (energy - own_rise - here.energy) / (std::fabs(here.energy) + energy_unit);
+                                       (std::fabs(exact) + std::fabs(outer - own) / step / 32 + force_unit * quarter);
+            const double energy_error = (energy - own_rise - here.energy) /
+                                        (std::fabs(here.energy) + std::fabs(own) / 32 + energy_unit);
             const bool is_close =
                 force_error <= goal.tolerance && std::fabs(energy_error) <= 3 * goal.tolerance;
             if (!is_close && std::fabs(energy) < inaccessible * energy_unit)

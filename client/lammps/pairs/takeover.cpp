@@ -360,6 +360,10 @@ void Takeover::report() {
                             coulomb_value_name("vdw", model->form));
     if (text != last_report)
         log_line(lmp, text.substr(0, text.size() - 1));
+    for (const Part &part : all)
+        if (part.role != Role::TAKEN && has_ewald_pairs(part.style) && text != last_report)
+            warn(lmp, fmt::format("`pairs yes` gains nothing for {}, which still sums all of its "
+                                  "pairs, with gewald {:.6g}", part.name, lmp->force->kspace->g_ewald));
     last_report = text;
 }
 

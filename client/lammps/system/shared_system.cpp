@@ -231,12 +231,12 @@ void SharedSystem::submit(int wants, bool has_ghosts, bool interrupt) {
         lmp->error->one("coulombdplugin", 0, "kspace_style coulombd: " + last_error(census, sites));
 }
 
-Outcome SharedSystem::wait() {
+Outcome SharedSystem::wait(bool is_trial) {
     const coulomb_status status = coulomb_wait(handle.get(), &totals);
-    return status ? explain_failure(status, last_error(census, sites)) : Outcome::DONE;
+    return status ? explain_failure(status, last_error(census, sites), is_trial) : Outcome::DONE;
 }
 
-Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &cause) {
+Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &cause, bool is_trial) {
     if (!fails_all(status))
         lmp->error->one("coulombdplugin", 0, "kspace_style coulombd: " + cause);
     struct Report {
@@ -253,6 +253,9 @@ Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &
         return Outcome::OUTDATED;
     if (outcome != Outcome::DONE)
         return outcome;
+    const bool is_overlap = cause.find("coincide") != std::string::npos || cause.find("first distance") != std::string::npos;
+    if (is_trial && on_any_rank(lmp, is_overlap))
+        return Outcome::OVERLAP;
     handle.reset();
     if (has_fixed_mesh() &&
         on_any_rank(lmp, status == COULOMB_E_TOLERANCE || status == COULOMB_E_LIMIT))

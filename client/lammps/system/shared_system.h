@@ -14,6 +14,7 @@ enum Wants { TOTALS = 1, POTENTIALS = 2, ATOM_ENERGIES = 4, ATOM_VIRIALS = 8 };
 enum class Outcome {
     DONE,
     INTERRUPTED, /* by some rank, to get the others' attention. The step can be repeated */
+    OVERLAP,     /* in a trial move: two atoms lie in one place, and there is no result */
     OUTDATED,    /* the atoms are not the system's */
 };
 
@@ -43,7 +44,7 @@ class SharedSystem {
     void submit(int wants, bool has_ghosts, bool interrupt);
 
     /* The outcome is the same on every rank. Any other failure stops the run. */
-    Outcome wait();
+    Outcome wait(bool is_trial);
 
     /* Of the latest step. The arrays' rows are the owned atoms, and then their M sites. */
     const coulomb_result &result() const {
@@ -99,7 +100,7 @@ class SharedSystem {
     bool is_as_counted(int i, int32_t number, bool is_renumbered) const;
     bool place_sites(bool has_ghosts, coulomb_step &step);
     void add_sources(coulomb_step &step);
-    Outcome explain_failure(coulomb_status status, const std::string &cause);
+    Outcome explain_failure(coulomb_status status, const std::string &cause, bool is_trial);
 };
 
 } // namespace coulombd

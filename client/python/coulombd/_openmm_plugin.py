@@ -12,7 +12,7 @@ from ._errors import UnsupportedError
 from ._library import LIBRARY_FILE, c_text
 
 _FOLDER = Path(LIBRARY_FILE).resolve().parent / "coulombd"
-_COMMON, _CUDA = _FOLDER / "openmm_plugin.so", _FOLDER / "openmm_cuda_plugin.so"
+_COMMON, _CUDA = _FOLDER / "openmm_forces.so", _FOLDER / "openmm_cuda_forces.so"
 
 _platforms = map(openmm.Platform.getPlatform, range(openmm.Platform.getNumPlatforms()))
 _has_cuda_platform = any(platform.getName() == "CUDA" for platform in _platforms)
