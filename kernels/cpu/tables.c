@@ -1,6 +1,9 @@
 /* The pair kernel for the caller's tables. CUDA twin: cuda/pairs/tables.cu. */
 #include "kernels/cpu/lanes.h"
 
+/* Neighbours go through each loop so many at a time, so that their waits for memory overlap. */
+enum { AT_ONCE = 16 };
+
 /* One neighbour's pairs on their way through their tables. The lanes fetch their rows in loops of
  * their own, so that the arithmetic between those is vectorised. */
 typedef struct table_lanes {
@@ -48,45 +51,56 @@ HOST_DEVICE void add_table_lane(const table_lanes *pairs, lanes *at, int i) {
     add_to_lane(true, d, energy + pairs->energy[i], force_over_r + pairs->force_over_r[i], at, i);
 }
 
-HOST_DEVICE void add_table_entries(bool is_geometric, bool has_mesh, const cpu_channel *self,
-                                   const cluster_list *list, lanes *restrict at) {
+HOST_DEVICE void add_entries(const pair_tables *tables, const cpu_channel *self,
+                             const cluster_list *list, const neighbour *entry, int count,
+                             double shift[3], lanes *restrict at) {
+    table_lanes pairs[AT_ONCE];
+    for (int n = 0; n < count; n++) {
+        const double type = self->sites->site[self->order[entry[n].slot]][SITE_SIZE];
+        for (int i = 0; i < CLUSTER; i++)
+            fetch_row(tables->spans, type_pair_of(tables, type, at->site[SITE_SIZE][i]),
+                      pairs[n].span, i);
+    }
+    for (int n = 0; n < count; n++) {
+        const int64_t mask = entry[n].mask;
+        double other[4];
+        read_neighbour(self, list, entry + n, shift, other);
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++)
+            place_lane(tables, self->work->potential.value, other, mask & lane_bit[i], at,
+                       &pairs[n], i);
+    }
+    for (int n = 0; n < count; n++)
+        for (int i = 0; i < CLUSTER; i++)
+            fetch_row(tables->cubics, (int)pairs[n].place[PLACE_CUBIC][i], pairs[n].cubic, i);
+    for (int n = 0; n < count; n++)
+#pragma GCC unroll 1
+        for (int i = 0; i < CLUSTER; i++)
+            add_table_lane(&pairs[n], at, i);
+}
+
+HOST_DEVICE void add_flavour(bool is_geometric, bool has_mesh, const cpu_channel *self,
+                             const cluster_list *list, lanes *at) {
     pair_tables tables = self->work->tables;
     tables.is_geometric = is_geometric;
     tables.has_mesh = has_mesh;
-    double shift[3] = {0}, other[4];
-    table_lanes pairs;
-    for (const neighbour *entry = list->entry; entry < list->entry + list->count; entry++) {
-        read_neighbour(self, list, entry, shift, other);
-        const int64_t mask = entry->mask;
-        const double type = self->sites->site[self->order[entry->slot]][SITE_SIZE];
-#pragma GCC                                                                                        \
-    unroll 1 /* or its first values are carried into the next loop, which then stays scalar */
-        for (int i = 0; i < CLUSTER; i++)
-            fetch_row(tables.spans, type_pair_of(&tables, type, at->site[SITE_SIZE][i]), pairs.span,
-                      i);
-#pragma GCC unroll 1
-        for (int i = 0; i < CLUSTER; i++)
-            place_lane(&tables, self->work->potential.value, other, mask & lane_bit[i], at, &pairs,
-                       i);
-        for (int i = 0; i < CLUSTER; i++)
-            fetch_row(tables.cubics, (int)pairs.place[PLACE_CUBIC][i], pairs.cubic, i);
-#pragma GCC unroll 1
-        for (int i = 0; i < CLUSTER; i++)
-            add_table_lane(&pairs, at, i);
-    }
+    double shift[3] = {0};
+    for (int first = 0; first < list->count; first += AT_ONCE)
+        add_entries(&tables, self, list, list->entry + first,
+                    list->count - first < AT_ONCE ? list->count - first : AT_ONCE, shift, at);
 }
 
 VECTORISED static void add_table_list(const cpu_channel *self, const cluster_list *list,
                                       lanes *at) {
     const pair_tables *tables = &self->work->tables;
     if (tables->is_geometric && tables->has_mesh)
-        add_table_entries(true, true, self, list, at);
+        add_flavour(true, true, self, list, at);
     else if (tables->is_geometric)
-        add_table_entries(true, false, self, list, at);
+        add_flavour(true, false, self, list, at);
     else if (tables->has_mesh)
-        add_table_entries(false, true, self, list, at);
+        add_flavour(false, true, self, list, at);
     else
-        add_table_entries(false, false, self, list, at);
+        add_flavour(false, false, self, list, at);
 }
 
 void cpu_add_table_list(const cpu_channel *self, const cluster_list *list, lanes *at) {
