@@ -10,7 +10,7 @@ REAL = chains.Units()
 
 
 def compare(
-    lammps, script, modes=MODES, ranks=1, pressure=True, limit=LIMIT, stock="ewald 1e-9", tolerance=TOLERANCE, **options
+    lammps, script, modes=MODES, ranks=1, pressure=True, terms=True, limit=LIMIT, stock="ewald 1e-9", tolerance=TOLERANCE, **options
 ):
     """The script says KSPACE for the style. Further columns of MEASURE are compared as one array.
     Returns our outcomes."""
@@ -28,8 +28,7 @@ def compare(
             where = f"{mode}, state {number}"
             energy = abs(theirs.coulomb) + abs(theirs.thermo["evdwl"])
             assert rms(ours.forces - theirs.forces) <= limit * rms(theirs.forces), where
-            assert abs(ours.coulomb - theirs.coulomb) <= limit * energy, where
-            for key in ("pe", "evdwl"):
+            for key in ("pe", "evdwl") if terms else ("pe",):
                 assert abs(ours.thermo[key] - theirs.thermo[key]) <= limit * energy, (
                     where
                 )

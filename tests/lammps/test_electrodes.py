@@ -58,7 +58,7 @@ def test_constant_potential(lammps, ranks):
     ours = """fix plates all coulombd/equilibrate &
         electrode bottom potential -1 eta 1.8 electrode top potential v_top eta 1.8"""
     start = CAPACITOR + ramp
-    reference = lammps.run(start + STOCK + theirs + RUN).states[0]
+    reference = lammps.run(start + STOCK + theirs + RUN, ranks).states[0]
     outcome = lammps.run(
         start + OURS + ours + RUN + '\nprint "TOP $(f_plates[2]:%.12g) $(charge(top):%.12g)"',
         ranks,
@@ -72,7 +72,7 @@ def test_constant_charge(lammps):
     theirs = "fix plates bottom electrode/conq -0.5 1.8 couple top 0.2"
     ours = """fix plates all coulombd/equilibrate &
         electrode bottom charge -0.5 eta 1.8 electrode top charge 0.2 width $(sqrt(0.5)/1.8)"""
-    reference = lammps.run(CAPACITOR + STOCK + theirs + RUN).states[0]
+    reference = lammps.run(CAPACITOR + STOCK + theirs + RUN, 2).states[0]
     assert_alike(lammps.run(CAPACITOR + OURS + ours + RUN, 2).states[0], reference)
 
 

@@ -76,7 +76,7 @@ def test_grand_canonical_molecules(lammps, lines):
     lines += """
         molecule dimer dimer
         group gas empty
-        fix exchange gas gcmc 1 8 0 0 5 300 -3 0.5 mol dimer full_energy"""
+        fix exchange gas gcmc 1 8 0 0 5 300 5 0.5 mol dimer full_energy"""
     files = {"chains": chains.data_file(REAL), "dimer": DIMER}
     for outcome in compare(lammps, script_of(lines, 12), files=files):
         assert len(outcome.states[0].atoms) > 160

@@ -65,8 +65,10 @@ double RealSpaceKernel::interpolate(double alpha, double r_squared, double weigh
 double RealSpaceKernel::force_times_r(double alpha, double r_squared, double weight) const {
     if (table_bits > 0 && r_squared > table_inner * table_inner)
         return interpolate(alpha, r_squared, weight);
-    const double r = std::sqrt(r_squared);
-    return (screening(alpha * r, erfc_form).force - (1 - weight)) / r;
+    /* The core-shell styles move special neighbours apart by this much. */
+    const double gap = erfc_form == Erfc::CORE_SHELL && weight < 1 ? 1e-6 : 0;
+    const double r = std::sqrt(r_squared) + gap;
+    return (screening(alpha * r, erfc_form).force - (1 - weight)) / r * r_squared / (r_squared + gap * gap);
 }
 
 std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {

@@ -163,9 +163,9 @@ bool Takeover::were_coefficients_touched() const {
         mark = style.tail_flag ? NAN : -0.0;
         return is_there;
     };
-    bool are_there = true;
+    bool are_there = take_mark(*lmp->force->pair);
     for (const Part &part : all)
-        if (is_tried(part))
+        if (is_tried(part) && part.style != lmp->force->pair)
             are_there &= take_mark(*part.style);
     return !are_there;
 }
