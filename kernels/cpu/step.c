@@ -75,14 +75,19 @@ static step_problem load_charges(instance *self) {
                : NO_PROBLEM;
 }
 
+static bool sums_multipoles(const instance *self) {
+    const multipole_rules *rules = &self->work->multipoles;
+    return rules->is_used && !is_plain_step(rules, self->step.flags);
+}
+
 static double vdw_force(const cpu_channel *vdw, int atom, int axis) {
     const int site = vdw->work->atoms ? vdw->sites->member[atom] : -1;
     return site < 0 ? 0 : cpu_vdw_force(vdw, site, axis);
 }
 
 /* Coulomb's force on an atom, and its potential. */
-static void mix_states(const instance *self, int atom, double mixed[4]) {
-    const job_constants *constants = &self->work->constants;
+static void mix_states(const instance *self, const job_constants *constants, int atom,
+                       double mixed[4]) {
     for (int state = 0; state < constants->states; state++) {
         const cpu_channel *pass = &self->channel[pass_of_state(state)];
         const double share = share_of_state(&self->step, state), charge = pass->charge[atom];
@@ -95,11 +100,14 @@ static void mix_states(const instance *self, int atom, double mixed[4]) {
 
 static step_problem store_outputs(const instance *self) {
     const job_io *io = &self->work->io;
-    const job_constants *constants = &self->work->constants;
+    const job_constants own = is_plain_step(&self->work->multipoles, self->step.flags)
+                                  ? plain_constants(self->work)
+                                  : self->work->constants,
+                        *constants = &own;
     const cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     for (int i = 0; i < self->work->atoms; i++) {
         double mixed[4] = {0};
-        mix_states(self, i, mixed);
+        mix_states(self, constants, i, mixed);
         bool fits = true;
         for (int c = 0; c < 3; c++)
             fits &= array_store(io->array_type, io->array[ARRAY_FORCES], 3 * (size_t)i + c,
@@ -113,7 +121,7 @@ static step_problem store_outputs(const instance *self) {
     }
     if (self->step.flags & STEP_ENERGY)
         write_result(constants, self->charges, &self->step, self->sums,
-                     self->work->multipoles.is_used ? self->multipole_terms : NULL, io->result);
+                     sums_multipoles(self) ? self->multipole_terms : NULL, io->result);
     return NO_PROBLEM;
 }
 
@@ -178,7 +186,7 @@ static step_problem open_step(instance *self) {
 static step_problem compute_passes(instance *self) {
     cpu_channel *vdw = &self->channel[CHANNEL_VDW];
     step_problem problem = NO_PROBLEM;
-    if (self->work->multipoles.is_used) {
+    if (sums_multipoles(self)) {
         if (vdw->work->atoms && !(self->step.flags & STEP_CLOSES))
             problem = compute_pass(vdw);
         return problem == NO_PROBLEM ? multipoles_compute(self) : problem;

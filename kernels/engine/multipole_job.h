@@ -52,7 +52,21 @@ static inline void give_solver_arrays(multipole_work *out, size_t number_bytes,
         out->difference[order] = take(from, entries, sizeof(double));
 }
 
-/* What a step with these flags works out. */
+/* Point charges that are asked for no further output go through the stages of point charges, once
+ * their sources are loaded. So declaring outputs costs only the steps that want them. */
+static inline bool is_plain_step(const multipole_rules *rules, uint32_t flags) {
+    return rules->are_points && !(flags & STEP_FURTHER_OUTPUTS);
+}
+
+/* For those stages, which add the self and background terms themselves. */
+static inline job_constants plain_constants(const job *work) {
+    job_constants constants = work->constants;
+    constants.self = work->multipoles.self;
+    constants.background = work->multipoles.background;
+    return constants;
+}
+
+/* What any other step with these flags works out. */
 static inline multipole_detail detail_of(const multipole_rules *rules, uint32_t flags) {
     if (flags & STEP_ITERATES)
         return (multipole_detail){rules->solver == SOLVER_POLARIZES, DETAIL_RESPONSE};

@@ -56,12 +56,15 @@ void describe_multipoles(const setup_request *request, setup *made) {
     const parameters *values = &request->values[CHANNEL_COULOMB];
     const double per_length = made->per_length[CHANNEL_COULOMB];
     const bool is_bounded = has_split(values) && !request->is_trial;
+    const bool has_closed_form = needs_closed_form(values, window_derivatives(fixed));
     job_constants *constants = &made->work.constants;
     double wave_number, fineness;
     measure_waves(planned, values, &wave_number, &fineness);
     made->work.multipoles = (multipole_rules){
         .is_used = true,
-        .has_gaussian_split = needs_closed_form(values, window_derivatives(fixed)),
+        .are_points =
+            !(fixed->multipole_arrays & ~FURTHER_OUTPUTS) && !has_closed_form && !request->is_trial,
+        .has_gaussian_split = has_closed_form,
         .has_background =
             has_split(values) && !planned->around.boundary && (request->terms & COULOMB_TERM_SELF),
         .has_external_field = request->io.array[ARRAY_EXTERNAL_FIELD] != NULL,

@@ -127,6 +127,33 @@ TEST(a_split_that_the_planner_chooses_suits_the_moments) {
                         options.tolerance);
 }
 
+/* The steps without them take other stages, which must leave all that the next step needs. */
+TEST(steps_with_and_without_them_may_alternate) {
+    setting chosen;
+    FOR_EACH_SETTING(chosen) {
+        start_setting(&chosen, 25);
+        sites.outputs = PAIR_OUTPUTS;
+        multipoles_give_vdw(&sites, false);
+        const coulomb_options options = with_vdw(chosen.options, COULOMB_VDW_POTENTIAL_SHIFT, 4);
+        coulomb_system *resident = create_multipoles(&sites, &options);
+        for (int round = 0; round < 2; round++) {
+            const array_set usual = ARRAY_RANGE(ARRAY_POSITIONS, ARRAY_POTENTIALS);
+            sample_shake(&sites.base, round ? 0.001 : 0.3);
+            for (int i = 0; i < sites.base.atoms; i++)
+                sites.base.charges[i] *= uniform(0.98, 1.02);
+            assert_ok(step_some(resident, &sites, usual, COULOMB_STEP_ENERGY, &got));
+            const multipole_outputs *full = assert_step_right(resident, &sites, &options, 0);
+            assert_arrays_agree(&sites, usual, &got, full, options.tolerance);
+            const coulomb_result *plain = &got.base.totals, *totals = &full->base.totals;
+            assert_at_most(relative_error(&plain->energy, &totals->energy, 1, 1),
+                           3 * options.tolerance);
+            assert_at_most(relative_error(plain->virial, totals->virial, 9, 1),
+                           30 * options.tolerance);
+        }
+        coulomb_destroy(resident);
+    }
+}
+
 TEST(wires_have_them_too) {
     static const int32_t methods[] = {COULOMB_METHOD_AUTO, COULOMB_METHOD_EWALD, COULOMB_METHOD_PME,
                                       COULOMB_METHOD_ESP};
@@ -361,6 +388,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(lennard_jones_goes_half_to_each_atom),
         cmocka_unit_test(complementary_terms_add_up_to_the_whole),
         cmocka_unit_test(a_split_that_the_planner_chooses_suits_the_moments),
+        cmocka_unit_test(steps_with_and_without_them_may_alternate),
         cmocka_unit_test(wires_have_them_too),
         cmocka_unit_test(the_reaction_field_has_them_at_any_permittivity),
         cmocka_unit_test(every_flavour_of_lennard_jones_has_its_shares),

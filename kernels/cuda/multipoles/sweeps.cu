@@ -164,6 +164,13 @@ HOST_DEVICE void sort_source(const device_channel &channel, const void *source, 
         static_cast<const device_source<real> *>(source)[atom];
 }
 
+/* For the pairs of a plain step. */
+template <typename real>
+HOST_DEVICE void sort_strength(const device_channel &channel, int atom) {
+    static_cast<device_atom<real> *>(channel.list.sorted_atom)[channel.list.slot_of_atom[atom]]
+        .charge = atoms_of<real>(channel)[atom].charge;
+}
+
 /* A step that has failed skips it, so that a solver's state moves on only with sound inputs. So
  * does one that has converged, since iterations are launched ahead. */
 template <typename real, sweep_kind KIND>
@@ -184,6 +191,9 @@ __global__ void __launch_bounds__(BLOCK) sweep(const __grid_constant__ device_mu
             problem = lesser_problem(problem, visit<real, KIND>(all, channel, row, &sums, &share));
         if (places_sources(KIND) && all.sorted_source && row < all.work.atoms)
             sort_source<real>(channel, all.work.source, all.sorted_source, row);
+        if (KIND == SWEEP_LOAD_SOURCES && all.work.rules.are_points && all.sorted_source &&
+            row < all.work.atoms)
+            sort_strength<real>(channel, row);
         if (KIND == SWEEP_GUESS || KIND == SWEEP_PRODUCT || KIND == SWEEP_RESIDUAL)
             add_share(all.work, share);
     }

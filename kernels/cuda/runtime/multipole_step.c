@@ -194,7 +194,7 @@ static coulomb_status record_outputs(const multipole_step *self, fault *why) {
     return record_ending(self->graph, &ending, why);
 }
 
-static coulomb_status record_sum(const multipole_step *self, fault *why) {
+static coulomb_status record_opening(const multipole_step *self, fault *why) {
     const recorder *graph = self->graph;
     TRY(record_sources(self, why));
     TRY_CUDA(end_stage(graph, STAGE_LOAD));
@@ -202,6 +202,21 @@ static coulomb_status record_sum(const multipole_step *self, fault *why) {
         TRY_CUDA(launch_sort(graph->routed, graph->system->stream));
         TRY_CUDA(end_stage(graph, STAGE_SORT));
     }
+    return COULOMB_OK;
+}
+
+/* The sorted sources are kept up, since the next step may want them without a sort. */
+static coulomb_status record_plain_sum(const multipole_step *self, fault *why) {
+    recorder *graph = self->graph;
+    if (graph->kind == KIND_SORTING && self->all.sorted_source)
+        TRY_CUDA(launch_sort_sources(&self->order[CHANNEL_COULOMB], graph->system->stream));
+    device_job ending = *graph->routed;
+    ending.constants = plain_constants(graph->system->work);
+    return record_point_sums(graph, &ending, why);
+}
+
+static coulomb_status record_sum(const multipole_step *self, fault *why) {
+    const recorder *graph = self->graph;
     TRY(record_effects(self, why));
     if (graph->kind == KIND_ITERATION) {
         TRY_CUDA(sweep(self, SWEEP_PRODUCT));
@@ -219,10 +234,10 @@ coulomb_status record_multipoles(recorder *graph, fault *why) {
         return COULOMB_OK;
     }
     const job *work = graph->system->work;
+    const uint32_t asked = graph->set & GRAPHS_DETAILED ? STEP_FURTHER_OUTPUTS : 0;
     const multipole_detail detail =
         detail_of(&work->multipoles, (graph->kind == KIND_ITERATION ? STEP_ITERATES : 0) |
-                                         (graph->kind == KIND_CLOSING ? STEP_CLOSES : 0) |
-                                         (graph->set & GRAPHS_DETAILED ? STEP_ENERGY : 0));
+                                         (graph->kind == KIND_CLOSING ? STEP_CLOSES : 0) | asked);
     multipole_step self = {.graph = graph, .all = graph->system->multipoles};
     self.all.work.io = graph->routed->io;
     self.has_vdw = work->channel[CHANNEL_VDW].atoms && graph->kind <= KIND_STILL;
@@ -235,6 +250,9 @@ coulomb_status record_multipoles(recorder *graph, fault *why) {
     device_channel coulomb = graph->routed->channel[CHANNEL_COULOMB];
     coulomb.mesh.is_extra = graph->kind > KIND_STILL;
     self.order[CHANNEL_COULOMB].channel = &coulomb;
+    TRY(record_opening(&self, why));
+    if (is_plain_step(&work->multipoles, asked))
+        return record_plain_sum(&self, why);
     TRY(record_sum(&self, why));
     return record_outputs(&self, why);
 }

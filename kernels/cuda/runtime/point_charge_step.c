@@ -43,18 +43,8 @@ static coulomb_status record_probes(const instance *self, const device_job *on_d
 }
 
 /* Branches start in the order in which they were recorded, so the longest chain comes first. */
-coulomb_status record_point_charges(recorder *self, fault *why) {
-    const instance *system = self->system;
-    TRY_CUDA(launch_load(self->routed, self->kind, system->stream));
-    for (int state = 0; state < self->routed->constants.states; state++)
-        if (self->routed->strays.count) /* before the fork, since it may fail the step */
-            TRY_CUDA(launch_strays(self->routed, pass_of_state(state), system->stream));
-    TRY_CUDA(end_stage(self, STAGE_LOAD));
+coulomb_status record_point_sums(recorder *self, const device_job *ending, fault *why) {
     const device_channel *pass = self->routed->channel;
-    if (self->kind == KIND_SORTING) {
-        TRY_CUDA(launch_sort(self->routed, system->stream));
-        TRY_CUDA(end_stage(self, STAGE_SORT));
-    }
     if (pass[CHANNEL_COULOMB].reciprocal.out.row_count)
         TRY(fork_off(self, CHANNEL_COULOMB, BRANCH_PAIRS, why));
     for (int p = CHANNEL_COULOMB + 1; p < PASSES; p++)
@@ -66,8 +56,22 @@ coulomb_status record_point_charges(recorder *self, fault *why) {
     TRY(record_pairs(self, stream_of(self, BRANCH_PAIRS), why));
     TRY(join_branches(self, why));
     if (self->routed->io.max_probes) {
-        TRY(record_probes(system, self->routed, why));
+        TRY(record_probes(self->system, self->routed, why));
         TRY_CUDA(end_stage(self, STAGE_PROBES));
     }
-    return record_ending(self, self->routed, why);
+    return record_ending(self, ending, why);
+}
+
+coulomb_status record_point_charges(recorder *self, fault *why) {
+    const instance *system = self->system;
+    TRY_CUDA(launch_load(self->routed, self->kind, system->stream));
+    for (int state = 0; state < self->routed->constants.states; state++)
+        if (self->routed->strays.count) /* before the fork, since it may fail the step */
+            TRY_CUDA(launch_strays(self->routed, pass_of_state(state), system->stream));
+    TRY_CUDA(end_stage(self, STAGE_LOAD));
+    if (self->kind == KIND_SORTING) {
+        TRY_CUDA(launch_sort(self->routed, system->stream));
+        TRY_CUDA(end_stage(self, STAGE_SORT));
+    }
+    return record_point_sums(self, self->routed, why);
 }

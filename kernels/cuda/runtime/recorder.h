@@ -35,6 +35,9 @@ coulomb_status record_far_field(const recorder *self, const device_channel *pass
 /* The job is the routed one, or says where else the fields lie. */
 coulomb_status record_ending(const recorder *self, const device_job *ending, fault *why);
 
+/* All of a step of point charges after its sort. The job is as for record_ending. */
+coulomb_status record_point_sums(recorder *self, const device_job *ending, fault *why);
+
 coulomb_status record_point_charges(recorder *self, fault *why);
 coulomb_status record_multipoles(recorder *graph, fault *why);
 

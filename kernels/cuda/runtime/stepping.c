@@ -14,10 +14,11 @@ static const int most_iterations_ahead = 8;
 static const unsigned polls_between_queries = 1 << 14;
 
 static int multipole_graphs_for(const multipole_rules *rules, uint32_t flags) {
+    const bool is_detailed =
+        !is_plain_step(rules, flags) &&
+        detail_of(rules, (flags & ~STEP_ITERATES) | STEP_CLOSES).level == DETAIL_ALL;
     return (flags & STEP_NEW_CHARGES && !rules->solver ? GRAPHS_NEW_SOURCES : 0) |
-           (detail_of(rules, (flags & ~STEP_ITERATES) | STEP_CLOSES).level == DETAIL_ALL
-                ? GRAPHS_DETAILED
-                : 0) |
+           (is_detailed ? GRAPHS_DETAILED : 0) |
            (flags & (WANTS_ATOM_ENERGIES | WANTS_ATOM_VIRIALS) ? GRAPHS_BY_ATOM : 0) |
            (flags & WANTS_ATOM_VIRIALS ? GRAPHS_ATOM_VIRIALS : 0);
 }

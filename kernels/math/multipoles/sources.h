@@ -160,7 +160,7 @@ HOST_DEVICE void keep_totals(const multipole_work *work, const double sums[SUMS]
 HOST_DEVICE step_problem settle_strengths(const multipole_work *work, const double sums[SUMS],
                                           charge_sums out[STATES]) {
     const double squares = sums[TOTAL_SQUARES];
-    out->net = 0;
+    out->net = sums[TOTAL_NET];
     out->squares = squares;
     out->overlap = sums[TOTAL_OVERLAP];
     out->largest = fmax(sixteenth_root(sums[TOTAL_STRONGEST]), sqrt(squares / work->atoms));

@@ -54,6 +54,7 @@ enum { SOLVER_NONE, SOLVER_EQUILIBRATES, SOLVER_POLARIZES };
 /* Fixed for as long as a plan lasts, and in Coulomb's units. */
 typedef struct multipole_rules {
     bool is_used;
+    bool are_points;         /* it has further outputs alone; see is_plain_step */
     bool has_gaussian_split; /* in closed form; otherwise S is the pair potential's, for rank 0 */
     bool has_background, has_external_field;
     int rank;
