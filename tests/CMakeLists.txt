@@ -90,7 +90,7 @@ target_link_libraries(test_files PRIVATE z)
 # These fill the GPU, read how full it is, or start many daemons, which is slow beside other ones.
 foreach(run isolation-cuda-local isolation-cuda-zeromq recovery-cuda-local recovery-cuda-zeromq
     lost_members-cuda-local lost_members-cuda-zeromq soak-cuda-local stops-cuda-local
-    stops-cuda-zeromq gpu_guest-cuda-embedded)
+    stops-cuda-zeromq gpu_guest-cuda-embedded member_sources-cuda-local member_sources-cuda-zeromq)
   set_tests_properties(${run} PROPERTIES RUN_SERIAL ON)
 endforeach()
 
