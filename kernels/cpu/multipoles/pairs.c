@@ -122,7 +122,7 @@ static step_problem add_partners(const pair_rules *rules, int atom) {
             add_listed_table_effect(&of_vdw, &self->work->tables, potential, d,
                                     cpu_type_pair(self, atom, partner), mix[MIX_CHARGES],
                                     listed->scale[p], effect);
-        else if (self->sites)
+        else if (is_vdw_form(of_vdw.flavour.form))
             add_listed_vdw_effect(&of_vdw, potential, d, mix, listed->scale[p], listed->sigma2[p],
                                   effect);
         else if (!add_listed_site(rules->detail, rules->split, potential, self->geometry,
