@@ -58,7 +58,8 @@ module coulomb
       COULOMB_VDW_FORCE_SWITCH = 3, COULOMB_VDW_POTENTIAL_SWITCH = 4, &
       COULOMB_VDW_CHARMM_SWITCH = 5, COULOMB_VDW_PME = 6, COULOMB_VDW_TABULATED = 7
    integer(c_int32_t), parameter :: &
-      COULOMB_SPACING_LINEAR = 0, COULOMB_SPACING_GEOMETRIC = 1, COULOMB_NO_TABLE = -1
+      COULOMB_SPACING_LINEAR = 0, COULOMB_SPACING_GEOMETRIC = 1, COULOMB_NO_TABLE = -1, &
+      COULOMB_FIT_ENERGIES = 0, COULOMB_FIT_FORCES = 1
    integer(c_int32_t), parameter :: &
       COULOMB_COMBINATION_AUTO = 0, COULOMB_COMBINATION_LORENTZ_BERTHELOT = 1, &
       COULOMB_COMBINATION_GEOMETRIC = 2
@@ -155,7 +156,7 @@ module coulomb
       integer(c_int64_t) :: table_count = 0, table_points = 0
       type(c_ptr) :: table_indices = c_null_ptr
       type(c_ptr) :: table_ranges = c_null_ptr, table_values = c_null_ptr
-      integer(c_int32_t) :: table_spacing = 0, table_reserved = 0
+      integer(c_int32_t) :: table_spacing = 0, table_fit = 0
       type(c_ptr) :: type_dispersions = c_null_ptr
    end type
 

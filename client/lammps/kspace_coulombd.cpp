@@ -313,8 +313,10 @@ void KSpaceCoulombd::before_forces(int vflag, bool is_final) {
     const Busy busy(*this);
     /* LAMMPS notes the step for which it plans energies, and starts those notes at 0. */
     const auto is_planned = [this](bigint step) { return step == update->ntimestep; };
-    begin_step(sticky_wants | wants_of(is_planned(update->eflag_global),
-                                       is_planned(update->eflag_atom) && outputs & COULOMB_OUTPUT_ATOM_ENERGIES, vflag));
+    begin_step(sticky_wants |
+               wants_of(is_planned(update->eflag_global),
+                        is_planned(update->eflag_atom) && outputs & COULOMB_OUTPUT_ATOM_ENERGIES,
+                        vflag));
     if (sources->solver)
         take_solved_charges();
     is_ahead = is_final;

@@ -59,7 +59,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     Potentials potentials;
     uint32_t outputs = 0;
     int notices_given = 0; /* in this run */
-    bool is_setup = true; /* commands have run since the last step */
+    bool is_setup = true;  /* commands have run since the last step */
 
     /* With `pairs yes`. */
     std::optional<Takeover> takeover;

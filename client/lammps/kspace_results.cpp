@@ -92,11 +92,15 @@ void KSpaceCoulombd::warn_of_dipole_term() {
             if (!domain->periodicity[axis])
                 dipole[axis] += sources->charge(i) * atom->x[i][axis];
     dipole = sum_over_ranks(lmp, std::move(dipole));
-    const double volume = domain->xprd * domain->yprd * domain->zprd * slab_volfactor * wire_volfactor * wire_volfactor;
-    const double term = (slabflag ? 2 : 1) * M_PI * force->qqrd2e * square(vector_at(dipole.data())) / volume;
-    if (!(notices_given & DIPOLE_TERM) && term > asked.tolerance * std::fabs(system->result().energy))
+    const double volume = domain->xprd * domain->yprd * domain->zprd * slab_volfactor *
+                          wire_volfactor * wire_volfactor;
+    const double term =
+        (slabflag ? 2 : 1) * M_PI * force->qqrd2e * square(vector_at(dipole.data())) / volume;
+    if (!(notices_given & DIPOLE_TERM) &&
+        term > asked.tolerance * std::fabs(system->result().energy))
         warn(lmp, fmt::format("the pressure includes the term of the system's net dipole, of about "
-                              "{:.2g}, which LAMMPS's own styles leave out", term / volume * force->nktv2p));
+                              "{:.2g}, which LAMMPS's own styles leave out",
+                              term / volume * force->nktv2p));
     notices_given |= DIPOLE_TERM;
 }
 

@@ -15,6 +15,7 @@ static coulomb_status make_request(const coulomb_description *given, const array
         .table_count = given->table_count,
         .table_points = given->table_points,
         .table_spacing = given->table_spacing,
+        .table_fit = given->table_fit,
         .max_probes = given->max_probes,
         .group_count = given->group_count,
         .further_outputs = given->outputs,
@@ -85,9 +86,8 @@ static coulomb_status check_description(const coulomb_description *given, fault 
     TRY(validate_counts(given->atoms, MAX_ATOMS, given->pair_count, why));
     if (given->pair_count && !given->pairs)
         return FAIL(why, COULOMB_E_INVALID, "the array 'pairs' is missing");
-    if (given->reserved || given->table_reserved)
-        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_description.%s must be 0",
-                    given->reserved ? "reserved" : "table_reserved");
+    if (given->reserved)
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "coulomb_description.reserved must be 0");
     const uint32_t unknown = given->outputs & ~outputs_of_flags(WANTS_FURTHER_OUTPUTS);
     return unknown ? FAIL(why, COULOMB_E_UNSUPPORTED, "outputs %#x are not supported", unknown)
                    : COULOMB_OK;

@@ -19,14 +19,15 @@ typedef struct table_view {
     const double *range;
     const double (*point)[2];
     int intervals;
-    bool is_geometric;
+    bool is_geometric, follows_forces;
 } table_view;
 
 static table_view view_of(const coulomb_description *given, size_t number) {
     return (table_view){given->table_ranges + 2 * number,
                         (const double(*)[2])given->table_values + number * given->table_points,
                         (int)given->table_points - 1,
-                        given->table_spacing == COULOMB_SPACING_GEOMETRIC};
+                        given->table_spacing == COULOMB_SPACING_GEOMETRIC,
+                        given->table_fit == COULOMB_FIT_FORCES};
 }
 
 /* Of the distance, or of its logarithm. */
@@ -199,6 +200,16 @@ static double slope_at(const table_view *view, double step, int point) {
            (view->is_geometric ? distance_at(view, step, point) : 1);
 }
 
+/* The integral from point k to the next inwards, of the cubic through the four nearest slopes. */
+static double integrated_rise(const table_view *view, double step, int k) {
+    static const double weights[][4] = {{9, 19, -5, 1}, {-1, 13, 13, -1}, {1, -5, 19, 9}};
+    const int row = k == 1 ? 0 : k == view->intervals ? 2 : 1;
+    double sum = 0;
+    for (int n = 0; n < 4; n++)
+        sum += weights[row][n] * slope_at(view, step, k - 1 - row + n);
+    return sum / 24;
+}
+
 /* Hermite's cubics, from the cutoff inwards. Their differences are taken here, in doubles, so each
  * keeps its relative accuracy as floats. */
 static void fit_cubics(const table_view *view, double energy_unit, double (*cubic)[TABLE_WIDTH]) {
@@ -206,9 +217,11 @@ static void fit_cubics(const table_view *view, double energy_unit, double (*cubi
     double outer = slope_at(view, step, view->intervals);
     for (int k = view->intervals; k > 0; k--, cubic++) {
         const double inner = slope_at(view, step, k - 1);
-        const double rise = view->point[k - 1][ENERGY] - view->point[k][ENERGY];
-        const double unscaled[TABLE_WIDTH] = {
-            view->point[k][ENERGY], outer, 3 * rise - 2 * outer - inner, outer + inner - 2 * rise};
+        const double given_rise = view->point[k - 1][ENERGY] - view->point[k][ENERGY];
+        const double rise = view->follows_forces ? integrated_rise(view, step, k) : given_rise;
+        const double unscaled[TABLE_WIDTH] = {view->point[k][ENERGY] + (given_rise - rise) / 2,
+                                              outer, 3 * rise - 2 * outer - inner,
+                                              outer + inner - 2 * rise};
         for (int power = 0; power < TABLE_WIDTH; power++)
             (*cubic)[power] = unscaled[power] / energy_unit;
         outer = inner;

@@ -15,7 +15,8 @@ static coulomb_status keep_description(const coulomb_description *given, coulomb
                                  .type_count = given->type_count,
                                  .table_count = given->table_count,
                                  .table_points = given->table_points,
-                                 .table_spacing = given->table_spacing};
+                                 .table_spacing = given->table_spacing,
+                                 .table_fit = given->table_fit};
     const array_shape shape = shape_of_description(out);
     for (array_name name = STEP_ARRAYS; name < ARRAY_NAMES; name++) {
         const void *theirs = array_in(IN_DESCRIPTION, given, name);

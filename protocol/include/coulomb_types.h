@@ -129,6 +129,12 @@ enum {
 /* How the points of a pair table lie: in equal steps of the distance, or in equal ratios. */
 enum { COULOMB_SPACING_LINEAR = 0, COULOMB_SPACING_GEOMETRIC = 1 };
 
+/* What a pair table's force is taken from between the points. */
+enum {
+    COULOMB_FIT_ENERGIES = 0, /* it is the derivative of the energy's polynomial */
+    COULOMB_FIT_FORCES = 1,   /* the forces alone, for a table whose columns do not quite agree */
+};
+
 /* In place of its table: a pair of types that does not interact. */
 enum { COULOMB_NO_TABLE = -1 };
 
@@ -292,7 +298,7 @@ typedef struct coulomb_description {
     const double *table_ranges;   /* [table_count][2]: the first distance and the cutoff */
     const double *table_values;   /* [table_count][table_points][2]: energy, and force -dV/dr */
     int32_t table_spacing;        /* COULOMB_SPACING_* */
-    int32_t table_reserved;
+    int32_t table_fit;            /* COULOMB_FIT_* */
     /* Optional with tables: 1 for each type. An unlisted pair has -a_i a_j / r^6 past its table's
      * cutoff, or past vdw_cutoff if it has none. That is summed over all images, on a mesh. */
     const double *type_dispersions;

@@ -92,6 +92,8 @@ const word vdw_words[] = {
     {0},
 };
 
+const word fit_words[] = {{"energies", COULOMB_FIT_ENERGIES}, {"forces", COULOMB_FIT_FORCES}, {0}};
+
 const word spacing_words[] = {
     {"linear", COULOMB_SPACING_LINEAR},
     {"geometric", COULOMB_SPACING_GEOMETRIC},

@@ -12,7 +12,7 @@ extern const word further_output_words[];
 extern const word method_words[];
 extern const word precision_words[];
 extern const word vdw_words[];
-extern const word spacing_words[];
+extern const word spacing_words[], fit_words[];
 extern const word step_flag_words[];
 
 extern const field option_fields[];

@@ -95,6 +95,7 @@ static const field create_request[] = {
     FIELD_OF(message, table_count, FIELD_UINT64),
     FIELD_OF(message, table_points, FIELD_UINT64),
     FIELD_OF(message, table_spacing, FIELD_CHOICE, .words = spacing_words),
+    FIELD_OF(message, table_fit, FIELD_CHOICE, .words = fit_words),
     FIELD_OF(message, max_probes, FIELD_UINT64),
     FIELD_OF(message, group_count, FIELD_UINT64),
     {"outputs", offsetof(message, further_outputs), FIELD_BITS, .words = further_output_words},
@@ -248,7 +249,8 @@ coulomb_description message_description(const message *request) {
                                        .group_count = request->group_count,
                                        .table_count = request->table_count,
                                        .table_points = request->table_points,
-                                       .table_spacing = request->table_spacing};
+                                       .table_spacing = request->table_spacing,
+                                       .table_fit = request->table_fit};
     for (array_name name = 0; name < ARRAY_NAMES; name++)
         array_put_in(IN_DESCRIPTION, &description, name, request->array[name].data);
     return description;

@@ -58,7 +58,7 @@ typedef struct message {
     uint64_t system;
     uint64_t atoms, type_count, max_probes, group_count;
     uint64_t table_count, table_points;
-    int32_t table_spacing;
+    int32_t table_spacing, table_fit;
     uint32_t further_outputs; /* COULOMB_OUTPUT_* bits: that a system has, or a step wants */
     int32_t array_type, boundary;
     double coulomb_constant;

@@ -27,6 +27,9 @@ static coulomb_status check_tables(const message *request, fault *why) {
     if (!word_name(spacing_words, request->table_spacing))
         return FAIL(why, COULOMB_E_UNSUPPORTED, "table_spacing %d is not supported",
                     request->table_spacing);
+    if (!word_name(fit_words, request->table_fit))
+        return FAIL(why, COULOMB_E_UNSUPPORTED, "table_fit %d is not supported",
+                    request->table_fit);
     if (!request->type_count)
         return FAIL(why, COULOMB_E_INVALID, "vdw 'tabulated' needs a type_count");
     if (tables > MAX_TABLE_POINTS || points > MAX_TABLE_POINTS ||
@@ -34,8 +37,10 @@ static coulomb_status check_tables(const message *request, fault *why) {
         return FAIL(why, COULOMB_E_LIMIT,
                     "%" PRIu64 " tables of %" PRIu64 " points are past the limit of %d in all",
                     tables, points, MAX_TABLE_POINTS);
-    if (tables && points < 2)
-        return FAIL(why, COULOMB_E_INVALID, "table_points must be 2 or more, not %" PRIu64, points);
+    const unsigned least = request->table_fit == COULOMB_FIT_FORCES ? 4 : 2;
+    if (tables && points < least)
+        return FAIL(why, COULOMB_E_INVALID, "table_points must be %u or more, not %" PRIu64, least,
+                    points);
     if (!tables && request->options.vdw_cutoff == 0)
         return FAIL(why, COULOMB_E_INVALID, "vdw 'tabulated' needs a table or a vdw_cutoff");
     if (request->array[ARRAY_TYPE_DISPERSIONS].data &&
@@ -55,12 +60,13 @@ static coulomb_status check_vdw_arrays(const message *request, fault *why) {
     const bool has_table = types || array[ARRAY_TYPES].data || array[ARRAY_TYPE_TABLE].data;
     const int32_t vdw = request->options.vdw;
     TRY(validate_vdw_arrays(message_shape(request).optional, vdw, why));
-    if (vdw != COULOMB_VDW_TABULATED &&
-        (request->table_count || request->table_points || request->table_spacing))
+    if (vdw != COULOMB_VDW_TABULATED && (request->table_count || request->table_points ||
+                                         request->table_spacing || request->table_fit))
         return FAIL(why, COULOMB_E_INVALID, "%s needs vdw 'tabulated'",
-                    request->table_count    ? "table_count"
-                    : request->table_points ? "table_points"
-                                            : "table_spacing");
+                    request->table_count     ? "table_count"
+                    : request->table_points  ? "table_points"
+                    : request->table_spacing ? "table_spacing"
+                                             : "table_fit");
     if (vdw == COULOMB_VDW_NONE)
         return types ? FAIL(why, COULOMB_E_INVALID, "type_count needs the option vdw") : COULOMB_OK;
     if (has_table &&

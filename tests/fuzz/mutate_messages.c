@@ -18,6 +18,7 @@ static const field request_fields[] = {
     FIELD_OF(message, table_count, FIELD_UINT64),
     FIELD_OF(message, table_points, FIELD_UINT64),
     FIELD_OF(message, table_spacing, FIELD_CHOICE, .words = spacing_words),
+    FIELD_OF(message, table_fit, FIELD_CHOICE, .words = fit_words),
     FIELD_OF(message, max_probes, FIELD_UINT64),
     FIELD_OF(message, group_count, FIELD_UINT64),
     FIELD_OF(message, further_outputs, FIELD_BITS, .words = further_output_words),

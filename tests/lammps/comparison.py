@@ -10,7 +10,16 @@ REAL = chains.Units()
 
 
 def compare(
-    lammps, script, modes=MODES, ranks=1, pressure=True, terms=True, limit=LIMIT, stock="ewald 1e-9", tolerance=TOLERANCE, **options
+    lammps,
+    script,
+    modes=MODES,
+    ranks=1,
+    pressure=True,
+    terms=True,
+    limit=LIMIT,
+    stock="ewald 1e-9",
+    tolerance=TOLERANCE,
+    **options,
 ):
     """The script says KSPACE for the style. Further columns of MEASURE are compared as one array.
     Returns our outcomes."""
@@ -33,7 +42,9 @@ def compare(
                     where
                 )
             if theirs.further.size:
-                assert rms(ours.further - theirs.further) <= limit * rms(theirs.further), where
+                assert rms(ours.further - theirs.further) <= limit * rms(
+                    theirs.further
+                ), where
             if pressure:
                 assert rms(ours.pressure - theirs.pressure) <= limit * rms(
                     theirs.pressure

@@ -95,7 +95,12 @@ class Host:
                 *flags,
             ],
             cwd=folder,
-            env={**os.environ, "MPIEXEC_TIMEOUT": "600", "LAMMPS_PLUGIN_PATH": str(self.plugin.parent), **settings},
+            env={
+                **os.environ,
+                "MPIEXEC_TIMEOUT": "600",
+                "LAMMPS_PLUGIN_PATH": str(self.plugin.parent),
+                **settings,
+            },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

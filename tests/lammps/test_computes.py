@@ -30,7 +30,9 @@ def as_column(values):
     return "\n".join([*lines, f"variable all atom {'+'.join(terms)}"])
 
 
-@pytest.mark.parametrize("lines", ["", TABLES, SOFT], ids=["analytic", "tables", "soft"])
+@pytest.mark.parametrize(
+    "lines", ["", TABLES, SOFT], ids=["analytic", "tables", "soft"]
+)
 @pytest.mark.parametrize(
     "compute, columns",
     [("pe/atom", "c_each"), ("stress/atom NULL virial", "c_each[*]")],
@@ -57,7 +59,9 @@ def test_centroid_stress_is_the_plain_one_for_pairs(lammps):
 
 
 @pytest.mark.parametrize("boundary", ["p p p", "p p f"])
-@pytest.mark.parametrize("second", ["type 3", "molecule 5:20"], ids=["apart", "overlapping"])
+@pytest.mark.parametrize(
+    "second", ["type 3", "molecule 5:20"], ids=["apart", "overlapping"]
+)
 def test_group_group(lammps, boundary, second):
     compute = f"""group first type 1
         group second {second}

@@ -60,11 +60,17 @@ def test_constant_potential(lammps, ranks):
     start = CAPACITOR + ramp
     reference = lammps.run(start + STOCK + theirs + RUN, ranks).states[0]
     outcome = lammps.run(
-        start + OURS + ours + RUN + '\nprint "TOP $(f_plates[2]:%.12g) $(charge(top):%.12g)"',
+        start
+        + OURS
+        + ours
+        + RUN
+        + '\nprint "TOP $(f_plates[2]:%.12g) $(charge(top):%.12g)"',
         ranks,
     )
     assert_alike(outcome.states[0], reference)
-    reported, summed = map(float, re.search("^TOP (.*) (.*)", outcome.log, re.M).groups())
+    reported, summed = map(
+        float, re.search("^TOP (.*) (.*)", outcome.log, re.M).groups()
+    )
     assert reported == pytest.approx(summed) and summed > 0
 
 
@@ -138,7 +144,10 @@ def test_equilibration_conserves_energy(lammps):
         ("electrode top potential high eta 2", "a number, not high"),
         ("electrode top potential v_none eta 2", "no equal-style variable none"),
         ("electrode top potential 1 width 0", "width must be above 0"),
-        ("electrode top potential 1 eta 2 electrode all potential 0 eta 2", "more than one"),
+        (
+            "electrode top potential 1 eta 2 electrode all potential 0 eta 2",
+            "more than one",
+        ),
         ("type 2 1 -3 width 1", "hardness must be above 0"),
         ("type * 1 0.01 width 0.3", "indefinite"),
     ],

@@ -56,8 +56,14 @@ def test_swaps(lammps, lines, ranks):
     [
         ("", "lj/cut/coul/long epsilon 1 1*2"),
         (TABLES, "lj/cut/coul/long epsilon 1 1*2"),
-        ("pair_style buck/coul/long 6 7\npair_modify table 0\npair_coeff * * 9000 0.25 0", "buck/coul/long c 2 2"),
-        ("pair_style lj/cut/coul/long/soft 2 0.5 10 6 7\npair_coeff * * 0.1 2.6 1", "lj/cut/coul/long/soft lambda 3 3"),
+        (
+            "pair_style buck/coul/long 6 7\npair_modify table 0\npair_coeff * * 9000 0.25 0",
+            "buck/coul/long c 2 2",
+        ),
+        (
+            "pair_style lj/cut/coul/long/soft 2 0.5 10 6 7\npair_coeff * * 0.1 2.6 1",
+            "lj/cut/coul/long/soft lambda 3 3",
+        ),
     ],
     ids=["analytic", "tables", "a table splits off", "soft core"],
 )

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from comparison import LOOK, REAL, after_each, compare
 
-SPLIT = "kspace_modify gewald 0.6"  # the same on both sides, where the answer depends on it
+SPLIT = (
+    "kspace_modify gewald 0.6"  # the same on both sides, where the answer depends on it
+)
 MORSE = "pair_coeff * * morse 0.1 1.2 3"
 OVERLAY = "hybrid/overlay coul/long 7 {}\npair_coeff * * coul/long\n"
 
@@ -41,7 +43,9 @@ TABULATED = {
     "cutoffs by type": "lj/cut/coul/long 6 7\npair_coeff * * 0.1 2.6\npair_coeff 2 3 0.1 2 3.5",
     "negative epsilon": "lj/cut/coul/long 6 7\npair_coeff * * 0.1 2.6\npair_coeff 1 3 -0.001 2",
     "morse": OVERLAY.format("morse 5") + MORSE,
-    "two overlaid": OVERLAY.format("morse 5 gauss 5") + MORSE + "\npair_coeff 1 2 gauss 1 0.3",
+    "two overlaid": OVERLAY.format("morse 5 gauss 5")
+    + MORSE
+    + "\npair_coeff 1 2 gauss 1 0.3",
     "soft": OVERLAY.format("soft 3") + "pair_coeff * * soft 20",
 }
 
@@ -57,7 +61,10 @@ def test_tabulated(lammps, name):
     "lines, form",
     [
         ("lj/cut/coul/long 6 7\npair_coeff * * 0.1 2.6", "cutoff"),
-        ("lj/cut/coul/long 6 7\npair_modify shift yes\npair_coeff * * 0.1 2.6", "potential-shift"),
+        (
+            "lj/cut/coul/long 6 7\npair_modify shift yes\npair_coeff * * 0.1 2.6",
+            "potential-shift",
+        ),
         ("lj/charmm/coul/long 4.5 6 7\npair_coeff * * 0.1 2.6", "charmm-switch"),
         (OVERLAY.format("lj/cut 6") + "pair_coeff 1* 2 lj/cut 0.1 2.6", "cutoff"),
     ],
@@ -85,11 +92,15 @@ def test_table_file(lammps, interpolation):
 
 STAYING = {
     "a step inside a longer style": (
-        OVERLAY.format("morse 6 lj/cut 3.3") + MORSE + "\npair_coeff * * lj/cut 0.2 2.6",
+        OVERLAY.format("morse 6 lj/cut 3.3")
+        + MORSE
+        + "\npair_coeff * * lj/cut 0.2 2.6",
         "leaves lj/cut with LAMMPS: no table",
     ),
     "special_bonds of its own": (
-        OVERLAY.format("morse 5") + MORSE + "\nspecial_bonds lj 0 0.1 0.5 coul 0 0 0.8\n"
+        OVERLAY.format("morse 5")
+        + MORSE
+        + "\nspecial_bonds lj 0 0.1 0.5 coul 0 0 0.8\n"
         "pair_modify pair morse special lj 0 0.3 0.2",
         "leaves morse with LAMMPS: its forces are not",
     ),

@@ -85,8 +85,12 @@ def test_dipoles(lammps):
         run 3 post no
         MEASURE tqx tqy tqz
     """
-    stock = lammps.run(script.replace("KSPACE", "kspace_style ewald/disp 1e-9")).states[0]
-    for outcome in compare(lammps, script, ranks=2, pressure=False, stock="ewald/disp 1e-9"):
+    stock = lammps.run(script.replace("KSPACE", "kspace_style ewald/disp 1e-9")).states[
+        0
+    ]
+    for outcome in compare(
+        lammps, script, ranks=2, pressure=False, stock="ewald/disp 1e-9"
+    ):
         trace = outcome.states[0].pressure[:3].sum()
         assert trace == pytest.approx(stock.pressure[:3].sum(), rel=1e-4)
 
@@ -103,7 +107,6 @@ def test_dipoles(lammps):
 def test_dispersion(lammps, lines):
     script = chains.preamble(REAL) + after_each(
         f"pair_style none\npair_style {lines}\npair_modify table 0 table/disp 0\nKSPACE",
-        "set mol 3 type 2",
     )
     for outcome in compare(lammps, script, MODES, 2, terms=False, stock=DISPERSION):
         assert "dispersion on mesh" in outcome.log

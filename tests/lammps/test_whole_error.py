@@ -130,7 +130,9 @@ def test_refusals_name_the_largest_part(lammps, style, lines, pair, cause):
     ],
 )
 def test_tolerance_wins_over_a_given_mesh(lammps, mode, lines):
-    error, log = measure(lammps, f"1e-5 {MODES[mode]}", f"{lines}\nrun 0 post no", ranks=2)
+    error, log = measure(
+        lammps, f"1e-5 {MODES[mode]}", f"{lines}\nrun 0 post no", ranks=2
+    )
     assert error <= 1e-5
     assert log.count("chooses its own") == 1
 

@@ -78,6 +78,28 @@ TEST(tables_are_interpolated_as_defined) {
     }
 }
 
+/* With energies that are twice what the forces imply, each output follows its own column. */
+TEST(a_fit_to_the_forces_keeps_the_columns_apart) {
+    for (int32_t spacing = LINEAR; spacing <= GEOMETRIC; spacing++) {
+        make_fluid(60, spacing, MOST_TABLE_POINTS, 2.7);
+        memset(fluid.charges, 0, sizeof fluid.charges);
+        const coulomb_options *options = TABULATED(ALONE, .tolerance = 1e-7);
+        direct_answer(&fluid, options, &exact);
+        for (int k = 0; k < tables.count * tables.points; k++)
+            tables.values[k][0] *= 2;
+        tables.fit = COULOMB_FIT_FORCES;
+        evaluate(&fluid, options, &got);
+        tables.fit = COULOMB_FIT_ENERGIES;
+        assert_at_most(fabs(got.totals.energy / exact.totals.energy - 2), 1e-3);
+        double error = 0, norm = 0;
+        for (int k = 0; k < 3 * fluid.atoms; k++) {
+            error = hypot(error, got.forces[k] - exact.forces[k]);
+            norm = hypot(norm, exact.forces[k]);
+        }
+        assert_at_most(error, 1e-6 * norm);
+    }
+}
+
 TEST(slabs_and_open_systems_take_them) {
     for (int32_t boundary = COULOMB_BOUNDARY_SLAB_C; boundary <= COULOMB_BOUNDARY_OPEN;
          boundary += 3) {
@@ -419,7 +441,7 @@ TEST(what_does_not_go_with_tables_is_refused_by_name) {
     assert_refused(given.table_points = 1, plain, INVALID, "table_points must be 2 or more");
     assert_refused(given.table_count = 0, plain, INVALID, "needs a table or a vdw_cutoff");
     assert_refused(given.table_spacing = 2, plain, UNSUPPORTED, "table_spacing 2");
-    assert_refused(given.table_reserved = 1, plain, UNSUPPORTED, "table_reserved");
+    assert_refused(given.table_fit = 2, plain, UNSUPPORTED, "table_fit 2");
     assert_refused(given.table_points = COULOMB_MAX_TABLE_POINTS / 4 + 1, plain, COULOMB_E_LIMIT,
                    "4 tables of 1048577 points");
     assert_refused(given.table_points = 1ULL << 62, plain, COULOMB_E_LIMIT, "4 tables");
@@ -440,6 +462,7 @@ TEST(what_does_not_go_with_tables_is_refused_by_name) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables_are_interpolated_as_defined),
+        cmocka_unit_test(a_fit_to_the_forces_keeps_the_columns_apart),
         cmocka_unit_test(slabs_and_open_systems_take_them),
         cmocka_unit_test(a_long_geometric_table_is_lennard_jones_in_any_units),
         cmocka_unit_test(a_table_ends_at_its_own_cutoff),

@@ -71,6 +71,7 @@ def test_dispersion_alone_is_the_lattice_sum(engine):
 @pytest.mark.parametrize(
     "changes, words",
     [
+        ({"table_fit": "both"}, "table_fit must be"),
         ({"table_spacing": "log"}, "table_spacing must be"),
         ({"table_values": np.ones((1, 5))}, "table_values must have the shape"),
         ({"table_values": None}, "table_ranges needs table_values"),

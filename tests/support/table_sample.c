@@ -62,6 +62,7 @@ void tables_describe(const sample_tables *tables, coulomb_description *descripti
     description->table_count = (uint64_t)tables->count;
     description->table_points = (uint64_t)tables->points;
     description->table_spacing = tables->spacing;
+    description->table_fit = tables->fit;
     description->table_indices = tables->indices[0];
     description->table_ranges = tables->ranges[0];
     description->table_values = tables->values[0];

@@ -9,7 +9,7 @@ enum { MOST_TABLES = 6, MOST_TABLE_POINTS = 4000 };
 /* Large, so keep it static. */
 struct sample_tables {
     int count, points;
-    int32_t spacing;
+    int32_t spacing, fit;
     int32_t indices[SAMPLE_TYPES][SAMPLE_TYPES];
     double ranges[MOST_TABLES][2], values[MOST_TABLES * MOST_TABLE_POINTS][2];
     bool has_dispersions;

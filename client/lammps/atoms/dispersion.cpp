@@ -12,7 +12,8 @@ bool ends_at(LAMMPS *lmp, Pair *style, int a, int b, double cutoff) {
     law.second_type = b;
     law.range = std::sqrt(style->cutsq[a][b]);
     Probe probe(lmp);
-    return probe.at(law, (1 - 1e-9) * cutoff).force != 0 && probe.at(law, (1 + 1e-9) * cutoff).force == 0;
+    return probe.at(law, (1 - 1e-9) * cutoff).force != 0 &&
+           probe.at(law, (1 + 1e-9) * cutoff).force == 0;
 }
 
 } // namespace
@@ -51,8 +52,10 @@ void check_dispersions(LAMMPS *lmp, const Sources &sources, bool may_mix) {
         for (int a = 1; a <= b; a++) {
             const double c6 = has_types(lmp, style, a, b) ? extract<double *>(style, "B")[a][b] : 0;
             if (c6 != 0 && !ends_at(lmp, style, a, b, sources.dispersion_cutoff))
-                refuse(lmp, fmt::format("long-range dispersion needs one cutoff, but pair_coeff {} {} "
-                                        "has another than {}", a, b, sources.dispersion_cutoff));
+                refuse(lmp,
+                       fmt::format("long-range dispersion needs one cutoff, but pair_coeff {} {} "
+                                   "has another than {}",
+                                   a, b, sources.dispersion_cutoff));
             const double mean = roots[a - 1] * roots[b - 1];
             if (!may_mix && std::fabs(c6 - mean) > 1e-6 * mean)
                 refuse(lmp,

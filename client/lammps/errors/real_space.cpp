@@ -68,7 +68,8 @@ double RealSpaceKernel::force_times_r(double alpha, double r_squared, double wei
     /* The core-shell styles move special neighbours apart by this much. */
     const double gap = erfc_form == Erfc::CORE_SHELL && weight < 1 ? 1e-6 : 0;
     const double r = std::sqrt(r_squared) + gap;
-    return (screening(alpha * r, erfc_form).force - (1 - weight)) / r * r_squared / (r_squared + gap * gap);
+    return (screening(alpha * r, erfc_form).force - (1 - weight)) / r * r_squared /
+           (r_squared + gap * gap);
 }
 
 std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {
@@ -77,7 +78,8 @@ std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {
     for (const double share : finer_inners) {
         const double inner = share * cutoff;
         const int least = std::max(least_finer_bits + extra, table_bits + (table_inner <= inner));
-        for (int bits = least; can_tabulate && bits <= std::max(most_finer_bits + extra, table_bits); bits++) {
+        for (int bits = least;
+             can_tabulate && bits <= std::max(most_finer_bits + extra, table_bits); bits++) {
             kernels.push_back(*this);
             kernels.back().lay_out_table(bits, inner);
         }
@@ -89,11 +91,12 @@ std::vector<RealSpaceKernel> RealSpaceKernel::with_finer_tables() const {
 void RealSpaceKernel::set_table(double old_error) const {
     pair->ncoultablebits = table_bits;
     TableInner::of(*pair) = table_inner;
-        if (lmp->comm->me == 0)
-        lmp->error->warning("coulombdplugin", 0,
-                            fmt::format("coulombd sets pair_modify table {} tabinner {:.6g} for {}, "
-                                        "whose erfc erred by {:.2g} of the force",
-                                        table_bits, table_inner, name_of(lmp, pair), old_error));
+    if (lmp->comm->me == 0)
+        lmp->error->warning(
+            "coulombdplugin", 0,
+            fmt::format("coulombd sets pair_modify table {} tabinner {:.6g} for {}, "
+                        "whose erfc erred by {:.2g} of the force",
+                        table_bits, table_inner, name_of(lmp, pair), old_error));
 }
 
 } // namespace coulombd

@@ -26,66 +26,105 @@ double typical_force(Probe &probe, const Potential &potential) {
     return std::fmax(force, pull);
 }
 
-/* The energies are the integral of the forces, by Simpson's rule in ln r. So the daemon's forces
- * are right even where the style's are not quite its energy's derivative, as in `table linear`.
- * Returns nothing if so many points are too few. */
-std::vector<double> sample(Probe &probe, const Potential &potential, const TableGoal &goal,
-                           size_t points) {
-    const double step =
-        std::log(potential.cutoff / potential.nearest) / static_cast<double>(points - 1);
-    const auto distance = [&](double point) { return potential.nearest * std::exp(point * step); };
-    const auto slope = [&](double r) { return -potential.at(probe, r).force * r; };
-    const double force_unit = std::fmax(goal.force, typical_force(probe, potential));
-    const double energy_unit = force_unit * potential.cutoff / 3;
+/* One table while it is made. Its variable is ln r, in steps from the first point. */
+class Sampling {
+  public:
+    Sampling(Probe &probe, const Potential &potential, const TableGoal &goal, size_t points)
+        : probe(probe), potential(potential), goal(goal), nodes(points),
+          step(std::log(potential.cutoff / potential.nearest) / static_cast<double>(points - 1)),
+          force_unit(std::fmax(goal.force, typical_force(probe, potential))),
+          energy_unit(force_unit * potential.cutoff / 3) {}
 
-    std::vector<double> values(2 * points);
-    const PairValue last = potential.at(probe, potential.cutoff * (1 - 1e-14));
-    double energy = values[2 * points - 2] = last.energy;
-    double outer = -(values[2 * points - 1] = last.force) * potential.cutoff;
-    double squared_error = 0, bias = 0;
-    bool has_wall_ended = false;
-    for (size_t k = points - 1; k-- > 0;) {
-        const auto point = static_cast<double>(k);
-        const double r = distance(point);
-        double inner = outer, rise = step * outer;
-        if (!has_wall_ended) {
-            const PairValue here = potential.at(probe, r);
-            const double middle = slope(distance(point + 0.5)), quarter = distance(point + 0.25);
-            const double exact = slope(quarter), own = -here.force * r;
-            const double own_rise = step * (own + 4 * middle + outer) / 6;
-            /* Where a value passes through 0, its change stands for its size. */
-            const double force_error = std::fabs((3 * own + 6 * middle - outer) / 8 - exact) /
-                                       (std::fabs(exact) + std::fabs(outer - own) / step / 32 + force_unit * quarter);
-            const double energy_error = (energy - own_rise - here.energy) /
-                                        (std::fabs(here.energy) + std::fabs(own) / 32 + energy_unit);
-            const bool is_close =
-                force_error <= goal.tolerance && std::fabs(energy_error) <= 3 * goal.tolerance;
-            if (!is_close && std::fabs(energy) < inaccessible * energy_unit)
-                return {};
-            has_wall_ended = !is_close || std::fabs(energy) > highest_wall * energy_unit;
-            if (!has_wall_ended) {
-                const double neighbours = 4 * M_PI * goal.density * r * r * r * step;
-                squared_error += neighbours * force_error * force_error;
-                bias += neighbours * energy_error / 2;
-                inner = own;
-                rise = own_rise;
-            }
+    /* Nothing if so many points are too few. */
+    std::vector<double> values() {
+        size_t wall = nodes.size() - 1;
+        nodes[wall] = at(static_cast<double>(wall) - 1e-14 / step);
+        while (wall > 0 && std::fabs(nodes[wall].energy) < highest_wall * energy_unit) {
+            wall--;
+            nodes[wall] = at(static_cast<double>(wall));
         }
-        values[2 * k] = energy -= rise;
-        values[2 * k + 1] = -inner / r;
-        outer = inner;
+        for (size_t k = nodes.size() - 1; k > wall + (wall ? 2 : 0); k--)
+            if (!is_close(k)) {
+                if (!(std::fabs(nodes[k].energy) > inaccessible * energy_unit))
+                    return {};
+                wall = k;
+            }
+        if (std::sqrt(squared_error) > table_share * goal.tolerance ||
+            std::fabs(bias) > goal.tolerance)
+            return {};
+        /* Past the end of a wall, the energy goes on at its last rate. */
+        for (size_t k = wall ? std::min(wall + 2, nodes.size() - 1) : 0; k > 0; k--)
+            nodes[k - 1] = {nodes[k].energy + nodes[k].rate, nodes[k].rate};
+        std::vector<double> made;
+        for (size_t k = 0; k < nodes.size(); k++)
+            made.insert(made.end(),
+                        {nodes[k].energy, nodes[k].rate / step / distance(static_cast<double>(k))});
+        return made;
     }
-    if (std::sqrt(squared_error) > table_share * goal.tolerance || std::fabs(bias) > goal.tolerance)
-        return {};
-    return values;
-}
+
+  private:
+    struct Node {
+        double energy, rate; /* of the energy's rise, for a step inwards */
+    };
+
+    Probe &probe;
+    const Potential &potential;
+    const TableGoal &goal;
+    std::vector<Node> nodes;
+    double step, force_unit, energy_unit;
+    double squared_error = 0, bias = 0; /* of an atom's force and energy, in a uniform fluid */
+
+    double distance(double place) const {
+        return potential.nearest * std::exp(place * step);
+    }
+    Node at(double place) {
+        const double r = distance(place);
+        const PairValue value = potential.at(probe, r);
+        return {value.energy, value.force * r * step};
+    }
+
+    /* Holds the daemon's COULOMB_FIT_FORCES against the style, between point k and the next
+     * inwards. A smooth force errs most at a quarter of the way, and a kink's in the middle. */
+    bool is_close(size_t k) {
+        constexpr double weights[][4] = {{9, 19, -5, 1}, {-1, 13, 13, -1}, {1, -5, 19, 9}};
+        const size_t row = k == 1 ? 0 : k == nodes.size() - 1 ? 2 : 1;
+        double rise = 0;
+        for (size_t n = 0; n < 4; n++)
+            rise += weights[row][n] * nodes[k - 1 - row + n].rate / 24;
+        const Node &outer = nodes[k], &inner = nodes[k - 1];
+        const double second = 3 * rise - 2 * outer.rate - inner.rate,
+                     third = outer.rate + inner.rate - 2 * rise;
+        for (const double t : {0.25, 0.5}) {
+            const double r = distance(static_cast<double>(k) - t);
+            const Node exact = at(static_cast<double>(k) - t);
+            const Node fitted = {(outer.energy + inner.energy - rise) / 2 +
+                                     t * (outer.rate + t * (second + t * third)),
+                                 outer.rate + t * (2 * second + 3 * t * third)};
+            /* Where a value passes through 0, its change stands for its size. */
+            const double force_error =
+                (fitted.rate - exact.rate) /
+                (std::fabs(exact.rate) + std::fabs(inner.rate - outer.rate) / step / 32 +
+                 force_unit * r * step);
+            const double energy_error =
+                (fitted.energy - exact.energy) /
+                (std::fabs(exact.energy) + std::fabs(exact.rate) / step / 32 + energy_unit);
+            if (!(std::fabs(force_error) <= goal.tolerance &&
+                  std::fabs(energy_error) <= 3 * goal.tolerance))
+                return false;
+            const double neighbours = 2 * M_PI * goal.density * r * r * r * step;
+            squared_error += neighbours * force_error * force_error;
+            bias += t == 0.5 ? neighbours * energy_error : 0;
+        }
+        return true;
+    }
+};
 
 /* Enough for a wall in r^-12, whose force errs by 18 times the cube of the step in ln r. */
 size_t usual_points(const std::vector<Potential> &potentials, const TableGoal &goal) {
     double span = 0;
     for (const Potential &potential : potentials)
         span = std::fmax(span, std::log(potential.cutoff / potential.nearest));
-    return 2 + static_cast<size_t>(span / std::cbrt(0.1 * goal.tolerance / 18));
+    return 4 + static_cast<size_t>(span / std::cbrt(0.1 * goal.tolerance / 18));
 }
 
 /* Returns the first potential that needs more points. */
@@ -100,7 +139,8 @@ const Potential *fill(Probe &probe, const std::vector<Potential> &potentials, co
             if (row != earlier->keys.end())
                 values.assign(start, start + length);
         }
-        if (values.empty() && (values = sample(probe, potential, goal, model.points)).empty())
+        if (values.empty() &&
+            (values = Sampling(probe, potential, goal, model.points).values()).empty())
             return &potential;
         model.values.insert(model.values.end(), values.begin(), values.end());
         model.ranges.insert(model.ranges.end(), {potential.nearest, potential.cutoff});

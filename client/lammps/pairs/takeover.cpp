@@ -363,7 +363,8 @@ void Takeover::report() {
     for (const Part &part : all)
         if (part.role != Role::TAKEN && has_ewald_pairs(part.style) && text != last_report)
             warn(lmp, fmt::format("`pairs yes` gains nothing for {}, which still sums all of its "
-                                  "pairs, with gewald {:.6g}", part.name, lmp->force->kspace->g_ewald));
+                                  "pairs, with gewald {:.6g}",
+                                  part.name, lmp->force->kspace->g_ewald));
     last_report = text;
 }
 

@@ -118,6 +118,7 @@ coulomb_status Description::create(coulomb_connection *connection, const Census 
         description.table_ranges = model.ranges.data();
         description.table_values = model.values.data();
         description.table_spacing = COULOMB_SPACING_GEOMETRIC;
+        description.table_fit = COULOMB_FIT_FORCES;
         description.vdw_scales = vdw_scales.data();
     }
     if (recipe.solver_groups) {

@@ -236,7 +236,8 @@ Outcome SharedSystem::wait(bool is_trial) {
     return status ? explain_failure(status, last_error(census, sites), is_trial) : Outcome::DONE;
 }
 
-Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &cause, bool is_trial) {
+Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &cause,
+                                      bool is_trial) {
     if (!fails_all(status))
         lmp->error->one("coulombdplugin", 0, "kspace_style coulombd: " + cause);
     struct Report {
@@ -253,7 +254,8 @@ Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &
         return Outcome::OUTDATED;
     if (outcome != Outcome::DONE)
         return outcome;
-    const bool is_overlap = cause.find("coincide") != std::string::npos || cause.find("first distance") != std::string::npos;
+    const bool is_overlap = cause.find("coincide") != std::string::npos ||
+                            cause.find("first distance") != std::string::npos;
     if (is_trial && on_any_rank(lmp, is_overlap))
         return Outcome::OVERLAP;
     handle.reset();

@@ -27,6 +27,7 @@ OUTPUT_FIELDS, OUTPUT_FIELD_GRADIENTS, OUTPUT_WIDTH_DERIVATIVES = 1, 2, 4
 OUTPUT_ATOM_ENERGIES, OUTPUT_ATOM_VIRIALS = 8, 16
 FIXED_CHARGE = -1
 SPACING_LINEAR, SPACING_GEOMETRIC = 0, 1
+FIT_ENERGIES, FIT_FORCES = 0, 1
 BATCH_ON_DEVICE, BATCH_ONE_TYPE, BATCH_GRADIENTS = 1, 2, 4
 STEP_ENERGY, STEP_CHECK, STEP_ABORT = 1, 2, 4
 NOTE_RECHOSEN, NOTE_CHECKED, NOTE_RECOVERED = 1, 2, 4
@@ -149,7 +150,7 @@ class Description(Sized):
         ("table_ranges", c_void_p),
         ("table_values", c_void_p),
         ("table_spacing", c_int32),
-        ("table_reserved", c_int32),
+        ("table_fit", c_int32),
         ("type_dispersions", c_void_p),
     )
 

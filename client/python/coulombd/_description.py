@@ -71,6 +71,7 @@ class Interactions(TypedDict, total=False):
     table_ranges: ArrayInput | None
     table_values: ArrayInput | None
     table_spacing: str | None
+    table_fit: str | None
     type_dispersions: ArrayInput | None
 
 
@@ -219,20 +220,31 @@ def _type_count(given: Mapping[str, Any]) -> int:
     return len(reals("type_table", given.get("type_table", ()), (None, None, 2)))
 
 
+def _choice(given: Mapping[str, Any], name: str, **numbers: int) -> int:
+    """The first is the default."""
+    word = given.get(name, next(iter(numbers)))
+    if not isinstance(word, str) or word not in numbers:
+        words = " or ".join(map(repr, numbers))
+        raise InvalidError(f"{name} must be {words}, not {word!r}")
+    return numbers[word]
+
+
 def _table_numbers(given: Mapping[str, Any]) -> dict[str, int]:
-    spacings = {"linear": _abi.SPACING_LINEAR, "geometric": _abi.SPACING_GEOMETRIC}
-    spacing = given.get("table_spacing", "linear")
-    if not isinstance(spacing, str) or spacing not in spacings:
-        raise InvalidError(
-            f"table_spacing must be 'linear' or 'geometric', not {spacing!r}"
-        )
     values = reals("table_values", given.get("table_values", ()), (None, None, 2))
     if "table_ranges" in given and "table_values" not in given:
         raise InvalidError("table_ranges needs table_values")
     return {
         "table_count": values.shape[0],
         "table_points": values.shape[1],
-        "table_spacing": spacings[spacing],
+        "table_spacing": _choice(
+            given,
+            "table_spacing",
+            linear=_abi.SPACING_LINEAR,
+            geometric=_abi.SPACING_GEOMETRIC,
+        ),
+        "table_fit": _choice(
+            given, "table_fit", energies=_abi.FIT_ENERGIES, forces=_abi.FIT_FORCES
+        ),
     }
 
 
