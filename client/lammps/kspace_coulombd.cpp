@@ -96,7 +96,8 @@ void KSpaceCoulombd::init() {
         outputs |= outputs_for(wants_of(false, compute->peatomflag,
                                         compute->pressatomflag ? VIRIAL_ATOM : VIRIAL_NONE));
     is_setup = is_outdated = true;
-    sticky_wants = notices_given = 0;
+    sticky_wants = 0;
+    notices_given &= ~FAR_SPECIALS;
     restart_checks();
     install_hooks(lmp, with_pairs);
     if (with_pairs && !takeover)
@@ -224,6 +225,7 @@ int KSpaceCoulombd::new_notices() const {
     if (!with_pairs)
         return 0;
     return ((special_pairs->is_any_far() ? FAR_SPECIALS : 0) |
+            (special_pairs->is_any_touching() ? TOUCHING_SPECIALS : 0) |
             (kept_pairs->has_unscreened_pair() ? UNSCREENED_PAIRS : 0) |
             (kept_pairs->has_deviant_pair() && takeover->depends_on_split() ? SOFT_CORES : 0)) &
            ~notices_given;
@@ -239,6 +241,9 @@ void KSpaceCoulombd::give_notices() {
     if (notices & FAR_SPECIALS)
         warn(lmp, "special neighbours lie past the Coulomb cutoff. `pairs yes` applies their "
                   "weights there too; LAMMPS would not");
+    if (notices & TOUCHING_SPECIALS)
+        warn(lmp, "special neighbours nearly coincide. `pairs yes` keeps the tolerance there; the "
+                  "pair style's own erfc would not, so LAMMPS's forces differ");
     if (notices & UNSCREENED_PAIRS)
         warn(lmp, "some charged pairs are excluded or have no Ewald pair style, and keep only the "
                   "long-range part. " +

@@ -45,7 +45,13 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     class Busy;
 
     /* Where the result is not what LAMMPS's own sum would give, as bits. */
-    enum Notice { FAR_SPECIALS = 1, UNSCREENED_PAIRS = 2, SOFT_CORES = 4, DIPOLE_TERM = 8 };
+    enum Notice {
+        FAR_SPECIALS = 1,
+        UNSCREENED_PAIRS = 2,
+        SOFT_CORES = 4,
+        TOUCHING_SPECIALS = 8,
+        DIPOLE_TERM = 16
+    };
 
     /* The script's settings. */
     coulomb_options asked = COULOMB_INIT(coulomb_options);
@@ -58,7 +64,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     Exclusions exclusions;
     Potentials potentials;
     uint32_t outputs = 0;
-    int notices_given = 0; /* in this run */
+    int notices_given = 0; /* only the first is repeated in each run */
     bool is_setup = true;  /* commands have run since the last step */
 
     /* With `pairs yes`. */

@@ -69,7 +69,7 @@ def test_constant_potential(lammps, ranks):
     )
     assert_alike(outcome.states[0], reference)
     reported, summed = map(
-        float, re.search("^TOP (.*) (.*)", outcome.log, re.M).groups()
+        float, re.search("^TOP (.*) (.*)", outcome.log, re.MULTILINE).groups()
     )
     assert reported == pytest.approx(summed) and summed > 0
 
@@ -128,7 +128,7 @@ def test_equilibration_conserves_energy(lammps):
         run 60 post no
         print "ENERGY $(pe:%.12g) $(ke:%.12g)"
     """
-    rows = re.findall("^ENERGY (.*) (.*)", lammps.run(script, 2).log, re.M)
+    rows = re.findall("^ENERGY (.*) (.*)", lammps.run(script, 2).log, re.MULTILINE)
     (first, _), (potential, kinetic) = np.array(rows, float)
     assert kinetic > 0.1 and abs(potential + kinetic - first) < 2e-3 * kinetic
 

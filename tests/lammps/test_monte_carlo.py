@@ -113,3 +113,13 @@ def test_water_that_evaporates(lammps):
     for outcome in compare(lammps, script, ranks=2, stock=stock, files=files):
         assert len(outcome.states[0].atoms) == 371 - 15
         assert plans(outcome) == 1
+
+
+def test_trial_in_the_place_of_an_atom_is_rejected(lammps):
+    """Two fixes with one seed try the same places."""
+    lines = """group gas empty
+        set type 3 mol 0
+        fix first gas gcmc 1 2 0 3 5 300 60 0.5 full_energy
+        fix second gas gcmc 1 2 0 3 5 300 60 0.5 full_energy"""
+    (outcome,) = compare(lammps, script_of(lines, 3), ["whole"])
+    assert len(outcome.states[0].atoms) > 160

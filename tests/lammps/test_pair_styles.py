@@ -113,14 +113,18 @@ STAYING = {
         "adds its own Coulomb term for 6 of 6 pairs of types, out to 4",
     ),
     "soft cores": (
-        "hybrid lj/cut/coul/long 6 7 lj/cut/coul/long/soft 2 0.5 10 6 7\n"
-        "pair_coeff * * lj/cut/coul/long 0.1 2.6\n"
-        "pair_coeff 1*3 3 lj/cut/coul/long/soft 0.1 2.6 0.4",
+        (
+            "hybrid lj/cut/coul/long 6 7 lj/cut/coul/long/soft 2 0.5 10 6 7\n"
+            "pair_coeff * * lj/cut/coul/long 0.1 2.6\n"
+            "pair_coeff 1*3 3 lj/cut/coul/long/soft 0.1 2.6 0.4"
+        ),
         "their force depends on the split",
     ),
     "types without Ewald pairs": (
-        "hybrid lj/cut/coul/long 6 7 morse 5\npair_coeff * * lj/cut/coul/long 0.1 2.6\n"
-        "pair_coeff 1 2 morse 0.1 1.2 3\npair_coeff 3 3 none",
+        (
+            "hybrid lj/cut/coul/long 6 7 morse 5\npair_coeff * * lj/cut/coul/long 0.1 2.6\n"
+            "pair_coeff 1 2 morse 0.1 1.2 3\npair_coeff 3 3 none"
+        ),
         "have no Ewald pair style",
     ),
     "many-body": (

@@ -185,3 +185,22 @@ def test_truncation_that_grows_in_mid_run_is_refused(lammps):
     outcome = lammps.attempt(script)
     assert outcome.status != 0
     assert re.search("(?s)STARTED.*ERROR.*gewald 0.25 leaves", outcome.log)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_shells_that_start_on_their_cores(lammps, mode):
+    """The polynomial is exact at the start, and fails a step later."""
+    pair = PLAIN.replace("long", "long/cs")
+    lines = """set atom 3 x $(x[2]) y $(y[2]) z $(z[2])
+        group shell id 3
+        fix apart shell move linear 1e-4 0 0 units box
+        run 2 post no
+        MEASURE
+        unfix apart
+        """
+    exact = EXACT.replace("table 20 tabinner 0.01", "table 22 tabinner 1e-5")
+    outcome = lammps.run(
+        script_of(f"1e-6 {MODES[mode]}", lines + exact, pair), 1, FILES
+    )
+    assert error_of(*outcome.states) <= 1e-6
+    assert re.search("WARNING.*coulombd.*erfc", outcome.log)

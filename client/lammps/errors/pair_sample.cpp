@@ -15,6 +15,9 @@ constexpr double most_field_in_medians = 3;
 /* Bounds the cost where alpha is so small that the error is plain from these alone. */
 constexpr double most_neighbours = 4000;
 
+/* A shell that starts in the place of its core is this far from it a step later, in cutoffs. */
+constexpr double first_gap = 1e-5;
+
 /* A cell from cell_of is triangular. */
 Vector to_fractional(const Cell &cell, const double *x) {
     const double c = x[2] / cell[8], b = (x[1] - c * cell[7]) / cell[4];
@@ -138,13 +141,15 @@ PairSample::Squares PairSample::sum_fields(int32_t number, const Atom &atom,
         add(apart, -1, fractional[j]);
         for_each_image(
             apart, extent, lmp->domain->periodicity, [&](const Vector &s, bool is_nearest) {
-                const Vector d = to_cartesian(cell, s);
+                const auto special = atom.special_weights.find(static_cast<int32_t>(j));
+                Vector d = to_cartesian(cell, s);
+                const bool is_special = is_nearest && square(d) < cutoff * cutoff &&
+                                        special != atom.special_weights.end();
+                if (is_special && special->second == 0 && square(d) == 0)
+                    d[0] = first_gap * cutoff;
                 const double r_squared = square(d), r = std::sqrt(r_squared);
                 if (r == 0 || r > radius || census.atoms[j].charge == 0)
                     return;
-                const auto special = atom.special_weights.find(static_cast<int32_t>(j));
-                const bool is_special =
-                    is_nearest && r < cutoff && special != atom.special_weights.end();
                 const double weight = is_special ? special->second : 1;
                 const double exact = (screening(alpha * r).force - (1 - weight)) / r;
                 const double factor = census.atoms[j].charge / r_squared;

@@ -5,12 +5,22 @@
 #include <algorithm>
 
 namespace coulombd {
+namespace {
 
-bool SpecialPairs::is_any_past(const std::vector<AtomPair> &pairs, double cutoff) const {
+/* Of the cutoff. Inside it, no usual table of erfc reaches and the polynomials fail. */
+constexpr double touching_share = 2e-4;
+
+} // namespace
+
+std::pair<double, double> SpecialPairs::span(const std::vector<AtomPair> &pairs) const {
     double *const *x = lmp->atom->x;
-    return std::any_of(pairs.begin(), pairs.end(), [=](const AtomPair &pair) {
-        return square(difference(x[pair.owned], x[pair.other])) >= cutoff * cutoff;
-    });
+    double least = INFINITY, greatest = 0;
+    for (const AtomPair &pair : pairs) {
+        const double squared = square(difference(x[pair.owned], x[pair.other]));
+        least = std::min(least, squared);
+        greatest = std::max(greatest, squared);
+    }
+    return {std::sqrt(least), std::sqrt(greatest)};
 }
 
 void SpecialPairs::list(const Census &census) {
@@ -39,14 +49,19 @@ void SpecialPairs::refresh(const Census &census) {
     const double cutoff = sources.coulomb_cutoff();
     const Cell cell = cell_of(*lmp->domain);
     const double half_box = std::min({cell[0], cell[4], cell[8]}) / 2;
-    /* A listed pair that is far may have a nearer image by now. */
-    const bool is_stale = renumbering.has_happened(lmp) ||
-                          is_any_past(coulomb_pairs, std::fmin(cutoff, half_box)) ||
-                          is_any_past(vdw_pairs, half_box);
-    if (is_stale)
+    const bool is_renumbered = renumbering.has_happened(lmp);
+    if (is_renumbered)
         list(census);
+    auto [least, greatest] = span(coulomb_pairs);
+    /* A listed pair that is far may have a nearer image by now. */
+    if (!is_renumbered &&
+        (greatest >= std::fmin(cutoff, half_box) || span(vdw_pairs).second >= half_box)) {
+        list(census);
+        std::tie(least, greatest) = span(coulomb_pairs);
+    }
     has_far_pair = sources.has_charges &&
-                   (has_missing_partner || (is_stale && is_any_past(coulomb_pairs, cutoff)));
+                   (has_missing_partner || (greatest >= cutoff && !coulomb_pairs.empty()));
+    has_touching_pair = sources.has_charges && least < touching_share * cutoff;
 }
 
 /* Each atom takes its own end, so no ghost needs any. */

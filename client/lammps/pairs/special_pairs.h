@@ -23,6 +23,11 @@ class SpecialPairs {
         return has_far_pair;
     }
 
+    /* Whether one nearly coincides with its partner, as a shell may with its core. */
+    bool is_any_touching() const {
+        return has_touching_pair;
+    }
+
     /* For those that have a weight, with an analytic model. The daemon would neither cut, shift nor
      * switch them, as LAMMPS does. */
     void add_lennard_jones(const VdwModel &model, const Tally &tally) const;
@@ -34,9 +39,10 @@ class SpecialPairs {
     Renumbering renumbering;
     std::vector<AtomPair> coulomb_pairs,
         vdw_pairs; /* the first from one end, the second from both */
-    bool has_far_pair = false, has_missing_partner = false;
+    bool has_far_pair = false, has_touching_pair = false, has_missing_partner = false;
 
-    bool is_any_past(const std::vector<AtomPair> &pairs, double cutoff) const;
+    /* The least and the greatest distance. */
+    std::pair<double, double> span(const std::vector<AtomPair> &pairs) const;
     void list(const Census &census);
 };
 

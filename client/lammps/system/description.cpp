@@ -68,7 +68,7 @@ std::string Description::complaint() const {
         return "";
     return fmt::format("the atom types, counted once for each set of excluded groups, are {}; the "
                        "limit is {}",
-                       kinds.count() - 1, COULOMB_MAX_TYPES - 1);
+                       kinds.count() - 3, COULOMB_MAX_TYPES - 3);
 }
 
 coulomb_status Description::create(coulomb_connection *connection, const Census &census,

@@ -28,7 +28,10 @@ std::optional<KindArrays> Kinds::arrays(const Census &census, const Seating &sea
     const VdwModel &model = *potentials.model;
     const size_t kinds = count();
     KindArrays made;
-    made.types.assign(seating.positions.size(), static_cast<int32_t>(kinds - 1));
+    made.types.assign(seating.positions.size(), static_cast<int32_t>(of_atoms() + M_SITE));
+    const size_t vacant = of_atoms() + VACANT, absent = of_atoms() + ABSENT;
+    for (const int32_t site : seating.vacant_sites())
+        made.types[site] = static_cast<int32_t>(vacant);
     for (size_t number = 0; number < census.atoms.size(); number++) {
         const Census::Identity &atom = census.atoms[number];
         const auto mask = std::find(masks.begin(), masks.end(), atom.mask & exclusions.group_bits);
@@ -40,19 +43,27 @@ std::optional<KindArrays> Kinds::arrays(const Census &census, const Seating &sea
 
     const auto type_of = [this](size_t kind) { return static_cast<int>(kind % types) + 1; };
     std::vector<int32_t> rows(kinds * kinds, COULOMB_NO_TABLE);
-    for (size_t a = 0; a + 1 < kinds && !model.rows.empty(); a++)
-        for (size_t b = 0; b + 1 < kinds; b++)
+    for (size_t a = 0; a < of_atoms() && !model.rows.empty(); a++)
+        for (size_t b = 0; b < of_atoms(); b++)
             if (!exclusions.by_types(type_of(a), type_of(b)) &&
                 !exclusions.by_groups(masks[a / types], masks[b / types]))
                 rows[a * kinds + b] = model.rows[Part::place(type_of(a), type_of(b))];
+    if (model.form != COULOMB_VDW_NONE)
+        rows[vacant * kinds + absent] = rows[absent * kinds + vacant] = 0;
     if (model.is_analytic())
         for (const int32_t row : rows)
             made.type_table.insert(made.type_table.end(), {row < 0 ? 0 : model.sigmas[row],
                                                            row < 0 ? 0 : model.epsilons[row]});
     else
         made.table_indices = std::move(rows);
-    for (size_t kind = 0; kind < kinds && !potentials.dispersions.empty(); kind++)
-        made.dispersions.push_back(kind + 1 < kinds ? potentials.dispersions[kind % types] : 0);
+    if (potentials.dispersions.empty())
+        return made;
+    made.dispersions.resize(kinds);
+    for (size_t kind = 0; kind < of_atoms(); kind++)
+        made.dispersions[kind] = potentials.dispersions[kind % types];
+    /* Without tables, only a trace of dispersion can keep that place. */
+    made.dispersions[vacant] =
+        1e-12 * *std::max_element(made.dispersions.begin(), made.dispersions.end());
     return made;
 }
 

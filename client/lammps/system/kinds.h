@@ -32,9 +32,8 @@ class Kinds {
     Kinds() = default;
     Kinds(int types, const Census &census, const Exclusions &exclusions);
 
-    /* The last is that of sites without any potential. */
     size_t count() const {
-        return masks.size() * types + 1;
+        return of_atoms() + OTHER_KINDS;
     }
 
     /* Nothing if an atom is of a new kind. */
@@ -43,8 +42,16 @@ class Kinds {
                                      const Potentials &potentials) const;
 
   private:
+    /* They follow the atoms' kinds. A vacant site acts on a kind that no site has, and so keeps its
+     * place in the daemon's lists. */
+    enum { M_SITE, VACANT, ABSENT, OTHER_KINDS };
+
     int types = 0;
     std::vector<int> masks; /* in order */
+
+    size_t of_atoms() const {
+        return masks.size() * types;
+    }
 };
 
 } // namespace coulombd
