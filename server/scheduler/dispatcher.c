@@ -198,6 +198,7 @@ typedef struct outlook {
     double oldest;   /* launch in flight */
     double deadline; /* at which a member is late */
     bool has_queue;
+    int members; /* of the systems that are watched */
 } outlook;
 
 static bool attend(resident *system, double now, outlook *ahead) {
@@ -212,6 +213,7 @@ static bool attend(resident *system, double now, outlook *ahead) {
         ahead->oldest = system->watch.launched;
     if (system->led && system->led->is_moving)
         ahead->oldest = fmin(ahead->oldest, system->led->moving_since);
+    ahead->members += system->led ? (int)system->led->members : 0;
     ahead->has_queue |= system->watch.state == RESIDENT_QUEUED;
     return moved;
 }
@@ -221,7 +223,7 @@ static bool make_round(double now, outlook *ahead) {
     bool moved = false;
     for (const note *mail; (mail = inbox_take(&the_daemon.dispatcher)); moved = true)
         read_note(mail, now);
-    *ahead = (outlook){INFINITY, INFINITY, false};
+    *ahead = (outlook){INFINITY, INFINITY, false, 0};
     for (resident **link = watch_list_head(); *link;) {
         resident *system = *link;
         moved |= attend(system, now, ahead);
@@ -248,8 +250,17 @@ static void sleep_until_rung(double now) {
     watch_list_mark_asleep(false);
 }
 
+/* Members are MPI ranks, which spin for each other. If they fill the cores, spinning beside one of
+ * them would hold all of them back. */
+static double seconds_to_spin(const outlook *ahead, int cores) {
+    return ahead->members < cores ? QUIET_SECONDS : CROWDED_QUIET_SECONDS;
+}
+
 void *dispatcher_run(void *box) {
     (void)box;
+    cpu_set_t allowed;
+    const int cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
     double last_busy = 0, last_yield = 0;
     while (!the_daemon.is_stopping) {
         outlook ahead;
@@ -264,7 +275,8 @@ void *dispatcher_run(void *box) {
             last_busy = now;
         if (moved) {
             last_yield = now;
-        } else if (!the_daemon.info.needs_polling || now - last_busy > QUIET_SECONDS) {
+        } else if (!the_daemon.info.needs_polling ||
+                   now - last_busy > seconds_to_spin(&ahead, cores)) {
             sleep_until_rung(now);
         } else if (now - last_yield > DISPATCHER_TURN_SECONDS) {
             if (ahead.has_queue)

@@ -8,6 +8,9 @@
 /* Waking costs tens of microseconds, so a GPU's dispatcher spins through a client's own work. */
 #define QUIET_SECONDS 10e-3
 
+/* The dispatcher sleeps after this instead, if it has no core of its own. */
+#define CROWDED_QUIET_SECONDS 50e-6
+
 /* The dispatcher's. The links are next_watched. */
 resident **watch_list_head(void);
 

@@ -44,14 +44,15 @@ timestep 0.0015
 fix move all nve/limit 0.1
 fix heat all langevin 10000 10000 0.1 1
 run 800
-fix heat all langevin 3500 3500 0.05 2
+fix heat all langevin 2200 2200 0.05 2
 run 200
 write_data melt.data nocoeff
 """
 
 
 def melt(data: Path, copies: int) -> str:
-    """From the file that MELTING wrote. New velocities set the copies apart."""
+    """From the file that MELTING wrote. New velocities set the copies apart. Much hotter, and
+    some pair would cross the potential's inner barrier."""
     return f"""
 units metal
 atom_style charge
@@ -60,8 +61,8 @@ replicate {copies} {copies} {copies}
 pair_style buck/coul/long 10.0
 {bks()}
 kspace_style pppm 1e-4
-velocity all create 3500 1 loop geom
-fix move all nvt temp 3500 3500 0.1
+velocity all create 2200 1 loop geom
+fix move all nvt temp 2200 2200 0.1
 timestep 0.001
 thermo 50
 """

@@ -119,12 +119,11 @@ def test_missing_daemon_stops_all(lammps):
 def test_private_daemon_serves_all_ranks(lammps, backend, mode):
     style = f"kspace_style coulombd 1e-5 backend {backend} {MODES[mode]}\n"
     script = f"{PREAMBLE}{style}run 0\nMEASURE\n{style}run 0\nMEASURE"
-    before = set(Path("/tmp").glob("coulombd-lammps-*"))
     private = lammps.run(script, 2, FILES, environment={})
-    assert re.search(
-        f"at unix:/tmp/coulombd-lammps-.*, back end {backend}", private.log
+    folders = re.findall(
+        f"at unix:(/tmp/coulombd-lammps-.*)/socket, back end {backend}", private.log
     )
-    assert set(Path("/tmp").glob("coulombd-lammps-*")) <= before
+    assert len(folders) == 2 and not any(Path(each).exists() for each in folders)
     for ours, shared in zip(
         private.states, lammps.run(script, 1, FILES).states, strict=True
     ):

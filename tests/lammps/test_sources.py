@@ -10,6 +10,7 @@ from comparison import LIMIT, LOOK, REAL, after_each, compare, plans
 from host import MODES, rms
 
 TIP4P = {
+    "limit": 1e-4,  # this water has next to no pressure
     "stock": "pppm/tip4p 1e-8\nkspace_modify order 7",
     "files": {"water": water.data_file()},
 }
@@ -53,7 +54,7 @@ def test_tip4p_with_soft_cores_and_exclusions(lammps):
         "pair_coeff 1 3 0.1 2.9 0.5\npair_coeff 2 3 0 1 0.5\nKSPACE\nkspace_modify gewald 0.6",
         "group some molecule 1:30\nneigh_modify exclude group some some",
     )
-    compare(lammps, script, ["whole"], 2, limit=1e-4, **TIP4P)
+    compare(lammps, script, ["whole"], 2, **TIP4P)
 
 
 def test_tip4p_without_its_hydrogens(lammps):

@@ -6,6 +6,21 @@
 #include <set>
 
 namespace coulombd {
+namespace {
+
+/* By type, counted from 1. */
+std::vector<bool> have_potentials(int types, const Potentials &potentials) {
+    const std::vector<int32_t> &rows = potentials.model->rows;
+    std::vector<bool> found(types + 1);
+    for (int a = 1; a <= types; a++) {
+        found[a] = !potentials.dispersions.empty() && potentials.dispersions[a - 1] > 0;
+        for (int b = 1; b <= types && !rows.empty(); b++)
+            found[a] = found[a] || rows[Part::place(a, b)] != COULOMB_NO_TABLE;
+    }
+    return found;
+}
+
+} // namespace
 
 Kinds::Kinds(int types, const Census &census, const Exclusions &exclusions) : types(types) {
     std::set<int> found;
@@ -28,10 +43,12 @@ std::optional<KindArrays> Kinds::arrays(const Census &census, const Seating &sea
     const VdwModel &model = *potentials.model;
     const size_t kinds = count();
     KindArrays made;
-    made.types.assign(seating.positions.size(), static_cast<int32_t>(of_atoms() + M_SITE));
+    made.types.assign(seating.positions.size(), static_cast<int32_t>(of_atoms() + INERT));
     const size_t vacant = of_atoms() + VACANT, absent = of_atoms() + ABSENT;
+    const std::vector<bool> is_active = have_potentials(types, potentials);
     for (const int32_t site : seating.vacant_sites())
-        made.types[site] = static_cast<int32_t>(vacant);
+        if (is_active[seating.types[site]])
+            made.types[site] = static_cast<int32_t>(vacant);
     for (size_t number = 0; number < census.atoms.size(); number++) {
         const Census::Identity &atom = census.atoms[number];
         const auto mask = std::find(masks.begin(), masks.end(), atom.mask & exclusions.group_bits);

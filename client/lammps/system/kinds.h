@@ -42,9 +42,9 @@ class Kinds {
                                      const Potentials &potentials) const;
 
   private:
-    /* They follow the atoms' kinds. A vacant site acts on a kind that no site has, and so keeps its
-     * place in the daemon's lists. */
-    enum { M_SITE, VACANT, ABSENT, OTHER_KINDS };
+    /* They follow the atoms' kinds. A vacant site whose atom would have a potential acts on a kind
+     * that no site has, and so keeps its place in the daemon's lists. */
+    enum { INERT, VACANT, ABSENT, OTHER_KINDS };
 
     int types = 0;
     std::vector<int> masks; /* in order */

@@ -69,6 +69,8 @@ int32_t Seating::add_sites(const Census &census, int32_t number, const Vector &s
     positions.push_back(census.details[number].position);
     if (has_m_site(census, number))
         positions.push_back(census.details[number].charge_position);
+    types.push_back(census.atoms[number].type);
+    types.resize(positions.size());
     for (size_t k = site; k < positions.size(); k++)
         add(positions[k], 1, shift);
     return site;
@@ -180,6 +182,7 @@ bool Seating::reseat(const Census &before, const Census &census) {
         for (size_t k = 0; k < molecules.size(molecule); k++) {
             const int32_t number = molecules.of(molecule)[k];
             const int32_t site = sites[number] = blocks.of(block_of[molecule])[k];
+            types[site] = census.atoms[number].type;
             positions[site] = census.details[number].position;
             if (has_m_site(census, number))
                 positions[site + 1] = census.details[number].charge_position;

@@ -15,6 +15,7 @@ class Seating {
     std::vector<int32_t> sites;
 
     std::vector<Vector> positions; /* of each site, when last counted. A vacant one stays there */
+    std::vector<int32_t> types;    /* likewise; 0 for an M site */
     std::vector<ListedPair> pairs; /* of sites */
 
     Seating() = default;
