@@ -8,7 +8,8 @@ file(COPY "${root}/usr/share/coulombd/coulombd.conf" DESTINATION "${root}/etc/co
 file(READ "${CPACK_RESOURCE_FILE_LICENSE}" licence)
 file(WRITE "${root}/usr/share/doc/coulombd/copyright" "${licence}
 The binary cpu.so links FFTW, and so falls under the GNU General Public License,
-version 2 or later: see /usr/share/common-licenses/GPL-2.
+version 2 or later: see /usr/share/common-licenses/GPL-2. The binary coulombdplugin.so is
+compiled with LAMMPS's headers, which are under version 2.
 ")
 file(GLOB pages "${root}/usr/share/man/man*/*")
 execute_process(COMMAND gzip -9n ${pages} COMMAND_ERROR_IS_FATAL ANY)

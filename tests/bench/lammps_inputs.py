@@ -71,8 +71,13 @@ thermo 50
 def from_file(path: Path) -> str:
     """An input such as bench/in.rhodo, made to run in any folder."""
     script = re.split(r"(?m)^run\s", path.read_text())[0]
+    script = re.sub(
+        r"(?m)^include\s+(\S+).*",
+        lambda line: (path.parent / line[1]).read_text(),
+        script,
+    )
     return re.sub(
-        r"(?m)^read_data\s+(\S+)",
+        r'(?m)^read_data\s+"?([^\s"]+)"?',
         lambda line: f'read_data "{path.resolve().parent / line[1]}"',
         script,
     )
