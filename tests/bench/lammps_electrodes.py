@@ -2,7 +2,7 @@
 with two electrodes, such as examples/PACKAGES/electrode/graph-il/in.conp. Prints a table.
 
 Differences are from LAMMPS's row at the first step: RMS over the RMS of the electrodes' charges, and
-of the other atoms' forces. Set-up is the rest of the run's wall time, in seconds.
+of the other charges' forces. Set-up is the rest of the run's wall time, in seconds.
 """
 
 import argparse
@@ -31,7 +31,7 @@ write_dump all custom after q modify sort id format float %.12g
 def measure(
     lammps: Lammps, script: str, ranks: int, asked: argparse.Namespace
 ) -> tuple[Forces, Forces, str]:
-    """The solved charges, the other atoms' forces, and the row's last cells."""
+    """The solved charges, the other charges' forces, and the row's last cells."""
     started = time.monotonic()
     timing = lammps.time(script + CHARGES, ranks, asked.steps, asked.seconds)
     rest = time.monotonic() - started - timing.steps * timing.step_ms / 1e3
@@ -41,7 +41,7 @@ def measure(
     is_solved = before != after
     return (
         after[is_solved],
-        timing.forces[~is_solved],
+        timing.forces[~is_solved & (before != 0)],
         f"{timing.step_ms:.2f} | {rest:.1f} |",
     )
 

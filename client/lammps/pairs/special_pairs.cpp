@@ -8,7 +8,7 @@ namespace coulombd {
 namespace {
 
 /* Of the cutoff. Inside it, no usual table of erfc reaches and the polynomials fail. */
-constexpr double touching_share = 2e-4;
+constexpr double touching_share = 1e-3;
 
 } // namespace
 

@@ -169,7 +169,7 @@ std::variant<VdwModel, const Potential *> tabulate(Probe &probe,
         model.points = points;
         if ((failed = fill(probe, potentials, goal, earlier, model)))
             continue;
-        if (potentials.empty())
+        if (potentials.empty() && earlier)
             model.cutoff = earlier->cutoff;
         const size_t count =
             std::min(most, can_stay ? earlier_count : potentials.size() + goal.spares);

@@ -23,7 +23,7 @@ class Description {
   public:
     /* `outgrown` may be null. */
     Description(LAMMPS *lmp, const Recipe &recipe, const Census &census,
-                const Exclusions &exclusions, Potentials potentials, const Seating *outgrown);
+                const Exclusions &exclusions, Potentials given, const Seating *outgrown);
 
     const Seating &seats() const {
         return seating;
