@@ -49,6 +49,12 @@ inline double number_density(const LAMMPS_NS::Domain &box, double atoms, double 
     return atoms;
 }
 
+/* The least force that the tolerance is relative to. `strength` is k times the mean squared charge.
+ */
+inline double force_floor(double strength, double density) {
+    return 0.1 * strength * std::pow(density, 2.0 / 3);
+}
+
 } // namespace coulombd
 
 #endif

@@ -100,6 +100,8 @@ void KSpaceCoulombd::init() {
     notices_given &= ~FAR_SPECIALS;
     restart_checks();
     install_hooks(lmp, with_pairs);
+    if (with_pairs && daemon_tolerance * excess < asked.tolerance / 10) /* an overlap has gone */
+        daemon_tolerance = asked.tolerance;
     if (with_pairs && !takeover)
         takeover.emplace(lmp, asked.tolerance);
 
@@ -351,13 +353,16 @@ void KSpaceCoulombd::compute(int eflag, int vflag) {
         energy = system ? rejected_energy : 0;
         return;
     }
+    if (with_pairs) /* it may repeat the step */
+        hold_tolerance_in_run();
     add_special_pairs(tally);
     add_forces();
     add_atom_terms(tally);
     add_totals();
     if (update->setupflag && vflag_global && (slabflag || wireflag))
         warn_of_dipole_term();
-    hold_tolerance_in_run();
+    if (!with_pairs)
+        hold_tolerance_in_run();
 }
 
 /* Compute fep takes a difference in which the daemon's Coulomb terms cancel. If it perturbs charges

@@ -44,13 +44,14 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
   private:
     class Busy;
 
-    /* Where the result is not what LAMMPS's own sum would give, as bits. */
+    /* Warnings, as bits. */
     enum Notice {
         FAR_SPECIALS = 1,
         UNSCREENED_PAIRS = 2,
         SOFT_CORES = 4,
         TOUCHING_SPECIALS = 8,
-        DIPOLE_TERM = 16
+        DIPOLE_TERM = 16,
+        ELECTRODE_PAIRS = 32
     };
 
     /* The script's settings. */
@@ -87,7 +88,8 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     double lent_vdw = 0, lent_coulomb = 0; /* what pair_style_starts has added */
 
     double daemon_tolerance = 0; /* what the pair style's error leaves of the script's */
-    bool plan_is_new = false;    /* and not yet in the log */
+    double excess = 1;
+    bool plan_is_new = false; /* and not yet in the log */
     int check_interval = 0, steps_since_check = 0;
 
     /* kspace_settings.cpp */
@@ -120,6 +122,7 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
 
     /* kspace_tolerance.cpp */
     void restart_checks();
+    double measure_excess();
     WholeError measure_error();
     bool plan_again(const WholeError &error, bool may_change_alpha);
     double hold_tolerance(bool may_change_alpha);

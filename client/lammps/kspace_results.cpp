@@ -141,6 +141,11 @@ void KSpaceCoulombd::compute_group_group(int first_bit, int second_bit, int only
 }
 
 void KSpaceCoulombd::compute_vector(double *sums, int sensor_bit, int source_bit, bool invert) {
+    if (!(notices_given & ELECTRODE_PAIRS))
+        warn(lmp,
+             "the tolerance does not cover the pairs that ELECTRODE's fixes sum themselves; it "
+             "covers all of fix coulombd/equilibrate");
+    notices_given |= ELECTRODE_PAIRS;
     const ReciprocalSum::Split split = split_for_groups(electrode_share);
     partial_sums->add_potentials(
         {sensor_bit, source_bit, 2 + invert}, split,

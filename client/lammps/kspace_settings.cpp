@@ -81,9 +81,10 @@ int32_t KSpaceCoulombd::boundary() const {
 }
 
 void KSpaceCoulombd::drop_given_mesh() {
-    log_line(lmp, fmt::format("coulombd cannot keep the tolerance of {:g} with this kspace_modify "
-                              "mesh or order, and chooses its own",
-                              asked.tolerance));
+    warn(lmp,
+         fmt::format("this kspace_modify mesh or order puts the tolerance of {:g} out of reach, "
+                     "so the daemon chooses its own",
+                     asked.tolerance));
     gridflag = 0;
     order = not_given;
 }

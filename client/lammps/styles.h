@@ -16,6 +16,8 @@ using LAMMPS_NS::Pair;
 /* A style's `ewald_order` has bit n for its long-range term in r^-n. */
 enum { COULOMB_ORDER = 1 << 1, DIPOLE_ORDER = 1 << 3, DISPERSION_ORDER = 1 << 6 };
 
+enum { OPT_SUFFIX = 1 << 0, OMP_SUFFIX = 1 << 2 }; /* of suffix_flag */
+
 /* Null if the style does not show it. */
 template <typename Value>
 Value *extract(Pair *style, const char *name) {

@@ -123,3 +123,16 @@ def test_trial_in_the_place_of_an_atom_is_rejected(lammps):
         fix second gas gcmc 1 2 0 3 5 300 60 0.5 full_energy"""
     (outcome,) = compare(lammps, script_of(lines, 3), ["whole"])
     assert len(outcome.states[0].atoms) > 160
+
+
+def test_swaps_with_soft_cores(lammps):
+    """With equal cutoffs, LAMMPS makes no new lists for a trial."""
+    lines = """pair_style lj/cut/coul/long/soft 2 0.5 10 7
+        pair_coeff * * 0.1 2.6 1
+        pair_coeff 1*3 3 0.1 2.6 0.5
+        kspace_modify gewald 0.6
+        set type 1 charge 0.5
+        set type 2 charge -0.75
+        set type 3 charge 0.5
+        fix swap all atom/swap 1 4 1 3000 types 1 3"""
+    compare(lammps, script_of(lines), ["whole"])

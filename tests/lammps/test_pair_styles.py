@@ -199,3 +199,74 @@ def test_compute_pair_sees_each_sub_style(lammps):
         dump both all custom 4 both v_both"""
     )
     compare(lammps, script.replace("MEASURE", "MEASURE v_both"), ["whole"])
+
+
+def test_tail_of_a_hybrid_in_later_runs(lammps):
+    lines = (
+        OVERLAY.format("lj/cut 6")
+        + "pair_coeff * * lj/cut 0.1 2.6\npair_modify tail yes"
+    )
+    script = script_of(lines) + after_each(
+        "variable ramp equal ramp(0.1,0.2)\n"
+        "fix change all adapt 1 pair lj/cut epsilon 1 1 v_ramp\nrun 2 post no",
+        "unfix change\nspecial_bonds lj 0 0 0.4 coul 0 0 0.8",
+        "pair_modify pair lj/cut special lj 0 0 0.1",
+    )
+    compare(lammps, script, ["whole"], 2)
+
+
+@pytest.mark.parametrize("flags", [[], ["-sf", "omp"]], ids=["plain", "omp"])
+def test_change_that_single_does_not_show(lammps, flags):
+    lines = """coul/long 7
+        pair_coeff * *
+        variable ramp equal ramp(1,0.5)
+        fix change all adapt 1 pair coul/long scale 1 2 v_ramp"""
+    log_of(lammps, lines, flags=flags)
+
+
+def test_tables_that_differ_in_one_stretch(lammps):
+    r = np.linspace(0.9, 6, 1500)
+    x = np.clip((r - 4.6) / 0.3, -1, 1)
+    text = ""
+    for name, height in ("A", 0), ("B", 1):
+        energy, force = height * (1 - x**2) ** 4, height * 8 * x * (1 - x**2) ** 3 / 0.3
+        rows = zip(r, energy + 900 * np.exp(-3 * r), force + 2700 * np.exp(-3 * r))
+        text += f"{name}\nN {len(r)}\n\n"
+        text += (
+            "".join(f"{k} {a} {b} {c}\n" for k, (a, b, c) in enumerate(rows, 1)) + "\n"
+        )
+    files = {"chains": chains.data_file(REAL), "table": text}
+    lines = (
+        OVERLAY.format("table spline 4000")
+        + "pair_coeff * * table table A\npair_coeff 1 2 table table B"
+    )
+    script = script_of(lines) + after_each("pair_coeff 2 2 table table B")
+    (outcome,) = compare(lammps, script, ["whole"], files=files, tolerance=1e-5)
+    assert "2 pair tables" in outcome.log
+
+
+def test_styles_that_read_variables_or_sizes_stay(lammps):
+    lines = (
+        OVERLAY.format("lepton 5")
+        + 'variable ramp equal ramp(1,9)\npair_coeff * * lepton "v_ramp*exp(-r)"'
+    )
+    assert "leaves lepton" in log_of(lammps, lines)
+    script = f"""units lj
+        atom_style hybrid sphere charge
+        lattice sc 0.5
+        region box block 0 6 0 6 0 6
+        create_box 1 box
+        create_atoms 1 box
+        displace_atoms all random 0.05 0.05 0.05 1
+        mass 1 1
+        set atom 1*20 charge 1
+        set atom 21*40 charge -1
+        set atom 77 diameter 1.2
+        pair_style hybrid/overlay coul/long 3.5 lj/cut/sphere 2
+        pair_coeff * * coul/long
+        pair_coeff * * lj/cut/sphere 1
+        KSPACE
+        THERMO
+        {LOOK}
+    """
+    assert "leaves lj/cut/sphere" in compare(lammps, script, ["whole"])[0].log

@@ -204,3 +204,23 @@ def test_shells_that_start_on_their_cores(lammps, mode):
     )
     assert error_of(*outcome.states) <= 1e-6
     assert re.search("WARNING.*coulombd.*erfc", outcome.log)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "special_bonds lj/coul 1 1 1\nneigh_modify exclude molecule/intra all",
+        "set atom 2 x $(x[40] + 0.02) y $(y[40]) z $(z[40])\ngroup two id 2 40\nneigh_modify exclude group two two",
+    ],
+    ids=["rigid molecules", "overlap"],
+)
+def test_excluded_pairs_do_not_loosen_the_daemon(lammps, lines):
+    split = "kspace_modify gewald 0.6"
+    exact = EXACT.replace("1e-10", f"1e-10\n{split}")
+    outcome = lammps.run(
+        script_of("1e-4 pairs yes", f"{lines}\n{split}\n{LOOK}{exact}"), 2, FILES
+    )
+    logged = logged_errors(outcome.log)[-1]
+    assert (
+        error_of(*outcome.states) <= 1.2 * logged + REFERENCE_ERROR and logged <= 1e-4
+    )

@@ -4,6 +4,7 @@
 
 #include "atoms/exclusions.h"
 #include "atoms/sources.h"
+#include "digest.h"
 #include "fix_equilibrate.h"
 
 #include <cstdint>
@@ -25,14 +26,6 @@ void for_each_special(const LAMMPS *lmp, int owned, Visit visit) {
         for (; place < end; place++)
             visit(atom.special[owned][place], level);
     }
-}
-
-/* Folds a value into a digest, by the finaliser of Steele et al.'s SplitMix64. */
-inline uint64_t mix(uint64_t digest, uint64_t value) {
-    digest = (digest ^ value) + 0x9e3779b97f4a7c15;
-    digest = (digest ^ digest >> 30) * 0xbf58476d1ce4e5b9;
-    digest = (digest ^ digest >> 27) * 0x94d049bb133111eb;
-    return digest ^ digest >> 31;
 }
 
 /* Of an owned atom's special neighbours, in whatever order, and of its molecule if that excludes.

@@ -178,8 +178,7 @@ PairErrors PairSample::measure_on_rank_0(const RealSpaceKernel &kernel) const {
     std::sort(fields.begin(), fields.end());
     const double most_usual =
         most_field_in_medians * fields[fields.size() / 2] * std::sqrt(squared_charge);
-    /* The tolerance's floor, for forces that vanish by symmetry. */
-    const double floor = 0.1 * squared_charge * std::pow(density, 2.0 / 3);
+    const double floor = force_floor(squared_charge, density);
     const double force = std::fmax(std::sqrt(mean.whole), floor);
     return {std::sqrt(mean.truncation) / force, std::sqrt(mean.erfc) / force,
             std::sqrt(mean.erfc) / std::fmin(force, std::fmax(most_usual, floor))};

@@ -1,5 +1,6 @@
 #include "pairs/kept_pairs.h"
 
+#include "fix_equilibrate.h"
 #include "pairs/bins.h"
 
 #include <lammps/kspace.h>
@@ -117,6 +118,9 @@ void KeptPairs::consider(int i, int j, double distance) {
     const bool is_charged = was_charged[i] && was_charged[j];
     const size_t place = Part::place(atom.type[i], atom.type[j]);
     const bool is_excluded = exclusions.has(atom, i, j);
+    if (is_excluded && sources.solver && sources.solver->traits(i).width > 0 &&
+        sources.solver->traits(j).width > 0)
+        return; /* the charges are the minimum of an energy that has this pair */
     const auto is_within = [distance](double range) { return range > 0 && distance < range; };
     const double reach = is_excluded  ? (is_charged ? coulomb_reach : 0)
                          : is_charged ? reaches[place].charged
@@ -171,6 +175,7 @@ void KeptPairs::build() {
 void KeptPairs::refresh() {
     if (longest == 0)
         return;
+    const int *types = lmp->atom->type;
     bool is_stale = renumbering.has_happened(lmp);
     was_charged.resize(lmp->atom->nlocal + lmp->atom->nghost);
     for (size_t i = 0; i < was_charged.size(); i++) {
@@ -178,13 +183,27 @@ void KeptPairs::refresh() {
         is_stale |= is_charged != was_charged[i];
         was_charged[i] = is_charged;
     }
-    if (is_stale)
-        build();
+    is_stale |= !std::equal(old_types.begin(), old_types.end(), types, types + was_charged.size());
+    if (!is_stale)
+        return;
+    old_types.assign(types, types + was_charged.size());
+    build();
 }
 
 void KeptPairs::add_forces(const Tally &tally) {
     if (longest == 0)
         return;
+    double *const *f = lmp->atom->f;
+    added.resize(was_charged.size());
+    for (size_t i = 0; i < added.size(); i++)
+        added[i] = vector_at(f[i]);
+    add_loops(tally);
+    subtract_screened(tally);
+    for (size_t i = 0; i < added.size(); i++)
+        added[i] = difference(f[i], added[i].data());
+}
+
+void KeptPairs::add_loops(const Tally &tally) {
     /* The daemon has what a taken part computes without charges. */
     for (const bool with_charges : {true, false}) {
         std::vector<AtomList *> wanted(parts.size());
@@ -194,7 +213,9 @@ void KeptPairs::add_forces(const Tally &tally) {
         if (std::any_of(wanted.begin(), wanted.end(), [](const AtomList *list) { return list; }))
             tally.add_loops(parts, wanted, with_charges ? 1 : -1, with_charges);
     }
+}
 
+void KeptPairs::subtract_screened(const Tally &tally) const {
     const LAMMPS_NS::Force &force = *lmp->force;
     const double cutoff = sources.coulomb_cutoff();
     for (const auto &[pair, form] : screened) {

@@ -33,6 +33,16 @@ class KeptPairs {
 
     void add_forces(const Tally &tally);
 
+    /* Whether it has any pairs to look for. The same on every rank. */
+    bool is_active() const {
+        return longest > 0;
+    }
+
+    /* To the owned atoms and then the ghosts, in the latest step. */
+    const std::vector<Vector> &added_forces() const {
+        return added;
+    }
+
   private:
     struct Screened {
         AtomPair pair;
@@ -57,9 +67,11 @@ class KeptPairs {
     double longest = 0;
 
     Renumbering renumbering;
-    std::vector<bool> was_charged;
+    std::vector<bool> was_charged; /* when the lists were made */
+    std::vector<int> old_types;
     std::deque<AtomList> lists; /* one for each part */
     std::vector<Screened> screened;
+    std::vector<Vector> added;
     bool is_any_unscreened = false, is_any_deviant = false;
 
     double wanted_range(const Part &part, const Law &law, bool is_charged) const;
@@ -70,6 +82,8 @@ class KeptPairs {
     bool owns(int i, int j) const;
     void consider(int i, int j, double distance);
     void build();
+    void add_loops(const Tally &tally);
+    void subtract_screened(const Tally &tally) const;
 };
 
 } // namespace coulombd

@@ -1,5 +1,7 @@
 #include "pairs/law.h"
 
+#include "digest.h"
+
 #include <lammps/atom.h>
 #include <lammps/exceptions.h>
 #include <lammps/kspace.h>
@@ -8,8 +10,6 @@
 
 namespace coulombd {
 namespace {
-
-enum { OMP_SUFFIX = 1 << 2 }; /* of suffix_flag */
 
 /* Even among soft particles, no pair of a long run comes closer than this share of a cutoff. */
 constexpr double least_share = 0x1p-20;
@@ -28,6 +28,11 @@ double boundary(double low, double high, Condition holds) {
         (holds(middle) ? high : low) = middle;
     }
     return high;
+}
+
+/* A TIP4P loop needs whole molecules, and a threaded one writes to LAMMPS's own arrays. */
+bool can_run_loop(const Law &law) {
+    return !law.style->tip4pflag && !(law.style->suffix_flag & OMP_SUFFIX);
 }
 
 bool have_same_bits(const std::vector<double> &a, const std::vector<double> &b) {
@@ -107,9 +112,8 @@ PairValue Probe::evaluate(const Law &law, double r, double charge, bool by_loop)
     }
 }
 
-/* A TIP4P loop needs whole molecules, and a threaded one writes to LAMMPS's own arrays. */
 bool Probe::single_is_wrong(const Law &law) {
-    if (law.style->tip4pflag || law.style->suffix_flag & OMP_SUFFIX)
+    if (!can_run_loop(law))
         return false;
     const auto differ = [](double a, double b) {
         return std::fabs(a - b) > 1e-9 * std::fmax(std::fabs(a), std::fabs(b));
@@ -166,11 +170,13 @@ double Probe::find_deviation_range(const Law &law, double negligible) {
     return 0;
 }
 
-/* Without charges it holds what is needed to see a cutoff move either way. */
+/* Without charges it holds what is needed to see a cutoff move either way. It comes from the loop,
+ * since a change may reach that and not `single`. */
 std::vector<double> Probe::key(const Law &law, double charge) {
     std::vector<double> values;
     const auto note = [&](double r) {
-        const PairValue value = at(law, r, charge);
+        const PairValue value =
+            r < law.range ? evaluate(law, r, charge, can_run_loop(law)) : PairValue();
         values.insert(values.end(), {value.energy, value.force});
     };
     const double top = charge == 0 && law.cutoff > 0 ? law.cutoff : law.range;
@@ -181,17 +187,30 @@ std::vector<double> Probe::key(const Law &law, double charge) {
     return values;
 }
 
+uint64_t Probe::digest(const Law &law) {
+    constexpr int samples = 256;
+    uint64_t sum = 0;
+    for (int k = 0; k < samples && law.cutoff > 0; k++) {
+        const PairValue value =
+            at(law, law.nearest + (law.cutoff - law.nearest) * (k + 0.5) / samples);
+        sum = mix(mix(sum, bits_of(value.energy)), bits_of(value.force));
+    }
+    return sum;
+}
+
 void Probe::measure(Law &law, double negligible) {
     law.needs_loop = single_is_wrong(law);
     find_ends(law);
     law.deviation_range = find_deviation_range(law, negligible);
     law.uncharged_key = key(law, 0);
     law.charged_key = key(law, 1);
+    law.digest = digest(law);
 }
 
-bool Probe::has_changed(const Law &law) {
+bool Probe::has_changed(const Law &law, bool is_thorough) {
     return !have_same_bits(law.uncharged_key, key(law, 0)) ||
-           !have_same_bits(law.charged_key, key(law, 1));
+           !have_same_bits(law.charged_key, key(law, 1)) ||
+           (is_thorough && law.digest != digest(law));
 }
 
 } // namespace coulombd

@@ -28,6 +28,7 @@ struct Law {
 
     /* Values by which equal laws are known, and changed ones. */
     std::vector<double> uncharged_key, charged_key;
+    uint64_t digest = 0; /* of many more, without charges */
 };
 
 /* Turns the styles' tables of erfc off while it lives. Without them the plugin knows their bits. */
@@ -59,7 +60,7 @@ class Probe {
      * force do not count. */
     void measure(Law &law, double negligible);
 
-    bool has_changed(const Law &law);
+    bool has_changed(const Law &law, bool is_thorough);
 
   private:
     LAMMPS *lmp;
@@ -83,6 +84,7 @@ class Probe {
     bool single_is_wrong(const Law &law);
     void find_ends(Law &law);
     double find_deviation_range(const Law &law, double negligible);
+    uint64_t digest(const Law &law);
     std::vector<double> key(const Law &law, double charge);
 };
 

@@ -13,17 +13,23 @@ namespace {
 
 using LAMMPS_NS::utils::strmatch;
 
-enum { OPT_OR_OMP_SUFFIX = 1 << 0 | 1 << 2 }; /* of suffix_flag */
-
-/* Trying these would use up random numbers, or look for a trial atom's Drude partner. */
+/* A trial of two atoms would miss what these read beside them: random numbers, Drude partners,
+ * variables, molecules, velocities or concentrations. */
 bool cannot_be_tried(const std::string &name) {
-    const auto parts = {"dpd", "brownian", "thole", "coul/tt"};
+    const auto parts = {"dpd",    "brownian", "thole", "coul/tt", "lepton", "python",
+                        "shield", "hbond",    "bpm",   "rheo",    "/rx"};
     return std::any_of(parts.begin(), parts.end(),
                        [&name](const char *part) { return name.find(part) != std::string::npos; });
 }
 
+/* Any style but Ewald's own may read these. */
+bool have_shapes(const LAMMPS_NS::Atom &atom) {
+    return atom.radius_flag || atom.mu_flag || atom.ellipsoid_flag || atom.rho_flag;
+}
+
 bool has_compute_pair(LAMMPS *lmp) {
-    return !lmp->modify->get_compute_by_style("^pair$").empty();
+    return !lmp->modify->get_compute_by_style("^pair$").empty() ||
+           !lmp->modify->get_compute_by_style("^ti$").empty();
 }
 
 bool may_adapt(LAMMPS *lmp) {
@@ -76,13 +82,15 @@ std::string Takeover::reason_to_leave(Pair *style, const Sources &sources) const
         style->finitecutflag || !(style->single_enable || is_long_ranged) ||
         (cannot_be_tried(name_of(lmp, style)) && !has_erfc_table(name_of(lmp, style))))
         return "its force depends on more than two atoms' types, charges and distance";
+    if (!is_long_ranged && have_shapes(*lmp->atom))
+        return "its force may depend on the atoms' sizes or orientations";
     if (!style->compute_flag)
         return "it is switched off";
     if (!is_long_ranged && has_compute_pair(lmp))
-        return "compute pair may ask for its energy";
+        return "compute pair or ti may ask for its energy";
     if (!is_long_ranged && sources.dispersion_style)
         return "the daemon's tables hold the dispersion";
-    if (style->suffix_flag & ~OPT_OR_OMP_SUFFIX || !needs_plain_list(lmp, style))
+    if (style->suffix_flag & ~(OPT_SUFFIX | OMP_SUFFIX) || !needs_plain_list(lmp, style))
         return "it needs a neighbour list of its own kind";
     return "";
 }
@@ -119,6 +127,7 @@ std::vector<Part> Takeover::find_parts(const Sources &sources) const {
 
 void Takeover::claim_lists(const Sources &sources) {
     LAMMPS_NS::Neighbor &neighbor = *lmp->neighbor;
+    marks.clear();
     std::vector<Part> found = find_parts(sources);
     if (!std::equal(all.begin(), all.end(), found.begin(), found.end(), has_same_pairs)) {
         all = std::move(found);
@@ -126,7 +135,7 @@ void Takeover::claim_lists(const Sources &sources) {
     }
     const auto is_long_ranged = [](const Part &part) { return has_ewald_pairs(part.style); };
     if (has_compute_pair(lmp) && std::count_if(all.begin(), all.end(), is_long_ranged) > 1)
-        refuse(lmp, "with `pairs yes`, compute pair cannot tell two Ewald sub-styles apart");
+        refuse(lmp, "with `pairs yes`, compute pair and ti cannot tell two Ewald sub-styles apart");
     for (const Part &part : all) {
         if (part.role == Role::LEFT)
             continue;
@@ -154,33 +163,56 @@ double Takeover::negligible() const {
     return std::fmax(0.03 * tolerance, 2e-7);
 }
 
-/* Whoever changes a coefficient in mid-run calls Pair::reinit, which writes over these two marks.
- * Neither changes a result: with a tail, the second is only a scratch value. */
-bool Takeover::were_coefficients_touched() const {
-    const auto take_mark = [](Pair &style) {
-        double &mark = style.tail_flag ? style.etail_ij : style.etail;
-        const bool is_there = style.tail_flag ? std::isnan(mark) : std::signbit(mark);
-        mark = style.tail_flag ? NAN : -0.0;
-        return is_there;
+/* Whoever changes a coefficient in mid-run calls Pair::reinit, which works out the tail's pressure
+ * anew. So that is marked, in its last bit. */
+bool Takeover::were_coefficients_touched() {
+    bool were_touched = false;
+    const auto look = [&](Pair &style) {
+        const auto [mark, is_first] = marks.emplace(&style, 0);
+        if (!is_first && style.ptail == mark->second)
+            return;
+        were_touched = true;
+        style.ptail = mark->second = std::nextafter(style.ptail, INFINITY);
     };
-    bool are_there = take_mark(*lmp->force->pair);
+    look(*lmp->force->pair);
     for (const Part &part : all)
-        if (is_tried(part) && part.style != lmp->force->pair)
-            are_there &= take_mark(*part.style);
-    return !are_there;
+        look(*part.style);
+    return were_touched;
 }
 
-/* Returns whether any has changed on this rank. */
-bool Takeover::measure_laws() {
+/* Returns whether any has changed on this rank. Only a command can replace a table file. */
+bool Takeover::measure_laws(bool is_setup) {
     Probe probe(lmp);
     bool has_changed = false;
     for (Part &part : all)
         for (Law &law : part.laws)
-            if (is_tried(part) && law.range > 0 && probe.has_changed(law)) {
+            if (is_tried(part) && law.range > 0 && probe.has_changed(law, is_setup)) {
                 probe.measure(law, negligible());
                 has_changed = true;
             }
     return has_changed;
+}
+
+/* Returns whether a role has changed. What is not in a law, such as a sub-style's own
+ * special_bonds, shows on a few atoms. */
+bool Takeover::verify(const Sources &sources, const Exclusions &exclusions, bool is_setup) {
+    constexpr int many_atoms = 16, few_atoms = 2;
+    const bool is_first = is_setup && !is_verified;
+    bool has_changed = false;
+    for (size_t k = 0; k < all.size(); k++) {
+        if (is_first && is_tried(all[k]))
+            all[k].role = Role::TAKEN;
+        /* Its laws follow a change only as far as its `single` does. */
+        const bool is_threaded = all[k].style->suffix_flag & OMP_SUFFIX;
+        if (all[k].role == Role::TAKEN && (is_setup || is_threaded) &&
+            !laws_match_loop(lmp, sources, exclusions, all, k, negligible(),
+                             is_first ? many_atoms : few_atoms)) {
+            keep(all[k], "its forces are not those of two atoms alone");
+            has_changed = true;
+        }
+    }
+    is_verified |= is_setup;
+    return has_changed || is_first;
 }
 
 bool Takeover::find_split_dependence(const Part &part) const {
@@ -212,7 +244,7 @@ TableGoal Takeover::goal(const Sources &sources) const {
     const auto atoms = static_cast<double>(std::max<LAMMPS_NS::bigint>(lmp->atom->natoms, 1));
     const double density = number_density(*lmp->domain, atoms, sources.coulomb_cutoff());
     const double mean_square = sum_over_ranks(lmp, {squares}).front() / atoms;
-    return {tolerance, 0.2 * lmp->force->qqrd2e * mean_square * std::pow(density, 2.0 / 3), density,
+    return {tolerance, 2 * force_floor(lmp->force->qqrd2e * mean_square, density), density,
             may_adapt(lmp) ? size_t{2} * lmp->atom->ntypes : 0};
 }
 
@@ -233,6 +265,7 @@ const Law *Takeover::build_model(const Sources &sources, const TableGoal &goal,
             sum.nearest = std::fmax(sum.nearest, law.nearest);
             sum.cutoff = std::fmax(sum.cutoff, law.cutoff);
             sum.key.insert(sum.key.end(), law.uncharged_key.begin(), law.uncharged_key.end());
+            sum.key.push_back(static_cast<double>(law.digest >> 11));
             may_soften |= goal.spares && extract<double *>(part.style, "lambda");
         }
         sum.key.insert(sum.key.end(), {sum.nearest, sum.cutoff});
@@ -293,19 +326,11 @@ void Takeover::update_model(const Sources &sources) {
 bool Takeover::update(const Sources &sources, const Exclusions &exclusions, bool is_setup) {
     if (!were_coefficients_touched() && !is_setup)
         return false;
-    const bool has_changed = on_any_rank(lmp, measure_laws()) || is_new;
+    const bool have_laws_changed = on_any_rank(lmp, measure_laws(is_setup)) || is_new;
     is_new = false;
-    is_verified &= !has_changed;
-    if (!has_changed && (is_verified || !is_setup))
+    is_verified &= !have_laws_changed;
+    if (!verify(sources, exclusions, is_setup) && !have_laws_changed)
         return false;
-    for (size_t k = 0; k < all.size() && is_setup; k++) {
-        if (!is_tried(all[k]))
-            continue;
-        all[k].role = Role::TAKEN;
-        if (!laws_match_loop(lmp, sources, exclusions, all, k, negligible()))
-            keep(all[k], "its forces are not those of two atoms alone");
-    }
-    is_verified = is_setup;
     update_model(sources);
     if (!is_split_dependent)
         is_split_dependent = std::any_of(all.begin(), all.end(), [this](const Part &part) {

@@ -10,6 +10,7 @@
 #include "pairs/part.h"
 #include "pairs/tables.h"
 
+#include <map>
 #include <memory>
 
 namespace coulombd {
@@ -38,7 +39,7 @@ class Takeover {
         return is_split_dependent;
     }
 
-    /* Gives a hybrid's Ewald sub-style its energies, for compute pair. */
+    /* Gives a hybrid's Ewald sub-style its energies, for compute pair and ti. */
     void share_energies() const;
 
   private:
@@ -48,13 +49,15 @@ class Takeover {
     std::vector<Part> all;
     std::shared_ptr<const VdwModel> model;
     bool is_new = true, is_verified = false, is_split_dependent = false;
+    std::map<const Pair *, double> marks; /* by which a reinit shows */
     std::string last_report;
 
     double negligible() const;
     std::string reason_to_leave(Pair *style, const Sources &sources) const;
     std::vector<Part> find_parts(const Sources &sources) const;
-    bool were_coefficients_touched() const;
-    bool measure_laws();
+    bool were_coefficients_touched();
+    bool measure_laws(bool is_setup);
+    bool verify(const Sources &sources, const Exclusions &exclusions, bool is_setup);
     TableGoal goal(const Sources &sources) const;
     const Law *build_model(const Sources &sources, const TableGoal &goal, VdwModel &built) const;
     void update_model(const Sources &sources);

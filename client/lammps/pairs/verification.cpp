@@ -10,8 +10,6 @@
 namespace coulombd {
 namespace {
 
-constexpr int atoms_per_type = 16;
-
 /* Closer than this share of its cutoff, a style may guard against dividing by zero. */
 constexpr double least_share = 0.02;
 
@@ -44,7 +42,8 @@ struct Misfit {
     }
 };
 
-std::vector<AtomPair> sample_pairs(LAMMPS *lmp, const Exclusions &exclusions, const Part &part) {
+std::vector<AtomPair> sample_pairs(LAMMPS *lmp, const Exclusions &exclusions, const Part &part,
+                                   int atoms_per_type) {
     const LAMMPS_NS::Atom &atom = *lmp->atom;
     double radius = 0;
     for (const Law &law : part.laws)
@@ -149,9 +148,10 @@ void subtract_screened(LAMMPS *lmp, const Sources &sources, const Part &part,
 } // namespace
 
 bool laws_match_loop(LAMMPS *lmp, const Sources &sources, const Exclusions &exclusions,
-                     const std::vector<Part> &parts, size_t part, double negligible) {
+                     const std::vector<Part> &parts, size_t part, double negligible,
+                     int atoms_per_type) {
     const LAMMPS_NS::Atom &atom = *lmp->atom;
-    std::vector<AtomPair> pairs = sample_pairs(lmp, exclusions, parts[part]);
+    std::vector<AtomPair> pairs = sample_pairs(lmp, exclusions, parts[part], atoms_per_type);
     Misfit uncharged = run_loop(lmp, parts, part, pairs, false);
     subtract_uncharged(lmp, sources, parts[part], pairs, uncharged);
     if (!sources.has_charges)

@@ -8,10 +8,11 @@
 
 namespace coulombd {
 
-/* Tries some atoms of every type on each rank. Collective, and needs the ghosts. Leaves the forces
- * and energies as they were. */
+/* Tries so many atoms of every type on each rank. Collective, and needs the ghosts. Leaves the
+ * forces and energies as they were. */
 bool laws_match_loop(LAMMPS *lmp, const Sources &sources, const Exclusions &exclusions,
-                     const std::vector<Part> &parts, size_t part, double negligible);
+                     const std::vector<Part> &parts, size_t part, double negligible,
+                     int atoms_per_type);
 
 } // namespace coulombd
 

@@ -1,6 +1,6 @@
 #include "system/reciprocal_sum.h"
 
-#include "atoms/census.h"
+#include "digest.h"
 
 #include <algorithm>
 #include <stdexcept>

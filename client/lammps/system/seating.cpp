@@ -11,12 +11,6 @@ namespace {
 /* Room for this many further molecules, or a quarter more; but not for many large ones. */
 constexpr size_t least_vacant_blocks = 16, least_vacant_sites = 1024;
 
-uint64_t bits_of(double value) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 /* The lowest number that each atom is joined to. */
 std::vector<int32_t> find_roots(const Census &census) {
     std::vector<int32_t> roots(census.atoms.size());

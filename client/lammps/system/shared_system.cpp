@@ -12,6 +12,11 @@ bool fails_all(coulomb_status status) {
            status != COULOMB_E_PROTOCOL && status != COULOMB_E_SYSTEM;
 }
 
+bool is_overlap(const std::string &cause) {
+    return cause.find("coincide") != std::string::npos ||
+           cause.find("first distance") != std::string::npos;
+}
+
 /* The daemon counts sites, and a script knows IDs. Only rank 0 need get it right. */
 std::string last_error(const Census &census, const std::vector<int32_t> &sites) {
     const std::string cause = coulomb_last_error();
@@ -27,7 +32,11 @@ std::string last_error(const Census &census, const std::vector<int32_t> &sites) 
             ids += fmt::format("{}ID {}", ids.empty() ? "" : " and ",
                                census.atoms[found - sites.begin()].id);
     }
-    return ids.empty() ? cause : fmt::format("{} (in LAMMPS, {})", cause, ids);
+    const char *hint =
+        cause.find("coincide") != std::string::npos
+            ? "; with `pairs yes`, only special_bonds can let two atoms lie in one place"
+            : "";
+    return ids.empty() ? cause : fmt::format("{} (in LAMMPS, {}){}", cause, ids, hint);
 }
 
 } // namespace
@@ -254,9 +263,7 @@ Outcome SharedSystem::explain_failure(coulomb_status status, const std::string &
         return Outcome::OUTDATED;
     if (outcome != Outcome::DONE)
         return outcome;
-    const bool is_overlap = cause.find("coincide") != std::string::npos ||
-                            cause.find("first distance") != std::string::npos;
-    if (is_trial && on_any_rank(lmp, is_overlap))
+    if (is_trial && on_any_rank(lmp, is_overlap(cause)))
         return Outcome::OVERLAP;
     handle.reset();
     if (has_fixed_mesh() &&
