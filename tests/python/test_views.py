@@ -50,7 +50,9 @@ def test_arrays_with_only_dlpack(engine, wrap):
     system.buffers.positions = wrap(POSITIONS)
     assert np.array_equal(system.buffers.positions, POSITIONS)
     batch = map(wrap, (MOVED, CHARGES, np.array([8])))
-    found = coulombd.evaluate_batch(*batch, coulomb_constant=1, connection=engine)
+    found = coulombd.evaluate_batch(
+        *batch, coulomb_constant=1, tolerance=1e-9, connection=engine
+    )
     assert_close(found.forces, FORCES)
 
 
