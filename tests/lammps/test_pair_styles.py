@@ -97,6 +97,12 @@ STAYING = {
         + "\npair_coeff * * lj/cut 0.2 2.6",
         "leaves lj/cut with LAMMPS: no table",
     ),
+    "a step in the Ewald style": (
+        "hybrid/overlay lj/cut/coul/long 3.3 7 morse 6\n"
+        + MORSE
+        + "\npair_coeff * * lj/cut/coul/long 0.2 2.6",
+        "takes lj/cut/coul/long\ncoulombd leaves morse with LAMMPS: no table",
+    ),
     "special_bonds of its own": (
         OVERLAY.format("morse 5")
         + MORSE

@@ -66,6 +66,11 @@ bool is_tried(const Part &part) {
     return part.role != Role::LEFT && !cannot_be_tried(part.name);
 }
 
+/* The style with the Coulomb pairs goes last, since it would take them along. */
+std::pair<bool, double> cost_of_keeping(const Law &law) {
+    return {law.screening.has_value(), law.cutoff};
+}
+
 void keep(Part &part, const char *reason) {
     part.role = Role::KEPT;
     part.reason = reason;
@@ -289,9 +294,10 @@ const Law *Takeover::build_model(const Sources &sources, const TableGoal &goal,
     if (!fitted) {
         auto outcome = tabulate(probe, potentials, goal, had_tables ? model.get() : nullptr);
         if (auto *const *failed = std::get_if<const Potential *>(&outcome))
-            return *std::min_element(
-                (*failed)->terms.rbegin(), (*failed)->terms.rend(),
-                [](const Law *a, const Law *b) { return a->cutoff < b->cutoff; });
+            return *std::min_element((*failed)->terms.rbegin(), (*failed)->terms.rend(),
+                                     [](const Law *a, const Law *b) {
+                                         return cost_of_keeping(*a) < cost_of_keeping(*b);
+                                     });
         fitted = std::get<VdwModel>(std::move(outcome));
     }
     built = std::move(*fitted);
