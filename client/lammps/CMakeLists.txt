@@ -49,12 +49,13 @@ message(STATUS "Building the LAMMPS plugin for release ${release}, from ${lammps
 
 enable_language(CXX)
 add_library(lammps_plugin MODULE
-  fix_equilibrate.cpp hooks.cpp kspace_coulombd.cpp kspace_results.cpp kspace_settings.cpp
-  kspace_tolerance.cpp partial_sums.cpp plugin.cpp refusals.cpp styles.cpp
+  fix_equilibrate.cpp hooks.cpp kspace_coulombd.cpp kspace_groups.cpp kspace_results.cpp
+  kspace_settings.cpp kspace_tolerance.cpp partial_sums.cpp plugin.cpp refusals.cpp styles.cpp
   atoms/census.cpp atoms/dispersion.cpp atoms/exclusions.cpp atoms/sources.cpp
   errors/pair_sample.cpp errors/real_space.cpp errors/whole_error.cpp
-  pairs/bins.cpp pairs/kept_pairs.cpp pairs/law.cpp pairs/lennard_jones.cpp pairs/special_pairs.cpp
-  pairs/style_erfc.cpp pairs/tables.cpp pairs/takeover.cpp pairs/tally.cpp pairs/verification.cpp
+  pairs/bins.cpp pairs/kept_pairs.cpp pairs/law.cpp pairs/lennard_jones.cpp pairs/model_builder.cpp
+  pairs/special_pairs.cpp pairs/style_erfc.cpp pairs/tables.cpp pairs/takeover.cpp pairs/tally.cpp
+  pairs/verification.cpp
   system/connection.cpp system/description.cpp system/kinds.cpp system/reciprocal_sum.cpp
   system/seating.cpp system/shared_system.cpp)
 target_include_directories(lammps_plugin PRIVATE .)

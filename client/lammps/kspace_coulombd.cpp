@@ -29,7 +29,7 @@ uint32_t outputs_for(int wants) {
 bool is_trial_move(LAMMPS *lmp) {
     const std::vector<Fix *> &fixes = lmp->modify->get_fix_list();
     return std::any_of(fixes.begin(), fixes.end(), [lmp](const Fix *fix) {
-        const std::string style = fix->style;
+        const std::string_view style = fix->style;
         return fix->force_reneighbor && fix->next_reneighbor == lmp->update->ntimestep &&
                (style == "gcmc" || style == "widom" || style == "charge/regulation");
     });

@@ -118,6 +118,8 @@ class KSpaceCoulombd : public LAMMPS_NS::KSpace, public LAMMPS_NS::ElectrodeKSpa
     void add_atom_terms(const Tally &tally);
     void add_totals();
     void warn_of_dipole_term();
+
+    /* kspace_groups.cpp */
     ReciprocalSum::Split split_for_groups(double share);
 
     /* kspace_tolerance.cpp */

@@ -32,6 +32,12 @@ inline std::string name_of(LAMMPS *lmp, Pair *style) {
     return lmp->force->pair_match_ptr(style);
 }
 
+inline bool name_has(const std::string &style, std::initializer_list<const char *> parts) {
+    return std::any_of(parts.begin(), parts.end(), [&style](const char *part) {
+        return style.find(part) != std::string::npos;
+    });
+}
+
 /* Whether a pair of types is the style's, by pair_coeff or by mixing. It may still say so of one
  * that a later pair_coeff has taken away. */
 inline bool has_types(const LAMMPS *lmp, const Pair *style, int a, int b) {

@@ -154,6 +154,13 @@ TEST(the_latest_plan_and_a_callers_split_are_kept) {
     supervisor_stop(manager);
 }
 
+static void assert_recovers(coulomb_system *resident, const coulomb_options *options) {
+    assert_ok(step_all(resident, &ions, &got));
+    assert_true(got.totals.notes & COULOMB_NOTE_RECOVERED);
+    direct_answer(&ions, options, &exact);
+    assert_agree(&ions, &got, &exact, 1e-4);
+}
+
 TEST(the_latest_tables_are_kept_with_the_first_ones_cutoff) {
     static sample_tables tables;
     supervisor *manager = supervise_own();
@@ -168,10 +175,7 @@ TEST(the_latest_tables_are_kept_with_the_first_ones_cutoff) {
         assert_ok(coulomb_set_parameters(resident, PARAMETERS(.table_ranges = tables.ranges[0],
                                                               .table_values = tables.values[0])));
         restart_daemon(manager, SIGKILL);
-        assert_ok(step_all(resident, &ions, &got));
-        assert_true(got.totals.notes & COULOMB_NOTE_RECOVERED);
-        direct_answer(&ions, options, &exact);
-        assert_agree(&ions, &got, &exact, 1e-4);
+        assert_recovers(resident, options);
     }
     coulomb_disconnect(connection);
     supervisor_stop(manager);
@@ -210,10 +214,7 @@ TEST(the_latest_parameters_are_kept_and_none_that_failed) {
         assert_ok(coulomb_set_timeout(connection, 300));
         if (c == LOST_AFTER)
             restart_daemon(manager, SIGKILL);
-        assert_ok(step_all(resident, &ions, &got));
-        assert_true(got.totals.notes & COULOMB_NOTE_RECOVERED);
-        direct_answer(&ions, options, &exact);
-        assert_agree(&ions, &got, &exact, 1e-4);
+        assert_recovers(resident, options);
     }
     coulomb_disconnect(connection);
     supervisor_stop(manager);

@@ -3,9 +3,6 @@
 #include "fix_equilibrate.h"
 #include "pairs/bins.h"
 
-#include <lammps/kspace.h>
-#include <numeric>
-
 namespace coulombd {
 
 KeptPairs::KeptPairs(LAMMPS *lmp, const Sources &sources, const Exclusions &exclusions,
@@ -228,12 +225,9 @@ void KeptPairs::subtract_screened(const Tally &tally) const {
         const double r = std::sqrt(square(apart));
         if (r >= cutoff || r == 0)
             continue;
-        const Screening share = screening(force.kspace->g_ewald * r, form);
-        const double lacking = pair.level ? 1 - force.special_coul[pair.level] : 0;
-        const double bare =
-            force.qqrd2e * sources.charge(pair.owned) * sources.charge(pair.other) / r;
-        const double energy = bare * (lacking - share.energy);
-        const double force_over_r = bare * (lacking - share.force) / (r * r);
+        const PairValue ewald = ewald_pair(
+            force, form, sources.charge(pair.owned) * sources.charge(pair.other), pair.level, r);
+        const double energy = -ewald.energy, force_over_r = -ewald.force / r;
         tally.add_end(a, apart, force_over_r, 0, energy);
         if (force.newton_pair || pair.other < lmp->atom->nlocal)
             tally.add_end(b, difference(b.position.data(), a.position.data()), force_over_r, 0,

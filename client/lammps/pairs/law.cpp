@@ -20,16 +20,6 @@ double just_below(double r) {
     return r * (1 - 1e-14);
 }
 
-/* The least distance in (low, high] at which a condition holds that holds at high. */
-template <typename Condition>
-double boundary(double low, double high, Condition holds) {
-    for (int halving = 0; halving < 56; halving++) {
-        const double middle = (low + high) / 2;
-        (holds(middle) ? high : low) = middle;
-    }
-    return high;
-}
-
 /* A TIP4P loop needs whole molecules, and a threaded one writes to LAMMPS's own arrays. */
 bool can_run_loop(const Law &law) {
     return !law.style->tip4pflag && !(law.style->suffix_flag & OMP_SUFFIX);
@@ -40,6 +30,14 @@ bool have_same_bits(const std::vector<double> &a, const std::vector<double> &b) 
 }
 
 } // namespace
+
+PairValue ewald_pair(const LAMMPS_NS::Force &force, Erfc form, double charge_product, int level,
+                     double r) {
+    const Screening share = screening(force.kspace->g_ewald * r, form);
+    const double lacking = level ? 1 - force.special_coul[level] : 0;
+    const double bare = force.qqrd2e * charge_product / r;
+    return {bare * (share.energy - lacking), bare * (share.force - lacking) / r};
+}
 
 WithoutTables::WithoutTables(const std::vector<Pair *> &styles) {
     for (Pair *style : styles)
@@ -148,17 +146,16 @@ void Probe::find_ends(Law &law) {
 }
 
 double Probe::find_deviation_range(const Law &law, double negligible) {
-    const double alpha = lmp->force->kspace->g_ewald;
     const double coulomb_cutoff = *extract<double>(lmp->force->pair, "cut_coul");
     double outer = law.range, r = just_below(law.range);
     while (r > std::fmax(law.nearest, law.range / 256)) {
         const PairValue with = at(law, r, 1), without = at(law, r);
         const double bare = lmp->force->qqrd2e / r;
-        const Screening expected = law.screening && r < coulomb_cutoff
-                                       ? screening(alpha * r, *law.screening)
-                                       : Screening();
-        const auto deviates = [&](double charged, double uncharged, double share, double unit) {
-            return !(std::fabs(charged - uncharged - share * unit) <=
+        const PairValue expected = law.screening && r < coulomb_cutoff
+                                       ? ewald_pair(*lmp->force, *law.screening, 1, 0, r)
+                                       : PairValue();
+        const auto deviates = [&](double charged, double uncharged, double ewald, double unit) {
+            return !(std::fabs(charged - uncharged - ewald) <=
                      negligible * unit + 1e-12 * std::fabs(uncharged));
         };
         if (deviates(with.energy, without.energy, expected.energy, bare) ||

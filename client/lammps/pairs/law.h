@@ -31,6 +31,21 @@ struct Law {
     uint64_t digest = 0; /* of many more, without charges */
 };
 
+/* Ewald's real-space term between two charges, as a style with this erfc has it. The level is that
+ * of special_bonds, or 0. */
+PairValue ewald_pair(const LAMMPS_NS::Force &force, Erfc form, double charge_product, int level,
+                     double r);
+
+/* The least distance in (low, high] at which a condition holds that holds at high. */
+template <typename Condition>
+double boundary(double low, double high, Condition holds) {
+    for (int halving = 0; halving < 56; halving++) {
+        const double middle = (low + high) / 2;
+        (holds(middle) ? high : low) = middle;
+    }
+    return high;
+}
+
 /* Turns the styles' tables of erfc off while it lives. Without them the plugin knows their bits. */
 class WithoutTables {
   public:

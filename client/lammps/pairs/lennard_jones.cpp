@@ -38,12 +38,8 @@ double find_switch_start(Probe &probe, const Potential &potential, const VdwMode
     const double r = 0.995 * model.cutoff;
     const double share =
         potential.at(probe, r).energy / plain(model.sigmas[0], model.epsilons[0], r).energy;
-    double low = 0, high = r;
-    for (int halving = 0; halving < 56; halving++) {
-        const double middle = (low + high) / 2;
-        (charmm_switch(middle, model.cutoff, r).energy > share ? high : low) = middle;
-    }
-    return high;
+    return boundary(
+        0, r, [&](double start) { return charmm_switch(start, model.cutoff, r).energy > share; });
 }
 
 bool fits(Probe &probe, const std::vector<Potential> &potentials, const VdwModel &model) {

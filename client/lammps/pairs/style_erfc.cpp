@@ -1,6 +1,7 @@
 #include "pairs/style_erfc.h"
 
-#include <algorithm>
+#include "styles.h"
+
 #include <cmath>
 
 namespace coulombd {
@@ -13,23 +14,17 @@ double polynomial(double x, std::initializer_list<double> highest_first) {
     return sum;
 }
 
-bool has_any(const std::string &style, std::initializer_list<const char *> parts) {
-    return std::any_of(parts.begin(), parts.end(), [&style](const char *part) {
-        return style.find(part) != std::string::npos;
-    });
-}
-
 } // namespace
 
 bool has_erfc_table(const std::string &style) {
-    return has_any(style, {"coul/long", "coulgauss/long", "thole/long", "tip4p/long"}) &&
-           !has_any(style, {"/soft"});
+    return name_has(style, {"coul/long", "coulgauss/long", "thole/long", "tip4p/long"}) &&
+           !name_has(style, {"/soft"});
 }
 
 Erfc erfc_of(const std::string &style) {
-    if (has_any(style, {"/cs", "thole/long"}))
+    if (name_has(style, {"/cs", "thole/long"}))
         return Erfc::CORE_SHELL;
-    return has_erfc_table(style) || has_any(style, {"/soft", "slater/long", "dipole/long"})
+    return has_erfc_table(style) || name_has(style, {"/soft", "slater/long", "dipole/long"})
                ? Erfc::ABRAMOWITZ_STEGUN
                : Erfc::EXACT;
 }

@@ -1,25 +1,20 @@
 #include "pairs/takeover.h"
 
-#include "pairs/lennard_jones.h"
+#include "pairs/model_builder.h"
 #include "pairs/verification.h"
 
 #include <algorithm>
 #include <lammps/kspace.h>
 #include <lammps/modify.h>
-#include <map>
 
 namespace coulombd {
 namespace {
 
-using LAMMPS_NS::utils::strmatch;
-
 /* A trial of two atoms would miss what these read beside them: random numbers, Drude partners,
  * variables, molecules, velocities or concentrations. */
 bool cannot_be_tried(const std::string &name) {
-    const auto parts = {"dpd",    "brownian", "thole", "coul/tt", "lepton", "python",
-                        "shield", "hbond",    "bpm",   "rheo",    "/rx"};
-    return std::any_of(parts.begin(), parts.end(),
-                       [&name](const char *part) { return name.find(part) != std::string::npos; });
+    return name_has(name, {"dpd", "brownian", "thole", "coul/tt", "lepton", "python", "shield",
+                           "hbond", "bpm", "rheo", "/rx"});
 }
 
 /* Any style but Ewald's own may read these. */
@@ -64,11 +59,6 @@ bool has_same_pairs(const Part &a, const Part &b) {
 
 bool is_tried(const Part &part) {
     return part.role != Role::LEFT && !cannot_be_tried(part.name);
-}
-
-/* The style with the Coulomb pairs goes last, since it would take them along. */
-std::pair<bool, double> cost_of_keeping(const Law &law) {
-    return {law.screening.has_value(), law.cutoff};
 }
 
 void keep(Part &part, const char *reason) {
@@ -253,63 +243,14 @@ TableGoal Takeover::goal(const Sources &sources) const {
             may_adapt(lmp) ? size_t{2} * lmp->atom->ntypes : 0};
 }
 
-/* On rank 0. Returns a law that has to go, if there is no model with it. */
-const Law *Takeover::build_model(const Sources &sources, const TableGoal &goal,
-                                 VdwModel &built) const {
-    std::vector<Potential> potentials;
-    std::vector<int32_t> rows;
-    std::map<std::string, int32_t> row_of_key;
-    bool may_soften = false;
-    for (size_t place = 0; place < all.front().laws.size(); place++) {
-        Potential sum;
-        for (const Part &part : all) {
-            const Law &law = part.laws[place];
-            if (part.role != Role::TAKEN || law.cutoff == 0)
-                continue;
-            sum.terms.push_back(&law);
-            sum.nearest = std::fmax(sum.nearest, law.nearest);
-            sum.cutoff = std::fmax(sum.cutoff, law.cutoff);
-            sum.key.insert(sum.key.end(), law.uncharged_key.begin(), law.uncharged_key.end());
-            sum.key.push_back(static_cast<double>(law.digest >> 11));
-            may_soften |= goal.spares && extract<double *>(part.style, "lambda");
-        }
-        sum.key.insert(sum.key.end(), {sum.nearest, sum.cutoff});
-        const std::string bytes(reinterpret_cast<const char *>(sum.key.data()),
-                                sum.key.size() * sizeof(double));
-        const auto row = static_cast<int32_t>(potentials.size());
-        rows.push_back(sum.terms.empty() ? COULOMB_NO_TABLE
-                                         : row_of_key.emplace(bytes, row).first->second);
-        if (rows.back() == row)
-            potentials.push_back(std::move(sum));
-    }
-
-    /* A model keeps its form if it can, since a new one means a new plan. */
-    const bool had_tables = model && model->form == COULOMB_VDW_TABULATED && goal.spares;
-    Probe probe(lmp);
-    std::optional<VdwModel> fitted;
-    if (potentials.empty() && !had_tables)
-        fitted = model && model->is_analytic() ? *model : VdwModel();
-    else if (!had_tables && !may_soften && !sources.dispersion_style)
-        fitted = fit_lennard_jones(probe, potentials);
-    if (!fitted) {
-        auto outcome = tabulate(probe, potentials, goal, had_tables ? model.get() : nullptr);
-        if (auto *const *failed = std::get_if<const Potential *>(&outcome))
-            return *std::min_element((*failed)->terms.rbegin(), (*failed)->terms.rend(),
-                                     [](const Law *a, const Law *b) {
-                                         return cost_of_keeping(*a) < cost_of_keeping(*b);
-                                     });
-        fitted = std::get<VdwModel>(std::move(outcome));
-    }
-    built = std::move(*fitted);
-    built.rows = std::move(rows);
-    return nullptr;
-}
-
 void Takeover::update_model(const Sources &sources) {
     const TableGoal wanted = goal(sources);
     VdwModel built;
     for (;;) {
-        const Law *failed = lmp->comm->me == 0 ? build_model(sources, wanted, built) : nullptr;
+        const Law *failed =
+            lmp->comm->me == 0
+                ? build_model(lmp, all, wanted, sources.dispersion_style, model.get(), built)
+                : nullptr;
         const auto owns = [failed](const Part &part) {
             return failed && part.style == failed->style;
         };

@@ -59,7 +59,6 @@ class Takeover {
     bool measure_laws(bool is_setup);
     bool verify(const Sources &sources, const Exclusions &exclusions, bool is_setup);
     TableGoal goal(const Sources &sources) const;
-    const Law *build_model(const Sources &sources, const TableGoal &goal, VdwModel &built) const;
     void update_model(const Sources &sources);
     bool find_split_dependence(const Part &part) const;
     void report();

@@ -8,12 +8,19 @@ namespace {
 
 using namespace LAMMPS_NS;
 
+std::vector<Pair *> styles_of(const std::vector<Part> &parts) {
+    std::vector<Pair *> styles(parts.size());
+    std::transform(parts.begin(), parts.end(), styles.begin(),
+                   [](const Part &part) { return part.style; });
+    return styles;
+}
+
 /* Lends the parts their lists, and LAMMPS zeros for its charges and dipoles. */
 class Loan {
   public:
     Loan(LAMMPS *lmp, const std::vector<Part> &parts, const std::vector<AtomList *> &lists,
          bool with_charges)
-        : lmp(lmp), parts(parts), without_tables(sub_styles(lmp)), charges(lmp->atom->q),
+        : lmp(lmp), parts(parts), without_tables(styles_of(parts)), charges(lmp->atom->q),
           dipoles(lmp->atom->mu) {
         Atom &atom = *lmp->atom;
         for (size_t k = 0; k < parts.size(); k++) {

@@ -3,7 +3,6 @@
 #include "pairs/bins.h"
 #include "pairs/tally.h"
 
-#include <lammps/kspace.h>
 #include <numeric>
 #include <utility>
 
@@ -133,12 +132,10 @@ void subtract_screened(LAMMPS *lmp, const Sources &sources, const Part &part,
             law.screening ? sources.charge_site(pair.other) : sources.atom_site(pair.other);
         const double r = std::sqrt(square(difference(a.position.data(), b.position.data())));
         const double bare = lmp->force->qqrd2e * product / r;
-        PairValue value = {};
-        if (law.screening && r < cutoff) {
-            const Screening share = screening(lmp->force->kspace->g_ewald * r, *law.screening);
-            const double lacking = pair.level ? 1 - lmp->force->special_coul[pair.level] : 0;
-            value = {bare * (share.energy - lacking), bare * (share.force - lacking) / r};
-        }
+        const PairValue value =
+            law.screening && r < cutoff
+                ? ewald_pair(*lmp->force, *law.screening, product, pair.level, r)
+                : PairValue();
         /* The core-shell styles move special neighbours apart by a millionth. */
         const double room = 2 * negligible + (pair.level ? 1e-5 / r : 0);
         misfit.subtract(a, b, value, {room * bare, room * bare / r});

@@ -68,7 +68,7 @@ std::string Description::complaint() const {
         return "";
     return fmt::format("the atom types, counted once for each set of excluded groups, are {}; the "
                        "limit is {}",
-                       kinds.count() - 3, COULOMB_MAX_TYPES - 3);
+                       kinds.of_atoms(), COULOMB_MAX_TYPES - (kinds.count() - kinds.of_atoms()));
 }
 
 coulomb_status Description::create(coulomb_connection *connection, const Census &census,

@@ -36,6 +36,10 @@ class Kinds {
         return of_atoms() + OTHER_KINDS;
     }
 
+    size_t of_atoms() const {
+        return masks.size() * types;
+    }
+
     /* Nothing if an atom is of a new kind. */
     std::optional<KindArrays> arrays(const Census &census, const Seating &seating,
                                      const Exclusions &exclusions,
@@ -48,10 +52,6 @@ class Kinds {
 
     int types = 0;
     std::vector<int> masks; /* in order */
-
-    size_t of_atoms() const {
-        return masks.size() * types;
-    }
 };
 
 } // namespace coulombd

@@ -1,7 +1,6 @@
 #include "system/shared_system.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace coulombd {
 namespace {
