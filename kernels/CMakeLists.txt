@@ -9,7 +9,8 @@ add_library(engine STATIC
   tables/bspline.c tables/curve_fit.c tables/ladder.c tables/prolate.c tables/split.c
   tables/tables.c tables/window.c tables/window_rungs.c tune/accuracy.c tune/comparison.c
   tune/converge.c tune/error_model.c tune/fit.c tune/grid_sizes.c tune/layout.c tune/monitor.c
-  tune/parameter_search.c tune/precision.c tune/reference.c tune/trial.c tune/triggers.c tune/tune.c)
+  tune/jumps.c tune/parameter_search.c tune/precision.c tune/reference.c tune/trial.c
+  tune/triggers.c tune/tune.c)
 target_link_libraries(engine PUBLIC model PkgConfig::JANSSON)
 
 # Modules are loaded on demand, so that a program starts with or without their libraries.

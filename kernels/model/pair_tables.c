@@ -41,6 +41,12 @@ static double distance_at(const table_view *view, double step, int point) {
     return view->is_geometric ? first * exp(step * point) : first + step * point;
 }
 
+/* Not rounded, nor kept within the table. */
+static double point_at(const table_view *view, double distance) {
+    const double first = view->range[FIRST_DISTANCE];
+    return (view->is_geometric ? log(distance / first) : distance - first) / step_of(view);
+}
+
 static coulomb_status check_range(const double range[2], size_t number, double vdw_cutoff,
                                   fault *why) {
     const double first = range[FIRST_DISTANCE], cutoff = range[CUTOFF];
@@ -73,10 +79,8 @@ static coulomb_status check_points(const table_view *view, size_t number, fault 
 
 /* The largest size outside the wall. If all is 0 there, the outermost that is not. */
 static double energy_scale_of(const table_view *view) {
-    const double cutoff = view->range[CUTOFF], wall = cutoff / usual_cutoff_in_sigmas,
-                 first = view->range[FIRST_DISTANCE];
-    const double wall_point =
-        (view->is_geometric ? log(wall / first) : wall - first) / step_of(view);
+    const double cutoff = view->range[CUTOFF],
+                 wall_point = point_at(view, cutoff / usual_cutoff_in_sigmas);
     double largest = 0;
     for (int k = view->intervals; k >= 0 && (k + 1 > wall_point || largest == 0); k--)
         largest =
@@ -148,6 +152,49 @@ bool pair_tables_reach_type(const coulomb_description *given, size_t type) {
         if (table_of(given, type, other) != COULOMB_NO_TABLE)
             return true;
     return given->type_dispersions && given->type_dispersions[type] > 0;
+}
+
+/* A few points will do, since only the size matters. */
+static double strongest_force_from(const table_view *view, double distance) {
+    enum { SAMPLES = 12 };
+    const double from = ceil(fmax(point_at(view, distance), 0));
+    double strongest = 0;
+    for (int n = 0; n <= SAMPLES && from <= view->intervals; n++) {
+        const int k = (int)(from + (view->intervals - from) * n / SAMPLES);
+        strongest = fmax(strongest, fabs(view->point[k][FORCE]));
+    }
+    return strongest;
+}
+
+static force_sizes forces_between(const coulomb_description *given, size_t a, size_t b,
+                                  double vdw_cutoff, double nearest) {
+    const double *dispersions = given->type_dispersions;
+    const double pull = dispersions ? 6 * dispersions[a] * dispersions[b] : 0;
+    const int32_t number = table_of(given, a, b);
+    if (number == COULOMB_NO_TABLE)
+        return (force_sizes){pull / pow(fmax(nearest, vdw_cutoff), 7), pull / pow(vdw_cutoff, 7)};
+    const table_view view = view_of(given, (size_t)number);
+    const double cutoff = view.range[CUTOFF];
+    return (force_sizes){
+        fmax(strongest_force_from(&view, nearest), pull / pow(fmax(nearest, cutoff), 7)),
+        fabs(view.point[view.intervals][FORCE] + pull / pow(cutoff, 7))};
+}
+
+force_sizes pair_tables_forces(const coulomb_description *given, double vdw_cutoff, double nearest,
+                               int sites) {
+    int counts[MAX_TYPES] = {0};
+    for (size_t i = 0; i < given->atoms; i++)
+        counts[given->types[i]]++;
+    double squares = 0, jump = 0;
+    for (size_t a = 0; a < given->type_count; a++)
+        for (size_t b = 0; b <= a && counts[a]; b++) {
+            if (!counts[b])
+                continue;
+            const force_sizes own = forces_between(given, a, b, vdw_cutoff, nearest);
+            squares += (a == b ? 1.0 : 2.0) * counts[a] * counts[b] * own.usual * own.usual;
+            jump = fmax(jump, own.jump);
+        }
+    return (force_sizes){sqrt(squares) / fmax(sites, 1), jump};
 }
 
 uint64_t pair_tables_bytes(const coulomb_description *given) {

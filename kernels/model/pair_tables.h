@@ -15,6 +15,16 @@ coulomb_status pair_tables_check_types(const coulomb_description *given, double 
 /* Whether the type has a table with any type, or dispersion. */
 bool pair_tables_reach_type(const coulomb_description *given, size_t type);
 
+typedef struct force_sizes {
+    double usual; /* on an atom in a liquid */
+    double jump;  /* at a cutoff */
+} force_sizes;
+
+/* The largest jump between any types that atoms have. The usual force is the RMS, over pairs of the
+ * sites, of the strongest from that distance on. */
+force_sizes pair_tables_forces(const coulomb_description *given, double vdw_cutoff, double nearest,
+                               int sites);
+
 /* What the engine keeps of them on the host. */
 uint64_t pair_tables_bytes(const coulomb_description *given);
 

@@ -3,7 +3,6 @@
 #include "kernels/model/potentials.h"
 #include "kernels/tune/converge.h"
 #include "kernels/tune/error_model.h"
-#include "kernels/tune/precision.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,7 +20,7 @@ static void open_margins(const topology *fixed, const snapshot *now, choice *out
     memcpy(out->cell, now->cell, sizeof out->cell);
     out->min_stretch = fixed->is_promised ? promised_min_stretch : 1 / MOST_STRETCH;
     out->max_stretch = MOST_STRETCH;
-    out->least_sigma = least_sigma_in_floats(fixed, now);
+    float_limits_of(fixed, now, &out->in_floats);
 }
 
 /* A growing cell may use half of what is left of the tolerance. */
@@ -275,9 +274,8 @@ coulomb_status tune(const topology *fixed, const snapshot *planned, choice *out,
 }
 
 bool choice_suits_sites(const topology *fixed, const choice *chosen) {
-    const double sigma = fixed->sites.largest_sigma;
-    if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED && sigma > 0 &&
-        sigma < chosen->least_sigma)
+    if (chosen->values[CHANNEL_COULOMB].precision == COULOMB_PRECISION_MIXED &&
+        are_sites_past_floats(fixed, &chosen->in_floats))
         return false;
     return !is_vdw_promised(fixed) || chosen->values[CHANNEL_VDW].order > 0;
 }

@@ -5,6 +5,7 @@
 
 #include "kernels/model/snapshot.h"
 #include "kernels/tune/parameters.h"
+#include "kernels/tune/precision.h"
 
 /* Beyond this the bins and the reduced basis are out of date, whatever the error. */
 #define MOST_STRETCH 1.25
@@ -24,7 +25,7 @@ typedef struct choice {
     /* The margins within which the choice holds. */
     double cell[9], min_stretch, max_stretch, charge_margin;
     double free_spread; /* see job_constants */
-    double least_sigma; /* that the largest must keep, in mixed precision */
+    float_limits in_floats;
 } choice;
 
 /* Both take a snapshot for each channel. */

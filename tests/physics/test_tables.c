@@ -158,6 +158,65 @@ TEST(a_table_ends_at_its_own_cutoff) {
     }
 }
 
+static const double short_cutoff = 0.9;
+
+/* A shaken lattice, with one table of Lennard-Jones that ends well before vdw_cutoff. */
+static void make_short_table(void) {
+    sample_cube(&fluid, 6);
+    for (int n = 0; n < 216; n++) {
+        const int place[3] = {n / 36, n / 6 % 6, n % 6};
+        sample_add(&fluid, place[0], place[1], place[2], 0);
+        fluid.types[n] = 0;
+    }
+    fluid.has_vdw = fluid.has_types = true;
+    fluid.tables = &tables;
+    seed_random(1);
+    sample_shake(&fluid, 0.1);
+    memset(&tables, 0, sizeof tables);
+    tables.count = 1;
+    tables.points = 500;
+    memcpy(tables.ranges[0], (double[]){0.1, short_cutoff}, sizeof tables.ranges[0]);
+    tables_set_lennard_jones(&tables, 0, 0.6, 1);
+}
+
+/* Returns the precision. Two atoms lie a float's rounding from the table's end, on either side. */
+static int32_t assert_right_at_the_end(coulomb_system *resident, const coulomb_options *options) {
+    for (int side = -1; side <= 1; side += 2) {
+        for (int c = 0; c < 3; c++)
+            fluid.positions[3 + c] =
+                fluid.positions[c] + short_cutoff * (1 + side * 1e-10) / sqrt(3);
+        direct_answer(&fluid, options, &exact);
+        assert_ok(step_all(resident, &fluid, &got));
+        assert_at_most(force_error(&fluid, &got, &exact), options->tolerance);
+    }
+    return plan_of(resident).precision;
+}
+
+TEST(a_force_that_jumps_at_its_tables_end_keeps_the_tolerance_there) {
+    make_short_table();
+    const coulomb_options *options = TABULATED(ALONE, .tolerance = 1e-4, .vdw_cutoff = 1.5);
+    coulomb_system *resident = create(&fluid, options);
+    assert_right_at_the_end(resident, options);
+    coulomb_destroy(resident);
+}
+
+TEST(a_table_that_ends_smoothly_keeps_floats_until_a_new_one_jumps) {
+    make_short_table();
+    const coulomb_options *options = TABULATED(ALONE, .tolerance = 1e-4, .vdw_cutoff = 1.5);
+    const double last = tables.values[tables.points - 1][1],
+                 step = (short_cutoff - tables.ranges[0][0]) / (tables.points - 1);
+    for (int k = 0; k < tables.points; k++) {
+        tables.values[k][0] += last * k * step;
+        tables.values[k][1] -= last;
+    }
+    coulomb_system *resident = create(&fluid, options);
+    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_MIXED);
+    tables_set_lennard_jones(&tables, 0, 0.6, 1);
+    assert_ok(set_tables(resident));
+    assert_right_at_the_end(resident, options);
+    coulomb_destroy(resident);
+}
+
 TEST(a_pair_below_its_table_fails_the_step_and_no_other_does) {
     static const double shares[] = {0.999, 0.3, 0};
     for (int n = 0; n < 12; n++) {
@@ -466,6 +525,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(slabs_and_open_systems_take_them),
         cmocka_unit_test(a_long_geometric_table_is_lennard_jones_in_any_units),
         cmocka_unit_test(a_table_ends_at_its_own_cutoff),
+        cmocka_unit_test(a_force_that_jumps_at_its_tables_end_keeps_the_tolerance_there),
+        cmocka_unit_test(a_table_that_ends_smoothly_keeps_floats_until_a_new_one_jumps),
         cmocka_unit_test(a_pair_below_its_table_fails_the_step_and_no_other_does),
         cmocka_unit_test(a_crystal_just_inside_its_table_is_planned),
         cmocka_unit_test(dispersion_goes_on_past_each_table),
