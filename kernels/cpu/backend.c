@@ -19,10 +19,9 @@ static void cpu_close(device_context *device) {
     free(device);
 }
 
-/* The widest that the processor has, unless the environment names a narrower one. */
-static const vector_kernels *choose_kernels(void) {
+/* The widest that the processor has, unless a narrower one is named. */
+static const vector_kernels *choose_kernels(const char *limit) {
 #ifdef HAS_X86_KERNELS
-    const char *named = getenv("COULOMB_CPU_VECTORS"), *limit = named ? named : "";
     if (strcmp(limit, "baseline") == 0 || !__builtin_cpu_supports("avx2") ||
         !__builtin_cpu_supports("fma"))
         return &baseline_kernels;
@@ -31,6 +30,7 @@ static const vector_kernels *choose_kernels(void) {
                ? &avx512_kernels
                : &avx2_kernels;
 #else
+    (void)limit;
     return &baseline_kernels;
 #endif
 }
@@ -40,13 +40,18 @@ static coulomb_status cpu_open(const engine_settings *settings, device_context *
     if (settings->device != 0)
         return FAIL(why, COULOMB_E_UNSUPPORTED, "the cpu back end has no device %d",
                     settings->device);
+    const char *named = getenv("COULOMB_CPU_VECTORS"), *limit = named && *named ? named : "avx512";
+    if (strcmp(limit, "avx512") != 0 && strcmp(limit, "avx2") != 0 &&
+        strcmp(limit, "baseline") != 0)
+        return FAIL(why, COULOMB_E_INVALID,
+                    "COULOMB_CPU_VECTORS must be avx512, avx2 or baseline, not '%s'", limit);
     if (!fft_start())
         return FAIL(why, COULOMB_E_DEVICE, "FFTW cannot start its threads");
     device_context *device = malloc(sizeof *device);
     if (!device)
         return FAIL_MEMORY(why);
     *device = (device_context){
-        .settings = *settings, .kernels = choose_kernels(), .fft_plans = fft_new_cache()};
+        .settings = *settings, .kernels = choose_kernels(limit), .fft_plans = fft_new_cache()};
     const coulomb_status status = queues_start(&device->workers, why);
     if (status != COULOMB_OK) {
         cpu_close(device);

@@ -110,6 +110,14 @@ TEST(every_width_of_vector_is_right) {
     }
 }
 
+TEST(a_misspelt_width_of_vector_is_refused) {
+    setenv("COULOMB_CPU_VECTORS", "avx-2", 1);
+    coulomb_connection *connection = NULL;
+    const coulomb_status status = try_connect("embedded", &connection);
+    unsetenv("COULOMB_CPU_VECTORS");
+    assert_fails(status, COULOMB_E_INVALID, "COULOMB_CPU_VECTORS must be");
+}
+
 static const coulomb_options in_floats = {.size = sizeof in_floats,
                                           .precision = COULOMB_PRECISION_MIXED,
                                           .method = COULOMB_METHOD_REACTION_FIELD,
@@ -150,6 +158,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_number_of_threads_changes_no_bit),
         cmocka_unit_test(every_width_of_vector_is_right),
+        cmocka_unit_test(a_misspelt_width_of_vector_is_refused),
         cmocka_unit_test(a_pair_too_close_for_floats_keeps_its_force),
         cmocka_unit_test(rounding_does_not_grow_with_the_cell),
     };
