@@ -4,6 +4,7 @@
 #include "client/lib/copy_team.h"
 
 #include "client/lib/api.h"
+#include "client/lib/copy_trial.h"
 #include "client/lib/cores.h"
 #include "protocol/model/clock.h"
 
@@ -54,7 +55,9 @@ struct copy_team {
     pthread_t cores_thread;
     double cores_until;
     bool may_grow, has_copied;
+    size_t cycle_bytes;
     copy_pace pace;
+    copy_trial trial;
     helper helpers[MOST_THREADS - 1];
 
     /* What spinning helpers watch. */
@@ -302,7 +305,9 @@ static bool finds_help(copy_team *self, size_t bytes) {
         return false;
     const double now = clock_seconds();
     self->has_copied = true;
-    if (!pace_begin_copy(&self->pace, bytes, now) || self->pauses < LONE_PAUSES)
+    self->cycle_bytes += bytes;
+    if (!pace_begin_copy(&self->pace, bytes, now) || self->pauses < LONE_PAUSES ||
+        self->trial.is_alone)
         return false;
     follow_cores(self, now);
     grow_for(self, bytes);
@@ -325,11 +330,19 @@ void copy_team_run(copy_team *self, const copy_job *job) {
 }
 
 void copy_team_pause(copy_team *self, copy_gap gap) {
-    if (!self || !self->has_copied)
+    if (!self || !self->cycle_bytes)
+        return;
+    const double now = clock_seconds();
+    if (gap == GAP_CALLER) {
+        trial_end_cycle(&self->trial, self->cycle_bytes, now);
+        self->cycle_bytes = 0;
+    }
+    if (!self->has_copied)
         return;
     self->has_copied = false;
     self->pauses += self->pauses < LONE_PAUSES;
-    set_window(self, pace_begin_gap(&self->pace, gap, clock_seconds()));
+    const spin_window window = pace_begin_gap(&self->pace, gap, now);
+    set_window(self, self->trial.is_alone ? (spin_window){0, 0} : window);
 }
 
 coulomb_status copy_team_open(copy_team **out, fault *why) {

@@ -15,10 +15,14 @@ add_test(NAME cores COMMAND test_cores)
 add_suite(. copy_pace)
 target_sources(test_copy_pace PRIVATE ../../client/lib/copy_pace.c)
 add_test(NAME copy_pace COMMAND test_copy_pace)
+add_suite(. copy_trial)
+target_sources(test_copy_trial PRIVATE ../../client/lib/copy_trial.c)
+add_test(NAME copy_trial COMMAND test_copy_trial)
 
 add_suite(. copy_team)
 target_sources(test_copy_team PRIVATE
-  ../../client/lib/copy.c ../../client/lib/copy_pace.c ../../client/lib/copy_team.c)
+  ../../client/lib/copy.c ../../client/lib/copy_pace.c ../../client/lib/copy_team.c
+  ../../client/lib/copy_trial.c)
 target_link_options(test_copy_team PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
 add_test(NAME copy_team COMMAND test_copy_team)
 
