@@ -55,7 +55,7 @@ struct copy_team {
     pthread_t cores_thread;
     double cores_until;
     bool may_grow, has_copied;
-    size_t cycle_bytes;
+    size_t step_bytes;
     copy_pace pace;
     copy_trial trial;
     helper helpers[MOST_THREADS - 1];
@@ -305,7 +305,7 @@ static bool finds_help(copy_team *self, size_t bytes) {
         return false;
     const double now = clock_seconds();
     self->has_copied = true;
-    self->cycle_bytes += bytes;
+    self->step_bytes += bytes;
     if (!pace_begin_copy(&self->pace, bytes, now) || self->pauses < LONE_PAUSES ||
         self->trial.is_alone)
         return false;
@@ -329,19 +329,20 @@ void copy_team_run(copy_team *self, const copy_job *job) {
                   1e-9 * (double)atomic_exchange(&self->displaced_nanoseconds, 0), ended);
 }
 
-void copy_team_pause(copy_team *self, copy_gap gap) {
-    if (!self || !self->cycle_bytes)
-        return;
-    const double now = clock_seconds();
-    if (gap == GAP_CALLER) {
-        trial_end_cycle(&self->trial, self->cycle_bytes, now);
-        self->cycle_bytes = 0;
+void copy_team_end_step(copy_team *self, const void *system) {
+    if (self && self->step_bytes) {
+        trial_end_step(&self->trial, system, self->step_bytes, clock_seconds());
+        self->step_bytes = 0;
     }
-    if (!self->has_copied)
+    copy_team_pause(self, GAP_CALLER);
+}
+
+void copy_team_pause(copy_team *self, copy_gap gap) {
+    if (!self || !self->has_copied)
         return;
     self->has_copied = false;
     self->pauses += self->pauses < LONE_PAUSES;
-    const spin_window window = pace_begin_gap(&self->pace, gap, now);
+    const spin_window window = pace_begin_gap(&self->pace, gap, clock_seconds());
     set_window(self, self->trial.is_alone ? (spin_window){0, 0} : window);
 }
 

@@ -40,4 +40,7 @@ void copy_team_run(copy_team *self, const copy_job *job);
 /* Says that no further job follows at once. Accepts NULL. */
 void copy_team_pause(copy_team *self, copy_gap gap);
 
+/* The same, once a system's outputs are copied. */
+void copy_team_end_step(copy_team *self, const void *system);
+
 #endif

@@ -10,6 +10,7 @@ enum {
     SETTLING_CYCLES = 2,     /* in which helpers wake, and the arrays move between caches */
     COUNTED_CYCLES = 9,      /* the shortest; others have searched, or written output */
     CACHED_BYTES = 12 << 20, /* more in a cycle would not stay in one core's caches either */
+    MOST_OTHER_STEPS = 64,   /* after which the leader counts as gone */
 };
 
 /* Helpers stay unless they clearly lose. */
@@ -36,9 +37,15 @@ static void judge(copy_trial *self) {
     self->cycle = 0;
 }
 
-void trial_end_cycle(copy_trial *self, size_t bytes, double now) {
-    if (bytes > CACHED_BYTES)
-        *self = (copy_trial){0};
+void trial_end_step(copy_trial *self, const void *system, size_t bytes, double now) {
+    self->bytes += bytes;
+    self->other_steps += system != self->leader;
+    if (!self->leader || self->other_steps > MOST_OTHER_STEPS || self->bytes > CACHED_BYTES)
+        *self = (copy_trial){.leader = system};
+    if (system != self->leader)
+        return;
+    self->bytes = 0;
+    self->other_steps = 0;
     if (!self->interval)
         self->interval = FIRST_INTERVAL;
     self->lengths[self->is_alone][self->cycle % TIMED_CYCLES] = now - self->cycle_began;

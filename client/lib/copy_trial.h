@@ -7,18 +7,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A multiple of the usual numbers of systems that a caller steps in turn. */
 enum { TIMED_CYCLES = 12 };
 
 /* Starts zeroed, and so with helpers. */
 typedef struct copy_trial {
-    bool is_alone; /* the way to copy now */
+    bool is_alone;      /* the way to copy now */
+    const void *leader; /* the system whose steps end the cycles */
+    int other_steps;    /* since then */
+    size_t bytes;
     int cycle, interval;
     double cycle_began;
     double lengths[2][TIMED_CYCLES]; /* with helpers, and alone */
 } copy_trial;
 
-/* Call it at the same point of each step, with the bytes that were copied since the last call. */
-void trial_end_cycle(copy_trial *self, size_t bytes, double now);
+/* Call it once a step's outputs are copied, with the bytes copied since the call before. */
+void trial_end_step(copy_trial *self, const void *system, size_t bytes, double now);
 
 #endif

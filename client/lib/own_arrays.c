@@ -164,6 +164,6 @@ coulomb_status own_arrays_fetch(coulomb_system *system, fault *why) {
         else if (ours && theirs != ours)
             copy_from_device(team_of(system), theirs, ours, array_bytes(name, &step->shape));
     }
-    copy_team_pause(team_of(system), GAP_CALLER);
+    copy_team_end_step(team_of(system), system);
     return COULOMB_OK;
 }

@@ -8,11 +8,14 @@ enum { SMALL = 1152000, LARGE = 48000000 }; /* in and out, for 24,000 and a mill
 typedef struct caller {
     size_t bytes;
     double helped_seconds, lone_seconds;
-    int systems; /* stepped in turn, each slower than the one before */
+    int systems; /* in flight together, so its own work comes before the first one's end */
+    int first_handle;
 
     copy_trial trial;
     double now;
 } caller;
+
+static const char handles[16];
 
 /* Returns the share of the cycles that were alone. Some cycles search, and a few write output. */
 static double share_alone(caller *self, int cycles) {
@@ -20,16 +23,19 @@ static double share_alone(caller *self, int cycles) {
     for (int n = 0; n < cycles; n++) {
         alone += self->trial.is_alone;
         const double usual = self->trial.is_alone ? self->lone_seconds : self->helped_seconds;
-        self->now += usual * (1 + n % self->systems) * uniform(0.98, 1.02) +
-                     (n % 6 == 0 ? 0.2 * usual : 0) + (n % 101 == 0 ? 0.1 : 0);
-        trial_end_cycle(&self->trial, self->bytes, self->now);
+        self->now +=
+            usual * uniform(0.98, 1.02) + (n % 6 == 0 ? 0.2 * usual : 0) + (n % 101 == 0 ? 0.1 : 0);
+        for (int s = 0; s < self->systems; s++) {
+            self->now += self->trial.is_alone ? 2e-6 : 1e-6;
+            trial_end_step(&self->trial, handles + self->first_handle + s, self->bytes, self->now);
+        }
     }
     return (double)alone / cycles;
 }
 
 TEST(the_faster_way_takes_nearly_all_cycles) {
     seed_random(1);
-    for (int systems = 1; systems <= 3; systems++) {
+    for (int systems = 1; systems <= 8; systems++) {
         name_case("%d systems", systems);
         assert_true(share_alone(&(caller){SMALL, 215e-6, 170e-6, .systems = systems}, 30000) >
                     0.98);
@@ -47,6 +53,7 @@ TEST(a_caller_that_changes_its_ways_is_followed) {
     seed_random(3);
     caller changing = {SMALL, 215e-6, 170e-6, .systems = 1};
     for (int phase = 0; phase < 4; phase++) {
+        changing.first_handle = phase / 2;
         changing.lone_seconds = phase % 2 ? 300e-6 : 170e-6;
         share_alone(&changing, 14000);
         const double share = share_alone(&changing, 30000);
