@@ -166,7 +166,8 @@ coulomb_status engine_set_parameters(engine_system *system, const coulomb_parame
     if (!plan->current)
         return COULOMB_OK;
     fault ignored;
-    plan->is_unsuited = !choice_suits_sites(&system->fixed, &plan->chosen);
+    if (revision_touches_sites(&done))
+        plan->is_unsuited = !choice_suits_sites(&system->fixed, &plan->chosen);
     plan->is_outdated = plan->is_outdated || done.has_new_sites ||
                         setup_refresh(plan->current, &done.changed, &ignored) != COULOMB_OK;
     system->last.input.vdw = plan->current->offsets;

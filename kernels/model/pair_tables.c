@@ -154,30 +154,46 @@ bool pair_tables_reach_type(const coulomb_description *given, size_t type) {
     return given->type_dispersions && given->type_dispersions[type] > 0;
 }
 
-/* A few points will do, since only the size matters. */
+/* The strongest from that distance on, but not up the wall inside a well. A table that is shorter
+ * than the distance has its outer tenth taken. A few points will do, since only the size matters.
+ */
 static double strongest_force_from(const table_view *view, double distance) {
-    enum { SAMPLES = 12 };
-    const double from = ceil(fmax(point_at(view, distance), 0));
+    enum { SAMPLES = 24 };
+    const double from = floor(fmax(point_at(view, fmin(distance, 0.9 * view->range[CUTOFF])), 0));
     double strongest = 0;
-    for (int n = 0; n <= SAMPLES && from <= view->intervals; n++) {
-        const int k = (int)(from + (view->intervals - from) * n / SAMPLES);
+    for (int n = 0, outer = view->intervals; n <= SAMPLES; n++) {
+        int k = (int)(view->intervals - (view->intervals - from) * n / SAMPLES);
+        const bool meets_wall = view->point[k][ENERGY] > 0 && view->point[outer][ENERGY] < 0;
+        while (meets_wall && outer - k > 1) {
+            const int middle = (k + outer) / 2;
+            *(view->point[middle][ENERGY] > 0 ? &k : &outer) = middle;
+        }
         strongest = fmax(strongest, fabs(view->point[k][FORCE]));
+        if (meets_wall)
+            break;
+        outer = k;
     }
     return strongest;
+}
+
+static double dispersion_force(double c6, double distance) {
+    const double cube = distance * distance * distance;
+    return 6 * c6 / (cube * cube * distance);
 }
 
 static force_sizes forces_between(const coulomb_description *given, size_t a, size_t b,
                                   double vdw_cutoff, double nearest) {
     const double *dispersions = given->type_dispersions;
-    const double pull = dispersions ? 6 * dispersions[a] * dispersions[b] : 0;
+    const double c6 = dispersions ? dispersions[a] * dispersions[b] : 0;
     const int32_t number = table_of(given, a, b);
     if (number == COULOMB_NO_TABLE)
-        return (force_sizes){pull / pow(fmax(nearest, vdw_cutoff), 7), pull / pow(vdw_cutoff, 7)};
+        return (force_sizes){dispersion_force(c6, fmax(nearest, vdw_cutoff)),
+                             dispersion_force(c6, vdw_cutoff)};
     const table_view view = view_of(given, (size_t)number);
     const double cutoff = view.range[CUTOFF];
     return (force_sizes){
-        fmax(strongest_force_from(&view, nearest), pull / pow(fmax(nearest, cutoff), 7)),
-        fabs(view.point[view.intervals][FORCE] + pull / pow(cutoff, 7))};
+        fmax(strongest_force_from(&view, nearest), dispersion_force(c6, fmax(nearest, cutoff))),
+        fabs(view.point[view.intervals][FORCE] + dispersion_force(c6, cutoff))};
 }
 
 force_sizes pair_tables_forces(const coulomb_description *given, double vdw_cutoff, double nearest,

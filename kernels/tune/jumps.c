@@ -34,9 +34,8 @@ static force_sizes vdw_forces(const topology *fixed, const packing *own) {
     const vdw_sites *sites = &fixed->sites;
     const double cutoff = options->vdw_cutoff;
     if (options->vdw == COULOMB_VDW_TABULATED)
-        return pair_tables_forces(
-            &fixed->given, cutoff,
-            fmax(nearest_approach * cbrt(1 / own->density), sites->largest_sigma), sites->count);
+        return pair_tables_forces(&fixed->given, cutoff, nearest_approach * cbrt(1 / own->density),
+                                  sites->count);
     const double mean_c6 =
         sites->energy_unit * pow(cutoff, 6) * sites->charges.squares / fmax(sites->count, 1);
     force_sizes sizes = {.usual = mean_c6 * liquid_force_ratio[CHANNEL_VDW] * own->force_floor};

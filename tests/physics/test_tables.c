@@ -196,7 +196,7 @@ TEST(a_force_that_jumps_at_its_tables_end_keeps_the_tolerance_there) {
     make_short_table();
     const coulomb_options *options = TABULATED(ALONE, .tolerance = 1e-4, .vdw_cutoff = 1.5);
     coulomb_system *resident = create(&fluid, options);
-    assert_right_at_the_end(resident, options);
+    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_DOUBLE);
     coulomb_destroy(resident);
 }
 
@@ -213,8 +213,20 @@ TEST(a_table_that_ends_smoothly_keeps_floats_until_a_new_one_jumps) {
     assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_MIXED);
     tables_set_lennard_jones(&tables, 0, 0.6, 1);
     assert_ok(set_tables(resident));
-    assert_right_at_the_end(resident, options);
+    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_DOUBLE);
     coulomb_destroy(resident);
+}
+
+TEST(floats_do_beside_an_unused_table_and_for_a_jump_that_is_rounding) {
+    make_short_table();
+    tables.count = 2;
+    tables.ranges[0][1] = 0.6 * pow(2, 1.0 / 6); /* the well's bottom */
+    memcpy(tables.ranges[1], (double[]){0.1, 1.5}, sizeof tables.ranges[1]);
+    tables_set_lennard_jones(&tables, 0, 0.6, 1);
+    tables_set_lennard_jones(&tables, 1, 1.2, 1);
+    tables.values[tables.points - 1][1] = -1e-15;
+    assert_int_equal(evaluate(&fluid, TABULATED(ALONE, .tolerance = 1e-4), &got).precision,
+                     COULOMB_PRECISION_MIXED);
 }
 
 TEST(a_pair_below_its_table_fails_the_step_and_no_other_does) {
@@ -527,6 +539,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_table_ends_at_its_own_cutoff),
         cmocka_unit_test(a_force_that_jumps_at_its_tables_end_keeps_the_tolerance_there),
         cmocka_unit_test(a_table_that_ends_smoothly_keeps_floats_until_a_new_one_jumps),
+        cmocka_unit_test(floats_do_beside_an_unused_table_and_for_a_jump_that_is_rounding),
         cmocka_unit_test(a_pair_below_its_table_fails_the_step_and_no_other_does),
         cmocka_unit_test(a_crystal_just_inside_its_table_is_planned),
         cmocka_unit_test(dispersion_goes_on_past_each_table),
