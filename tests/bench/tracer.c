@@ -2,6 +2,7 @@
  * file $COULOMB_TRACE. Times are nanoseconds of the monotonic clock, as in the benchmark's
  * window_ns. The driver loads this module when $CUDA_INJECTION64_PATH names it. */
 #include <cupti.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,7 +59,8 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
         return 1;
     trace = fopen(path, "wxe"); /* fft-compiler inherits the variable, and must not truncate it */
     if (!trace) {
-        perror(path);
+        if (errno != EEXIST)
+            perror(path);
         return 1;
     }
     const CUptiResult result = start_tracing();
