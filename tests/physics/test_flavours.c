@@ -227,19 +227,11 @@ TEST(lennard_jones_is_a_term_of_its_own) {
                    1e-10);
 }
 
-/* Returns the precision that was chosen. The first two atoms lie a float's rounding from the
- * cutoff, on either side. */
+/* Returns the precision that was chosen. */
 static int32_t assert_right_at_the_cutoff(const coulomb_options *options) {
     const double cutoff = options->vdw ? options->vdw_cutoff : options->cutoff;
     coulomb_system *resident = create(&fluid, options);
-    for (int side = -1; side <= 1; side += 2) {
-        for (int c = 0; c < 3; c++)
-            fluid.positions[3 + c] = fluid.positions[c] + cutoff * (1 + side * 1e-10) / sqrt(3);
-        direct_answer(&fluid, options, &exact);
-        assert_ok(step_all(resident, &fluid, &got));
-        assert_at_most(force_error(&fluid, &got, &exact), options->tolerance);
-    }
-    const int32_t precision = plan_of(resident).precision;
+    const int32_t precision = assert_right_across(cutoff, resident, &fluid, options);
     coulomb_destroy(resident);
     return precision;
 }
@@ -259,10 +251,8 @@ TEST(a_force_that_jumps_at_its_cutoff_keeps_the_tolerance_there) {
 }
 
 TEST(lennard_jones_keeps_the_tolerance_at_its_cutoff) {
-    sample_cube(&fluid, 6);
-    for (int n = 0; n < 216; n++) {
-        const int place[3] = {n / 36, n / 6 % 6, n % 6};
-        sample_add(&fluid, place[0], place[1], place[2], 0);
+    sample_lattice(&fluid, 6);
+    for (int n = 0; n < fluid.atoms; n++) {
         fluid.sigmas[n] = 0.6;
         fluid.epsilons[n] = 1;
     }

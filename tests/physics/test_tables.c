@@ -162,12 +162,7 @@ static const double short_cutoff = 0.9;
 
 /* A shaken lattice, with one table of Lennard-Jones that ends well before vdw_cutoff. */
 static void make_short_table(void) {
-    sample_cube(&fluid, 6);
-    for (int n = 0; n < 216; n++) {
-        const int place[3] = {n / 36, n / 6 % 6, n % 6};
-        sample_add(&fluid, place[0], place[1], place[2], 0);
-        fluid.types[n] = 0;
-    }
+    sample_lattice(&fluid, 6);
     fluid.has_vdw = fluid.has_types = true;
     fluid.tables = &tables;
     seed_random(1);
@@ -179,24 +174,12 @@ static void make_short_table(void) {
     tables_set_lennard_jones(&tables, 0, 0.6, 1);
 }
 
-/* Returns the precision. Two atoms lie a float's rounding from the table's end, on either side. */
-static int32_t assert_right_at_the_end(coulomb_system *resident, const coulomb_options *options) {
-    for (int side = -1; side <= 1; side += 2) {
-        for (int c = 0; c < 3; c++)
-            fluid.positions[3 + c] =
-                fluid.positions[c] + short_cutoff * (1 + side * 1e-10) / sqrt(3);
-        direct_answer(&fluid, options, &exact);
-        assert_ok(step_all(resident, &fluid, &got));
-        assert_at_most(force_error(&fluid, &got, &exact), options->tolerance);
-    }
-    return plan_of(resident).precision;
-}
-
 TEST(a_force_that_jumps_at_its_tables_end_keeps_the_tolerance_there) {
     make_short_table();
     const coulomb_options *options = TABULATED(ALONE, .tolerance = 1e-4, .vdw_cutoff = 1.5);
     coulomb_system *resident = create(&fluid, options);
-    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_DOUBLE);
+    assert_int_equal(assert_right_across(short_cutoff, resident, &fluid, options),
+                     COULOMB_PRECISION_DOUBLE);
     coulomb_destroy(resident);
 }
 
@@ -210,10 +193,12 @@ TEST(a_table_that_ends_smoothly_keeps_floats_until_a_new_one_jumps) {
         tables.values[k][1] -= last;
     }
     coulomb_system *resident = create(&fluid, options);
-    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_MIXED);
+    assert_int_equal(assert_right_across(short_cutoff, resident, &fluid, options),
+                     COULOMB_PRECISION_MIXED);
     tables_set_lennard_jones(&tables, 0, 0.6, 1);
     assert_ok(set_tables(resident));
-    assert_int_equal(assert_right_at_the_end(resident, options), COULOMB_PRECISION_DOUBLE);
+    assert_int_equal(assert_right_across(short_cutoff, resident, &fluid, options),
+                     COULOMB_PRECISION_DOUBLE);
     coulomb_destroy(resident);
 }
 

@@ -110,3 +110,17 @@ coulomb_plan assert_keeps_tolerance(const sample *system, const coulomb_options 
     assert_right(system, &got, options->tolerance);
     return plan;
 }
+
+int32_t assert_right_across(double distance, coulomb_system *resident, sample *system,
+                            const coulomb_options *options) {
+    static outputs got, exact;
+    for (int side = -1; side <= 1; side += 2) {
+        for (int c = 0; c < 3; c++)
+            system->positions[3 + c] =
+                system->positions[c] + distance * (1 + side * 1e-10) / sqrt(3);
+        direct_answer(system, options, &exact);
+        assert_ok(step_all(resident, system, &got));
+        assert_at_most(force_error(system, &got, &exact), options->tolerance);
+    }
+    return plan_of(resident).precision;
+}

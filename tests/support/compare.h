@@ -39,4 +39,9 @@ void assert_right(const sample *system, const outputs *got, double tolerance);
 /* Evaluates with these options, and expects their tolerance to be kept. */
 coulomb_plan assert_keeps_tolerance(const sample *system, const coulomb_options *options);
 
+/* Steps with the first two atoms a float's rounding from that distance apart, on either side, and
+ * expects the forces to keep the tolerance. Returns the precision that was chosen. */
+int32_t assert_right_across(double distance, coulomb_system *resident, sample *system,
+                            const coulomb_options *options);
+
 #endif

@@ -25,6 +25,14 @@ void sample_add(sample *system, double x, double y, double z, double charge) {
     system->charges[system->atoms++] = charge;
 }
 
+void sample_lattice(sample *out, int edge) {
+    sample_cube(out, edge);
+    for (int x = 0; x < edge; x++)
+        for (int y = 0; y < edge; y++)
+            for (int z = 0; z < edge; z++)
+                sample_add(out, x, y, z, 0);
+}
+
 void sample_list(sample *system, int i, int j, double scale) {
     system->pairs[2 * system->pair_count] = i;
     system->pairs[2 * system->pair_count + 1] = j;

@@ -38,6 +38,9 @@ void sample_cube(sample *out, double edge);
 void sample_add(sample *system, double x, double y, double z, double charge);
 void sample_list(sample *system, int i, int j, double scale);
 
+/* Uncharged atoms on a cubic lattice of unit spacing, with so many along each edge. */
+void sample_lattice(sample *out, int edge);
+
 /* Ions of alternating sign, no closer than 0.3, in a cube at one to a unit volume. */
 void sample_ions(sample *out, int atoms);
 
