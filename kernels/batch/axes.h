@@ -4,12 +4,6 @@
 
 #include "kernels/math/formula.h"
 
-FORMULA void cross_product(const real a[3], const real b[3], real out[3]) {
-    out[0] = a[1] * b[2] - a[2] * b[1];
-    out[1] = a[2] * b[0] - a[0] * b[2];
-    out[2] = a[0] * b[1] - a[1] * b[0];
-}
-
 /* One that has no direction becomes zero. */
 HOST_DEVICE void make_unit(double v[3]) {
     const double square = dot(v, v), scale = 1 / sqrt(square);

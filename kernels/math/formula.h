@@ -147,6 +147,12 @@ FORMULA real dot(const real a[3], const real b[3]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+FORMULA void cross_product(const real a[3], const real b[3], real out[3]) {
+    out[0] = a[1] * b[2] - a[2] * b[1];
+    out[1] = a[2] * b[0] - a[0] * b[2];
+    out[2] = a[0] * b[1] - a[1] * b[0];
+}
+
 /* A symmetric tensor goes as xx, yy, zz, xy, xz, yz. */
 HOST_DEVICE int tensor_slot(int a, int b) {
     return a == b ? a : a + b + 2;

@@ -9,14 +9,9 @@
 static const double least_fullness = 1e-9;
 static const double most_edge_ratio = 1e9;
 
-static void cross(const double a[3], const double b[3], double out[3]) {
-    for (int c = 0; c < 3; c++)
-        out[c] = a[(c + 1) % 3] * b[(c + 2) % 3] - a[(c + 2) % 3] * b[(c + 1) % 3];
-}
-
 static double determinant(const double cell[9]) {
     double normal[3];
-    cross(cell + 3, cell + 6, normal);
+    cross_product(cell + 3, cell + 6, normal);
     return dot(cell, normal);
 }
 
@@ -28,7 +23,7 @@ void cell_inverse(const double cell[9], double inverse[9]) {
     const double scale = 1 / determinant(cell);
     for (int axis = 0; axis < 3; axis++) {
         double normal[3];
-        cross(cell + 3 * ((axis + 1) % 3), cell + 3 * ((axis + 2) % 3), normal);
+        cross_product(cell + 3 * ((axis + 1) % 3), cell + 3 * ((axis + 2) % 3), normal);
         for (int c = 0; c < 3; c++)
             inverse[3 * c + axis] = normal[c] * scale;
     }
@@ -52,7 +47,7 @@ void cell_lengths(const double cell[9], double length[3]) {
 }
 
 double cell_face(const double cell[9], int axis, double normal[3]) {
-    cross(cell + 3 * ((axis + 1) % 3), cell + 3 * ((axis + 2) % 3), normal);
+    cross_product(cell + 3 * ((axis + 1) % 3), cell + 3 * ((axis + 2) % 3), normal);
     return sqrt(dot(normal, normal));
 }
 
