@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(coulombd VERSION 1.0.0 LANGUAGES C CXX)
+project(coulombd VERSION 1.1.0 LANGUAGES C CXX)
 
 set(COULOMB_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(COULOMB_NATIVE_GPU "Compile only for the GPUs of this machine" OFF)

@@ -133,7 +133,7 @@ if(NOT COULOMB_SANITIZE)
 endif()
 
 # Their tests compile the kept clients. This only shows them to the linter.
-add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c)
+add_library(frozen_clients OBJECT EXCLUDE_FROM_ALL frozen/1.0/client.c frozen/1.1/client.c)
 
 add_subdirectory(starve)
 add_subdirectory(fuzz)

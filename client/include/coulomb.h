@@ -37,8 +37,7 @@ enum {
     COULOMB_CONNECT_OR_START = 1,
     /* Once the daemon is lost, fail every call with COULOMB_E_DISCONNECTED. */
     COULOMB_CONNECT_NO_RECOVERY = 2,
-    /* Print no warning if the CPU stands in for a GPU. The cause is still in coulomb_server_info.
-     */
+    /* Print no warning if the CPU stands in for a GPU. coulomb_server_info still has the cause. */
     COULOMB_CONNECT_QUIET = 4,
 };
 

@@ -463,8 +463,7 @@ typedef struct coulomb_result {
 
 /* How a batch's arrays are meant, as bits. */
 enum {
-    /* They are on a GPU. Only atom_counts, boundaries, pairs and coulomb_scales may be on the host.
-     */
+    /* They are on a GPU, but atom_counts, boundaries, pairs and coulomb_scales need not be. */
     COULOMB_BATCH_ON_DEVICE = 1,
     COULOMB_BATCH_ONE_TYPE = 2, /* those that are declared as doubles are of array_type too */
     /* Each output but the energies is the energy's gradient: forces by the positions, fields by the

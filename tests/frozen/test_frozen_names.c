@@ -31,7 +31,10 @@ TEST(the_command_keeps_its_flags) {
                  "charge-column= check-once tolerance= precision= terms= method= cutoff= alpha= "
                  "grid= order= differentiation= pair-kernel= rf-epsilon= vdw= vdw-cutoff= "
                  "vdw-switch= combination= tail-correction= deterministic= free-charges= help");
-    assert_flags("coulomb eval", "probes= probe-output= map= map-spacing= map-margin=");
+    assert_flags("coulomb eval",
+                 "probes= probe-output= map= map-spacing= map-margin= "
+                 "first-molecule= sources= outputs= equilibrate total-charge= group-charges= "
+                 "group-potentials= polarize external-field= max-iterations=");
     assert_contains(read_file("out"), "-o, --output ");
     assert_flags("coulomb status", CONNECTION_FLAGS "json timings watch interval= help");
     assert_flags("coulomb keygen", "name= help");
@@ -79,7 +82,7 @@ TEST(the_json_status_keeps_its_keys) {
     assert_ok(step_all(resident, &ions, &got));
     assert_int_equal(run("bin/coulomb status --json"), 0);
     json_t *report = json_load_file("out", 0, NULL);
-    assert_keys(report, "string", "version backend device");
+    assert_keys(report, "string", "version backend device gpu_problem");
     assert_keys(report, "number", "pid uptime_seconds load client_count system_count");
     assert_keys(json_object_get(report, "memory"), "number",
                 "working_bytes capacity_bytes pinned_bytes pinned_capacity_bytes");

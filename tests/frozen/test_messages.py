@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 import zmq
 
+ALWAYS_RECORDED = {"hello", "create", "step", "batch", "destroy", "error"}
+RECORDED_TYPES = {"1.0": {"join", "status"}, "1.1": {"parameters"}}
+
 
 class ZeroMQ:
     def __init__(self, endpoint):
@@ -95,14 +98,5 @@ def test_recorded_conversation(release, endpoint):
         types.add(now[0]["type"])
         if "system" in then[0]:
             tokens[then[0]["system"]] = now[0]["system"]
-    assert types >= {
-        "hello",
-        "create",
-        "join",
-        "step",
-        "batch",
-        "status",
-        "destroy",
-        "error",
-    }
+    assert types == RECORDED_TYPES[release.name] | ALWAYS_RECORDED
     link.socket.close()
