@@ -4,10 +4,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <ini.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct reading {
     FILE *file;
@@ -79,9 +82,23 @@ static int take_line(void *user, const char *section, const char *name, const ch
     return status == COULOMB_OK;
 }
 
+/* Unlike fopen, it does not wait for a named pipe to get a writer. */
+static FILE *open_at_once(const char *path) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FILE *file = fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? fdopen(fd, "r") : NULL;
+    if (fd >= 0 && !file)
+        close(fd);
+    return file;
+}
+
+static bool is_pipe(FILE *file) {
+    struct stat status;
+    return fstat(fileno(file), &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 coulomb_status config_file_read(const char *path, bool may_be_missing, setting_taker take,
                                 void *taker, fault *why) {
-    reading self = {fopen(path, "re"), take, taker, .line = 0};
+    reading self = {open_at_once(path), take, taker, .line = 0};
     if (!self.file && may_be_missing && errno == ENOENT)
         return COULOMB_OK;
     const int bad_line = self.file ? ini_parse_stream(next_line, &self, take_line, &self) : -1;
@@ -92,6 +109,9 @@ coulomb_status config_file_read(const char *path, bool may_be_missing, setting_t
         status = FAIL(why, COULOMB_E_INVALID, "%s:%d: expected 'name = value'", path, bad_line);
     else if (self.first.status != COULOMB_OK)
         status = FAIL(why, COULOMB_E_INVALID, "%s:%d: %s", path, self.line, self.first.text);
+    else if (self.line == 0 && is_pipe(self.file)) /* or a second reading would drop every limit */
+        status = FAIL(why, COULOMB_E_INVALID,
+                      "%s is an empty pipe. A pipe can be read only once; use a file", path);
     if (self.file)
         fclose(self.file);
     return status;

@@ -149,6 +149,30 @@ TEST(later_files_override_earlier_ones_and_name_keys_from_their_own_folder) {
     assert_contains(last_logged("coulombd: "), "cannot read absent");
 }
 
+TEST(settings_from_a_pipe_outlast_a_reload) {
+    static const char settings[] = "listen = unix:piped\nmax-atoms = 5\n";
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], settings, strlen(settings)), strlen(settings));
+    close(ends[1]);
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    const pid_t daemon = start_daemon("--config", path, NULL);
+    close(ends[0]);
+    signal_process(daemon, SIGHUP);
+    AWAIT(strstr(read_file("daemon.log"), "is an empty pipe"));
+    coulomb_connection *connection = connect_to("unix:piped");
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    assert_ok(coulomb_get_server_info(connection, &server));
+    assert_int_equal(server.max_atoms, 5);
+    coulomb_disconnect(connection);
+    assert_int_equal(stop_process(daemon, SIGTERM), 0);
+
+    assert_int_equal(mkfifo("unwritten", 0600), 0);
+    assert_int_equal(start_daemon("--config", "unwritten", NULL), -1);
+    assert_contains(last_logged("coulombd: "), "unwritten is an empty pipe");
+}
+
 TEST(another_back_end_is_refused) {
     coulomb_connect_options options = private_daemon();
     options.endpoint = world.endpoint;
@@ -185,6 +209,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_default_endpoint_is_the_variable_and_then_the_users_socket),
         cmocka_unit_test(flags_override_the_configuration_file),
         cmocka_unit_test(later_files_override_earlier_ones_and_name_keys_from_their_own_folder),
+        cmocka_unit_test(settings_from_a_pipe_outlast_a_reload),
         cmocka_unit_test(another_back_end_is_refused),
         cmocka_unit_test(a_private_daemon_ends_with_its_connection_or_its_parent),
     };
