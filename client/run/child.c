@@ -16,7 +16,7 @@ void block_signals(const sigset_t *relayed) {
     sigset_t blocked = *relayed;
     sigaddset(&blocked, SIGCHLD);
     sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGQUIT);
+    sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &inherited);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the children would leave no status */
 }
@@ -53,7 +53,8 @@ static void reap(child *self, int flags) {
     int status;
     if (self->pid && waitpid(self->pid, &status, flags) == self->pid)
         *self = (child){.status = WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status)
-                                                      : WEXITSTATUS(status)};
+                                                      : WEXITSTATUS(status),
+                        .has_exited = WIFEXITED(status)};
 }
 
 bool child_is_running(child *self) {
@@ -77,4 +78,12 @@ void await_change(void) {
     sigemptyset(&ended);
     sigaddset(&ended, SIGCHLD);
     sigtimedwait(&ended, NULL, &(struct timespec){.tv_nsec = 100000000});
+}
+
+void die_of(int signal) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
 }

@@ -11,6 +11,7 @@
 typedef struct child {
     pid_t pid;  /* 0 unless it runs */
     int status; /* once it has ended, as a shell gives it: the exit code, or 128 and the signal */
+    bool has_exited; /* by itself, and not of a signal */
 } child;
 
 enum { SIGNAL_STATUS = 128 };
@@ -41,5 +42,8 @@ int child_kill(child *self);
 
 /* Sleeps for a tenth of a second, or until any child ends. */
 void await_change(void);
+
+/* Ends coulombd-run by the signal, unless that is ignored. */
+void die_of(int signal);
 
 #endif

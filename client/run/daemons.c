@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const double seconds_to_start = 300; /* a GPU newer than the build compiles the kernels */
@@ -43,14 +44,18 @@ static const char *setting(const char *name, const char *otherwise) {
     return value && *value ? value : otherwise;
 }
 
+static bool find_program(const char *folder, const char *name, char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/%s", folder, name);
+    return access(path, X_OK) == 0 || COMPLAIN("cannot run %s: %s", path, strerror(errno));
+}
+
 static bool find_programs(daemons *self) {
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own))
         return COMPLAIN("cannot find its own file: %s", strerror(errno));
     const char *folder = dirname(own);
-    snprintf(self->coulombd, PATH_MAX, "%s/coulombd", folder);
-    snprintf(self->coulomb, PATH_MAX, "%s/coulomb", folder);
-    return true;
+    return find_program(folder, "coulombd", self->coulombd) &&
+           find_program(folder, "coulomb", self->coulomb);
 }
 
 static bool make_folder(daemons *self) {
@@ -130,8 +135,12 @@ child daemons_check_options(const daemons *self) {
 static void start_daemon(daemons *self, int device) {
     job_daemon *one = &self->each[device];
     one->is_started = true;
+    const pid_t parent = getpid();
     if (!child_fork(&one->process))
         return;
+    /* If we are killed, no daemon stays behind on a GPU. */
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent)
+        _exit(EXIT_FAILURE);
     if (self->count > 1)
         setenv("CUDA_VISIBLE_DEVICES", one->gpu, true);
     const char *threads = setting("OMP_NUM_THREADS", setting("SLURM_CPUS_PER_TASK", NULL));

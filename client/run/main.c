@@ -37,19 +37,19 @@ static int start_daemons(daemons *servers, const relay *signals) {
     return SIGNAL_STATUS + relay_pending(signals);
 }
 
-static int serve_command(daemons *servers, relay *signals, const char *const *words) {
+static int serve_command(daemons *servers, relay *signals, child *command,
+                         const char *const *words) {
     if (setenv("COULOMB_SERVER", daemons_endpoints(servers), true) != 0) {
         say("cannot set COULOMB_SERVER: %s", strerror(errno));
         return EXIT_FAILURE;
     }
-    child command;
-    relay_start_command(signals, &command, words);
-    while (child_is_running(&command)) {
-        relay_pass_on(signals, &command);
+    relay_start_command(signals, command, words);
+    while (child_is_running(command)) {
+        relay_pass_on(signals, command);
         daemons_keep_running(servers);
         await_change();
     }
-    return command.status;
+    return command->status;
 }
 
 int main(int argc, char **argv) {
@@ -68,12 +68,16 @@ int main(int argc, char **argv) {
     daemons *servers = relay_open(&signals) ? daemons_open(argv + 1, dashes - 1) : NULL;
     if (!servers)
         return EXIT_FAILURE;
+    child command = {0};
     int status = check_options(servers, &signals);
     if (status == EXIT_SUCCESS)
         status = start_daemons(servers, &signals);
     if (status == EXIT_SUCCESS)
-        status = serve_command(servers, &signals, (const char *const *)argv + dashes + 1);
+        status = serve_command(servers, &signals, &command, (const char *const *)argv + dashes + 1);
     relay_close(&signals);
     daemons_close(servers);
+    /* After Ctrl-C, a shell stops its script only if the program has died of it. */
+    if (status == SIGNAL_STATUS + SIGINT && !command.has_exited)
+        die_of(SIGINT);
     return status;
 }

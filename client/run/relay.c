@@ -9,7 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
-static const int relayed[RELAYED_SIGNALS] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+static const int witnessed[WITNESSED_SIGNALS] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+
+/* These do not end a process, or they tell of our own writes. */
+static const int left_alone[] = {SIGCHLD, SIGCONT,  SIGTSTP, SIGTTIN, SIGTTOU,
+                                 SIGURG,  SIGWINCH, SIGPIPE, SIGXFSZ};
 
 /* Slurm signals a job's processes one after another. */
 static const struct timespec time_to_reach_all = {.tv_nsec = 100000000};
@@ -20,13 +24,17 @@ static bool open_pipe(int ends[2]) {
 
 bool relay_open(relay *self) {
     *self = (relay){0};
-    sigemptyset(&self->signals);
-    for (int i = 0; i < RELAYED_SIGNALS; i++) {
+    sigfillset(&self->signals);
+    for (size_t i = 0; i < sizeof left_alone / sizeof *left_alone; i++)
+        sigdelset(&self->signals, left_alone[i]);
+    for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction action;
-        sigaction(relayed[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN)
-            sigaddset(&self->signals, relayed[i]);
+        if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigdelset(&self->signals, signal);
     }
+    self->unwitnessed = self->signals;
+    for (int i = 0; i < WITNESSED_SIGNALS; i++)
+        sigdelset(&self->unwitnessed, witnessed[i]);
     block_signals(&self->signals);
     return open_pipe(self->lifeline);
 }
@@ -34,13 +42,13 @@ bool relay_open(relay *self) {
 static bool is_pending(const relay *self, int signal) {
     sigset_t pending;
     sigpending(&pending);
-    return sigismember(&self->signals, signal) && sigismember(&pending, signal);
+    return sigismember(&self->signals, signal) == 1 && sigismember(&pending, signal) == 1;
 }
 
 int relay_pending(const relay *self) {
-    for (int i = 0; i < RELAYED_SIGNALS; i++)
-        if (is_pending(self, relayed[i]))
-            return relayed[i];
+    for (int signal = 1; signal < NSIG; signal++)
+        if (is_pending(self, signal))
+            return signal;
     return 0;
 }
 
@@ -57,12 +65,12 @@ static void start_witness(relay *self, int i) {
         return;
     sigset_t others;
     sigfillset(&others);
-    sigdelset(&others, relayed[i]);
+    sigdelset(&others, witnessed[i]);
     dup2(self->lifeline[0], STDIN_FILENO);
     fcntl(STDIN_FILENO, F_SETFD, 0); /* with our own input closed, the pipe was there already */
     child_silence(STDOUT_FILENO);
     child_silence(STDERR_FILENO);
-    child_exec((const char *[]){"cat", NULL}, others);
+    child_exec((const char *[]){"/bin/cat", NULL}, others);
 }
 
 /* The command's process is made first, and waits at a gate until the witnesses run. The other way
@@ -78,7 +86,7 @@ void relay_start_command(relay *self, child *command, const char *const *words) 
             _exit(EXIT_FAILURE);
         child_exec(words, inherited_mask());
     }
-    for (int i = 0; i < RELAYED_SIGNALS; i++)
+    for (int i = 0; i < WITNESSED_SIGNALS; i++)
         start_witness(self, i);
     close(gate[0]);
     close(gate[1]);
@@ -88,27 +96,31 @@ void relay_start_command(relay *self, child *command, const char *const *words) 
 static void pass_on(relay *self, int i, const child *command) {
     child witness = self->witnesses[i];
     start_witness(self, i);
-    const bool is_ours = take_signal(relayed[i]);
-    const bool went_to_all = child_kill(&witness) == SIGNAL_STATUS + relayed[i];
+    const bool is_ours = take_signal(witnessed[i]);
+    const bool went_to_all = child_kill(&witness) == SIGNAL_STATUS + witnessed[i];
     if (is_ours && !(went_to_all && getpgid(command->pid) == getpgrp()))
-        child_signal(command, relayed[i]);
+        child_signal(command, witnessed[i]);
 }
 
 void relay_pass_on(relay *self, const child *command) {
-    bool has_come[RELAYED_SIGNALS], has_any = false;
-    for (int i = 0; i < RELAYED_SIGNALS; i++) {
-        has_come[i] = is_pending(self, relayed[i]) || !child_is_running(&self->witnesses[i]);
+    const int other = sigtimedwait(&self->unwitnessed, NULL, &(struct timespec){0});
+    if (other > 0)
+        child_signal(command, other);
+
+    bool has_come[WITNESSED_SIGNALS], has_any = false;
+    for (int i = 0; i < WITNESSED_SIGNALS; i++) {
+        has_come[i] = is_pending(self, witnessed[i]) || !child_is_running(&self->witnesses[i]);
         has_any |= has_come[i];
     }
     if (has_any)
         nanosleep(&time_to_reach_all, NULL);
-    for (int i = 0; i < RELAYED_SIGNALS; i++)
+    for (int i = 0; i < WITNESSED_SIGNALS; i++)
         if (has_come[i])
             pass_on(self, i, command);
 }
 
 void relay_close(relay *self) {
-    for (int i = 0; i < RELAYED_SIGNALS; i++)
+    for (int i = 0; i < WITNESSED_SIGNALS; i++)
         child_kill(&self->witnesses[i]);
     close(self->lifeline[0]);
     close(self->lifeline[1]);

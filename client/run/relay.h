@@ -1,18 +1,19 @@
 /* Gets each signal to the command once.
  *
  * A signal does not tell whether it was sent to us alone, or to the whole process group or job,
- * where the command has it already. So each has a witness: an idle process that this signal alone
- * ends. */
+ * where the command has it already. So each of the usual ones has a witness: an idle process that
+ * this signal alone ends. Any other that would end us is always passed on. */
 #ifndef RUN_RELAY_H
 #define RUN_RELAY_H
 
 #include "client/run/child.h"
 
-enum { RELAYED_SIGNALS = 5 };
+enum { WITNESSED_SIGNALS = 5 };
 
 typedef struct relay {
-    sigset_t signals; /* without those that we were told to ignore, as by nohup */
-    child witnesses[RELAYED_SIGNALS];
+    sigset_t signals;     /* without those that we were told to ignore, as by nohup */
+    sigset_t unwitnessed; /* those of them that have no witness */
+    child witnesses[WITNESSED_SIGNALS];
     int lifeline[2]; /* a pipe that the witnesses read, so that they end when we do */
 } relay;
 
