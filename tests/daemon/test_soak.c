@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CLIENTS = 64, VICTIMS_AT_ONCE = 8, FRAMES = 3, CARRIERS = 3 };
+enum { FULL_CLIENTS = 64, VICTIMS_AT_ONCE = 8, MOST_CLIENTS = FULL_CLIENTS + VICTIMS_AT_ONCE };
+enum { FRAMES = 3, CARRIERS = 3 };
 enum { CONNECTING, CREATING, STEPPING, BATCHING, LEAVING, PHASES };
 
 static const double most_recovery_seconds = 3;
@@ -145,7 +146,7 @@ static void churn(int clients, int victims) {
 }
 
 TEST(killed_clients_harm_no_other_and_leave_nothing_behind) {
-    const int clients = is_full ? MOST_CLIENTS : 6;
+    const int clients = is_full ? FULL_CLIENTS : 6;
     make_usual_keys();
     const pid_t daemon =
         start_daemon(ON_TCP, "--listen", endpoints[0], "--listen", endpoints[1], NULL);
@@ -158,7 +159,9 @@ TEST(killed_clients_harm_no_other_and_leave_nothing_behind) {
         direct_sum(&frames[f], &exact[f]);
     }
     holdings_print("fresh", holdings_of(daemon));
-    churn(clients, is_full ? 100 : 20); /* threads, kernels and caches are made on first use */
+    /* Threads, kernels and caches are made on first use. Some GPU memory stays for the most systems
+     * that were alive at once, so this round has more than the next can reach. */
+    churn(clients + VICTIMS_AT_ONCE, is_full ? 100 : 20);
     const holdings warm = holdings_at_rest(daemon, watcher);
     holdings_print("warm", warm);
     churn(clients, is_full ? 1000 : 60);
