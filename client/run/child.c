@@ -73,17 +73,24 @@ int child_kill(child *self) {
     return self->status;
 }
 
-void await_change(void) {
-    sigset_t ended;
-    sigemptyset(&ended);
-    sigaddset(&ended, SIGCHLD);
-    sigtimedwait(&ended, NULL, &(struct timespec){.tv_nsec = 100000000});
-}
-
-void die_of(int signal) {
+static sigset_t set_of(int signal) {
     sigset_t one;
     sigemptyset(&one);
     sigaddset(&one, signal);
+    return one;
+}
+
+bool take_signal(int signal, long nanoseconds) {
+    const sigset_t one = set_of(signal);
+    return sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = nanoseconds}) == signal;
+}
+
+void await_change(void) {
+    take_signal(SIGCHLD, 100000000);
+}
+
+void die_of(int signal) {
+    const sigset_t one = set_of(signal);
     raise(signal);
     sigprocmask(SIG_UNBLOCK, &one, NULL);
 }

@@ -40,6 +40,9 @@ void child_signal(const child *self, int signal);
  * the process has had no turn to die of it. */
 int child_kill(child *self);
 
+/* Takes a blocked signal, if it is pending or comes within this part of a second. */
+bool take_signal(int signal, long nanoseconds);
+
 /* Sleeps for a tenth of a second, or until any child ends. */
 void await_change(void);
 

@@ -39,24 +39,19 @@ bool relay_open(relay *self) {
     return open_pipe(self->lifeline);
 }
 
-static bool is_pending(const relay *self, int signal) {
+static sigset_t pending_signals(const relay *self) {
     sigset_t pending;
     sigpending(&pending);
-    return sigismember(&self->signals, signal) == 1 && sigismember(&pending, signal) == 1;
+    sigandset(&pending, &pending, &self->signals);
+    return pending;
 }
 
 int relay_pending(const relay *self) {
+    const sigset_t pending = pending_signals(self);
     for (int signal = 1; signal < NSIG; signal++)
-        if (is_pending(self, signal))
+        if (sigismember(&pending, signal) == 1)
             return signal;
     return 0;
-}
-
-static bool take_signal(int signal) {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, signal);
-    return sigtimedwait(&one, NULL, &(struct timespec){0}) == signal;
 }
 
 /* It is another program, so that `pkill coulombd-run` does not hit it. */
@@ -96,7 +91,7 @@ void relay_start_command(relay *self, child *command, const char *const *words) 
 static void pass_on(relay *self, int i, const child *command) {
     child witness = self->witnesses[i];
     start_witness(self, i);
-    const bool is_ours = take_signal(witnessed[i]);
+    const bool is_ours = take_signal(witnessed[i], 0);
     const bool went_to_all = child_kill(&witness) == SIGNAL_STATUS + witnessed[i];
     if (is_ours && !(went_to_all && getpgid(command->pid) == getpgrp()))
         child_signal(command, witnessed[i]);
@@ -107,9 +102,10 @@ void relay_pass_on(relay *self, const child *command) {
     if (other > 0)
         child_signal(command, other);
 
+    const sigset_t pending = pending_signals(self);
     bool has_come[WITNESSED_SIGNALS], has_any = false;
     for (int i = 0; i < WITNESSED_SIGNALS; i++) {
-        has_come[i] = is_pending(self, witnessed[i]) || !child_is_running(&self->witnesses[i]);
+        has_come[i] = sigismember(&pending, witnessed[i]) || !child_is_running(&self->witnesses[i]);
         has_any |= has_come[i];
     }
     if (has_any)

@@ -128,6 +128,14 @@ TEST(flags_override_the_configuration_file) {
     assert_contains(last_logged("coulombd: "), "cannot read .: Is a directory");
 }
 
+static uint64_t max_atoms_at(const char *endpoint) {
+    coulomb_connection *connection = connect_to(endpoint);
+    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
+    assert_ok(coulomb_get_server_info(connection, &server));
+    coulomb_disconnect(connection);
+    return server.max_atoms;
+}
+
 TEST(later_files_override_earlier_ones_and_name_keys_from_their_own_folder) {
     assert_int_equal(mkdir("etc", 0700), 0);
     assert_ok(coulomb_make_keys("etc/own.key", "etc/own.pub", "own"));
@@ -139,11 +147,7 @@ TEST(later_files_override_earlier_ones_and_name_keys_from_their_own_folder) {
     write_file("later", "listen = unix:third\n");
     reload_daemon(daemon);
     assert_contains(read_file("daemon.log"), "wait for a restart");
-    coulomb_connection *connection = connect_to("unix:second");
-    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
-    assert_ok(coulomb_get_server_info(connection, &server));
-    assert_int_equal(server.max_atoms, 5);
-    coulomb_disconnect(connection);
+    assert_int_equal(max_atoms_at("unix:second"), 5);
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
     assert_int_equal(start_daemon("--config", "absent", NULL), -1);
     assert_contains(last_logged("coulombd: "), "cannot read absent");
@@ -161,11 +165,7 @@ TEST(settings_from_a_pipe_outlast_a_reload) {
     close(ends[0]);
     signal_process(daemon, SIGHUP);
     AWAIT(strstr(read_file("daemon.log"), "is an empty pipe"));
-    coulomb_connection *connection = connect_to("unix:piped");
-    coulomb_server_info server = COULOMB_INIT(coulomb_server_info);
-    assert_ok(coulomb_get_server_info(connection, &server));
-    assert_int_equal(server.max_atoms, 5);
-    coulomb_disconnect(connection);
+    assert_int_equal(max_atoms_at("unix:piped"), 5);
     assert_int_equal(stop_process(daemon, SIGTERM), 0);
 
     assert_int_equal(mkfifo("unwritten", 0600), 0);
